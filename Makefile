@@ -1,0 +1,50 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+# Options for pytest or verify, such as ARGS=--data=DIR
+ARGS ?=
+
+# On Linux, PyPI's torch is a CUDA build of several GB.
+TORCH := torch==2.13.0$(if $(filter Linux,$(shell uname -s)),+cpu)
+TORCH_INDEX := https://download.pytorch.org/whl/cpu
+
+.PHONY: verify test full lint sabotage lowest spandrel docs setup
+
+verify: setup
+	@$(BIN)/upscale-audit verify $(ARGS)
+
+test: setup
+	$(BIN)/pytest -n auto $(ARGS)
+
+full: lint lowest spandrel
+	$(BIN)/pytest -n auto -m "slow or not slow" $(ARGS)
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+sabotage: setup
+	$(BIN)/python -m tools.sabotage $(ARGS)
+
+# Writes the docs' generated tables again. It needs the data: make docs ARGS=--data=DIR
+docs: setup
+	$(BIN)/python -m tools.write_docs $(ARGS)
+
+lowest: setup
+	tools/test-lowest.sh $(PYTHON)
+
+spandrel:
+	tools/test-spandrel.sh
+
+setup: $(VENV)/installed
+
+# A wheel on disk comes first, so that nothing waits for an index that cannot be reached.
+$(VENV)/installed: requirements.txt pyproject.toml
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: set PYTHON=")'
+	$(PYTHON) -m venv $(VENV)
+	$(PIP) --no-deps --no-index $(TORCH) 2>/dev/null || $(PIP) --no-deps --retries 1 --timeout 15 --extra-index-url $(TORCH_INDEX) $(TORCH)
+	$(PIP) --no-deps --requirement requirements.txt
+	$(PIP) --no-deps --editable .
+	touch $@

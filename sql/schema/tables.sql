@@ -1,0 +1,47 @@
+-- Format 1. A change here needs a new format version and a migration.
+CREATE TABLE upscale_audit (key VARCHAR PRIMARY KEY, value VARCHAR NOT NULL);
+
+-- One row for each image that belongs here. It is `done` once its blocks are stored.
+CREATE TABLE images (
+    image INTEGER PRIMARY KEY,
+    image_id VARCHAR NOT NULL,
+    done BOOLEAN NOT NULL DEFAULT false,
+    width INTEGER,
+    height INTEGER,
+    from_colour BOOLEAN,
+    gt_sha256 VARCHAR,
+    notta_sha256 VARCHAR,
+    tta_sha256 VARCHAR
+);
+
+-- Exact sums over each block: of the pixels, their squares, and their products with the original's.
+-- `peak` is the value of white. The _tta columns are NULL in a file built without TTA.
+CREATE TABLE block_sums (
+    image INTEGER,
+    "row" INTEGER,
+    col INTEGER,
+    peak INTEGER,
+    sum_gt BIGINT,
+    squares_gt BIGINT,
+    sum_notta BIGINT,
+    squares_notta BIGINT,
+    products_notta BIGINT,
+    sum_tta BIGINT,
+    squares_tta BIGINT,
+    products_tta BIGINT
+);
+
+-- 64² times each block's (co)variance, as exact integers, and each constant on that same scale.
+CREATE VIEW block_moments AS
+SELECT
+    *,
+    CAST(64 * squares_gt - sum_gt * sum_gt AS DOUBLE) AS var_gt,
+    CAST(64 * squares_notta - sum_notta * sum_notta AS DOUBLE) AS var_notta,
+    CAST(64 * products_notta - sum_gt * sum_notta AS DOUBLE) AS cov_notta,
+    CAST(64 * squares_tta - sum_tta * sum_tta AS DOUBLE) AS var_tta,
+    CAST(64 * products_tta - sum_gt * sum_tta AS DOUBLE) AS cov_tta,
+    64e0 * peak AS white,
+    1e-4 * (white * white) AS c1,
+    9e-4 * (white * white) AS c2,
+    45e-5 * (white * white) AS c3
+FROM block_sums;

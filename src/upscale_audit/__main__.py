@@ -1,0 +1,3 @@
+from upscale_audit.cli import main
+
+main()

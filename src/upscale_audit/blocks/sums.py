@@ -1,0 +1,64 @@
+"""The exact integer sums of each 8×8 block."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from upscale_audit.errors import InputError
+from upscale_audit.images.read import Grey
+
+Sums: TypeAlias = NDArray[np.int64]
+
+SIDE = 8
+AREA = SIDE * SIDE
+BAND_PIXELS = 1 << 17  # Bands this small stay in the processor's cache.
+LARGEST_PEAK = 1 << 23  # Keeps 64 × peak² exact in float64.
+
+
+def cut(pixels: NDArray[Any]) -> NDArray[Any]:
+    """Whole blocks only, as rows × columns × 64 pixels."""
+    rows, columns = pixels.shape[0] // SIDE, pixels.shape[1] // SIDE
+    whole = pixels[: rows * SIDE, : columns * SIDE]
+    return whole.reshape(rows, SIDE, columns, SIDE).swapaxes(1, 2).reshape(rows, columns, AREA)
+
+
+def block_sums(images: Sequence[Grey]) -> tuple[Sums, int]:
+    """Σx and Σx² of the first image, then Σy, Σy² and Σxy of each other, and the value of white that they share."""
+    height, width = images[0].pixels.shape
+    if other := next((image for image in images if image.pixels.shape != (height, width)), None):
+        raise InputError(f"the original is {images[0].size} but its reconstruction is {other.size}; resize it first")
+    rows, columns = height // SIDE, width // SIDE
+    if not rows or not columns:
+        raise InputError(f"{images[0].size} is smaller than one {SIDE}×{SIDE} block")
+    peak = math.lcm(*(image.peak for image in images))
+    if peak > LARGEST_PEAK:
+        raise InputError(f"the ranges {' and '.join(str(image.peak) for image in images)} share no usable scale")
+
+    # Floats have the fast NumPy loops, and hold these sums exactly: 64 × 255² is below 2²⁴.
+    kind = np.float32 if peak == 255 else np.float64
+    sums = np.empty((3 * len(images) - 1, rows, columns), np.int64)
+    step = max(1, BAND_PIXELS // (SIDE * width))
+    for top in range(0, rows, step):
+        x, *others = (_band(image, top, min(top + step, rows), peak, kind) for image in images)
+        down = [x.sum(axis=1), _down(x, x)]
+        for y in others:
+            down += [y.sum(axis=1), _down(y, y), _down(x, y)]
+        across = np.stack(down)
+        for _ in range(3):  # 8 columns, halved three times
+            across = across[..., ::2] + across[..., 1::2]
+        sums[:, top : top + step] = across
+    return sums, peak
+
+
+def _band(image: Grey, top: int, bottom: int, peak: int, kind: type) -> NDArray[Any]:
+    band: NDArray[Any] = image.pixels[top * SIDE : bottom * SIDE, : image.pixels.shape[1] // SIDE * SIDE].astype(kind)
+    if image.peak != peak:
+        band *= peak // image.peak
+    return band.reshape(bottom - top, SIDE, -1)
+
+
+def _down(x: NDArray[Any], y: NDArray[Any]) -> NDArray[Any]:
+    return np.asarray(np.einsum("rik,rik->rk", x, y))

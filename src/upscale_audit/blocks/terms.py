@@ -1,0 +1,61 @@
+"""SSIM's terms for each 8×8 block of two images, in float64 from exact sums."""
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from upscale_audit.blocks import formulas
+from upscale_audit.blocks.sums import AREA, Sums, block_sums
+from upscale_audit.images.read import Source, read_grey
+
+Floats: TypeAlias = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class BlockTerms:
+    """One value a block. Means and deviations are on [0, 1]; `comp_contrast` is on the 8-bit scale."""
+
+    mu_gt: Floats
+    mu_notta: Floats
+    sigma_gt: Floats
+    sigma_notta: Floats
+    comp_contrast_gt: Floats
+    comp_contrast_notta: Floats
+    luminance: Floats
+    contrast: Floats
+    structure: Floats
+    rho: Floats  # NaN where either block is flat
+
+    @property
+    def ssim(self) -> Floats:
+        return self.luminance * self.contrast * self.structure
+
+
+def block_terms(gt: Source, notta: Source, *, max_value: float | None = None) -> BlockTerms:
+    """The terms of an original and its reconstruction, each a path or an array, as rows × columns of blocks."""
+    return terms_from_sums(*block_sums([read_grey(image, max_value=max_value) for image in (gt, notta)]))
+
+
+def terms_from_sums(sums: Sums, peak: int) -> BlockTerms:
+    """Works on the scale of the sums and divides last, so equal sums give a term of exactly 1."""
+    sum_x, sum_xx, sum_y, sum_yy, sum_xy = sums
+    variance_x = formulas.comoment(AREA, sum_xx, sum_x, sum_x).astype(np.float64)
+    variance_y = formulas.comoment(AREA, sum_yy, sum_y, sum_y).astype(np.float64)
+    covariance = formulas.comoment(AREA, sum_xy, sum_x, sum_y).astype(np.float64)
+    spread = np.sqrt(variance_x * variance_y)
+    white = AREA * peak
+    c1, c2, c3 = (float(constant) * white**2 for constant in (formulas.C1, formulas.C2, formulas.C3))
+    return BlockTerms(
+        mu_gt=sum_x / white,
+        mu_notta=sum_y / white,
+        sigma_gt=formulas.sigma(np.sqrt(variance_x), AREA, peak),
+        sigma_notta=formulas.sigma(np.sqrt(variance_y), AREA, peak),
+        comp_contrast_gt=formulas.comp_contrast(np.sqrt(variance_x), AREA, peak),
+        comp_contrast_notta=formulas.comp_contrast(np.sqrt(variance_y), AREA, peak),
+        luminance=formulas.luminance(sum_x, sum_y, c1),
+        contrast=formulas.contrast(variance_x, variance_y, spread, c2),
+        structure=formulas.structure(covariance, spread, c3),
+        rho=np.divide(covariance, spread, out=np.full_like(spread, np.nan), where=spread > 0),
+    )

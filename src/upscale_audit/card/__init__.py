@@ -1,0 +1,1 @@
+"""Our rebuild of the upscale-factor-nano card: patches, network, training and baselines."""

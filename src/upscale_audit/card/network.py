@@ -1,0 +1,54 @@
+"""The card's network in PyTorch, with its weight files and ONNX export."""
+
+import warnings
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import onnx
+import torch
+from torch import nn
+
+from upscale_audit.card.patches import MADE_BY, SIDE
+
+WIDTHS = (1, 16, 32, 48, 64)
+# The card names neither strides nor pooling, so halving at each layer is our choice.
+STRIDE = 2
+
+
+def network(classes: int) -> nn.Sequential:
+    layers: list[nn.Module] = []
+    for inputs, outputs in pairwise(WIDTHS):
+        layers += [nn.Conv2d(inputs, outputs, 3, STRIDE, padding=1), nn.BatchNorm2d(outputs), nn.ReLU(inplace=True)]
+    return nn.Sequential(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(WIDTHS[-1], classes))
+
+
+def save(model: nn.Module, path: Path) -> None:
+    """As plain arrays, which load without PyTorch and without unpickling."""
+    np.savez(path, allow_pickle=False, **{name: value.numpy() for name, value in model.state_dict().items()})
+
+
+def load(path: Path) -> nn.Sequential:
+    with np.load(path) as arrays:
+        state = {name: torch.from_numpy(value) for name, value in arrays.items()}
+    model = network(classes=len(list(state.values())[-1]))
+    model.load_state_dict(state)
+    return model.eval()
+
+
+def export(model: nn.Module, path: Path) -> None:
+    # The tracing exporter needs no further package and, unlike the newer one, writes no source paths into the file.
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        torch.onnx.export(
+            model.eval(),
+            (torch.zeros(2, 1, SIDE, SIDE),),
+            path,
+            input_names=["input"],
+            output_names=["logits"],
+            dynamic_axes={"input": {0: "batch"}, "logits": {0: "batch"}},
+            opset_version=17,
+            dynamo=False,
+        )
+    exported = onnx.load(path)
+    exported.doc_string = MADE_BY
+    onnx.save(exported, path)

@@ -1,0 +1,124 @@
+"""The card's recipe: Adam at 3e-3, 22 epochs, batches of 64."""
+
+import json
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import nn
+
+from upscale_audit.card import network
+from upscale_audit.card.patches import KERNELS, SIDE, Reading, Task, draw, normalise
+from upscale_audit.card.split import Photo, load_photo, split, write_split
+from upscale_audit.console import progress
+from upscale_audit.errors import InputError
+from upscale_audit.files import sha256
+from upscale_audit.images.folders import find_files
+from upscale_audit.images.read import Pixels
+
+FEWEST_PHOTOS = 4
+
+
+@dataclass(frozen=True)
+class Recipe:
+    task: Task = Task.FACTOR
+    reading: Reading = Reading.WHOLE
+    seed: int = 0
+    epochs: int = 22
+    batch: int = 64
+    learning_rate: float = 3e-3
+    # Our choices. The card has 2,600 photographs; with fewer, we draw many new patches from each in every epoch.
+    patches_per_epoch: int = 8_000
+    schedule: str = "cosine"
+
+    @property
+    def name(self) -> str:
+        return f"{self.task}-{self.reading}-{self.seed}"
+
+
+@dataclass(frozen=True)
+class Trained:
+    onnx: Path
+    validation_accuracy: float
+    skipped: list[str]
+
+
+def train(folder: Path, output: Path, recipe: Recipe, *, show_progress: bool = False) -> Trained:
+    """Write NAME.onnx, NAME.npz, the record NAME.json and split.json into `output`."""
+    onnx, arrays, record = (output / f"{recipe.name}.{suffix}" for suffix in ("onnx", "npz", "json"))
+    if taken := next((path for path in (onnx, arrays, record) if path.exists()), None):
+        raise InputError(f"{taken}: already exists; choose another folder with -o")
+    photos, skipped = _load(folder)
+    training, validation, test = split(photos)
+    if len(training) + len(validation) < FEWEST_PHOTOS:
+        raise InputError(f"{folder}: training needs at least {FEWEST_PHOTOS} different photographs")
+    rng = np.random.default_rng(recipe.seed)
+    held_patches, held_labels = _patches(validation, recipe, recipe.patches_per_epoch // 4, rng)
+    write_split(output, training=training, validation=validation, test=test)
+    with progress(f"Training {recipe.name}", recipe.epochs, show=show_progress) as advance:
+        model = _fit(training, recipe, rng, advance)
+    with torch.no_grad():
+        answers = torch.cat([model(part) for part in torch.split(torch.from_numpy(normalise(held_patches)), 256)])
+    accuracy = float((answers.argmax(1).numpy() == held_labels).mean())
+
+    network.save(model, arrays)
+    network.export(model, onnx)
+    facts = {
+        "recipe": asdict(recipe),
+        "stride": network.STRIDE,
+        "torch": torch.__version__,
+        "threads": torch.get_num_threads(),
+        "onnx_sha256": sha256(onnx),
+        "validation_accuracy": round(accuracy, 4),
+    }
+    record.write_text(json.dumps(facts, indent=2) + "\n")
+    return Trained(onnx, accuracy, skipped)
+
+
+def _load(folder: Path) -> tuple[list[Photo], list[str]]:
+    photos, skipped = [], []
+    for path in find_files(folder):
+        try:
+            photo = load_photo(path)
+            if min(photo.pixels.shape) < 2 * SIDE:
+                raise InputError(f"{path}: is under {2 * SIDE} pixels a side")
+            photos.append(photo)
+        except InputError as error:
+            skipped.append(str(error))
+    return photos, skipped
+
+
+def _patches(
+    photos: list[Photo], recipe: Recipe, count: int, rng: np.random.Generator
+) -> tuple[Pixels, NDArray[np.int64]]:
+    each = max(1, round(count / len(photos) / len(recipe.task.factors)))
+    patches, labels = [], []
+    for photo in photos:
+        for factor in recipe.task.factors:
+            patches.append(draw(photo.pixels, factor, rng.choice(list(KERNELS)), recipe.reading, each, rng))
+            labels += [recipe.task.label(factor)] * len(patches[-1])
+    if len(labels) < recipe.batch:
+        raise InputError("the photographs are too flat: they give less than one batch of textured patches")
+    return np.concatenate(patches), np.array(labels)
+
+
+def _fit(photos: list[Photo], recipe: Recipe, rng: np.random.Generator, advance: Callable[[float], None]) -> nn.Module:
+    torch.manual_seed(recipe.seed)
+    model = network.network(len({recipe.task.label(factor) for factor in recipe.task.factors}))
+    model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    optimiser = torch.optim.Adam(model.parameters(), recipe.learning_rate)
+    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, recipe.epochs)
+    for _ in range(recipe.epochs):
+        patches, labels = _patches(photos, recipe, recipe.patches_per_epoch, rng)
+        order = rng.permutation(len(labels))
+        for batch in order[: len(order) // recipe.batch * recipe.batch].reshape(-1, recipe.batch):
+            logits = model(torch.from_numpy(normalise(patches[batch])))
+            optimiser.zero_grad()
+            torch.autograd.backward(nn.functional.cross_entropy(logits, torch.from_numpy(labels[batch])))
+            optimiser.step()
+        schedule.step()
+        advance(1)
+    return model.eval()

@@ -1,0 +1,71 @@
+"""Puts the checks that ran together into verdicts."""
+
+import platform
+from collections.abc import Iterable, Sequence
+from importlib.metadata import distributions
+
+from upscale_audit.claims.ledger import Ledger
+from upscale_audit.claims.results import Audit, CheckResult, ClaimResult, Conclusion
+from upscale_audit.claims.sampling import SEED
+from upscale_audit.claims.verdicts import EVIDENCE, claim_verdict, conclusion_status
+
+
+def assemble(
+    ledger: Ledger,
+    selected: Sequence[str],
+    checks: Iterable[CheckResult],
+    *,
+    command: str,
+    packages: Sequence[str],
+    uncounted: bool,
+) -> Audit:
+    """`checks` includes those that did not run. `uncounted` says that there may be more that we could not list."""
+    ordered = sorted(checks, key=lambda check: (EVIDENCE.index(check.evidence), check.test))
+    claims = []
+    for name in selected:
+        entry, own = ledger.claims[name], [check for check in ordered if check.claim == name]
+        partial = uncounted or any(check.outcome == "not run" for check in own)
+        claims.append(
+            ClaimResult(
+                id=name,
+                statement=entry.statement,
+                verdict=claim_verdict((check.verdict for check in own), partial=partial),
+                partial=partial,
+                source=ledger.sources[name].title,
+                section=entry.section,
+                printed=entry.printed,
+                command=" ".join([command.replace("{id}", name), *sorted({o for check in own for o in check.options})]),
+                checks=own,
+            )
+        )
+    return Audit(
+        claims=claims,
+        conclusions=_conclusions(ledger, claims),
+        partial=any(claim.partial for claim in claims),
+        problems=[],
+        environment={
+            "python": platform.python_version(),
+            "platform": f"{platform.system()} {platform.machine()}",
+            "versions": versions(packages),
+            "seed": SEED,
+            "data": dict(sorted(pair for claim in claims for check in claim.checks for pair in check.inputs.items())),
+        },
+    )
+
+
+def versions(packages: Sequence[str]) -> dict[str, str]:
+    return {name: found.version for name in packages for found in distributions(name=name)}
+
+
+def _conclusions(ledger: Ledger, claims: list[ClaimResult]) -> list[Conclusion]:
+    verdicts = {claim.id: claim.verdict for claim in claims}
+    conclusions = []
+    for source in {claim.source: ledger.sources[claim.id] for claim in claims}.values():
+        needs = ledger.select(source.rests_on) if source.rests_on else []
+        status = conclusion_status(verdicts.get(name, "untested") for name in needs)
+        if not set(needs) <= set(verdicts) and status != "does not survive":
+            status = "not judged, since this run left out claims that it rests on"
+        conclusions.append(
+            Conclusion(source=source.title, url=source.url, statement=source.conclusion, status=status, rests_on=needs)
+        )
+    return conclusions

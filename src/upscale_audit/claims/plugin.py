@@ -1,0 +1,60 @@
+"""The pytest plugin. Opt in with `pytest_plugins = ["upscale_audit.claims.plugin"]` in the root conftest.py."""
+
+import argparse
+from pathlib import Path
+
+import pytest
+
+from upscale_audit.claims.audit import versions
+from upscale_audit.claims.check import Check
+from upscale_audit.claims.ledger import Ledger, load_ledger
+from upscale_audit.claims.markers import USAGE
+from upscale_audit.claims.recording import Recorder
+from upscale_audit.claims.running import CHECK, Runner, exit_on_bad_input
+from upscale_audit.claims.sampling import SEED
+from upscale_audit.claims.verdicts import VERDICTS
+from upscale_audit.errors import InputError
+
+LEDGER = pytest.StashKey[Ledger]()
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    option = parser.getgroup("claims", "verdicts on published claims").addoption
+    option("--claim", action="append", default=[], metavar="ID_OR_GLOB", help="Run only these claims' checks.")
+    option("--fail-on", action="append", default=[], metavar="VERDICT", help="Fail if a claim gets this verdict.")
+    option("--baseline", type=Path, metavar="FILE", help="Fail if a verdict differs from this --claims-json file.")
+    option("--claims-json", type=Path, metavar="FILE", help="Write the verdicts and their checks as JSON.")
+    option("--claims-html", type=Path, metavar="FILE", help="Write the audit as one self-contained page.")
+    option("--claims-markdown", type=Path, metavar="FILE", help="Write a summary for a CI job's page.")
+    option("--claims-detail", action="store_true", help="Show every check of every claim.")
+    option("--claims-ledger", type=Path, metavar="DIR", help="Read the ledger from this folder.")
+    option("--claims-census", type=Path, help=argparse.SUPPRESS)
+    parser.addini("claims_ledger", "The folder of the ledger's TOML files.", default="claims")
+    parser.addini("claims_tests", "The folders that hold every claim's tests (default: testpaths).", "paths")
+    parser.addini("claims_command", "The command that repeats the claim {id}.", default="pytest --claim {id}")
+    parser.addini("claims_packages", "Packages whose versions are recorded.", "args", ["upscale-audit", "pytest"])
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", f"{USAGE}: ties a test to a claim in the ledger")
+    folder = (config.getoption("claims_ledger") or config.rootpath / config.getini("claims_ledger")).absolute()
+    with exit_on_bad_input():
+        if unknown := [verdict for verdict in config.getoption("fail_on") if verdict not in VERDICTS]:
+            raise InputError(f"--fail-on {unknown[0]}: is not one of {', '.join(VERDICTS)}")
+        ledger = config.stash[LEDGER] = load_ledger(folder)
+        config.pluginmanager.register(Runner(ledger))
+        config.pluginmanager.register(Recorder(config, ledger, folder))
+
+
+def pytest_report_header(config: pytest.Config) -> str:
+    installed = versions(config.getini("claims_packages"))
+    return f"claims: seed {SEED}; " + ", ".join(f"{name} {version}" for name, version in installed.items())
+
+
+@pytest.fixture
+def check(request: pytest.FixtureRequest) -> Check:
+    """Reads the claim's printed figures and records what the test finds."""
+    if CHECK not in request.node.stash:
+        pytest.fail(f"the check fixture needs a marker: {USAGE}", pytrace=False)
+    found: Check = request.node.stash[CHECK]
+    return found

@@ -1,0 +1,39 @@
+"""The command line. Each command imports its work late, so that --help is quick."""
+
+import os
+import sys
+
+import typer
+
+from upscale_audit.cli import audit, blocks, models
+from upscale_audit.console import warn
+from upscale_audit.errors import InputError
+
+app = typer.Typer(
+    help="Verdicts on published claims about image upscaling, and the tools that measure them.",
+    epilog="Exit status: 0 done, 1 a check or a gate failed, 2 bad input or usage.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    *(audit.verify, audit.claims),
+    *(blocks.build, blocks.report, blocks.calibrate, blocks.mask),
+    *(models.reconstruct, models.download, models.train),
+):
+    app.command()(command)
+
+
+def main() -> None:
+    # Our arrays are small and our own threads already fill the cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        app(prog_name="upscale-audit")
+    except InputError as error:
+        warn(f"error: {error}")
+        sys.exit(2)
+    except OSError as error:
+        warn(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
+        sys.exit(2)

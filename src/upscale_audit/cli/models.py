@@ -1,0 +1,89 @@
+"""`reconstruct`, `download` and `train`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+from typer import Argument, Option
+
+from upscale_audit.cli.common import Data, MaxValue, finish, say, say_table
+from upscale_audit.console import warn
+from upscale_audit.errors import InputError
+from upscale_audit.extras import require_extra
+from upscale_audit.files import data_folder
+
+ASK_ABOVE_BYTES = 10**9
+
+
+def reconstruct(
+    gt_dir: Annotated[Path, Argument(metavar="GT_DIR")],
+    out_dir: Annotated[Path, Argument(metavar="OUT_DIR")],
+    model: Annotated[
+        str,
+        Option(
+            metavar="NAME_OR_FILE",
+            help="standard, swinir, high-fidelity or digital-art; an ncnn, ONNX or PyTorch file; "
+            "or nearest, area, bilinear, bicubic or lanczos.",
+        ),
+    ],
+    reduce: Annotated[int, Option(min=1, max=16, help="Reduce by this factor first.")] = 2,
+    kernel: Annotated[str, Option("--filter", help="The kernel that reduces.")] = "bicubic",
+    tta: Annotated[bool, Option("--tta", help="Average 8 flips and turns; 8 times as slow.")] = False,
+    data: Data = None,
+    max_value: MaxValue = None,
+) -> None:
+    """Reduce each image, upscale it, and resize it back. Run it again to carry on."""
+    from upscale_audit.upscalers.pipeline import Pipeline, load_upscaler
+    from upscale_audit.upscalers.reconstruct import RECORD, reconstruct
+
+    pipeline = Pipeline(load_upscaler(model, data_folder(data)), reduce, kernel, tta)
+    if network := pipeline.upscaler.network:
+        warn(f"Running {pipeline.upscaler.name} on: {network.device}")
+    done = reconstruct(gt_dir, out_dir, pipeline, max_value=max_value, show_progress=True)
+    say(f"{out_dir}: {done.made:,} images made, {done.kept:,} already there. The steps are in {RECORD}.")
+    finish(done.problems, "the folder is partial")
+
+
+def download(
+    names: Annotated[list[str] | None, Argument(metavar="[NAME]...", help="Default: list what there is.")] = None,
+    data: Data = None,
+    yes: Annotated[bool, Option("--yes", "-y", help="Do not ask before more than 1 GB.")] = False,
+) -> None:
+    """Fetch data sets and weights from their own homes into the data folder."""
+    from upscale_audit.downloads.catalogue import load_catalogue
+    from upscale_audit.downloads.fetch import fetch
+
+    catalogue, folder = load_catalogue(), data_folder(data)
+    if not names:
+        say_table((name, entry.size, entry.about) for name, entry in catalogue.items())
+        say(f"\nThe data folder is {folder}")
+        return
+    if unknown := [name for name in names if name not in catalogue]:
+        raise InputError(f"{unknown[0]}: is not one of {', '.join(catalogue)}")
+    for name in names:
+        warn(f"{name}: {catalogue[name].about}\n  Size: {catalogue[name].size}\n  Terms: {catalogue[name].terms}")
+        if not all(file.checksum for file in catalogue[name].files):
+            warn("  No checksum is known, so the file cannot be checked against its publisher's.")
+    if not yes and sum(catalogue[name].bytes or 0 for name in names) > ASK_ABOVE_BYTES:
+        typer.confirm("Download that much?", abort=True, err=True)
+    for name in names:
+        fetch(name, catalogue[name], folder)
+        say(f"{name}: is in {folder}")
+
+
+def train(
+    photos: Annotated[Path, Argument(metavar="PHOTO_DIR", help="Photographs that were never upscaled.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="DIR")],
+    task: Literal["factor", "binary"] = "factor",
+    reading: Annotated[Literal["whole", "crop"], Option(help="Resample each image, or each crop alone.")] = "whole",
+    seed: Annotated[int, Option(min=0)] = 0,
+    epochs: Annotated[int, Option(min=1)] = 22,
+) -> None:
+    """Train the model card's network, and export it to ONNX."""
+    require_extra("torch", "Training")
+    from upscale_audit.card.patches import Reading, Task
+    from upscale_audit.card.train import Recipe, train
+
+    trained = train(photos, output, Recipe(Task(task), Reading(reading), seed, epochs), show_progress=True)
+    say(f"{trained.onnx}: {trained.validation_accuracy:.4f} on the validation photographs.")
+    finish(trained.skipped, "it was trained on the others")

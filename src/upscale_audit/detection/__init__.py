@@ -1,0 +1,1 @@
+"""Tells whether an image or video was upscaled, and from what size."""

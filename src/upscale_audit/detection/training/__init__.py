@@ -1,0 +1,1 @@
+"""Makes the detector's weights from folders of photographs."""

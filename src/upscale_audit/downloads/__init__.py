@@ -1,0 +1,1 @@
+"""Named data sets and weights, fetched from their own homes."""

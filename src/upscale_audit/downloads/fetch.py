@@ -1,0 +1,86 @@
+"""Fetches an entry's files. Each takes its name only once it is whole and checked."""
+
+import hashlib
+import shutil
+import tarfile
+import tempfile
+from pathlib import Path, PurePosixPath
+
+import pooch
+import requests
+
+from upscale_audit.console import progress
+from upscale_audit.downloads.catalogue import Entry, Remote
+from upscale_audit.errors import InputError
+from upscale_audit.files import replacing
+from upscale_audit.images.folders import IMAGE_SUFFIXES
+
+TIMEOUT = (5, 60)  # seconds to connect, and between bytes
+
+
+def fetch(name: str, entry: Entry, folder: Path) -> None:
+    pooch.get_logger().setLevel("ERROR")
+    with progress(f"Downloading {name}", len(entry.files)) as advance:
+        for remote in entry.files:
+            _fetch_one(remote, folder)
+            advance(1)
+
+
+def _fetch_one(remote: Remote, folder: Path) -> None:
+    target = folder / remote.path
+    unpacked = target.with_name(f"{target.name}.unpacked")
+    if unpacked.exists():
+        return
+    if not target.exists():
+        _download(remote, target)
+    elif not _matches(target, remote.checksum):
+        raise InputError(f"{target}: already holds something else, and is left as it is; move it away")
+    if remote.unpack_to:
+        _unpack(target, folder / remote.unpack_to)
+        unpacked.touch()
+        target.unlink()
+
+
+def _download(remote: Remote, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".", dir=target.parent) as hidden:
+        try:
+            downloader = pooch.HTTPDownloader(timeout=TIMEOUT, chunk_size=1 << 20)
+            draft = Path(pooch.retrieve(remote.url, None, "download", hidden, downloader=downloader))
+        except requests.HTTPError as error:
+            raise InputError(f"{remote.url}: the server refused it ({error.response.status_code})") from None
+        except requests.exceptions.ChunkedEncodingError:
+            raise InputError(f"{remote.url}: the download broke off; run the same command again") from None
+        except requests.RequestException:
+            raise InputError(f"{remote.url}: cannot be reached. Are you offline? Nothing partial was kept") from None
+        if not _matches(draft, remote.checksum):
+            raise InputError(f"{remote.url}: its checksum is not the known {remote.checksum}, so it was discarded")
+        with draft.open("rb") as file:  # Without a checksum, a login or error page would pass for the file.
+            if file.read(64).lstrip().lower().startswith((b"<!doctype html", b"<html")):
+                raise InputError(f"{remote.url}: gave a web page and not the file, so it was discarded")
+        draft.replace(target)
+
+
+def _matches(path: Path, checksum: str | None) -> bool:
+    if checksum is None:
+        return True
+    if checksum.startswith("git-blob:"):
+        content = path.read_bytes()
+        return checksum == "git-blob:" + hashlib.sha1(b"blob %d\0" % len(content) + content).hexdigest()
+    algorithm, _, digest = checksum.partition(":")
+    return bool(pooch.file_hash(path, algorithm) == digest)
+
+
+def _unpack(archive: Path, folder: Path) -> None:
+    """Only the images, by their bare names, so that no member can reach outside the folder."""
+    try:
+        with tarfile.open(archive) as tar:
+            for member in tar:
+                target = folder / PurePosixPath(member.name).name
+                wanted = member.isfile() and target.suffix.lower() in IMAGE_SUFFIXES and not target.exists()
+                if wanted and (source := tar.extractfile(member)):
+                    with replacing(target) as draft, draft.open("wb") as file:
+                        shutil.copyfileobj(source, file)
+    except (tarfile.TarError, EOFError) as error:
+        archive.unlink()
+        raise InputError(f"{archive}: was damaged ({error}) and is removed; run the same command again") from None

@@ -1,0 +1,1 @@
+"""What the claim tests stand on: strategies, oracles, measurements and the users' files."""

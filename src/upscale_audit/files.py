@@ -1,0 +1,62 @@
+"""Checksums, safe writes and the user's folders."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import platformdirs
+
+from upscale_audit.errors import InputError
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def fingerprint(*parts: str) -> str:
+    """One short checksum for many, whatever their order."""
+    return hashlib.sha256("\n".join(sorted(parts)).encode()).hexdigest()[:16]
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A hidden path to write to, which takes `path`'s name only once it is whole."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{os.getpid()}-{path.name}")
+    try:
+        yield draft
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("UPSCALE_AUDIT_CACHE") or platformdirs.user_cache_path("upscale-audit"))
+
+
+def data_folder(given: Path | None = None) -> Path:
+    return given or Path(os.environ.get("UPSCALE_AUDIT_DATA") or cache_folder() / "data")
+
+
+def check_replaceable(path: Path, mark: bytes) -> None:
+    """Refuse an output path that holds anything but an earlier output of the same kind, known by `mark`."""
+    if path.is_dir():
+        raise InputError(f"{path}: is a folder; give a file name")
+    if not (parent := next(folder for folder in path.absolute().parents if folder.exists())).is_dir():
+        raise InputError(f"{path}: cannot be written, since {parent} is not a folder")
+    if path.is_file():
+        with path.open("rb") as file:
+            head = file.read(1024)
+        if head and mark not in head:
+            raise InputError(f"{path}: already holds something else; choose another name")
+
+
+def write_text(path: Path, text: str) -> None:
+    if path.exists() and not path.is_file():  # /dev/stdout, or a pipe
+        path.write_text(text, "utf-8")
+        return
+    with replacing(path) as draft:
+        draft.write_text(text, "utf-8", errors="backslashreplace")

@@ -1,0 +1,1 @@
+"""Finding, pairing and reading image files. Every command reads through here."""

@@ -1,0 +1,1 @@
+"""The two reports' queries, run on any block database."""

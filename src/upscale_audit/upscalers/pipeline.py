@@ -1,0 +1,134 @@
+"""One image: reduce, upscale tile by tile, and resize back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from upscale_audit.errors import InputError
+from upscale_audit.images.read import Pixels
+from upscale_audit.models import WEIGHT_FILES
+from upscale_audit.upscalers.networks import Network, Planes, load_network
+
+KERNELS = {
+    "nearest": Image.Resampling.NEAREST,
+    "area": Image.Resampling.BOX,
+    "bilinear": Image.Resampling.BILINEAR,
+    "bicubic": Image.Resampling.BICUBIC,
+    "lanczos": Image.Resampling.LANCZOS,
+}
+TILE, MARGIN = 200, 10  # as in Upscayl
+
+
+@dataclass(frozen=True)
+class Upscaler:
+    name: str
+    network: Network | None = None  # None for a classical kernel
+    scale: int = 1
+
+
+def load_upscaler(model: str, data: Path) -> Upscaler:
+    """`model` is a kernel, one of the reports' models under `data`/weights, or a file."""
+    if model in KERNELS:
+        return Upscaler(model)
+    path = data / "weights" / WEIGHT_FILES[model] if model in WEIGHT_FILES else Path(model)
+    if path.is_file():
+        return Upscaler(model if model in WEIGHT_FILES else path.stem, *load_network(path))
+    if model in WEIGHT_FILES:
+        raise InputError(f"{path}: not found; get it with `upscale-audit download {model}`")
+    raise InputError(f"--model {model}: is neither a file nor one of {', '.join([*WEIGHT_FILES, *KERNELS])}")
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    upscaler: Upscaler
+    reduce: int = 2
+    filter: str = "bicubic"
+    tta: bool = False
+
+    def __post_init__(self) -> None:
+        if self.filter not in KERNELS:
+            raise InputError(f"--filter {self.filter}: is not one of {', '.join(KERNELS)}")
+        if self.tta and self.upscaler.network is None:
+            raise InputError(
+                f"--tta needs a network: the {self.upscaler.name} kernel is the same in all 8 orientations"
+            )
+
+    @property
+    def record(self) -> dict[str, object]:
+        """Everything that decides the output."""
+        network = self.upscaler.network
+        steps = [
+            "make 8-bit grey (BT.601)",
+            f"extend the edges to a multiple of {self.reduce}",
+            f"reduce {self.reduce}× with Pillow's {self.filter} filter",
+        ]
+        if network is None:
+            steps.append(f"enlarge {self.reduce}× with Pillow's {self.upscaler.name} filter")
+        else:
+            steps += [
+                f"run the {self.upscaler.scale}× network on [0, 1] in float32, in tiles of {_tile(network)} px "
+                f"with {MARGIN} px margins" + (", averaging 8 orientations" if self.tta else ""),
+                "round to 8 bits and make grey",
+                "resize to the extended size with Pillow's lanczos filter",
+            ]
+        return {
+            "model": self.upscaler.name,
+            "architecture": network.architecture if network else "kernel",
+            "weights_sha256": network.checksums if network else [],
+            "reduce": self.reduce,
+            "filter": self.filter,
+            "tta": self.tta,
+            "steps": [*steps, "crop to the original size"],
+        }
+
+    def __call__(self, image: Pixels, advance: Callable[[float], object] = float) -> Pixels:
+        """The reconstruction, at the image's own size. `advance` is told each share of the work as it is done."""
+        height, width = image.shape
+        whole = Image.fromarray(np.pad(image, ((0, -height % self.reduce), (0, -width % self.reduce)), "edge"))
+        small = whole.resize((whole.width // self.reduce, whole.height // self.reduce), KERNELS[self.filter])
+        if self.upscaler.network is None:
+            restored = small.resize(whole.size, KERNELS[self.upscaler.name])
+            advance(1)
+        else:
+            large = self.enlarge(self.upscaler.network, np.asarray(small), advance)
+            restored = Image.fromarray(large).resize(whole.size, Image.Resampling.LANCZOS)
+        return np.asarray(restored)[:height, :width]
+
+    def enlarge(self, network: Network, image: Pixels, advance: Callable[[float], object] = float) -> Pixels:
+        """The network's own output, in grey."""
+        (height, width), scale, tile = image.shape, self.upscaler.scale, _tile(network)
+        extra = (-height % tile, -width % tile) if network.fixed_side else (0, 0)
+        padded = np.pad(image, [(MARGIN, MARGIN + more) for more in extra], "reflect").astype(np.float32) / 255
+        large = np.empty(((height + extra[0]) * scale, (width + extra[1]) * scale), np.uint8)
+        for top, left in product(range(0, height, tile), range(0, width, tile)):
+            piece = padded[top : top + tile + 2 * MARGIN, left : left + tile + 2 * MARGIN]
+            planes = _eight_ways(network, piece) if self.tta else network(piece)
+            inner = planes[:, MARGIN * scale : -MARGIN * scale, MARGIN * scale : -MARGIN * scale]
+            if not np.isfinite(inner).all():
+                raise InputError(f"{self.upscaler.name} gave values that are not numbers")
+            large[top * scale : (top + tile) * scale, left * scale : (left + tile) * scale] = _grey(inner)
+            advance(min(tile, height - top) * min(tile, width - left) / image.size)
+        return large[: height * scale, : width * scale]
+
+
+def _tile(network: Network) -> int:
+    return network.fixed_side - 2 * MARGIN if network.fixed_side else TILE
+
+
+def _eight_ways(network: Network, piece: NDArray[np.float32]) -> Planes:
+    answers = []
+    for turns, step in product(range(4), (1, -1)):
+        planes = network(np.rot90(piece, turns)[:, ::step])
+        answers.append(np.rot90(planes[:, :, ::step], -turns, axes=(1, 2)))
+    return np.asarray(np.mean(answers, axis=0), np.float32)
+
+
+def _grey(planes: Planes) -> Pixels:
+    """The networks tint grey input, so all three channels count."""
+    levels = np.rint(planes.clip(0, 1) * 255).astype(np.uint8)
+    return np.asarray(levels[0] if len(levels) == 1 else Image.fromarray(np.moveaxis(levels, 0, -1)).convert("L"))

@@ -1,0 +1,73 @@
+"""The card: do the printed figures agree with each other?"""
+
+import math
+
+import pytest
+
+from upscale_audit.evidence.printed import class_counts
+
+claim = pytest.mark.claim
+CLASSES = ("x2", "x3", "x4")
+
+
+@claim("card.file-size", "figures", expect="holds")
+def test_the_parameters_fill_the_file(check):
+    size, printed = 4 * int(check.printed("parameters", of="card.parameter-count")), check.printed("kilobytes")
+    holds = abs(size / 1000 - float(printed)) <= check.margin("kilobytes")
+    check.finding(holds, f"At 4 bytes each, the parameters take {size:,} bytes, against {printed} KB.")
+
+
+@claim("card.factor-accuracy", "figures", expect="holds")
+def test_the_classes_average_to_the_second_table(check):
+    mean = sum(check.printed(name) for name in CLASSES) / 3
+    overall = check.printed("second_table")
+    check.finding(mean.meets(overall), f"Equal classes average {mean.show(4)}, against {overall}.")
+    check.note(f"The card does not say why its first table has {check.printed('accuracy')}; another test set would do.")
+
+
+@claim("card.chance-levels", "figures", expect="holds")
+def test_chance_levels_fit_the_commonest_class(check):
+    photographs, share = (int(check.printed(name, of="card.split-by-image")) for name in ("photographs", "test_share"))
+    patches = photographs * share // 100
+    for task, classes in (("factor", 3), ("binary", 2)):
+        printed, even = check.printed(task), 1 / classes
+        most = even + 3 * math.sqrt(even * (1 - even) / patches)
+        text = f"The commonest of {classes} random classes takes {even:.3f} to {most:.3f}; printed {printed}."
+        check.finding(even <= printed.high and printed.low <= most, text)
+    check.note(f"Our reading: chance is the commonest class's share of {patches} patches, within 3 standard errors.")
+
+
+@claim("card.margin", "figures", expect="holds")
+def test_the_margin_is_the_difference_of_the_two_scores(check):
+    gap = check.printed("accuracy", of="card.factor-accuracy") - check.printed("highest", of="card.scalar-baselines")
+    check.finding(gap.meets(check.printed("margin")), f"The difference lies in {gap.show(3)}.")
+    cap = 2 * float(check.printed("factor", of="card.chance-levels"))
+    check.note(f"One threshold can name only two of the three classes, which caps the baseline near {cap:.2f}.")
+
+
+@claim("card.second-sensor-table", "figures", expect="holds")
+def test_some_counts_print_as_the_second_sensors_table(check):
+    total = int(check.printed("patches"))
+    counts = next(class_counts(total, check.printed("accuracy"), [check.printed(name) for name in CLASSES]), [])
+    sizes = [size for _, size in counts]
+    shown = ", ".join(f"{right}/{size}" for right, size in counts) or "none"
+    # Classes drawn at random differ by about √total; three times that is generous.
+    holds = bool(counts) and max(sizes) - min(sizes) <= 3 * math.sqrt(total)
+    check.finding(holds, f"The most nearly equal classes that give these digits: {shown}.")
+
+
+@claim("card.loss-only-in-2x", "figures", expect="fails")
+def test_the_3x_class_loses_too(check):
+    before = [check.printed(name, of="card.factor-accuracy") for name in CLASSES]
+    after = [check.printed(name, of="card.second-sensor-table") for name in CLASSES]
+    drops = [coco - webcam for coco, webcam in zip(before, after, strict=True)]
+    check.finding(0 in drops[1], f"The 3× class drops by {drops[1].show(3)}.")
+    assert (drops[0] / sum(drops)).low > 0.5 and drops[2].high < 0.01
+    each = [float(coco.value - webcam.value) for coco, webcam in zip(before, after, strict=True)]
+    check.refute(
+        counterexample=f"The card's own table drops by {each[0]:.3f} for 2×, {each[1]:.3f} for 3× "
+        f"({before[1]} to {after[1]}) and {each[2]:.3f} for 4×.",
+        assuming="The three classes are about equally large, as the table's overall figures imply.",
+        repaired=f"Most of the loss ({each[0] / sum(each):.0%}) falls on 2×, and 4× is all but untouched.",
+        conclusion="It survives: on that sensor 2× does suffer most.",
+    )

@@ -1,0 +1,64 @@
+"""Pins what each query returns. These guard the SQL and earn no verdict."""
+
+import pytest
+
+from upscale_audit import build, report
+from upscale_audit.blocks.database import open_database
+from upscale_audit.evidence.marks import each_model
+from upscale_audit.evidence.pins import pin
+from upscale_audit.reports.queries import rows
+from upscale_audit.resources import resource
+from upscale_audit.upscalers.pipeline import Pipeline, Upscaler
+from upscale_audit.upscalers.reconstruct import reconstruct
+
+# Two crops have few blocks above the published thresholds, so a lower one fills all four cells.
+SIGMA_STAT = 0.02
+# query -> the claim that it serves, and the printed figure to show beside each of its results
+QUERIES = {
+    "luminance/ties": ("luminance.tie-share", {"pct_of_blocks": "lowest highest"}),
+    "luminance/tie_content": ("luminance.ties-mostly-differ", {"pct_different_content_ssim_lt_1": "lowest highest"}),
+    "luminance/worst_ties": ("luminance.worst-block", "row col mu_gt ssim_c_notta ssim_s_notta ssim"),
+    "luminance/distinct_means": ("luminance.blocks-per-mean", "n_total_blocks avg_blocks_per_distinct_value"),
+    "luminance/distinct_sigmas": ("luminance.blocks-per-mean", "avg_blocks_per_distinct_sigma"),
+    "luminance/commonest_means": ("luminance.commonest-means", ""),
+    "luminance/black_blocks": ("luminance.black-blocks-tie", ""),
+    "luminance/joint_identity": ("luminance.joint-identity-counts", "n_product_eq_1"),
+    "luminance/exceptions": ("luminance.exceptions-are-one-step", ""),
+    "masking/block_count": ("masking.block-count", "n_total_blocks_in_db"),
+    "masking/sanity": ("masking.sanity-check-zero", "avg_abs_diff_rescaled max_abs_diff_rescaled"),
+    "masking/correlations": ("masking.correlations.standard", "corr_overall corr_masking_region corr_non_masking"),
+    "masking/confusion": ("masking.confusion.standard", "accuracy_pct recall_masking_pct recall_non_masking_pct"),
+}
+
+
+def rounded(row):
+    return {name: round(value, 4) if isinstance(value, float) else value for name, value in row.items()}
+
+
+@pytest.fixture(scope="module")
+def radiographs(tmp_path_factory):
+    folder, originals = tmp_path_factory.mktemp("radiographs"), resource("fixtures/images/radiographs")
+    reconstruct(originals, folder / "restored", Pipeline(Upscaler("bicubic"), reduce=4))
+    build(originals, folder / "restored", folder / "blocks.duckdb")
+    with open_database(folder / "blocks.duckdb") as database:
+        yield database.connection
+
+
+@pytest.mark.parametrize(
+    "query", [pytest.param(query, marks=pytest.mark.claim(claim, "guard")) for query, (claim, _) in QUERIES.items()]
+)
+def test_query_on_the_bundled_radiographs(check, radiographs, snapshot, query):
+    found = [rounded(row) for row in rows(radiographs, query, sigma_stat=SIGMA_STAT, top=3)]
+    assert found == snapshot
+
+    beside = QUERIES[query][1]
+    beside = beside if isinstance(beside, dict) else {name: name for name in beside.split()}
+    printed = {key: " to ".join(str(check.printed(name)) for name in names.split()) for key, names in beside.items()}
+    title = f"sql/{query}.sql on two bundled radiographs restored with a bicubic kernel (no evidence on the claim)"
+    check.table(title, ["result", "ours", "printed"], [[key, found[0][key], printed.get(key, "")] for key in found[0]])
+
+
+@each_model("masking.confusion", "guard")
+def test_measured_tables(check, xrays, request, model):
+    corpus = xrays.model(check, model)
+    pin(request, corpus.checksum, rounded(report(corpus.database, sigma_stat=model)))

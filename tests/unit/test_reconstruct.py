@@ -1,0 +1,118 @@
+import json
+import os
+
+import numpy as np
+import onnx
+import pytest
+from onnx import helper, numpy_helper
+from PIL import Image
+
+from upscale_audit import InputError
+from upscale_audit.images.read import read_grey
+from upscale_audit.upscalers.pipeline import Pipeline, load_upscaler
+
+
+def shifting_network(path, *, channels=3, side=None):
+    """A 2× nearest-neighbour upscaler that moves the picture one pixel left, so it needs margins and has a handedness."""
+    weights = np.zeros((channels, 1, 3, 3), np.float32)
+    weights[:, 0, 1, 2] = 1
+    nodes = [
+        helper.make_node("Conv", ["x", "w"], ["moved"], group=channels, pads=[1] * 4),
+        helper.make_node("Resize", ["moved", "", "scales"], ["y"]),
+    ]
+    ports = [
+        [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [1, channels, size, size])]
+        for name, size in (("x", side), ("y", None))
+    ]
+    constants = [numpy_helper.from_array(weights, "w"), numpy_helper.from_array(np.float32([1, 1, 2, 2]), "scales")]
+    graph = helper.make_graph(nodes, "shift", *ports, constants)
+    onnx.save(helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)]), path)
+    return load_upscaler(str(path), path.parent)
+
+
+@pytest.mark.parametrize(("channels", "side"), [(3, None), (1, None), (3, 64)])
+def test_tiles_leave_no_seam(tmp_path, photo, channels, side):
+    upscaler = shifting_network(tmp_path / "a.onnx", channels=channels, side=side)
+    moved = np.pad(photo[:301], ((0, 0), (0, 1)), "reflect")[:, 1:]
+    assert np.array_equal(Pipeline(upscaler).enlarge(upscaler.network, photo[:301]), moved.repeat(2, 0).repeat(2, 1))
+
+
+def test_tta_averages_all_orientations(tmp_path, photo):
+    upscaler, padded = shifting_network(tmp_path / "a.onnx"), np.pad(photo[:90], 1, "reflect").astype(float)
+    neighbours = (padded[:-2, 1:-1] + padded[2:, 1:-1] + padded[1:-1, :-2] + padded[1:-1, 2:]) / 4
+    assert abs(Pipeline(upscaler, tta=True).enlarge(upscaler.network, photo[:90])[::2, ::2] - neighbours).max() <= 0.5
+
+
+def test_a_kernel_matches_pillow_and_odd_sides_stay_in_place(tmp_path, photo):
+    pipeline = Pipeline(load_upscaler("lanczos", tmp_path), reduce=4)
+    expected = (
+        Image.fromarray(photo).resize((96, 96), Image.Resampling.BICUBIC).resize((384, 384), Image.Resampling.LANCZOS)
+    )
+    assert np.array_equal(pipeline(photo), expected)
+    odd = pipeline(photo[:381, :383])
+    assert odd.shape == (381, 383) and np.array_equal(odd[:350, :350], np.asarray(expected)[:350, :350])
+
+
+def test_it_records_resumes_and_keeps_other_work(run, tmp_path, folders, save, photo):
+    command = "reconstruct", "gt", "out", "--model", "bicubic"
+    assert "4 images made" in run(*command).stdout
+    assert json.loads((tmp_path / "out/reconstruction.json").read_text())["reduce"] == 2
+    (tmp_path / "out/0.png").unlink()
+    save(photo, tmp_path / "gt/1.png")
+    (tmp_path / "gt/bad.png").touch()
+    done = run(*command, status=2)
+    assert "2 images made, 2 already there" in done.stdout and "bad.png: the file is empty" in done.stderr
+    assert read_grey(tmp_path / "out/1.png").size == "384×384"
+    assert "was made with another reduce" in run(*command, "--reduce", 4, status=2).stderr
+    assert "was made with another" in run(*command[:-1], "lanczos", status=2).stderr
+    assert "already holds other images" in run("reconstruct", "gt", "notta", "--model", "area", status=2).stderr
+    assert "holds the originals" in run("reconstruct", "gt", "gt", "--model", "area", status=2).stderr
+
+
+@pytest.mark.parametrize("name", ["a.onnx", "a.param", "a.pth", "a.txt"])
+def test_a_broken_model_file_is_named(tmp_path, name):
+    for suffix in (".bin", ".param", ".onnx", ".pth", ".txt"):
+        (tmp_path / name).with_suffix(suffix).write_text("not a model")
+    with pytest.raises(InputError, match=f"{name}|extra"):
+        load_upscaler(str(tmp_path / name), tmp_path)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_checkpoint_runs_no_code(tmp_path):
+    torch = pytest.importorskip("torch")
+
+    class Trap:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "ran"),)
+
+    torch.save({"params": Trap()}, tmp_path / "pickle.pth")
+    torch.jit.trace(torch.nn.ReLU(), torch.zeros(1)).save(tmp_path / "script.pt")
+    for name in ("pickle.pth", "script.pt"):
+        with pytest.raises(InputError, match="we run no code"):
+            load_upscaler(str(tmp_path / name), tmp_path)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_an_ncnn_model(tmp_path, photo):
+    pytest.importorskip("ncnn")
+    (tmp_path / "a.param").write_text("7767517\n2 2\nInput in 0 1 data\nInterp up 1 1 data output 0=1 1=3.0 2=3.0\n")
+    (tmp_path / "a.bin").write_bytes(bytes(4))
+    upscaler = load_upscaler(str(tmp_path / "a.param"), tmp_path)
+    assert np.array_equal(Pipeline(upscaler).enlarge(upscaler.network, photo)[1::3, 1::3], photo)
+
+
+@pytest.mark.parametrize(
+    ("model", "side"),
+    [
+        ("digital-art", 440),
+        *(pytest.param(model, 1024, marks=pytest.mark.slow) for model in ("digital-art", "standard")),
+    ],
+)
+def test_upscayls_models_match_reference_reconstructions(data, model, side):
+    pytest.importorskip("ncnn")
+    references = sorted((data / "nih" / model).glob("*.png"))
+    if not references or not any((data / "weights").glob(f"*{model}-4x.bin")):
+        pytest.skip(f"Needs nih/{model} and its weights under --data.")
+    made = Pipeline(load_upscaler(model, data))(read_grey(data / "nih/gt" / references[0].name).pixels[:side, :side])
+    same = side if side == 1024 else 390  # A crop shares only its first tile with the whole image.
+    assert abs(made.astype(int) - read_grey(references[0]).pixels[:side, :side])[:same, :same].max() <= 2
