@@ -11,10 +11,9 @@ SELECT
     (cov_notta + c3) / (sqrt(var_gt * var_notta) + c3) AS ssim_s_notta,
     sqrt(var_gt) / 64 * (255 / peak) AS comp_contrast_gt,
     sqrt(var_notta) / 64 * (255 / peak) AS comp_contrast_notta,
-    -- Only a file built with TTA gets the lines that end in _tta.
-    (2 * sum_gt * sum_tta + c1) / (sum_gt * sum_gt + sum_tta * sum_tta + c1) AS ssim_l_tta,
-    (2 * sqrt(var_gt * var_tta) + c2) / (var_gt + var_tta + c2) AS ssim_c_tta,
-    (cov_tta + c3) / (sqrt(var_gt * var_tta) + c3) AS ssim_s_tta,
-    sqrt(var_tta) / 64 * (255 / peak) AS comp_contrast_tta,
+    (2 * sum_gt * sum_tta + c1) / (sum_gt * sum_gt + sum_tta * sum_tta + c1) AS ssim_l_tta, -- TTA
+    (2 * sqrt(var_gt * var_tta) + c2) / (var_gt + var_tta + c2) AS ssim_c_tta, -- TTA
+    (cov_tta + c3) / (sqrt(var_gt * var_tta) + c3) AS ssim_s_tta, -- TTA
+    sqrt(var_tta) / 64 * (255 / peak) AS comp_contrast_tta, -- TTA
 FROM block_moments
 JOIN images USING (image);

@@ -1,4 +1,5 @@
 -- Format 1. A change here needs a new format version and a migration.
+-- Here and in blocks.sql, only a file built with TTA gets the lines marked so.
 CREATE TABLE upscale_audit (key VARCHAR PRIMARY KEY, value VARCHAR NOT NULL);
 
 -- One row for each image that belongs here. It is `done` once its blocks are stored.
@@ -15,7 +16,7 @@ CREATE TABLE images (
 );
 
 -- Exact sums over each block: of the pixels, their squares, and their products with the original's.
--- `peak` is the value of white. The _tta columns are NULL in a file built without TTA.
+-- `peak` is the value of white.
 CREATE TABLE block_sums (
     image INTEGER,
     "row" INTEGER,
@@ -26,9 +27,9 @@ CREATE TABLE block_sums (
     sum_notta BIGINT,
     squares_notta BIGINT,
     products_notta BIGINT,
-    sum_tta BIGINT,
-    squares_tta BIGINT,
-    products_tta BIGINT
+    sum_tta BIGINT, -- TTA
+    squares_tta BIGINT, -- TTA
+    products_tta BIGINT, -- TTA
 );
 
 -- 64² times each block's (co)variance, as exact integers, and each constant on that same scale.
@@ -38,8 +39,8 @@ SELECT
     CAST(64 * squares_gt - sum_gt * sum_gt AS DOUBLE) AS var_gt,
     CAST(64 * squares_notta - sum_notta * sum_notta AS DOUBLE) AS var_notta,
     CAST(64 * products_notta - sum_gt * sum_notta AS DOUBLE) AS cov_notta,
-    CAST(64 * squares_tta - sum_tta * sum_tta AS DOUBLE) AS var_tta,
-    CAST(64 * products_tta - sum_gt * sum_tta AS DOUBLE) AS cov_tta,
+    CAST(64 * squares_tta - sum_tta * sum_tta AS DOUBLE) AS var_tta, -- TTA
+    CAST(64 * products_tta - sum_gt * sum_tta AS DOUBLE) AS cov_tta, -- TTA
     64e0 * peak AS white,
     1e-4 * (white * white) AS c1,
     9e-4 * (white * white) AS c2,

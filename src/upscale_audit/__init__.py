@@ -8,17 +8,19 @@ from upscale_audit.errors import InputError
 if TYPE_CHECKING:
     from upscale_audit.blocks.build import build
     from upscale_audit.blocks.terms import block_terms
+    from upscale_audit.detection.detector import detect
     from upscale_audit.masking.calibration import calibrate
     from upscale_audit.masking.classifier import mask
     from upscale_audit.reports.summary import report
 
-__all__ = ["InputError", "block_terms", "build", "calibrate", "mask", "report"]
+__all__ = ["InputError", "block_terms", "build", "calibrate", "detect", "mask", "report"]
 
 # Imported on first use, so that `--help` and one theorem start quickly.
 _HOMES = {
     "block_terms": "blocks.terms",
     "build": "blocks.build",
     "calibrate": "masking.calibration",
+    "detect": "detection.detector",
     "mask": "masking.classifier",
     "report": "reports.summary",
 }

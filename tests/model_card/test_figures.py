@@ -48,12 +48,10 @@ def test_the_margin_is_the_difference_of_the_two_scores(check):
 @claim("card.second-sensor-table", "figures", expect="holds")
 def test_some_counts_print_as_the_second_sensors_table(check):
     total = int(check.printed("patches"))
-    counts = next(class_counts(total, check.printed("accuracy"), [check.printed(name) for name in CLASSES]), [])
-    sizes = [size for _, size in counts]
+    spread = 3 * math.isqrt(total)  # Classes drawn at random differ by about √total.
+    counts = class_counts(total, check.printed("accuracy"), [check.printed(name) for name in CLASSES], spread)
     shown = ", ".join(f"{right}/{size}" for right, size in counts) or "none"
-    # Classes drawn at random differ by about √total; three times that is generous.
-    holds = bool(counts) and max(sizes) - min(sizes) <= 3 * math.sqrt(total)
-    check.finding(holds, f"The most nearly equal classes that give these digits: {shown}.")
+    check.finding(bool(counts), f"The most nearly equal classes that give these digits: {shown}.")
 
 
 @claim("card.loss-only-in-2x", "figures", expect="fails")

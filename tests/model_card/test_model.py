@@ -117,7 +117,7 @@ def test_our_rebuild_follows_the_recipe_and_splits_by_image(check):
     seen = {mark for marks in trained for mark in marks.items() if mark[1] is not None}
     shared = sum(bool(seen & set(marks.items())) for marks in test)
     check.finding(
-        test and shared == 0, f"{shared} of our {len(test)} test photographs are among the other {len(trained)}."
+        bool(test) and shared == 0, f"{shared} of our {len(test)} test photographs are among the other {len(trained)}."
     )
     recipes = [json.loads(file.with_suffix(".json").read_text())["recipe"] for file in WEIGHTS.glob("*.onnx")]
     for name in ("learning_rate", "epochs", "batch"):

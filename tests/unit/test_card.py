@@ -21,7 +21,8 @@ from upscale_audit.resources import resource
 @pytest.mark.parametrize("seed", range(5))
 def test_thresholds_match_brute_force(cuts, seed):
     values, labels = np.random.default_rng(seed).integers([[8], [3]], size=(2, 30))
-    rules = (Rule(*both) for both in product(combinations_with_replacement(range(-1, 8), cuts), product(range(3), repeat=cuts + 1)))
+    places, answers = combinations_with_replacement(range(-1, 8), cuts), product(range(3), repeat=cuts + 1)
+    rules = [Rule(*both) for both in product(places, answers)]
     assert (fit(values, labels, cuts)(values) == labels).sum() == max((rule(values) == labels).sum() for rule in rules)
 
 
@@ -69,12 +70,17 @@ def test_a_trained_image_is_never_scored(tmp_path, photo, save):
         assert not distinct([load_photo(copy)], besides=[load_photo(fresh).marks])
 
 
-def test_train_writes_a_working_model_and_repeats_itself(run, tmp_path):
+def test_train_writes_a_working_model(run, tmp_path):
     pytest.importorskip("torch")
-    for folder in ("a", "b"):
+    run("train", resource("fixtures/images/photographs"), "-o", "a", "--epochs", 2, "--reading", "crop")
+    assert json.loads((tmp_path / "a/factor-crop-0.json").read_text())["validation_accuracy"] > 0.6
+    assert sum(count_parameters(tmp_path / "a/factor-crop-0.onnx")) == 46_899
+    assert load_model(tmp_path / "a/factor-crop-0.onnx").classify(np.zeros((7, 64, 64), np.uint8)).shape == (7,)
+    assert "already exists" in run("train", ".", "-o", "a", "--reading", "crop", status=2).stderr
+
+
+@pytest.mark.slow
+def test_training_repeats_itself_on_one_machine(run, tmp_path):
+    for folder in "ab":
         run("train", resource("fixtures/images/photographs"), "-o", folder, "--epochs", 1, "--task", "binary")
-    first, second = (json.loads((tmp_path / folder / "binary-whole-0.json").read_text()) for folder in "ab")
-    assert first == second and first["validation_accuracy"] > 0.7
-    assert sum(count_parameters(tmp_path / "a/binary-whole-0.onnx")) == 46_899 - 65
-    assert load_model(tmp_path / "a/binary-whole-0.onnx").classify(np.zeros((7, 64, 64), np.uint8)).shape == (7,)
-    assert "already exists" in run("train", ".", "-o", "a", "--task", "binary", status=2).stderr
+    assert (tmp_path / "a/binary-whole-0.onnx").read_bytes() == (tmp_path / "b/binary-whole-0.onnx").read_bytes()

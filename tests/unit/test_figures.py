@@ -86,7 +86,8 @@ def test_the_kindest_reading_decides_by_its_weakest_finding(check):
 
 
 def test_the_order_of_verdicts():
-    order = ["error", "refuted", "reproduced", "differs", "proved", "replicated", "inconclusive", "consistent", "untested"]
+    order = ["error", "refuted", "reproduced", "differs", "proved"]
+    order += ["replicated", "inconclusive", "consistent", "untested"]
     assert [claim_verdict(reversed(order[i:]), partial=False) for i in range(len(order))] == order
     assert [claim_verdict([verdict], partial=True) for verdict in order] == order[:2] + ["untested"] * 7
     assert conclusion_status(["proved", "consistent"]) == "survives as far as tested"

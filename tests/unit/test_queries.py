@@ -133,6 +133,11 @@ def test_per_image(table, connection):
             assert found[column] == pytest.approx([len(x), x.sum(), y.sum(), x @ x, y @ y, x @ y])
 
 
+def test_per_image_keeps_to_the_domain_at_a_high_threshold(table, connection):
+    found = rows(connection, "ours/per_image", sigma_stat=0.18)
+    assert sum(one["tp"] + one["fn"] for one in found) == (table["sigma_gt"] <= 0.16).sum()
+
+
 def test_sigma_grid(table, connection):
     oracle, steps = Oracle(table), np.arange(501) / 1000
     cells = zip(

@@ -23,7 +23,22 @@ def as_palette(image):
 
 @pytest.mark.parametrize(
     "name",
-    ["L.png", "RGB.png", "RGBA.png", "LA.png", "P.png", "L.tif", "RGBA.tif", "P.tif", "L.bmp", "RGB.bmp", "P.bmp", "RGB.webp", "L.pgm", "RGB.ppm"],
+    [
+        "L.png",
+        "RGB.png",
+        "RGBA.png",
+        "LA.png",
+        "P.png",
+        "L.tif",
+        "RGBA.tif",
+        "P.tif",
+        "L.bmp",
+        "RGB.bmp",
+        "P.bmp",
+        "RGB.webp",
+        "L.pgm",
+        "RGB.ppm",
+    ],
 )
 def test_grey_is_the_same_however_it_is_saved(tmp_path, photo, name):
     mode, image = name.split(".")[0], Image.fromarray(photo)

@@ -13,7 +13,7 @@ from upscale_audit.upscalers.pipeline import Pipeline, load_upscaler
 
 
 def shifting_network(path, *, channels=3, side=None):
-    """A 2× nearest-neighbour upscaler that moves the picture one pixel left, so it needs margins and has a handedness."""
+    """Enlarges 2× and moves the picture one pixel left, so it needs margins and has a handedness."""
     weights = np.zeros((channels, 1, 3, 3), np.float32)
     weights[:, 0, 1, 2] = 1
     nodes = [

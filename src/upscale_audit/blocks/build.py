@@ -17,7 +17,7 @@ from upscale_audit.images.read import read_grey
 from upscale_audit.parallel import stream
 
 # A commit comes at whichever is first. They bound the memory in use and the work that a crash can lose.
-BATCH_BLOCKS = 1_000_000
+BATCH_BLOCKS = 8 * 122_880  # whole DuckDB row groups, which skip its log
 BATCH_SECONDS = 2.0
 
 

@@ -66,7 +66,7 @@ def connect(path: Path, *, write: bool = False) -> Iterator[Connection]:
             except duckdb.Error as error:
                 raise InputError(f"{path}: {_cause(error)}") from None
             except RuntimeError as error:
-                if isinstance(error.__cause__, KeyboardInterrupt):  # DuckDB's wrapping of Ctrl-C
+                if str(error) == "Query interrupted":  # DuckDB's wrapping of Ctrl-C
                     raise KeyboardInterrupt from None
                 raise
 

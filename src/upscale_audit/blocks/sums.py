@@ -40,16 +40,15 @@ def block_sums(images: Sequence[Grey]) -> tuple[Sums, int]:
     # Floats have the fast NumPy loops, and hold these sums exactly: 64 × 255² is below 2²⁴.
     kind = np.float32 if peak == 255 else np.float64
     sums = np.empty((3 * len(images) - 1, rows, columns), np.int64)
-    step = max(1, BAND_PIXELS // (SIDE * width))
+    ones, step = np.ones(SIDE, kind), max(1, BAND_PIXELS // (SIDE * width))
     for top in range(0, rows, step):
         x, *others = (_band(image, top, min(top + step, rows), peak, kind) for image in images)
-        down = [x.sum(axis=1), _down(x, x)]
+        # Down each block's 8 rows, then across its 8 columns.
+        down = [ones @ x, _products(x, x)]
         for y in others:
-            down += [y.sum(axis=1), _down(y, y), _down(x, y)]
-        across = np.stack(down)
-        for _ in range(3):  # 8 columns, halved three times
-            across = across[..., ::2] + across[..., 1::2]
-        sums[:, top : top + step] = across
+            down += [ones @ y, _products(y, y), _products(x, y)]
+        for total, partial in zip(sums, down, strict=True):
+            total[top : top + step] = (partial.reshape(-1, SIDE) @ ones).reshape(-1, columns)
     return sums, peak
 
 
@@ -60,5 +59,5 @@ def _band(image: Grey, top: int, bottom: int, peak: int, kind: type) -> NDArray[
     return band.reshape(bottom - top, SIDE, -1)
 
 
-def _down(x: NDArray[Any], y: NDArray[Any]) -> NDArray[Any]:
+def _products(x: NDArray[Any], y: NDArray[Any]) -> NDArray[Any]:
     return np.asarray(np.einsum("rik,rik->rk", x, y))

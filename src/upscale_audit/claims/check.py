@@ -119,7 +119,7 @@ class Check:
     def _sampled(
         self, holds: bool | None, label: str, estimate: Estimate, low: float, high: float, printed: str | None
     ) -> None:
-        against = f"printed {printed}, " if printed else ""
+        against = f"claimed {printed}, " if printed else ""
         self.observed(holds, f"{label}: {against}measured {estimate.show()}", images=estimate.images)
         numbers = {"value": estimate.value, "low": estimate.low, "high": estimate.high}
         numbers |= {"accept_low": low, "accept_high": high}

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from upscale_audit.cli import audit, blocks, models
+from upscale_audit.cli import audit, blocks, detect, models
 from upscale_audit.console import warn
 from upscale_audit.errors import InputError
 
@@ -21,6 +21,7 @@ for command in (
     *(audit.verify, audit.claims),
     *(blocks.build, blocks.report, blocks.calibrate, blocks.mask),
     *(models.reconstruct, models.download, models.train),
+    *(detect.detect, detect.train_detector),
 ):
     app.command()(command)
 

@@ -64,7 +64,9 @@ class PerImage:
 
 def pearson(total: NDArray[Any]) -> Any:
     n, x, y, xx, yy, xy = total
-    return (n * xy - x * y) / np.sqrt((n * xx - x * x) * (n * yy - y * y))
+    var_x, var_y = n * xx - x * x, n * yy - y * y
+    varies = (var_x > 1e-12 * n * xx) & (var_y > 1e-12 * n * yy)  # A constant leaves only rounding error.
+    return np.where(varies, (n * xy - x * y) / np.sqrt(var_x * var_y), np.nan)
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,9 @@
 """Integer tables that would print as the publications' figures do."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
-from itertools import product
+from itertools import product, takewhile
 
 import duckdb
 
@@ -59,12 +59,12 @@ def query_matrix(matrix: Confusion, sigma_stat: float, domain: float) -> Row:
         return row(connection, "masking/confusion", sigma_stat=sigma_stat, domain=domain)
 
 
-def class_counts(total: int, overall: Figure, by_class: Sequence[Figure]) -> Iterator[list[tuple[int, int]]]:
-    """(right, size) for three classes that give the printed accuracies, the most nearly equal classes first."""
-    splits = ((a, b, total - a - b) for a in range(1, total) for b in range(1, total - a))
-    possible = [{size: counts_giving(figure, size) for size in range(total)} for figure in by_class]
-    usable = (sizes for sizes in splits if all(counts[size] for counts, size in zip(possible, sizes, strict=True)))
-    for sizes in sorted(usable, key=lambda sizes: max(sizes) - min(sizes)):
-        for rights in product(*(counts[size] for counts, size in zip(possible, sizes, strict=True))):
+def class_counts(total: int, overall: Figure, by_class: Sequence[Figure], spread: int) -> list[tuple[int, int]]:
+    """(right, size) for the three most nearly equal classes that give the printed accuracies, or [] if none do."""
+    near = range(max(1, total // 3 - spread), total // 3 + spread + 1)
+    splits = sorted(((a, b, total - a - b) for a in near for b in near), key=lambda sizes: max(sizes) - min(sizes))
+    for sizes in takewhile(lambda sizes: max(sizes) - min(sizes) <= spread, splits):
+        for rights in product(*map(counts_giving, by_class, sizes)):
             if Fraction(sum(rights), total) in overall:
-                yield list(zip(rights, sizes, strict=True))
+                return list(zip(rights, sizes, strict=True))
+    return []

@@ -48,7 +48,8 @@ def _common(content: bytes) -> Samples:
         if image.format == "PNG":
             # libpng is faster than Pillow, which also cuts 16-bit colour to 8 bits.
             # Pillow decodes the whole picture to look for EXIF, so ask only where there may be some.
-            tagged = any(tag in content for tag in (b"eXIf", b"Raw profile type exif", b"tiff:Orientation"))
+            around = content[: content.find(b"IDAT")] + content[content.rfind(b"IDAT") :]
+            tagged = any(tag in around for tag in (b"eXIf", b"Raw profile type exif", b"tiff:Orientation"))
             return Samples(_upright(imagecodecs.png_decode(content), _orientation(image) if tagged else 1))
         if (header := PNM_MAXVAL.match(content)) and int(header[1]) > 255:
             import cv2  # Pillow rescales deep PNM samples.

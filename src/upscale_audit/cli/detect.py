@@ -1,0 +1,90 @@
+"""`detect` and `train-detector`."""
+
+import threading
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from upscale_audit.cli.common import Data, Json, MaxValue, finish, say, say_json, say_table
+from upscale_audit.console import progress
+from upscale_audit.errors import InputError
+from upscale_audit.extras import require_extra
+from upscale_audit.files import data_folder
+
+KEYS = ("path", "verdict", "factor", "factor_x", "factor_y", "source_size", "confidence")
+
+
+def detect(
+    paths: Annotated[list[Path], Argument(metavar="PATH...", help="Images, videos, or folders of them.")],
+    as_json: Json = False,
+    output: Annotated[
+        Path | None, Option("--evidence", "-o", metavar="DIR", help="Write a picture of each file's evidence here.")
+    ] = None,
+    max_value: MaxValue = None,
+    weights: Annotated[Path | None, Option(metavar="FILE", help="Weights from train-detector.")] = None,
+) -> None:
+    """Tell whether each image or video was upscaled, and from what size."""
+    from upscale_audit.detection.detector import VIDEO_SUFFIXES, WEIGHTS, examine, load_judge
+    from upscale_audit.images.folders import IMAGE_SUFFIXES
+    from upscale_audit.images.write import inputs_and_pictures
+    from upscale_audit.parallel import stream
+
+    files = inputs_and_pictures(paths, output, kind="evidence", suffixes=IMAGE_SUFFIXES | VIDEO_SUFFIXES)
+    load_judge(weights or WEIGHTS)
+    drawing = threading.Lock()  # Matplotlib is not thread-safe.
+
+    def one(path: Path) -> dict[str, Any]:
+        blank = dict.fromkeys(KEYS) | {"path": str(path)}
+        try:
+            found = examine(path, max_value=max_value, weights=weights or WEIGHTS)
+            if picture := files[path]:
+                with drawing:
+                    from upscale_audit.detection.picture import save_evidence
+
+                    save_evidence(found, picture)
+        except InputError as error:
+            return blank | {"verdict": "error", "error": str(error)}
+        return blank | asdict(found.detection)
+
+    results = []
+    with progress("Detecting", len(files)) as advance:
+        for result in stream(one, files):
+            results.append(result)
+            if as_json:
+                say_json(result)
+            advance(1)
+    if not as_json:
+        say_table([("verdict", "factor", "source", "confidence", "path"), *map(_row, results)])
+    finish([result["error"] for result in results if "error" in result], "the result is partial")
+
+
+def _row(result: dict[str, Any]) -> tuple[str, ...]:
+    factor = source = ""
+    if result["verdict"] == "upscaled":
+        across, down = (f"{result[key]:.2f}×" if result[key] else "?" for key in ("factor_x", "factor_y"))
+        factor = across if across == down else f"{across} wide, {down} high"
+        source = "×".join(str(side or "?") for side in result["source_size"])
+    confidence = f"{result['confidence']:.3f}" if result["verdict"] in ("upscaled", "native") else ""
+    return result["verdict"], factor, source, confidence, result["path"]
+
+
+def train_detector(
+    photos: Annotated[list[Path], Argument(metavar="PHOTO_DIR...", help="Photographs that were never upscaled.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="DIR")],
+    upscaler: Annotated[
+        list[str] | None, Option(metavar="NAME_OR_FILE", help="A learned 4× upscaler to train on; may be repeated.")
+    ] = None,
+    pictures: Annotated[int, Option(min=1, help="How many training pictures to make.")] = 30_000,
+    epochs: Annotated[int, Option(min=1)] = 20,
+    data: Data = None,
+) -> None:
+    """Train the detector's weights again. Run it again to carry on."""
+    require_extra("torch", "Training")
+    from upscale_audit.detection.training.run import train_detector
+    from upscale_audit.upscalers.pipeline import load_upscaler
+
+    upscalers = [load_upscaler(name, data_folder(data)) for name in upscaler or []]
+    loss = train_detector(photos, output, upscalers, pictures=pictures, epochs=epochs)
+    say(f"{output / 'detector.onnx'}: a loss of {loss:.3f} on the validation photographs.")

@@ -1,0 +1,137 @@
+"""The trace that resampling leaves along one axis.
+
+Enlarging by a factor f repeats the source's spectrum every 1/f cycles a pixel. Two frequencies that lie 1/f apart are
+then coherent, wherever the picture is cropped. We call 1/f the rate, and measure that coherence at every rate, in bands
+of the pair's distance from the source's Nyquist frequency. (In signal processing, this is the cyclic spectrum.)
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from upscale_audit.images.read import Pixels
+
+BINNED_ROWS = 4  # Compression spares detail that runs straight across the axis, and averaging brings it out.
+MOST_SAMPLES = 900_000
+LONGEST_LINE = 4096
+LAGS = 16
+BANDS = np.arange(LAGS + 1) / (2 * LAGS)  # in cycles a pixel
+WIDTHS = (1, 2, 4, 7)  # how many of the lowest bands are pooled when looking for peaks
+OVERSAMPLING = 4
+TINY = 1e-12
+
+_COSINES = np.cos(2 * np.pi * np.outer(np.arange(LAGS), BANDS))
+_TO_BANDS = _COSINES * (np.cos(np.pi / 2 * np.arange(LAGS) / LAGS) ** 2 * (2 - (np.arange(LAGS) == 0)))[:, None]
+
+
+@dataclass(frozen=True)
+class Trace:
+    """Arrays with a row for each rate i / len(rows), over [0, 1)."""
+
+    length: int
+    lines: int
+    coherence: NDArray[np.complex64]  # rates × bands, with a size of about 1 at most
+    noise: NDArray[np.float32]  # the usual size of the coherence near each rate
+    peaks: NDArray[np.float32]  # rates × WIDTHS: pooled power over its usual level
+    pattern: NDArray[np.float32]  # the same for a pattern that is added to the picture, as networks leave
+    log_power: NDArray[np.float64]  # the ordinary spectrum, from 0 to 0.5 cycles a pixel
+    grid: NDArray[np.float64]  # the mean step at each of 8 positions, which shows a codec's blocks
+    sharpness: NDArray[np.float64]  # of the strongest edges, which may be all that is in focus
+
+    @property
+    def strength(self) -> NDArray[np.float32]:
+        return np.asarray(self.peaks.max(axis=1))
+
+
+def trace(pixels: Pixels, axis: int) -> Trace:
+    """Along `axis`: 1 is horizontal."""
+    lines = _lines(pixels, axis)
+    steps = lines[:, 1:] - lines[:, :-1]
+    weight = _weight(steps)
+    steps *= weight
+    power = _power(steps)
+    white = cv2.filter2D(steps, -1, _whitening_filter(power)[None])[:, LAGS // 2 : -LAGS // 2]
+    length = white.shape[1] - LAGS
+    products = np.array([np.einsum("ij,ij->j", white[:, :length], white[:, k : k + length]) for k in range(LAGS)])
+
+    size = cv2.getOptimalDFTSize(OVERSAMPLING * length // 48 + 1) * 48  # so that the common rates lie on the grid
+    rates = np.arange(size, dtype=np.float32) / size
+    # Each product belongs midway between its two pixels, counted from the first step of the line.
+    centres = (np.arange(LAGS, dtype=np.float32) + LAGS) / 2
+    angles = -2 * np.pi * np.outer(rates, centres)
+    cyclic = (_transform(products, size).T * (np.cos(angles) + 1j * np.sin(angles))) @ _TO_BANDS.astype(np.float32)
+    coherence = cyclic / (np.float32(length) * np.float32(products[0].mean() + TINY))
+    pooled = np.abs(coherence.cumsum(axis=1)[:, np.subtract(WIDTHS, 1)]) ** 2
+    pattern = np.abs(_transform(white.sum(axis=0)[None, :length], size).T) ** 2
+    blocks = np.abs(steps).mean(axis=0)
+    return Trace(
+        length=length,
+        lines=len(lines),
+        coherence=coherence,
+        noise=np.sqrt(_usual(np.abs(coherence) ** 2)),
+        peaks=pooled / _usual(pooled),
+        pattern=(pattern / _usual(pattern))[:, 0],
+        log_power=np.log(power / np.mean(weight**2) + TINY),
+        grid=np.array([blocks[start::8].mean() for start in range(8)]) / (blocks.mean() + TINY),
+        sharpness=_sharpness(lines),
+    )
+
+
+def _lines(pixels: Pixels, axis: int) -> NDArray[np.float32]:
+    """Averages of neighbouring rows (or columns), keeping those with the most detail."""
+    rows = pixels if axis == 1 else cv2.transpose(pixels)
+    start = max(0, rows.shape[1] - LONGEST_LINE) // 2
+    rows = rows[: len(rows) // BINNED_ROWS * BINNED_ROWS, start : start + LONGEST_LINE]
+    groups = rows.reshape(-1, BINNED_ROWS, rows.shape[1])
+    if len(groups) > (keep := MOST_SAMPLES // rows.shape[1]):
+        first = groups[:, 0]
+        detail = cv2.reduce(cv2.absdiff(first[:, 2:], first[:, :-2]), 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S)[:, 0]
+        groups = groups[np.sort(np.argsort(-detail, kind="stable")[:keep])]
+    return np.asarray(groups.sum(axis=1, dtype=np.uint16) * np.float32(1 / BINNED_ROWS))
+
+
+def _weight(steps: NDArray[Any]) -> NDArray[Any]:
+    """Evens out the contrast, so that a few strong edges do not drown the rest, nor flat noise the edges."""
+    energy = cv2.GaussianBlur(np.square(steps[:, 1:] - steps[:, :-1]), (33, 1), 7, sigmaY=0)
+    energy = cv2.copyMakeBorder(energy, 0, 0, 0, 1, cv2.BORDER_REPLICATE)
+    return np.asarray(1 / np.sqrt(energy + np.float32(0.3 * energy.mean() + 0.02)))
+
+
+def _sharpness(lines: NDArray[Any]) -> NDArray[np.float64]:
+    """The curvature over 1, 2, 3 and 4 pixels against that over 8, in a norm that the largest values rule."""
+    some = lines[:: lines.size // 200_000 + 1]
+    sizes = []
+    for gap in (1, 2, 3, 4, 8):
+        squares = np.square(some[:, : -2 * gap] + some[:, 2 * gap :] - 2 * some[:, gap:-gap])
+        sizes.append(np.log(np.mean(squares * squares) + 1e-3) / 4)
+    return np.append(np.subtract(sizes[:-1], sizes[-1]), sizes[-1])
+
+
+def _power(steps: NDArray[Any]) -> NDArray[np.float64]:
+    """Welch's estimate, in 33 bins, from a few thousand stretches."""
+    stretches = steps[:, : steps.shape[1] // 48 * 48].reshape(-1, 48)
+    stretches = stretches[:: len(stretches) // 3000 + 1] * np.hanning(50)[1:-1].astype(np.float32)
+    return np.asarray((np.abs(np.fft.rfft(stretches, 64)) ** 2).mean(axis=0), np.float64) / 18 + TINY
+
+
+def _whitening_filter(power: NDArray[np.float64]) -> NDArray[np.float32]:
+    """Symmetric, so that it moves no phase."""
+    taps = np.fft.fftshift(np.fft.irfft((power + 1e-4 * power.max()) ** -0.5))[32 - 12 : 32 + 13]
+    return np.asarray(taps * np.hanning(27)[1:-1], np.float32)
+
+
+def _transform(profiles: NDArray[Any], size: int) -> NDArray[Any]:
+    length = profiles.shape[1]
+    taper = np.minimum(1, np.hanning(length + 2)[1:-1] * 8).astype(np.float32)
+    half = np.fft.rfft((profiles - profiles.mean(axis=1, keepdims=True)) * taper, size)
+    return np.concatenate([half, half[:, -2:0:-1].conj()], axis=1)
+
+
+def _usual(power: NDArray[Any]) -> NDArray[Any]:
+    """The median near each rate, which peaks do not move."""
+    stretches = 24 if len(power) > 1500 else 8
+    medians = np.median(power.reshape(stretches, -1, power.shape[1])[:, ::3], axis=1).astype(np.float32)
+    return np.asarray(cv2.resize(medians, power.shape[::-1], interpolation=cv2.INTER_LINEAR) + np.float32(TINY))

@@ -1,0 +1,73 @@
+"""`train-detector`: from folders of photographs to detector.onnx. It resumes from what it has already made."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from upscale_audit.card.split import Photo, load_photo, split, write_split
+from upscale_audit.console import progress
+from upscale_audit.detection.training.examples import Stock, examples
+from upscale_audit.detection.training.learned import learned_pictures
+from upscale_audit.detection.training.network import Examples, export, fit
+from upscale_audit.errors import InputError
+from upscale_audit.files import replacing, sha256, write_text
+from upscale_audit.images.folders import find_files
+from upscale_audit.images.read import Pixels
+from upscale_audit.parallel import stream
+from upscale_audit.upscalers.pipeline import Upscaler
+
+PICTURES_PER_SHARD = 50
+LEARNED_PICTURES = 60
+VALIDATION_SHARE = 10  # one in ten
+FEWEST_PHOTOS = 4
+SMALLEST_SIDE = 200
+
+
+def train_detector(
+    folders: Sequence[Path], output: Path, upscalers: Sequence[Upscaler], *, pictures: int, epochs: int
+) -> float:
+    """Returns the loss on the validation photographs."""
+    if (target := output / "detector.onnx").exists():
+        raise InputError(f"{target}: already exists; choose another folder with -o")
+    photos = [load_photo(path) for folder in folders for path in find_files(folder)]
+    training, validation, test = split([photo for photo in photos if min(photo.pixels.shape) >= SMALLEST_SIDE])
+    if len(training) + len(validation) < FEWEST_PHOTOS:
+        raise InputError(f"training needs at least {FEWEST_PHOTOS} photographs of {SMALLEST_SIDE} pixels a side")
+    write_split(output, training=training, validation=validation, test=test)
+
+    sources = [photo.path for photo in training]
+    learned = [learned_pictures(sources, one, LEARNED_PICTURES, output / "learned") for one in upscalers]
+    held = LEARNED_PICTURES // VALIDATION_SHARE
+    work = output / "-".join(["examples", *(one.name for one in upscalers)])
+    known = _examples("training", training, [each[held:] for each in learned], pictures, work)
+    unseen = _examples("validation", validation, [each[:held] for each in learned], pictures // VALIDATION_SHARE, work)
+    with progress("Training", epochs) as advance:
+        model, loss = fit(known, unseen, epochs, advance)
+    with replacing(target) as draft:
+        export(model, unseen, draft)
+    record = {"pictures": pictures, "examples": len(known["truth"]), "epochs": epochs}
+    record |= {"upscalers": [one.name for one in upscalers], "validation_loss": round(loss, 4)}
+    write_text(target.with_suffix(".json"), json.dumps(record | {"onnx_sha256": sha256(target)}, indent=2) + "\n")
+    return loss
+
+
+def _examples(side: str, photos: list[Photo], learned: list[list[Pixels]], pictures: int, folder: Path) -> Examples:
+    stock = Stock([photo.pixels for photo in photos], learned)
+
+    def shard(number: int) -> Path:
+        if not (path := folder / f"{side}-{number}.npz").exists():
+            rng = np.random.default_rng([number, *side.encode()])
+            made = [example for _ in range(PICTURES_PER_SHARD) for example in examples(stock, rng)]
+            with replacing(path) as draft:
+                np.savez(draft, allow_pickle=False, **{key: np.array([one[key] for one in made]) for key in made[0]})
+        return path
+
+    shards, count = [], max(1, pictures // PICTURES_PER_SHARD)
+    with progress(f"Making {side} examples", count) as advance:
+        for path in stream(shard, range(count), ahead=2):
+            with np.load(path) as arrays:
+                shards.append(dict(arrays))
+            advance(1)
+    return {key: np.concatenate([one[key] for one in shards]) for key in shards[0]}

@@ -1,0 +1,84 @@
+"""From the network's probabilities, for one frame or several, to a verdict."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+# Chosen on the validation photographs. Calling a native picture upscaled is the costly mistake.
+SURE_UPSCALED = 0.7
+SURE_IF_AXES_DIFFER = 0.9
+SURE_NATIVE = 0.6
+SAME_RATE = 0.01
+
+
+@dataclass(frozen=True)
+class Detection:
+    verdict: Literal["upscaled", "native", "undetermined"]
+    confidence: float  # that the verdict is right; if undetermined, that the likelier answer is
+    factor: float | None = None  # the larger axis's
+    factor_x: float | None = None
+    factor_y: float | None = None
+    source_size: tuple[int | None, int | None] | None = None  # width and height of the whole frame, bars included
+
+
+@dataclass(frozen=True)
+class Opinion:
+    """Of one frame. The first index is the axis: horizontal, then vertical."""
+
+    rates: NDArray[Any]
+    probabilities: NDArray[Any]  # one for each rate, then native, then cannot tell
+    lengths: Sequence[int]
+
+
+@dataclass(frozen=True)
+class _Axis:
+    factor: float  # the likeliest, if it was upscaled
+    of_factor: float  # probabilities
+    of_upscaled: float
+    of_native: float
+
+    @property
+    def answer(self) -> float | None:
+        if max(self.of_factor, self.of_native) < 0.5:
+            return None
+        return self.factor if self.of_factor > self.of_native else 1.0
+
+
+def decide(opinions: Sequence[Opinion], width: int, height: int) -> Detection:
+    if not opinions:
+        return Detection("undetermined", 0.0)
+    x, y = _pool(opinions, 0), _pool(opinions, 1)
+    upscaled, native = max(x.of_upscaled, y.of_upscaled), min(x.of_native, y.of_native)
+    agree = abs(x.factor / y.factor - 1) < 2 * SAME_RATE and (x.of_factor + y.of_factor) / 2 >= SURE_UPSCALED
+    if agree or max(x.of_factor, y.of_factor) >= SURE_IF_AXES_DIFFER:
+        across, down = (x.factor, y.factor) if agree else (x.answer, y.answer)
+        source = round(width / across) if across else None, round(height / down) if down else None
+        across, down = across and round(across, 3), down and round(down, 3)
+        return Detection("upscaled", _probability(upscaled), max(across or 1, down or 1), across, down, source)
+    if native >= SURE_NATIVE:
+        return Detection("native", _probability(native))
+    return Detection("undetermined", _probability(max(upscaled, native)))
+
+
+def _pool(opinions: Sequence[Opinion], axis: int) -> _Axis:
+    """Frames share their content, so they are averaged and not multiplied. One that cannot tell counts for little."""
+    rates = np.concatenate([one.rates[axis] for one in opinions])
+    each = np.array([one.probabilities[axis] for one in opinions], np.float64)
+    weights = 1.01 - each[:, -1:]
+    each *= weights / weights.sum()
+    own = each[:, :-2].ravel()
+    near = np.abs(rates[:, None] / rates - 1) < SAME_RATE
+    group = near[np.argmax(near @ own)]
+    rate = float(rates[np.argmax(own * group)])
+    # A peak is found to a fraction of a pixel over the whole line. Within that, the round factor is the likelier.
+    simple = Fraction(rate).limit_denominator(9)
+    rate = float(simple) if abs(simple - rate) * opinions[0].lengths[axis] < 0.3 else rate
+    return _Axis(1 / rate, float(own[group].sum()), float(own.sum()), float(each[:, -2].sum()))
+
+
+def _probability(value: float) -> float:
+    return min(round(value, 3), 0.999)  # The validation set is too small to support more.

@@ -1,0 +1,86 @@
+"""The product as a user meets it: the commands, the wheel, the example and the workflow."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+from importlib.metadata import distribution
+
+import pytest
+
+from upscale_audit.resources import resource
+
+THEOREM = "luminance.one-iff-equal-means"
+
+
+def files(folder):
+    return {path: path.stat().st_mtime_ns for path in folder.rglob("*")}
+
+
+def test_one_theorem_shows_its_proof_and_never_loads_pytorch(run):
+    environment = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+    done = run("--claim", THEOREM, "-s", "-p", "no:cacheprovider", module="pytest", cwd=resource(), env=environment)
+    assert all(text in done.stdout for text in ("same mean", "Z3 proved", "tried 200 examples", "1 claim: 1 proved"))
+    assert " z3\n" in done.stderr and " torch\n" not in done.stderr
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["detect", resource("fixtures/images/phone/clip.png")]])
+def test_help_and_detect_never_load_pytorch(run, arguments):
+    imports = run(*arguments, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+    assert " typer\n" in imports and " torch\n" not in imports
+
+
+def test_verify_ignores_the_folder_that_it_runs_in_and_writes_nothing_there(run, tmp_path):
+    (tmp_path / "pytest.ini").write_text("[pytest]\naddopts = --no-such-option")
+    (tmp_path / "conftest.py").write_text("raise SystemExit(7)")
+    before = files(tmp_path)
+    assert "1 proved" in run("verify", THEOREM, env=os.environ | {"PYTEST_ADDOPTS": "-k nothing"}).stdout
+    assert files(tmp_path) == before
+
+
+def test_claims_lists_explains_and_suggests(run):
+    assert "card.voting-helps" in run("claims").stdout
+    assert "parameters = 46,899" in run("claims", "card.parameter-count").stdout
+    for command in ("claims", "verify"):
+        assert "Did you mean card.file-size" in run(command, "card.filesize", status=2).stderr
+
+
+def test_the_plugin_is_opt_in():
+    assert {point.group for point in distribution("upscale-audit").entry_points} == {"console_scripts"}
+
+
+def test_the_worked_example(run, tmp_path):
+    copy = shutil.copytree(resource("examples/coin-paper"), tmp_path / "copy")
+    text = run("--claims-html=audit.html", module="pytest", cwd=copy).stdout
+    assert "3 claims: 1 refuted, 1 proved, 1 consistent" in text
+    assert "43.1% were tails" in (copy / "audit.html").read_text()
+
+
+@pytest.mark.slow
+def test_the_workflow_passes_actionlint():
+    if not shutil.which("actionlint"):
+        pytest.skip("Needs actionlint.")
+    assert subprocess.run(["actionlint", resource("examples/github-actions/claims.yml")]).returncode == 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_a_fresh_install_outside_the_checkout(run, tmp_path, source):
+    target = f"git+{resource().as_uri()}"
+    if source == "wheel":
+        run(resource(), "--outdir", "dist", module="build")
+        (target,) = tmp_path.glob("dist/*.whl")
+        assert target.stat().st_size <= 15e6
+        assert not [name for name in zipfile.ZipFile(target).namelist() if "/unit/" in name or name.endswith(".pyc")]
+    subprocess.run([sys.executable, "-m", "venv", tmp_path / "venv"], check=True)
+    subprocess.run([tmp_path / "venv/bin/pip", "install", "--quiet", target], check=True)
+    (tmp_path / "work").mkdir()
+    before, command = files(tmp_path / "venv"), tmp_path / "venv/bin/upscale-audit"
+    subprocess.run([command, "verify", "--claims-json", "out.json"], cwd=tmp_path / "work", check=True)
+    subprocess.run([command, "detect", resource("fixtures/images/phone")], cwd=tmp_path / "work", check=True)
+    assert files(tmp_path / "venv") == before and os.listdir(tmp_path / "work") == ["out.json"]
+    claims = {claim["id"]: claim for claim in json.loads((tmp_path / "work/out.json").read_text())["claims"]}
+    assert claims[THEOREM]["verdict"] == "proved" and claims["card.onnx-parity"]["verdict"] == "untested"
+    assert "`torch` extra" in claims["card.onnx-parity"]["checks"][0]["reason"]

@@ -1,0 +1,124 @@
+"""The faults that `make sabotage` plants, each with the run that must notice it."""
+
+import ast
+import json
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import onnx
+from onnx import numpy_helper
+
+from upscale_audit.files import sha256
+from upscale_audit.resources import resource
+
+# Comparisons move by the least that they can: a boundary changes sides.
+SQL_CHANGES = {
+    **{" <= ": " < ", " < ": " <= ", " > ": " >= ", " = ": " <> ", " ASC": " DESC", " DESC": " ASC"},
+    **{"min(": "max(", "max(": "min(", "avg(": "sum(", "sum(": "max(", "corr(": "covar_pop("},
+    **{"count(": "1 + count(", "count_if(": "1 + count_if(", "greatest(": "least(", "least(": "greatest("},
+}
+TERM_CHANGES = {" + ": " - ", " - ": " + ", "2 * ": "3 * ", "/ 2\n": "/ 3\n", "255": "256", "e-4": "e-3", "e-5": "e-4"}
+TERM_CHANGES |= {"0.01": "0.02", "0.03": "0.04"}
+THEOREMS = ("luminance.*-iff-*", "luminance.terms-at-most-one")
+
+
+@dataclass(frozen=True)
+class Fault:
+    kind: str
+    name: str
+    plant: Callable[[Path], None]  # takes the root of a copy
+    claims: tuple[str, ...] = ()  # One of these claims must turn red,
+    tests: tuple[str, ...] = ()  # or one of these tests.
+
+
+def splice(file, start, end, text, root):
+    old = (root / file).read_text()
+    (root / file).write_text(old[:start] + text + old[end:])
+
+
+def text_faults(kind, file, changes, **target):
+    """One fault for each place in the code, outside comments and docstrings."""
+    text = resource(file).read_text()
+    code = re.sub(r'(?s:""".*?""")|(--|#) .*', lambda match: " " * len(match[0]), text)
+    for match in re.finditer("|".join(map(re.escape, changes)), code):
+        line, column = text.count("\n", 0, match.start()) + 1, match.start() - text.rfind("\n", 0, match.start())
+        name = f"{file}:{line}:{column}: {match[0].strip()} -> {changes[match[0]].strip()}"
+        yield Fault(kind, name, partial(splice, file, *match.span(), changes[match[0]]), **target)
+
+
+def wrong_digit(figure):
+    """The first digit that is not 0, moved by 5."""
+    at = (re.search("[1-9]", figure) or re.search("0$", figure)).start()
+    return figure[:at] + str((int(figure[at]) + 5) % 10 or 1) + figure[at + 1 :]
+
+
+def figure_faults(audit):
+    checks = [check for claim in audit["claims"] for check in claim["checks"] if check["verdict"]]
+    ledgers = {f"fixtures/claims/{path.name}": path.read_text() for path in resource("fixtures/claims").glob("*.toml")}
+    for claim in audit["claims"]:
+        heading = f'\nid = "{claim["id"]}"'
+        file, text = next((file, text) for file, text in ledgers.items() if heading in text)
+        for name, figure in claim["printed"].items():
+            key, table = (
+                f"{claim['id']}/{name}",
+                re.compile(r"printed = |claim\.printed").search(text, text.index(heading)),
+            )
+            span = re.compile(rf'\b{name} = "({re.escape(figure)})"').search(text, table.start()).span(1)
+            readers = tuple(sorted({check["claim"] for check in checks if key in check["figures_read"]}))
+            yield Fault("printed figure", key, partial(splice, file, *span, wrong_digit(figure)), claims=readers)
+
+
+def premise_faults():
+    file = "src/upscale_audit/evidence/symbolic.py"
+    text = resource(file).read_text()
+    for statement in ast.parse(text).body:
+        if isinstance(statement, ast.Assign) and isinstance(statement.value, ast.List):
+            line = text.index(f"\n{statement.targets[0].id} = ") + 1
+            for number, premise in enumerate(statement.value.elts):
+                for how in ("True", "False")[: 2 - bool(number)]:  # dropped, or impossible to meet
+                    plant = partial(splice, file, line + premise.col_offset, line + premise.end_col_offset, how)
+                    yield Fault(
+                        "premise", f"{statement.targets[0].id}: {ast.unparse(premise)} -> {how}", plant, THEOREMS
+                    )
+
+
+def perturb_weight(tensor, root):
+    """The record is kept in step, so that parity has to notice, and not just a checksum."""
+    path = root / "fixtures/weights/card/factor-whole-0.onnx"
+    model, before = onnx.load(path), sha256(path)
+    values = numpy_helper.to_array(model.graph.initializer[tensor]).copy()
+    values.flat[abs(values).argmax()] *= 1.05
+    model.graph.initializer[tensor].CopyFrom(numpy_helper.from_array(values, model.graph.initializer[tensor].name))
+    onnx.save(model, path)
+    path.with_suffix(".json").write_text(path.with_suffix(".json").read_text().replace(before, sha256(path)))
+
+
+def leak_image(root):
+    path = root / "fixtures/weights/card/split.json"
+    entries = json.loads(path.read_text())
+    path.write_text(json.dumps([*entries, entries[0] | {"side": "test"}]))
+
+
+def all_faults(audit):
+    yield from figure_faults(audit)
+    for path in sorted(resource("sql").glob("*/*.sql")):
+        file = path.relative_to(resource()).as_posix()
+        if path.stem == "use_tta":
+            swaps = {f"{term}_tta": f"{term}_notta" for term in ("ssim_l", "ssim_c", "ssim_s", "contrast")}
+            yield from text_faults("SQL", file, swaps, tests=("tests/unit/test_build.py::test_tta_columns",))
+        elif path.parent.name == "schema":
+            view = "tests/unit/test_terms.py::test_the_view_matches_the_shipped_terms_bit_for_bit"
+            yield from text_faults("SQL", file, TERM_CHANGES, tests=(view,))
+        else:
+            yield from text_faults("SQL", file, SQL_CHANGES, tests=("tests/unit/test_queries.py",))
+    oracle = ("tests/unit/test_terms.py::test_terms_match_plain_numpy",)
+    yield from text_faults("SSIM term", "src/upscale_audit/blocks/formulas.py", TERM_CHANGES, tests=oracle)
+    yield from premise_faults()
+    for number, tensor in enumerate(onnx.load(resource("fixtures/weights/card/factor-whole-0.onnx")).graph.initializer):
+        yield Fault("ONNX weight", tensor.name, partial(perturb_weight, number), ("card.onnx-parity",))
+    yield Fault("split", "a training image in the test split", leak_image, ("card.split-by-image",))
+    scored = ("tests/unit/test_card.py::test_a_trained_image_is_never_scored",)
+    yield from text_faults("split", "src/upscale_audit/evidence/photos.py", {"if scored": "if False"}, tests=scored)

@@ -1,0 +1,96 @@
+"""Plants one fault at a time in a copy of the project, and fails if the suite misses any."""
+
+import argparse
+import json
+import os
+import random
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+from tools.faults import all_faults
+from upscale_audit.parallel import stream
+from upscale_audit.resources import resource
+
+PARTS = ("src", "sql", "fixtures", "tests", "conftest.py", "pytest.ini")
+BLIND_SPOTS = "docs/sabotage.md"  # lists the figures that nothing here can contradict, with the reasons
+
+
+def run(arguments, plant=None):
+    """The exit status of a Python module in a fresh copy."""
+    with tempfile.TemporaryDirectory() as name:
+        root = Path(name)
+        for part in PARTS:
+            (shutil.copytree if resource(part).is_dir() else shutil.copy)(resource(part), root / part)
+        if plant:
+            plant(root)
+        for stale in list(root.glob("src/**/__pycache__")):
+            shutil.rmtree(stale)
+        environment = os.environ | {"PYTHONPATH": str(root / "src")}
+        command = [sys.executable, "-m", *map(str, arguments)]
+        return subprocess.run(command, cwd=root, env=environment, capture_output=True).returncode
+
+
+def verdicts(claims, data, plant=None):
+    with tempfile.TemporaryDirectory() as name:
+        answer = Path(name, "out.json")
+        status = run(["upscale_audit", "verify", *claims, "--data", data, "--claims-json", answer], plant)
+        if status not in (0, 1) or (status and not plant):
+            sys.exit(f"verify {' '.join(claims)} exited with {status}, so nothing can be concluded")
+        return json.loads(answer.read_text())
+
+
+def pytest(tests, plant=None):
+    return run(["pytest", "-x", "-q", "-p", "no:hypothesispytest", *tests], plant)
+
+
+def outcome(fault, clean):
+    """`clean` maps each data folder to its verdicts without a fault. Red means an error, or a failed --baseline."""
+    if fault.tests:
+        return "caught" if pytest(fault.tests, fault.plant) == 1 else "SURVIVED"
+    for data, before in clean.items() if fault.claims else ():
+        if any(
+            claim["verdict"] != before[claim["id"]] for claim in verdicts(fault.claims, data, fault.plant)["claims"]
+        ):
+            return "caught"
+    return "SURVIVED"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, help="Without it, figures that need real images are left out.")
+    parser.add_argument("--sample", type=int, help="Plant only this many, drawn with a fixed seed from every kind.")
+    parser.add_argument("--only", default="", help="Plant only the faults whose kind or name matches this pattern.")
+    options = parser.parse_args()
+    listed = dict(re.findall(r"^\| `(\S+/\w+)` \| (\w+)", resource(BLIND_SPOTS).read_text(), re.MULTILINE))
+    with tempfile.TemporaryDirectory() as empty:
+        audits = {
+            data: verdicts([], data) for data in [Path(empty), *([options.data.resolve()] if options.data else [])]
+        }
+        clean = {data: {claim["id"]: claim["verdict"] for claim in audit["claims"]} for data, audit in audits.items()}
+        faults = [f for f in all_faults(list(audits.values())[-1]) if re.search(options.only, f"{f.kind} {f.name}")]
+        if not options.data:
+            faults = [fault for fault in faults if listed.get(fault.name) != "Images"]
+        if options.sample:
+            random.Random(0).shuffle(faults)
+            rank = {fault: [one.kind for one in faults[:at]].count(fault.kind) for at, fault in enumerate(faults)}
+            faults = sorted((fault for fault in faults if fault.name not in listed), key=rank.get)[: options.sample]
+        for tests in {fault.tests for fault in faults} - {()}:
+            if pytest(tests):
+                sys.exit(f"{tests[0]} fails without a fault")
+        counts = Counter()
+        for fault, found in zip(faults, stream(lambda fault: outcome(fault, clean), faults), strict=True):
+            if listed.get(fault.name, "Images") != "Images":
+                found = "out of reach" if found == "SURVIVED" else "WRONGLY LISTED"
+            counts[found, fault.kind] += 1
+            print(f"{found:<15}{fault.kind:<16}{fault.name}", flush=True)
+    print(*(f"{count:>4} {found}: {kind}" for (found, kind), count in sorted(counts.items())), sep="\n")
+    sys.exit(not faults or any(found.isupper() for found, _ in counts))
+
+
+if __name__ == "__main__":
+    main()
