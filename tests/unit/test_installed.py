@@ -80,7 +80,7 @@ def test_a_fresh_install_outside_the_checkout(run, tmp_path, source):
     before, command = files(tmp_path / "venv"), tmp_path / "venv/bin/upscale-audit"
     subprocess.run([command, "verify", "--claims-json", "out.json"], cwd=tmp_path / "work", check=True)
     subprocess.run([command, "detect", resource("fixtures/images/phone")], cwd=tmp_path / "work", check=True)
-    assert files(tmp_path / "venv") == before and os.listdir(tmp_path / "work") == ["out.json"]
+    assert files(tmp_path / "venv") == before and list(files(tmp_path / "work")) == [tmp_path / "work/out.json"]
     claims = {claim["id"]: claim for claim in json.loads((tmp_path / "work/out.json").read_text())["claims"]}
     assert claims[THEOREM]["verdict"] == "proved" and claims["card.onnx-parity"]["verdict"] == "untested"
     assert "`torch` extra" in claims["card.onnx-parity"]["checks"][0]["reason"]

@@ -76,7 +76,7 @@ def _shortlist(traces: tuple[Trace, Trace]) -> NDArray[np.float64]:
     chosen = list(USUAL_RATES)
     free = np.abs(rates[:, None] - chosen).min(axis=1) > apart * 0.6
     shared = np.maximum(exact[0] + widened[1], exact[1] + widened[0])
-    # A strong peak has lesser ones on its flanks, and a codec has its own at every sixteenth. Neither may fill the list.
+    # Neither a strong peak's flanks nor a codec's peaks at every sixteenth may fill the list.
     alone = _is_peak(shared, round(0.004 / (rates[1] - rates[0]))) & (
         np.abs(rates * 16 - np.rint(rates * 16)) > 8 * apart
     )

@@ -103,7 +103,7 @@ class Pipeline:
         """The network's own output, in grey."""
         (height, width), scale, tile = image.shape, self.upscaler.scale, _tile(network)
         extra = (-height % tile, -width % tile) if network.fixed_side else (0, 0)
-        padded = np.pad(image, [(MARGIN, MARGIN + more) for more in extra], "reflect").astype(np.float32) / 255
+        padded = np.pad(image / 255, [(MARGIN, MARGIN + more) for more in extra], "reflect").astype(np.float32)
         large = np.empty(((height + extra[0]) * scale, (width + extra[1]) * scale), np.uint8)
         for top, left in product(range(0, height, tile), range(0, width, tile)):
             piece = padded[top : top + tile + 2 * MARGIN, left : left + tile + 2 * MARGIN]

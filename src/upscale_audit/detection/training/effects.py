@@ -30,7 +30,7 @@ def pick(rng: Generator, choices: Sequence[Choice]) -> Choice:
 
 
 def to_levels(values: NDArray[Any]) -> Pixels:
-    return np.rint(values).clip(0, 255).astype(np.uint8)
+    return np.asarray(np.rint(values).clip(0, 255), np.uint8)
 
 
 def resize(pixels: Pixels, width: int, height: int, resampler: str) -> Pixels:

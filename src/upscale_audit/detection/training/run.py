@@ -47,7 +47,7 @@ def train_detector(
         model, loss = fit(known, unseen, epochs, advance)
     with replacing(target) as draft:
         export(model, unseen, draft)
-    record = {"pictures": pictures, "examples": len(known["truth"]), "epochs": epochs}
+    record: dict[str, object] = {"pictures": pictures, "examples": len(known["truth"]), "epochs": epochs}
     record |= {"upscalers": [one.name for one in upscalers], "validation_loss": round(loss, 4)}
     write_text(target.with_suffix(".json"), json.dumps(record | {"onnx_sha256": sha256(target)}, indent=2) + "\n")
     return loss
