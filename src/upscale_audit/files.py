@@ -55,7 +55,7 @@ def check_replaceable(path: Path, mark: bytes) -> None:
 
 
 def write_text(path: Path, text: str) -> None:
-    if path.exists() and not path.is_file():  # /dev/stdout, or a pipe
+    if path.is_symlink() or (path.exists() and not path.is_file()):  # such as /dev/stdout, or a pipe
         path.write_text(text, "utf-8")
         return
     with replacing(path) as draft:

@@ -55,7 +55,13 @@ def test_the_model_works_on_a_crop_taken_anywhere(check, card):
     trainings = {f"trained on {reading.meaning}": reading for reading in (Reading.WHOLE, Reading.CROP)}
     for reading in check.readings({"the supplied model": Reading.WHOLE} if card.authors_model else trainings):
         accuracy = sample.accuracy(card.models(check, Task.FACTOR, reading)).estimate()
-        check.within("Accuracy in use", accuracy, float(printed) - margin, math.inf, f"{printed} − {margin}, or more")
+        check.within(
+            "Accuracy in use",
+            accuracy,
+            float(printed) - margin,
+            math.inf,
+            f"printed {printed}, so at least {float(printed) - margin:g}",
+        )
     check.note("A model that sees only crops resampled alone can learn where the grid starts, and then fails in use.")
 
 

@@ -65,7 +65,7 @@ def test_one_singular_value_against_the_network(check, card):
         )
         accuracy = held_out.share(rules[index](held_out.singular_values[:, index]) == held_out.labels).estimate()
         label = f"One threshold on singular value {index + 1} of the patch"
-        check.within(label, accuracy, -math.inf, float(printed) - margin, f"below {printed} − {margin}")
+        check.within(label, accuracy, -math.inf, float(printed) - margin, f"claimed below {printed} − {margin}")
     check.note("The singular value and its threshold were chosen on training photographs, and scored on held-out ones.")
     check.note("These patches were not compressed after upscaling. One statistic that fails could not prove the claim.")
 

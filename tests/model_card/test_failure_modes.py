@@ -81,7 +81,7 @@ def test_flat_patches(check, card):
         sample = card.coco(check).sample(Task.FACTOR, reading, flat=True)
         two, three, four = sample.by_class(card.models(check, Task.FACTOR, reading)).values()
         accuracy = ((two + three + four) * (1 / 3)).estimate()
-        check.within("Accuracy on flat patches", accuracy, 0, 1 / 3 + margin, f"chance, 1/3 + {margin} at most")
+        check.within("Accuracy on flat patches", accuracy, 0, 1 / 3 + margin, f"claimed at most 1/3 + {margin}")
 
 
 @claim("card.flat-patches-say-nothing", "property")

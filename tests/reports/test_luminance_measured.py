@@ -19,7 +19,9 @@ def check_range(check, xrays, figure, query, key, most_for):
     for model, corpus in corpora.items():
         estimate = getattr(corpus.per_image(), figure).estimate()
         assert corpus.row(query)[key] == (pytest.approx(estimate.value, abs=1e-4) if estimate.images else None)
-        check.within(f"{TITLES[model]}, %", estimate, float(lowest.low), float(highest.high), f"{lowest} to {highest}")
+        check.within(
+            f"{TITLES[model]}, %", estimate, float(lowest.low), float(highest.high), f"printed {lowest} to {highest}"
+        )
     if len(corpora) == len(MODELS):
         shared = list(set.intersection(*(set(corpus.pairs) for corpus in corpora.values())))
         shares = {model: getattr(corpus.per_image().only(shared), figure) for model, corpus in corpora.items()}
@@ -60,7 +62,7 @@ def test_ties_that_floating_point_summation_hides(check, xrays):
     for order in check.readings({f"means added {name}": name for name in MEANS}):
         for model, found in counts.items():
             label = f"{TITLES[model]}: {found[order].sum():,} of {found['ties'].sum():,} true ties missed, %"
-            check.within(label, (Share.of(found[order], found["ties"]) * 100).estimate(), 0, 0, "0")
+            check.within(label, (Share.of(found[order], found["ties"]) * 100).estimate(), 0, 0, "claimed 0")
     check.note("The authors count more distinct means than can exist, so theirs seem to be summed in floating point.")
 
 
@@ -75,7 +77,9 @@ def test_identical_blocks_never_score_below_one(check, xrays):
         for variance in VARIANCES:
             found = pixels.rounding_counts(xrays.originals(check), variance)
             share = Share.of(found["below_one"], found["blocks"]) * 100
-            check.within(f"In floats ({variance}), blocks below 1 against themselves, %", share.estimate(), 0, 0, "0")
+            check.within(
+                f"In floats ({variance}), blocks below 1 against themselves, %", share.estimate(), 0, 0, "claimed 0"
+            )
     check.note("The authors seem to use floats, so some of their differing ties may be identical blocks.")
 
 
@@ -128,7 +132,7 @@ def test_the_commonest_means_are_dark_whole_levels(check, xrays):
     sums, counts = pixels.common_sums(corpus)
     dark_level = (sums % 64 == 0) & (sums <= 64 * NEAR_BLACK)
     estimate = bootstrap(counts, lambda total: dark_level[np.argsort(-total, axis=0, kind="stable")[:10]].sum(axis=0))
-    check.within(f"Whole levels up to {NEAR_BLACK} among the ten commonest means", estimate, 10, 10, "all")
+    check.within(f"Whole levels up to {NEAR_BLACK} among the ten commonest means", estimate, 10, 10, "claimed all")
     top = corpus.rows("luminance/commonest_means")
     uniform = sum(row["n_uniform"] for row in top) / max(1, sum(row["n_blocks"] for row in top))
     check.observed(uniform > 0.5, f"{uniform:.1%} of their blocks are uniform", images=len(corpus.pairs))
@@ -143,7 +147,7 @@ def test_black_blocks_tie_far_more_often(check, xrays):
         for model, table in tables.items():
             black = Share.of(table["black_ties"], table["black"]) * 100
             if every:
-                check.within(f"{TITLES[model]}: black blocks that tie, %", black.estimate(), 100, 100, "100")
+                check.within(f"{TITLES[model]}: black blocks that tie, %", black.estimate(), 100, 100, "claimed 100")
             else:
                 check.positive(f"{TITLES[model]}: black minus others, points", (black - table.ties_pct).estimate())
 

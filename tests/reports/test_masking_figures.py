@@ -7,6 +7,7 @@ import pytest
 
 from upscale_audit.evidence.marks import each_model
 from upscale_audit.evidence.printed import RATES, find_matrix, implied_masking_share, query_matrix, table_2
+from upscale_audit.masking.scores import LABELS
 from upscale_audit.models import MODELS, TITLES
 
 claim = pytest.mark.claim
@@ -25,14 +26,15 @@ def test_the_block_count_is_a_whole_number_of_xrays(check):
 @each_model("masking.confusion", "figures", expect="holds")
 def test_some_integer_matrix_prints_as_table_2(check, model):
     matrix = find_matrix(check, model)
-    check.finding(matrix is not None, f"An integer matrix that fits: {matrix}.")
+    cells = matrix and ", ".join(f"{name.upper()} {count:,}" for name, count in vars(matrix).items())
+    check.finding(matrix is not None, f"An integer matrix that fits: {cells}.")
     if matrix:
         domain = float(check.printed("domain", of="masking.domain-share"))
         found = query_matrix(matrix, float(check.printed("sigma_stat")), domain)
         check.matches("n_total", found["n_total"], of="masking.domain-share")
         for name in RATES:
             check.matches(name, found[name])
-        check.table("What that matrix scores", list(matrix.scores()), [matrix.scores().values()])
+        check.table("What that matrix scores", list(LABELS.values()), [matrix.scores().values()])
     check.note("We built this matrix to fit, and ran our query over it. That says nothing about real images.")
 
 
@@ -52,7 +54,7 @@ def test_the_lowest_accuracy_rounds_to_the_floor(check):
     check.finding(floor.value <= lowest.low and lowest.meets(floor), f"The lowest is {lowest}%, against {floor}%.")
     matrices = {model: find_matrix(check, model) for model in MODELS}
     scores = [[TITLES[model], *matrix.scores().values()] for model, matrix in matrices.items()]
-    check.table("Beside a constant answer", ["model", *matrices["standard"].scores()], scores)
+    check.table("Beside a constant answer", ["model", *LABELS.values()], scores)
     gains = [matrix.accuracy_pct - matrix.constant_accuracy_pct for matrix in matrices.values()]
     check.note(f'Always answering "masking" scores only {min(gains):.3f} to {max(gains):.3f} points less.')
 

@@ -8,19 +8,19 @@ import pyarrow as pa
 import pytest
 
 from upscale_audit import calibrate
+from upscale_audit.blocks.queries import DOMAIN, TOLERANCE, row
 from upscale_audit.claims.sampling import Share
 from upscale_audit.evidence.corpus import PerImage
 from upscale_audit.evidence.marks import each_model
 from upscale_audit.evidence.oracle import float_blocks
 from upscale_audit.evidence.printed import RATES, implied_masking_share, table_2
 from upscale_audit.masking.calibration import RULE
-from upscale_audit.masking.scores import Confusion
+from upscale_audit.masking.scores import LABELS, Confusion
 from upscale_audit.models import MODELS, TITLES
-from upscale_audit.reports.queries import DOMAIN, TOLERANCE, row
 
 claim = pytest.mark.claim
 CORRELATIONS = ("corr_overall", "corr_masking_region", "corr_non_masking")
-SCORES = (*RATES, "constant_accuracy_pct", "balanced_accuracy_pct", "mcc")
+BESIDE = ("constant_accuracy_pct", "balanced_accuracy_pct", "mcc")
 
 
 def sigma_stat(check, model):
@@ -33,7 +33,9 @@ def same(queried, estimate):
 
 
 def show_scores(check, title, confusions):
-    check.table(title, ["", *SCORES], [[name, *matrix.scores().values()] for name, matrix in confusions.items()])
+    check.table(
+        title, ["", *LABELS.values()], [[name, *matrix.scores().values()] for name, matrix in confusions.items()]
+    )
 
 
 def total(table):
@@ -46,7 +48,9 @@ def test_share_of_blocks_in_the_domain(check, xrays):
     table = xrays.originals(check).per_image()
     printed = 100 * int(check.printed("n_total")) / int(check.printed("n_total_blocks_in_db", of="masking.block-count"))
     share, margin = Share.of(table["n"] - table["beyond"], table["n"]) * 100, check.margin("n_total")
-    check.within("Domain share, %", share.estimate(), printed - margin, printed + margin, f"{printed:.3f} ± {margin}")
+    check.within(
+        "Domain share, %", share.estimate(), printed - margin, printed + margin, f"printed {printed:.3f} ± {margin}"
+    )
 
 
 @claim("masking.sanity-check-zero", "independent")
@@ -80,7 +84,9 @@ def test_table_2(check, xrays, model):
     for name in RATES:
         assert same(queried[name], table.score(name))
         check.measured(name, table.score(name))
-    check.table("Beside the accuracy", SCORES[3:], [[table.score(name).show() for name in SCORES[3:]]])
+    check.table(
+        "Beside the accuracy", [LABELS[name] for name in BESIDE], [[table.score(name).show() for name in BESIDE]]
+    )
 
 
 @claim("masking.shared-prevalence", "independent")
@@ -90,7 +96,7 @@ def test_masking_share_at_each_threshold(check, xrays):
         implied = float(implied_masking_share(check, model).low) * 100
         estimate = corpus.per_image(sigma_stat(check, model)).score("masking_pct")
         label = f"Masking share at {TITLES[model]}'s σ_stat, %"
-        check.within(label, estimate, implied - margin, implied + margin, f"{implied:.3f} ± {margin} (implied)")
+        check.within(label, estimate, implied - margin, implied + margin, f"implied {implied:.3f} ± {margin}")
 
 
 @claim("masking.needs-no-ground-truth", "independent")
@@ -101,7 +107,7 @@ def test_the_rule_scores_as_well_without_the_filter_on_the_original(check, xrays
         cleared = table["beyond"] - table["beyond_called_masking"]
         everywhere = Share.of(table["tp"] + table["tn"] + cleared, table["n"]) * 100
         label = f"{TITLES[model]}: accuracy on every block minus in the domain, points"
-        check.within(label, (everywhere - table.accuracy_pct).estimate(), -margin, margin, f"0 ± {margin} (implied)")
+        check.within(label, (everywhere - table.accuracy_pct).estimate(), -margin, margin, f"implied 0 ± {margin}")
         right = (Share.of(cleared, table["beyond"]) * 100).estimate()
         check.note(f"{TITLES[model]} rightly clears {right.show(1)}% of the blocks above σ_gt = {DOMAIN}.")
         every_block = Confusion.from_row(corpus.row("masking/confusion", sigma_stat=threshold, domain=1))
@@ -121,7 +127,7 @@ def test_a_threshold_from_half_the_images_serves_the_others(check, xrays):
         margin = check.margin("accuracy_pct", of=f"masking.confusion.{model}")
         loss = (own.accuracy_pct - moved.accuracy_pct).estimate()
         label = f"{TITLES[model]}: accuracy lost against calibrating on the scored half, points"
-        check.within(label, loss, -math.inf, margin, f"at most {margin} (implied)")
+        check.within(label, loss, -math.inf, margin, f"implied at most {margin}")
         constant = Share.of(moved["tp"] + moved["fn"], moved["n"] - moved["beyond"]) * 100
         check.positive(f"{TITLES[model]}: gain over always masking, points", (moved.accuracy_pct - constant).estimate())
 

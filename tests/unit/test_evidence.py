@@ -71,9 +71,9 @@ def test_a_folder_from_another_upscaler_earns_no_verdict(verify, run, tmp_path, 
 
 def test_a_changed_image_is_not_served_from_the_cache(verify, tmp_path, save):
     xrays(tmp_path, save, 2, ["standard"])
-    assert "corr_overall: claimed 0.9251 ± 0.03, measured 1.000" not in verify("masking.correlations.standard")[1]
+    assert "corr_overall: printed 0.9251 ± 0.03, measured 1.000" not in verify("masking.correlations.standard")[1]
     shutil.copytree(tmp_path / "data/nih/gt", tmp_path / "data/nih/standard", dirs_exist_ok=True)
-    assert "corr_overall: claimed 0.9251 ± 0.03, measured 1.000" in verify("masking.correlations.standard")[1]
+    assert "corr_overall: printed 0.9251 ± 0.03, measured 1.000" in verify("masking.correlations.standard")[1]
     (tmp_path / "data/nih/standard/0.png").write_bytes(b"")
     assert "0.png: the file is empty" in verify("masking.correlations.standard", status=2)[1]
 

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from upscale_audit.reports.queries import row, rows
+from upscale_audit.blocks.queries import row, rows
 
 STEP, STAT = 2.0**-52, 0.075
 

@@ -47,6 +47,11 @@ def test_grey_is_the_same_however_it_is_saved(tmp_path, photo, name):
     assert np.array_equal(grey.pixels, photo) and (grey.peak, grey.from_colour) == (255, False)
 
 
+@pytest.mark.parametrize("name", ["a.png", "a.tif", "a.bmp", "a.pbm"])
+def test_one_bit_files_are_black_and_white(tmp_path, photo, save, name):
+    assert np.array_equal(read_grey(save(photo > 99, tmp_path / name)).pixels, (photo > 99) * 255)
+
+
 @pytest.mark.parametrize("mode", ["L", "RGB", "CMYK"])
 def test_jpeg(tmp_path, photo, mode):
     Image.fromarray(photo).convert(mode).save(tmp_path / "a.jpg", quality=100)
@@ -149,12 +154,14 @@ def test_a_stack_of_pages_is_refused(tmp_path, photo):
         read_grey(tmp_path / "a.tif")
 
 
-def test_a_huge_image_is_refused_from_its_header(tmp_path, photo):
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("side", [16_000, 60_000])
+def test_a_huge_image_is_refused_from_its_header(tmp_path, photo, side):
     content = bytearray(imagecodecs.png_encode(photo))
-    content[16:24] = struct.pack(">II", 20_000, 20_000)
+    content[16:24] = struct.pack(">II", side, side)
     content[29:33] = struct.pack(">I", zlib.crc32(content[12:29]))
     (tmp_path / "a.png").write_bytes(content)
-    with pytest.raises(InputError, match="20000×20000 is past the limit of 250 megapixels"):
+    with pytest.raises(InputError, match="is past the limit of 250 megapixels"):
         read_grey(tmp_path / "a.png")
 
 

@@ -106,7 +106,7 @@ class Store:
 @contextmanager
 def open_store(path: Path, image_ids: Collection[str], *, tta: bool, max_value: float | None) -> Iterator[Store]:
     options = {"tta": str(tta).lower(), "max_value": str(float(max_value)) if max_value else "none"}
-    if not path.exists():
+    if not path.exists() or (path.is_file() and not path.stat().st_size):
         _create(path, image_ids, options)
     elif not path.is_file():
         raise InputError(f"{path}: is a folder; -o takes a file name")

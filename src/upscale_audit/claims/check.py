@@ -52,15 +52,17 @@ class Check:
     def measured(self, name: str, estimate: Estimate, *, of: str | None = None, label: str = "") -> None:
         """Judge an estimate against a printed figure and the ledger's margin for it."""
         figure, margin = self.printed(name, of=of), self.margin(name, of=of)
-        self.within(label or name, estimate, float(figure) - margin, float(figure) + margin, f"{figure} ± {margin:g}")
+        self.within(
+            label or name, estimate, float(figure) - margin, float(figure) + margin, f"printed {figure} ± {margin:g}"
+        )
         if measurement := self.result.findings[-1].measurement:
             measurement.target = float(figure)
 
-    def within(self, label: str, estimate: Estimate, low: float, high: float, printed: str) -> None:
-        """Holds if the estimate lies in the range, and fails if its whole interval lies outside."""
+    def within(self, label: str, estimate: Estimate, low: float, high: float, claimed: str) -> None:
+        """Holds if the estimate lies in the range (`claimed`, in words), and fails if its interval lies outside."""
         outside = estimate.high < low or estimate.low > high
         holds = True if low <= estimate.value <= high else False if outside else None
-        self._sampled(holds, label, estimate, low, high, printed)
+        self._sampled(holds, label, estimate, low, high, claimed)
 
     def positive(self, label: str, difference: Estimate) -> None:
         """A direction: holds if the paired interval lies above zero, and fails if it lies below."""
@@ -117,15 +119,15 @@ class Check:
         self.note(f"The verdict rests on this reading: {kindest}.")
 
     def _sampled(
-        self, holds: bool | None, label: str, estimate: Estimate, low: float, high: float, printed: str | None
+        self, holds: bool | None, label: str, estimate: Estimate, low: float, high: float, claimed: str | None
     ) -> None:
-        against = f"claimed {printed}, " if printed else ""
+        against = f"{claimed}, " if claimed else ""
         self.observed(holds, f"{label}: {against}measured {estimate.show()}", images=estimate.images)
         numbers = {"value": estimate.value, "low": estimate.low, "high": estimate.high}
         numbers |= {"accept_low": low, "accept_high": high}
         finite = {key: value if math.isfinite(value) else None for key, value in numbers.items()}
         self.result.findings[-1].measurement = Measurement(
-            label=label, printed=printed, images=estimate.images, **finite
+            label=label, claimed=claimed, images=estimate.images, **finite
         )
 
 

@@ -9,7 +9,7 @@ from upscale_audit.claims.verdicts import Evidence, Outcome, Verdict, check_verd
 
 class Measurement(BaseModel):
     label: str
-    printed: str | None  # None for a direction, which is judged against zero
+    claimed: str | None  # None for a direction, which is judged against zero
     value: float | None  # None where the sample leaves it undefined
     low: float | None
     high: float | None

@@ -54,4 +54,6 @@ def conclusion_status(verdicts: Iterable[Verdict]) -> str:
         return "not tested"
     if "differs" in found:
         return "in doubt"
+    if "untested" in found:
+        return "open, since claims that it rests on are untested"
     return "survives" if found <= {"proved", "reproduced", "replicated"} else "survives as far as tested"

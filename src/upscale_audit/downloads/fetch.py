@@ -4,6 +4,8 @@ import hashlib
 import shutil
 import tarfile
 import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 import pooch
@@ -18,21 +20,43 @@ from upscale_audit.images.folders import IMAGE_SUFFIXES
 TIMEOUT = (5, 60)  # seconds to connect, and between bytes
 
 
+@dataclass
+class _Bar:
+    """Pooch reports one file's bytes to this, as it would to tqdm. The whole file advances our bar by 1."""
+
+    advance: Callable[[float], None]
+    total: int = 0
+    left: float = 1
+
+    def update(self, size: int) -> None:
+        share = min(self.left, size / self.total) if self.total else 0
+        self.left -= share
+        self.advance(share)
+
+    def reset(self) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.advance(self.left)
+        self.left = 0
+
+
 def fetch(name: str, entry: Entry, folder: Path) -> None:
     pooch.get_logger().setLevel("ERROR")
     with progress(f"Downloading {name}", len(entry.files)) as advance:
         for remote in entry.files:
-            _fetch_one(remote, folder)
-            advance(1)
+            bar = _Bar(advance)
+            _fetch_one(remote, folder, bar)
+            bar.close()
 
 
-def _fetch_one(remote: Remote, folder: Path) -> None:
+def _fetch_one(remote: Remote, folder: Path, bar: _Bar) -> None:
     target = folder / remote.path
     unpacked = target.with_name(f"{target.name}.unpacked")
     if unpacked.exists():
         return
     if not target.exists():
-        _download(remote, target)
+        _download(remote, target, bar)
     elif not _matches(target, remote.checksum):
         raise InputError(f"{target}: already holds something else, and is left as it is; move it away")
     if remote.unpack_to:
@@ -41,11 +65,11 @@ def _fetch_one(remote: Remote, folder: Path) -> None:
         target.unlink()
 
 
-def _download(remote: Remote, target: Path) -> None:
+def _download(remote: Remote, target: Path, bar: _Bar) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".", dir=target.parent) as hidden:
         try:
-            downloader = pooch.HTTPDownloader(timeout=TIMEOUT, chunk_size=1 << 20)
+            downloader = pooch.HTTPDownloader(progressbar=bar, timeout=TIMEOUT, chunk_size=1 << 20)
             draft = Path(pooch.retrieve(remote.url, None, "download", hidden, downloader=downloader))
         except requests.HTTPError as error:
             raise InputError(f"{remote.url}: the server refused it ({error.response.status_code})") from None

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from upscale_audit.blocks import sums
 from upscale_audit.blocks.build import build_pairs
 from upscale_audit.blocks.database import open_database, sql
+from upscale_audit.blocks.queries import Row, row, rows
 from upscale_audit.claims.sampling import Estimate, Share, bootstrap
 from upscale_audit.errors import InputError
 from upscale_audit.files import cache_folder, fingerprint, sha256
@@ -20,7 +21,6 @@ from upscale_audit.images import decode, read
 from upscale_audit.images.folders import pair_folders
 from upscale_audit.images.read import Pixels, read_grey
 from upscale_audit.masking.scores import Confusion
-from upscale_audit.reports.queries import Row, row, rows
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """File bytes to upright samples at their full depth."""
 
 import io
+import logging
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -17,8 +18,11 @@ FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP", "PPM")
 TIFF_MAGIC = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 PNM_MAXVAL = re.compile(rb"P[2356](?:(?:\s|#[^\n]*\n)+(\d+)){3}")
 
-# Pillow warns at 89 megapixels and refuses at 179; our own limit is checked before decoding.
-Image.MAX_IMAGE_PIXELS = None
+PAST_THE_LIMIT = f"past the limit of {MAX_PIXELS // 10**6} megapixels"
+
+Image.MAX_IMAGE_PIXELS = MAX_PIXELS  # Pillow's own would refuse 179 megapixels.
+for _library in ("imagecodecs", "tifffile"):  # They log harmless oddities, such as a stale colour profile.
+    logging.getLogger(_library).addHandler(logging.NullHandler())
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,8 @@ def decode(content: bytes) -> Samples:
         return deep or _common(content)
     except InputError:
         raise
+    except Image.DecompressionBombError:
+        raise InputError(f"is {PAST_THE_LIMIT}") from None
     except UnidentifiedImageError:
         raise InputError("not a PNG, JPEG, TIFF, BMP, WebP or PNM image, or its header is damaged") from None
     except Exception as error:  # Each decoder has its own exceptions for a broken file.
@@ -88,7 +94,7 @@ def _deep_tiff(content: bytes) -> Samples | None:
 
 def _check_header(width: int, height: int, *, frames: int) -> None:
     if width * height > MAX_PIXELS:
-        raise InputError(f"{width}×{height} is past the limit of {MAX_PIXELS // 10**6} megapixels")
+        raise InputError(f"{width}×{height} is {PAST_THE_LIMIT}")
     if frames > 1:
         raise InputError(f"holds {frames} pages or frames; save each as a file of its own")
 

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from upscale_audit.blocks.database import Connection, open_database
+from upscale_audit.blocks.queries import DOMAIN, rows
 from upscale_audit.errors import InputError
 from upscale_audit.masking.scores import Confusion
-from upscale_audit.reports.queries import DOMAIN, rows
 
 STEPS = 1000
 RAREST_CLASS_PCT = 1

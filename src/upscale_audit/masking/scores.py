@@ -7,6 +7,14 @@ from typing import Any, Self
 import numpy as np
 
 CELLS = ("true_positive", "false_negative", "false_positive", "true_negative")
+LABELS = {
+    "accuracy_pct": "accuracy, %",
+    "recall_masking_pct": "masking recall, %",
+    "recall_non_masking_pct": "non-masking recall, %",
+    "constant_accuracy_pct": "constant answer, %",
+    "balanced_accuracy_pct": "balanced accuracy, %",
+    "mcc": "MCC",
+}
 
 
 @dataclass(frozen=True)
@@ -62,7 +70,7 @@ class Confusion:
         return self._rounded("constant_accuracy_pct", "balanced_accuracy_pct", "mcc")
 
     def scores(self) -> dict[str, float | None]:
-        return self._rounded("accuracy_pct", "recall_masking_pct", "recall_non_masking_pct") | self.context()
+        return self._rounded(*LABELS)
 
     def _rounded(self, *names: str) -> dict[str, float | None]:
         values = {name: float(getattr(self, name)) for name in names}

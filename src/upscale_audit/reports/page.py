@@ -8,9 +8,10 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
 from upscale_audit.blocks.database import Database
+from upscale_audit.blocks.queries import DOMAIN, Row, rows
 from upscale_audit.masking.calibration import STEPS, sigma_grids
+from upscale_audit.masking.scores import LABELS
 from upscale_audit.pages import render
-from upscale_audit.reports.queries import DOMAIN, Row, rows
 from upscale_audit.reports.summary import show
 
 
@@ -28,6 +29,7 @@ def render_page(database: Database, sections: dict[str, Row], sigma_stat: float,
         plot=_plot(database, sigma_stat),
         settings=database.settings,
         domain=DOMAIN,
+        labels=LABELS,
         show=show,
     )
 

@@ -4,9 +4,9 @@ import os
 from pathlib import Path
 
 from upscale_audit.blocks.database import Database, open_database
+from upscale_audit.blocks.queries import Row, row
 from upscale_audit.masking.scores import Confusion
 from upscale_audit.masking.threshold import resolve_sigma_stat
-from upscale_audit.reports.queries import Row, row
 
 SECTIONS = {
     "DOI 1.18, part 1: ties in L": ("luminance/ties",),
