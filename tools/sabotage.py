@@ -60,13 +60,17 @@ def outcome(fault, clean):
     return "SURVIVED"
 
 
+def needs_images(check):
+    return check["evidence"] == "independent" and check["outcome"] == "skipped"
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, help="Without it, figures that need real images are left out.")
+    parser.add_argument("--data", type=Path, help="Without it, the figures of measured claims are left out.")
     parser.add_argument("--sample", type=int, help="Plant only this many, drawn with a fixed seed from every kind.")
     parser.add_argument("--only", default="", help="Plant only the faults whose kind or name matches this pattern.")
     options = parser.parse_args()
-    listed = dict(re.findall(r"^\| `(\S+/\w+)` \| (\w+)", resource(BLIND_SPOTS).read_text(), re.MULTILINE))
+    listed = re.findall(r"^\| `(\S+/\w+)` \|", resource(BLIND_SPOTS).read_text(), re.MULTILINE)
     with tempfile.TemporaryDirectory() as empty:
         audits = {
             data: verdicts([], data) for data in [Path(empty), *([options.data.resolve()] if options.data else [])]
@@ -74,7 +78,9 @@ def main():
         clean = {data: {claim["id"]: claim["verdict"] for claim in audit["claims"]} for data, audit in audits.items()}
         faults = [f for f in all_faults(list(audits.values())[-1]) if re.search(options.only, f"{f.kind} {f.name}")]
         if not options.data:
-            faults = [fault for fault in faults if listed.get(fault.name) != "Images"]
+            claims = audits[Path(empty)]["claims"]
+            unmeasured = {c["id"] for c in claims for check in c["checks"] if needs_images(check)}
+            faults = [fault for fault in faults if fault.name.partition("/")[0] not in unmeasured]
         if options.sample:
             random.Random(0).shuffle(faults)
             rank = {fault: [one.kind for one in faults[:at]].count(fault.kind) for at, fault in enumerate(faults)}
@@ -84,7 +90,7 @@ def main():
                 sys.exit(f"{tests[0]} fails without a fault")
         counts = Counter()
         for fault, found in zip(faults, stream(lambda fault: outcome(fault, clean), faults), strict=True):
-            if listed.get(fault.name, "Images") != "Images":
+            if fault.name in listed:
                 found = "out of reach" if found == "SURVIVED" else "WRONGLY LISTED"
             counts[found, fault.kind] += 1
             print(f"{found:<15}{fault.kind:<16}{fault.name}", flush=True)

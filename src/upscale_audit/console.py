@@ -1,16 +1,18 @@
 """Terminal output that shows users' text as text, and the progress bar."""
 
+import re
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 SECONDS_BETWEEN_LOG_LINES = 10
+CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def plain(text: object) -> str:
     """Escape control characters, so that a file name cannot drive the terminal."""
-    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in str(text))
+    return CONTROLS.sub(lambda match: repr(match[0])[1:-1], str(text))
 
 
 def warn(text: object) -> None:

@@ -1,6 +1,7 @@
 """The card: do the printed figures agree with each other?"""
 
 import math
+from itertools import pairwise
 
 import pytest
 
@@ -35,6 +36,28 @@ def test_chance_levels_fit_the_commonest_class(check):
         text = f"The commonest of {classes} random classes takes {even:.3f} to {most:.3f}; printed {printed}."
         check.finding(even <= printed.high and printed.low <= most, text)
     check.note(f"Our reading: chance is the commonest class's share of {patches} patches, within 3 standard errors.")
+
+
+@claim("card.scalar-baselines", "figures", expect="holds")
+def test_the_scalars_lie_between_chance_and_the_network(check):
+    for task, names in {"factor": ["lowest", "highest"], "binary": ["binary"]}.items():
+        chance, network = (
+            check.printed(task, of="card.chance-levels"),
+            check.printed("accuracy", of=f"card.{task}-accuracy"),
+        )
+        scores = [chance, *map(check.printed, names), network]
+        text = f"On the {task} task, from chance to the network: {', '.join(map(str, scores))}."
+        check.finding(all(low.low <= high.high for low, high in pairwise(scores)), text)
+
+
+@claim("card.second-sensor-transfer", "figures", expect="holds")
+def test_the_table_loses_about_ten_points(check):
+    coco, webcam = (
+        check.printed("second_table", of="card.factor-accuracy"),
+        check.printed("accuracy", of="card.second-sensor-table"),
+    )
+    loss, printed = (coco - webcam) * 100, check.printed("points")
+    check.finding(loss.meets(printed), f"The card's table loses {loss.show(1)} points, against {printed}.")
 
 
 @claim("card.margin", "figures", expect="holds")

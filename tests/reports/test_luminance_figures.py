@@ -28,6 +28,8 @@ def most_identical_ties(check):
 def test_the_worst_blocks_terms_give_its_ssim(check):
     product, ssim = check.printed("ssim_c_notta") * check.printed("ssim_s_notta"), check.printed("ssim")
     check.finding(product.meets(ssim), f"C·S lies in {product.show(6)}, and {ssim} stands for {ssim.show(5)}.")
+    row, col = int(check.printed("row")), int(check.printed("col"))
+    check.finding(max(row, col) < 1024 // 8, f"Row {row}, column {col} lies on the 128×128 blocks of an X-ray.")
     bare = check.printed("ssim_c_notta").value * check.printed("ssim_s_notta").value
     check.note(f"The printed digits, multiplied as they stand, give {float(bare):.4f}.")
 

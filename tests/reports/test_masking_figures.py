@@ -63,9 +63,9 @@ def test_the_lowest_accuracy_rounds_to_the_floor(check):
 def test_the_lowest_masking_recall_rounds_to_the_floor(check):
     lowest = min((table_2(check, model, "recall_masking_pct") for model in MODELS), key=float)
     floor = check.printed("floor")
-    for rounded in check.readings({"after rounding": True, "to the letter": False}):
-        holds = lowest.meets(floor) if rounded else lowest.high >= floor.value
-        check.finding(holds, f"The lowest is {lowest}%, against {floor}%.")
+    check.finding(lowest.meets(floor), f"The kinder reading: the lowest is {lowest}%, which rounds to {floor}%.")
+    with check.beside():
+        check.finding(lowest.high >= floor.value, f"To the letter: {lowest}% against at least {floor}%.")
 
 
 @claim("masking.minority-recall-range", "figures", expect="holds")

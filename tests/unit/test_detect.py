@@ -29,7 +29,7 @@ def enlarged(scene, width, height):
 
 def test_the_trace_peaks_at_the_rate_of_an_exact_enlargement():
     noise = np.random.default_rng(0).integers(256, size=(256, 370), dtype=np.uint8)
-    found = trace(cv2.resize(noise, (1000, 256), interpolation=cv2.INTER_LANCZOS4), axis=1)
+    found = trace([cv2.resize(noise, (1000, 256), interpolation=cv2.INTER_LANCZOS4)], axis=1)
     assert found.strength[: len(found.peaks) // 2].argmax() / len(found.peaks) == pytest.approx(0.37, abs=3e-4)
 
 

@@ -115,6 +115,12 @@ def test_worst_blocks(table, connection, query):
     assert [one["ssim"] for one in found] == oracle.ssim[worst].tolist()
 
 
+def test_identical_ties_have_no_lowest_ssim(table):
+    with duckdb.connect() as connection:
+        connection.register("blocks", pa.table(table | {f"ssim_{term}_notta": np.ones(6000) for term in "cs"}))
+        assert list(row(connection, "luminance/tie_content").values()) == [100, 0, None]
+
+
 def test_commonest_means(table, connection):
     mu, flat = table["mu_gt"], table["sigma_gt"] <= 1e-6
     expected = [[level, (mu == level / 255).sum(), flat[mu == level / 255].sum()] for level in (2, 1)]

@@ -76,7 +76,7 @@ def train_detector(
     upscaler: Annotated[
         list[str] | None, Option(metavar="NAME_OR_FILE", help="A learned 4× upscaler to train on; may be repeated.")
     ] = None,
-    pictures: Annotated[int, Option(min=1, help="How many training pictures to make.")] = 30_000,
+    pictures: Annotated[int, Option(min=1, help="How many training pictures to make.")] = 24_000,
     epochs: Annotated[int, Option(min=1)] = 20,
     data: Data = None,
 ) -> None:

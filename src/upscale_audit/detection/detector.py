@@ -24,7 +24,7 @@ VIDEO_SUFFIXES = frozenset(
 @dataclass(frozen=True)
 class Examination:
     detection: Detection
-    frame: Pixels  # the frame that says most
+    frame: Pixels
     evidence: Evidence | None
 
 
@@ -36,13 +36,10 @@ def detect(source: Source, *, max_value: float | None = None, weights: Path = WE
 def examine(source: Source, *, max_value: float | None = None, weights: Path = WEIGHTS) -> Examination:
     frames = _frames(source, max_value)
     height, width = frames[-1].shape
-    found = [(frame, gather(frame)) for frame in frames if frame.shape == (height, width)]
-    judged = [(frame, evidence, _judge(evidence, weights)) for frame, evidence in found if evidence]
-    detection = decide([opinion for *_, opinion in judged], width, height)
-    if not judged:
-        return Examination(detection, frames[-1], None)
-    frame, evidence, _ = min(judged, key=lambda one: one[2].probabilities[:, -1].sum())
-    return Examination(detection, frame, evidence)
+    frames = [frame for frame in frames if frame.shape == (height, width)]  # A stream can change its size.
+    evidence = gather(*frames)
+    detection = decide(_judge(evidence, weights), width, height) if evidence else Detection("undetermined", 0.0)
+    return Examination(detection, frames[len(frames) // 2], evidence)
 
 
 @cache

@@ -1,5 +1,6 @@
 """Turns the two axes' traces into a short list of candidate rates, each with the numbers that the network reads."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -30,12 +31,13 @@ class Evidence:
     overall: NDArray[np.float32]  # axes × features
 
 
-def gather(pixels: Pixels) -> Evidence | None:
-    """None if, without its bars, the picture is too small to say anything."""
-    picture = without_bars(pixels)
-    if min(picture.shape) < SMALLEST_SIDE:
+def gather(*frames: Pixels) -> Evidence | None:
+    """Of a picture, or of frames of one size. None if too little is left without the bars."""
+    area = _inside_bars(frames)
+    pictures = [frame[area] for frame in frames]
+    if min(pictures[0].shape) < SMALLEST_SIDE:
         return None
-    traces = trace(picture, 1), trace(picture, 0)
+    traces = trace(pictures, 1), trace(pictures, 0)
     shortlist = _shortlist(traces)
     places = [_nearest_peaks(one, shortlist) for one in traces]
     return Evidence(
@@ -46,18 +48,18 @@ def gather(pixels: Pixels) -> Evidence | None:
     )
 
 
-def without_bars(pixels: Pixels) -> Pixels:
-    """Drops flat rows and columns at the edges, and a few more for the ringing next to them."""
-    for axis in (1, 0):
-        sparse = pixels[:, ::3] if axis else pixels[::3]
-        if not (busy := np.flatnonzero(np.ptp(sparse, axis=axis) > BAR_RANGE)).size:
-            return pixels[:0, :0]
-        start = busy[0] + BAR_EDGE * (busy[0] > 0)
-        stop = busy[-1] + 1 - BAR_EDGE * (busy[-1] + 1 < pixels.shape[1 - axis])
-        pixels = pixels[start : max(start + 1, stop)] if axis else pixels[:, start : max(start + 1, stop)]
-        if not pixels.size:
-            break
-    return pixels
+def _inside_bars(frames: Sequence[Pixels]) -> tuple[slice, slice]:
+    """Drops the edge rows and columns that are flat in every frame, and a few more for the ringing next to them."""
+
+    def busy(ranges: list[NDArray[Any]]) -> slice:
+        if not (found := np.flatnonzero(np.max(ranges, axis=0) > BAR_RANGE)).size:
+            return slice(0, 1)
+        start = found[0] + BAR_EDGE * (found[0] > 0)
+        stop = found[-1] + 1 - BAR_EDGE * (found[-1] + 1 < len(ranges[0]))
+        return slice(start, stop) if start < stop else slice(0, 1)
+
+    rows = busy([np.ptp(frame[:, ::3], axis=1) for frame in frames])
+    return rows, busy([np.ptp(frame[rows][::3], axis=0) for frame in frames])
 
 
 def _reach(one: Trace) -> int:

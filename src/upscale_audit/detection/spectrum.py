@@ -5,6 +5,7 @@ then coherent, wherever the picture is cropped. We call 1/f the rate, and measur
 of the pair's distance from the source's Nyquist frequency. (In signal processing, this is the cyclic spectrum.)
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -46,9 +47,9 @@ class Trace:
         return np.asarray(self.peaks.max(axis=1))
 
 
-def trace(pixels: Pixels, axis: int) -> Trace:
-    """Along `axis`: 1 is horizontal."""
-    lines = _lines(pixels, axis)
+def trace(frames: Sequence[Pixels], axis: int) -> Trace:
+    """Along `axis`: 1 is horizontal. A clip's frames share one resampling grid, so their lines are pooled."""
+    lines = _lines(frames, axis)
     steps = lines[:, 1:] - lines[:, :-1]
     weight = _weight(steps)
     steps *= weight
@@ -80,11 +81,13 @@ def trace(pixels: Pixels, axis: int) -> Trace:
     )
 
 
-def _lines(pixels: Pixels, axis: int) -> NDArray[np.float32]:
+def _lines(frames: Sequence[Pixels], axis: int) -> NDArray[np.float32]:
     """Averages of neighbouring rows (or columns), keeping those with the most detail."""
-    rows = pixels if axis == 1 else cv2.transpose(pixels)
-    start = max(0, rows.shape[1] - LONGEST_LINE) // 2
-    rows = rows[: len(rows) // BINNED_ROWS * BINNED_ROWS, start : start + LONGEST_LINE]
+    height, width = frames[0].shape if axis == 1 else frames[0].shape[::-1]
+    start = max(0, width - LONGEST_LINE) // 2
+    turned = (frame if axis == 1 else cv2.transpose(frame) for frame in frames)
+    each = [rows[: height // BINNED_ROWS * BINNED_ROWS, start : start + LONGEST_LINE] for rows in turned]
+    rows = np.concatenate(each) if len(each) > 1 else each[0]
     groups = rows.reshape(-1, BINNED_ROWS, rows.shape[1])
     if len(groups) > (keep := MOST_SAMPLES // rows.shape[1]):
         first = groups[:, 0]

@@ -1,4 +1,4 @@
-"""From the network's probabilities, for one frame or several, to a verdict."""
+"""From the network's probabilities to a verdict."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -27,7 +27,7 @@ class Detection:
 
 @dataclass(frozen=True)
 class Opinion:
-    """Of one frame. The first index is the axis: horizontal, then vertical."""
+    """The first index is the axis: horizontal, then vertical."""
 
     rates: NDArray[Any]
     probabilities: NDArray[Any]  # one for each rate, then native, then cannot tell
@@ -48,10 +48,8 @@ class _Axis:
         return self.factor if self.of_factor > self.of_native else 1.0
 
 
-def decide(opinions: Sequence[Opinion], width: int, height: int) -> Detection:
-    if not opinions:
-        return Detection("undetermined", 0.0)
-    x, y = _pool(opinions, 0), _pool(opinions, 1)
+def decide(opinion: Opinion, width: int, height: int) -> Detection:
+    x, y = _axis(opinion, 0), _axis(opinion, 1)
     upscaled, native = max(x.of_upscaled, y.of_upscaled), min(x.of_native, y.of_native)
     agree = abs(x.factor / y.factor - 1) < 2 * SAME_RATE and (x.of_factor + y.of_factor) / 2 >= SURE_UPSCALED
     if agree or max(x.of_factor, y.of_factor) >= SURE_IF_AXES_DIFFER:
@@ -64,20 +62,15 @@ def decide(opinions: Sequence[Opinion], width: int, height: int) -> Detection:
     return Detection("undetermined", _probability(max(upscaled, native)))
 
 
-def _pool(opinions: Sequence[Opinion], axis: int) -> _Axis:
-    """Frames share their content, so they are averaged and not multiplied. One that cannot tell counts for little."""
-    rates = np.concatenate([one.rates[axis] for one in opinions])
-    each = np.array([one.probabilities[axis] for one in opinions], np.float64)
-    weights = 1.01 - each[:, -1:]
-    each *= weights / weights.sum()
-    own = each[:, :-2].ravel()
+def _axis(opinion: Opinion, axis: int) -> _Axis:
+    rates, own, native = opinion.rates[axis], opinion.probabilities[axis, :-2], opinion.probabilities[axis, -2]
     near = np.abs(rates[:, None] / rates - 1) < SAME_RATE
     group = near[np.argmax(near @ own)]
     rate = float(rates[np.argmax(own * group)])
     # A peak is found to a fraction of a pixel over the whole line. Within that, the round factor is the likelier.
     simple = Fraction(rate).limit_denominator(9)
-    rate = float(simple) if abs(simple - rate) * opinions[0].lengths[axis] < 0.3 else rate
-    return _Axis(1 / rate, float(own[group].sum()), float(own.sum()), float(each[:, -2].sum()))
+    rate = float(simple) if abs(simple - rate) * opinion.lengths[axis] < 0.3 else rate
+    return _Axis(1 / rate, float(own[group].sum()), float(own.sum()), float(native))
 
 
 def _probability(value: float) -> float:

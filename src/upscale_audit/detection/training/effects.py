@@ -61,12 +61,12 @@ def write_h264(file: Any, frames: Sequence[Pixels], crf: int, preset: str = "med
         clip.mux(stream.encode())
 
 
-def h264(pixels: Pixels, crf: int, preset: str) -> Pixels:
+def h264(frames: Sequence[Pixels], crf: int, preset: str) -> list[Pixels]:
     file = io.BytesIO()
-    write_h264(file, [pixels], crf, preset)
+    write_h264(file, frames, crf, preset)
     file.seek(0)
     with av.open(file, "r") as clip:
-        return np.asarray(next(clip.decode(video=0)).to_ndarray(format="gray"), np.uint8)
+        return [np.asarray(frame.to_ndarray(format="gray"), np.uint8) for frame in clip.decode(video=0)]
 
 
 def noisy(pixels: NDArray[Any], sigma: float, rng: Generator) -> Pixels:

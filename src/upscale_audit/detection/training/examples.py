@@ -34,15 +34,40 @@ def examples(stock: Stock, rng: Generator) -> Iterator[dict[str, NDArray[Any]]]:
         picture = np.pad(picture, ((int(rng.integers(8, 120)),) * 2, (0, 0)), constant_values=pick(rng, (0, 16)))
     for _ in range(2):
         saved, codec = _saved(np.ascontiguousarray(picture), rng)
-        if evidence := gather(saved):
-            yield {
-                "candidates": evidence.candidates.astype(np.float16),
-                "overall": evidence.overall.astype(np.float16),
-                "rates": evidence.rates.astype(np.float32),
-                "truth": np.array(rates, np.float32),
-                "length": np.array([one.length for one in evidence.traces]),
-                "history": np.array(f"{make.__name__[1:]} {codec}"),
-            }
+        yield from _example([saved], rates, f"{make.__name__[1:]} {codec}")
+
+
+def clip_examples(stock: Stock, rng: Generator) -> Iterator[dict[str, NDArray[Any]]]:
+    """A short pan, through H.264. Predicted frames leave other marks than a single frame does."""
+    width, height = (min(side, most) // 2 * 2 for side, most in zip(_size(rng), (1400, 900), strict=True))
+    factor = 1 if rng.random() < 0.4 else _factor(rng)
+    small = [max(12, round(side / factor)) for side in (width, height)]
+    count, speed = int(rng.integers(3, 9)), rng.integers(0, 6, size=2)
+    scene = _scene(stock, width + 40, height + 40, rng)
+    if factor == 1 and rng.random() < 0.25:
+        scene = effects.defocus(scene, rng.uniform(0.6, 2), rng)
+    frames = [scene[top : top + height, left : left + width] for top, left in np.outer(range(count), speed)]
+    if noise := pick(rng, (0, 0, 0, 1.5)):
+        frames = [effects.noisy(frame, noise, rng) for frame in frames]
+    if factor > 1:
+        reducer, enlarger = pick(rng, effects.REDUCERS), pick(rng, effects.ENLARGERS)
+        frames = [resize(resize(frame, small[0], small[1], reducer), width, height, enlarger) for frame in frames]
+    rates = (small[0] / width, small[1] / height) if factor < MOST_FACTOR else (CANNOT_TELL, CANNOT_TELL)
+    saved = effects.h264(frames, int(rng.integers(18, 28)), pick(rng, ("veryfast", "fast", "medium")))
+    for some in (saved, saved[:1], saved[1:]):
+        yield from _example(some, rates, f"{'native' if factor == 1 else 'enlarged'} clip")
+
+
+def _example(frames: list[Pixels], rates: tuple[float, float], history: str) -> Iterator[dict[str, NDArray[Any]]]:
+    if evidence := gather(*frames):
+        yield {
+            "candidates": evidence.candidates.astype(np.float16),
+            "overall": evidence.overall.astype(np.float16),
+            "rates": evidence.rates.astype(np.float32),
+            "truth": np.array(rates, np.float32),
+            "length": np.array([one.length for one in evidence.traces]),
+            "history": np.array(history),  # for looking into mistakes
+        }
 
 
 def _size(rng: Generator) -> tuple[int, int]:
@@ -156,7 +181,10 @@ def _saved(picture: Pixels, rng: Generator, *, crop: bool = True) -> tuple[Pixel
         )
         picture, codec = effects.compress(picture, quality), f"jpeg{quality // 10 * 10}"
     elif kind < 0.97:
-        picture, codec = effects.h264(picture, int(rng.integers(16, 29)), pick(rng, ("veryfast", "medium"))), "h264"
+        picture, codec = (
+            effects.h264([picture], int(rng.integers(16, 29)), pick(rng, ("veryfast", "medium")))[0],
+            "h264",
+        )
     else:
         picture, codec = effects.compress(picture, int(rng.integers(60, 96)), "WEBP"), "webp"
     if crop and rng.random() < 0.15:

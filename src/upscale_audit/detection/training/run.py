@@ -8,7 +8,7 @@ import numpy as np
 
 from upscale_audit.card.split import Photo, load_photo, split, write_split
 from upscale_audit.console import progress
-from upscale_audit.detection.training.examples import Stock, examples
+from upscale_audit.detection.training.examples import Stock, clip_examples, examples
 from upscale_audit.detection.training.learned import learned_pictures
 from upscale_audit.detection.training.network import Examples, export, fit
 from upscale_audit.errors import InputError
@@ -19,6 +19,7 @@ from upscale_audit.parallel import stream
 from upscale_audit.upscalers.pipeline import Upscaler
 
 PICTURES_PER_SHARD = 50
+PICTURES_PER_CLIP = 12
 LEARNED_PICTURES = 60
 VALIDATION_SHARE = 10  # one in ten
 FEWEST_PHOTOS = 4
@@ -56,17 +57,19 @@ def train_detector(
 def _examples(side: str, photos: list[Photo], learned: list[list[Pixels]], pictures: int, folder: Path) -> Examples:
     stock = Stock([photo.pixels for photo in photos], learned)
 
-    def shard(number: int) -> Path:
-        if not (path := folder / f"{side}-{number}.npz").exists():
-            rng = np.random.default_rng([number, *side.encode()])
-            made = [example for _ in range(PICTURES_PER_SHARD) for example in examples(stock, rng)]
+    def shard(job: tuple[str, int]) -> Path:
+        name, number = job
+        if not (path := folder / f"{name}-{number}.npz").exists():
+            rng, make = np.random.default_rng([number, *name.encode()]), examples if name == side else clip_examples
+            made = [example for _ in range(PICTURES_PER_SHARD) for example in make(stock, rng)]
             with replacing(path) as draft:
                 np.savez(draft, allow_pickle=False, **{key: np.array([one[key] for one in made]) for key in made[0]})
         return path
 
     shards, count = [], max(1, pictures // PICTURES_PER_SHARD)
-    with progress(f"Making {side} examples", count) as advance:
-        for path in stream(shard, range(count), ahead=2):
+    jobs = [(f"{side}-clips", n) for n in range(count // PICTURES_PER_CLIP)] + [(side, n) for n in range(count)]
+    with progress(f"Making {side} examples", len(jobs)) as advance:
+        for path in stream(shard, jobs, ahead=2):
             with np.load(path) as arrays:
                 shards.append(dict(arrays))
             advance(1)
