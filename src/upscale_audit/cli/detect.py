@@ -14,6 +14,7 @@ from upscale_audit.extras import require_extra
 from upscale_audit.files import data_folder
 
 KEYS = ("path", "verdict", "factor", "factor_x", "factor_y", "source_size", "confidence")
+UNREADABLE = {".avif", ".gif", ".heic", ".heif", ".jxl"}  # Reported as errors, so that no picture is passed over unseen.
 
 
 def detect(
@@ -31,7 +32,7 @@ def detect(
     from upscale_audit.images.write import inputs_and_pictures
     from upscale_audit.parallel import stream
 
-    files = inputs_and_pictures(paths, output, kind="evidence", suffixes=IMAGE_SUFFIXES | VIDEO_SUFFIXES)
+    files = inputs_and_pictures(paths, output, kind="evidence", suffixes=IMAGE_SUFFIXES | VIDEO_SUFFIXES | UNREADABLE)
     load_judge(weights or WEIGHTS)
     drawing = threading.Lock()  # Matplotlib is not thread-safe.
 
