@@ -33,7 +33,7 @@ docs: setup
 	$(BIN)/python -m tools.write_docs $(ARGS)
 
 lowest: setup
-	tools/test-lowest.sh $(PYTHON)
+	PYTHON=$(PYTHON) tools/test-lowest.sh
 
 spandrel:
 	tools/test-spandrel.sh

@@ -2,7 +2,7 @@
 # Runs the tests on exactly the lower bounds in pyproject.toml, without PyTorch.
 set -eu
 venv=.venv-lowest
-"${1:-python3}" -m venv $venv
+"${PYTHON:-python3}" -m venv $venv
 $venv/bin/python - > $venv/lowest.txt <<'END'
 import tomllib
 project = tomllib.load(open("pyproject.toml", "rb"))["project"]
@@ -11,4 +11,4 @@ tools = [line for line in extras["dev"] if line.startswith(("pytest", "scikit", 
 print("\n".join(project["dependencies"] + tools).replace(">=", "=="))
 END
 $venv/bin/pip install --quiet --requirement $venv/lowest.txt --editable .
-$venv/bin/pytest -n auto -q
+$venv/bin/pytest -n auto -q "$@"

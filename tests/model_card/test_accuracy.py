@@ -94,7 +94,7 @@ def test_another_sensor_costs_about_ten_points(check, card):
     check.note(
         f"We have no BRIO. Motion JPEG is quality {WEBCAM_QUALITY}, before the upscaling, as a webcam's would be."
     )
-    check.note("Five phone pictures are too few for a verdict, so they only stand beside it.")
+    check.note("Five phone pictures are too few for a verdict, and two seem to have been zoomed in the camera.")
 
 
 def unpaired_loss(home, away):

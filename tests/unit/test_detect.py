@@ -15,6 +15,8 @@ from upscale_audit.images.read import read_grey
 from upscale_audit.resources import resource
 
 KEYS = ["path", "verdict", "factor", "factor_x", "factor_y", "source_size", "confidence"]
+# The widths come from the DCT of the whole 4000-pixel files, whose signs mirror about those indices.
+ZOOMED = {"photo-1": 4000 / 2000, "photo-4": 4000 / 1892}
 
 
 @pytest.fixture(scope="module")
@@ -61,10 +63,14 @@ def test_each_axis_has_its_own_answer(scene, size):
 
 @pytest.mark.parametrize("quality", [100, 90, 60])
 def test_no_bundled_photograph_is_called_upscaled(quality):
-    paths = [*resource("fixtures/images/photographs").iterdir(), *resource("fixtures/images/phone").glob("photo*")]
-    assert [
-        path.name for path in paths if detect(compress(read_grey(path).pixels, quality)).verdict == "upscaled"
-    ] == []
+    paths = [path for path in resource("fixtures/images").glob("*/*.png") if path.stem not in ZOOMED]
+    verdicts = {path.name: detect(compress(read_grey(path).pixels, quality)).verdict for path in paths}
+    assert len(verdicts) == 11 and "upscaled" not in verdicts.values()
+
+
+@pytest.mark.parametrize("name", ZOOMED)
+def test_a_phones_digital_zoom(name):
+    assert detect(resource(f"fixtures/images/phone/{name}.png")).factor == pytest.approx(ZOOMED[name], rel=0.005)
 
 
 def test_a_picture_that_cannot_tell(scene):

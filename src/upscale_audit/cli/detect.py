@@ -14,7 +14,13 @@ from upscale_audit.extras import require_extra
 from upscale_audit.files import data_folder
 
 KEYS = ("path", "verdict", "factor", "factor_x", "factor_y", "source_size", "confidence")
-UNREADABLE = {".avif", ".gif", ".heic", ".heif", ".jxl"}  # Reported as errors, so that no picture is passed over unseen.
+UNREADABLE = {
+    ".avif",
+    ".gif",
+    ".heic",
+    ".heif",
+    ".jxl",
+}  # Reported as errors, so that no picture is passed over unseen.
 
 
 def detect(

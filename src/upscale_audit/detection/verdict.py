@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 # Chosen on the validation photographs. Calling a native picture upscaled is the costly mistake.
 SURE_UPSCALED = 0.7
 SURE_IF_AXES_DIFFER = 0.9
+SURE_IF_LIKE_BLOCKS = 0.97
 SURE_NATIVE = 0.6
+BLOCK_FACTORS = (8 / 6, 8 / 5, 8 / 3)  # rare as factors, and common as the marks of an earlier JPEG
 SAME_RATE = 0.01
 
 
@@ -51,8 +53,10 @@ class _Axis:
 def decide(opinion: Opinion, width: int, height: int) -> Detection:
     x, y = _axis(opinion, 0), _axis(opinion, 1)
     upscaled, native = max(x.of_upscaled, y.of_upscaled), min(x.of_native, y.of_native)
-    agree = abs(x.factor / y.factor - 1) < 2 * SAME_RATE and (x.of_factor + y.of_factor) / 2 >= SURE_UPSCALED
-    if agree or max(x.of_factor, y.of_factor) >= SURE_IF_AXES_DIFFER:
+    lead = max(x, y, key=lambda axis: axis.of_factor)
+    least = SURE_IF_LIKE_BLOCKS * any(abs(lead.factor / factor - 1) < SAME_RATE for factor in BLOCK_FACTORS)
+    together = (x.of_factor + y.of_factor) / 2 * (abs(x.factor / y.factor - 1) < 2 * SAME_RATE)
+    if (agree := together >= max(least, SURE_UPSCALED)) or lead.of_factor >= max(least, SURE_IF_AXES_DIFFER):
         across, down = (x.factor, y.factor) if agree else (x.answer, y.answer)
         source = round(width / across) if across else None, round(height / down) if down else None
         across, down = across and round(across, 3), down and round(down, 3)

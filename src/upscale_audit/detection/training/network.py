@@ -23,13 +23,17 @@ def _layers(inputs: int, outputs: int) -> nn.Sequential:
 
 
 class Standardise(nn.Module):
-    def __init__(self, values: NDArray[Any]) -> None:
+    """In training it also adds noise, which stops the network from learning the photographs by heart."""
+
+    def __init__(self, values: NDArray[Any], noise: float) -> None:
         super().__init__()
-        flat = torch.from_numpy(values[:4000].astype(np.float32)).flatten(0, -2)
+        self.noise = noise
+        flat = torch.from_numpy(values[:: len(values) // 4000 + 1].astype(np.float32)).flatten(0, -2)
         self.mean, self.spread = nn.Buffer(flat.mean(0)), nn.Buffer(flat.std(0) + 0.05)
 
     def forward(self, values: Tensor) -> Tensor:
-        return (values - self.mean) / self.spread
+        scaled = (values - self.mean) / self.spread
+        return scaled + self.noise * torch.randn_like(scaled) if self.training else scaled
 
 
 class Judge(nn.Module):
@@ -41,8 +45,8 @@ class Judge(nn.Module):
     def __init__(self, examples: Examples) -> None:
         super().__init__()
         candidates, overall = examples["candidates"], examples["overall"]
-        self.candidate = nn.Sequential(Standardise(candidates), nn.Linear(candidates.shape[-1], WIDTH))
-        self.overall = nn.Sequential(Standardise(overall), _layers(overall.shape[-1], WIDTH))
+        self.candidate = nn.Sequential(Standardise(candidates, 0.2), nn.Linear(candidates.shape[-1], WIDTH))
+        self.overall = nn.Sequential(Standardise(overall, 0.5), _layers(overall.shape[-1], WIDTH))
         self.alone = nn.Sequential(nn.ReLU(), nn.Linear(WIDTH, WIDTH // 2), nn.ReLU())
         self.with_other_axis = nn.Sequential(nn.Linear(WIDTH, WIDTH), nn.ReLU())
         self.context = _layers(3 * WIDTH, WIDTH // 2 + 2)
@@ -91,12 +95,13 @@ def fit(training: Examples, validation: Examples, epochs: int, advance: Callable
             optimiser.step()
             schedule.step()
         advance(1)
+    model.eval()
     candidates, overall, right = _tensors(validation)
     with torch.no_grad():
         logits = model(candidates.float(), overall.float())
         loss, temperature = min((float(_loss(logits / t, right)), t) for t in np.arange(0.5, 3, 0.02).tolist())
         model.temperature.fill_(temperature)
-    return model.eval(), loss
+    return model, loss
 
 
 def export(model: Judge, examples: Examples, path: Path) -> None:
