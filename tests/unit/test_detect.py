@@ -117,5 +117,5 @@ def test_the_command_on_a_mixed_folder(run, tmp_path, scene, save):
 @pytest.mark.slow
 def test_training_gives_weights_that_detect_can_use(run):
     photos = resource("fixtures/images/photographs")
-    run("train-detector", photos, "-o", "out", "--pictures", 100, "--epochs", 2)
-    assert "camera.png" in run("detect", photos, "--weights", "out/detector.onnx").stdout
+    run("train-detector", photos, "-o", "out", "--pictures", 200, "--epochs", 2)
+    assert "camera.png" in run("detect", photos, "--weights", "out").stdout

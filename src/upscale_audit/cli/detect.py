@@ -30,16 +30,16 @@ def detect(
         Path | None, Option("--evidence", "-o", metavar="DIR", help="Write a picture of each file's evidence here.")
     ] = None,
     max_value: MaxValue = None,
-    weights: Annotated[Path | None, Option(metavar="FILE", help="Weights from train-detector.")] = None,
+    weights: Annotated[Path | None, Option(metavar="DIR", help="A folder that train-detector made.")] = None,
 ) -> None:
     """Tell whether each image or video was upscaled, and from what size."""
-    from upscale_audit.detection.detector import VIDEO_SUFFIXES, WEIGHTS, examine, load_judge
+    from upscale_audit.detection.detector import VIDEO_SUFFIXES, WEIGHTS, examine, load_networks
     from upscale_audit.images.folders import IMAGE_SUFFIXES
     from upscale_audit.images.write import inputs_and_pictures
     from upscale_audit.parallel import stream
 
     files = inputs_and_pictures(paths, output, kind="evidence", suffixes=IMAGE_SUFFIXES | VIDEO_SUFFIXES | UNREADABLE)
-    load_judge(weights or WEIGHTS)
+    load_networks(weights or WEIGHTS)
     drawing = threading.Lock()  # Matplotlib is not thread-safe.
 
     def one(path: Path) -> dict[str, Any]:
@@ -69,7 +69,9 @@ def detect(
 
 def _row(result: dict[str, Any]) -> tuple[str, ...]:
     factor = source = ""
-    if result["verdict"] == "upscaled":
+    if result["verdict"] == "upscaled" and result["factor"] is None:
+        factor = "? (a learned upscaler)"
+    elif result["verdict"] == "upscaled":
         across, down = (f"{result[key]:.2f}×" if result[key] else "?" for key in ("factor_x", "factor_y"))
         factor = across if across == down else f"{across} wide, {down} high"
         source = "×".join(str(side or "?") for side in result["source_size"])
@@ -83,7 +85,10 @@ def train_detector(
     upscaler: Annotated[
         list[str] | None, Option(metavar="NAME_OR_FILE", help="A learned 4× upscaler to train on; may be repeated.")
     ] = None,
-    pictures: Annotated[int, Option(min=1, help="How many training pictures to make.")] = 24_000,
+    look_only: Annotated[
+        list[str] | None, Option(metavar="NAME_OR_FILE", help="The same, for one that leaves no periodic trace.")
+    ] = None,
+    pictures: Annotated[int, Option(min=200, help="How many training pictures to make.")] = 24_000,
     epochs: Annotated[int, Option(min=1)] = 20,
     data: Data = None,
 ) -> None:
@@ -92,6 +97,8 @@ def train_detector(
     from upscale_audit.detection.training.run import train_detector
     from upscale_audit.upscalers.pipeline import load_upscaler
 
-    upscalers = [load_upscaler(name, data_folder(data)) for name in upscaler or []]
-    loss = train_detector(photos, output, upscalers, pictures=pictures, epochs=epochs)
-    say(f"{output / 'detector.onnx'}: a loss of {loss:.3f} on the validation photographs.")
+    periodic, others = (
+        [load_upscaler(name, data_folder(data)) for name in each or []] for each in (upscaler, look_only)
+    )
+    train_detector(photos, output, periodic, others, pictures=pictures, epochs=epochs)
+    say(f"Done. Use it with: upscale-audit detect --weights {output} PATH")

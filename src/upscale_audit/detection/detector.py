@@ -8,13 +8,17 @@ from typing import Any
 import numpy as np
 import onnxruntime
 
-from upscale_audit.detection.features import Evidence, gather
-from upscale_audit.detection.verdict import Detection, Opinion, decide
+from upscale_audit.card.patches import crops
+from upscale_audit.detection.features import Evidence, fine_detail, gather
+from upscale_audit.detection.verdict import Detection, Opinion, decide, with_look
 from upscale_audit.errors import InputError
 from upscale_audit.images.read import Pixels, Source, read_grey
 from upscale_audit.resources import resource
 
-WEIGHTS = resource("fixtures/weights/detector/detector.onnx")
+WEIGHTS = resource("fixtures/weights/detector")
+JUDGE, LOOK = "detector.onnx", "look.onnx"
+LOOK_PATCHES = 48
+SMALLEST_FOR_LOOK = 256 * 256  # In a smaller picture, the patches overlap too much to be a vote.
 VIDEO_SUFFIXES = frozenset(
     {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".ts", ".mts", ".m2ts", ".ogv", ".flv", ".wmv"}
     | {".y4m", ".mxf", ".3gp"}
@@ -38,26 +42,40 @@ def examine(source: Source, *, max_value: float | None = None, weights: Path = W
     height, width = frames[-1].shape
     frames = [frame for frame in frames if frame.shape == (height, width)]  # A stream can change its size.
     evidence = gather(*frames)
-    detection = decide(_judge(evidence, weights), width, height) if evidence else Detection("undetermined", 0.0)
-    return Examination(detection, frames[len(frames) // 2], evidence)
+    frame, (judge, look) = frames[len(frames) // 2], load_networks(weights)
+    if evidence is None:
+        return Examination(Detection("undetermined", 0.0), frame, None)
+    detection = decide(_opinion(evidence, judge), width, height)
+    if look and detection.verdict != "upscaled":
+        detection = with_look(detection, _looks_learned(frames, look))
+    return Examination(detection, frame, evidence)
 
 
 @cache
-def load_judge(weights: Path) -> Any:
+def load_networks(folder: Path) -> tuple[Any, Any]:
+    """The second is None for weights that were trained without a learned upscaler."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # The files already share the cores.
+
+    def load(name: str) -> Any:
+        return onnxruntime.InferenceSession((folder / name).read_bytes(), options, providers=["CPUExecutionProvider"])
+
     try:
-        session = onnxruntime.InferenceSession(weights.read_bytes(), options, providers=["CPUExecutionProvider"])
-        if [port.name for port in session.get_inputs()] == ["candidates", "overall"]:
-            return session
+        return load(JUDGE), load(LOOK) if (folder / LOOK).exists() else None
     except Exception as error:  # ONNX Runtime's exceptions share no base class.
-        raise InputError(f"{weights}: cannot be loaded ({error})") from None
-    raise InputError(f"{weights}: was not made by `upscale-audit train-detector`")
+        raise InputError(f"{folder}: is not a folder that `upscale-audit train-detector` made ({error})") from None
 
 
-def _judge(evidence: Evidence, weights: Path) -> Opinion:
-    inputs = {"candidates": evidence.candidates[None], "overall": evidence.overall[None]}
-    logits = load_judge(weights).run(None, inputs)[0][0]
+def _looks_learned(frames: list[Pixels], look: Any) -> float:
+    rng = np.random.default_rng(0)
+    patches = np.concatenate([crops(frame, LOOK_PATCHES // len(frames), rng) for frame in frames])
+    if len(patches) < LOOK_PATCHES // 2 or frames[0].size < SMALLEST_FOR_LOOK:
+        return 0
+    return float(1 / (1 + np.exp(-look.run(None, {"input": fine_detail(patches)})[0].mean().clip(-30, 30))))
+
+
+def _opinion(evidence: Evidence, judge: Any) -> Opinion:
+    logits = judge.run(None, {"candidates": evidence.candidates[None], "overall": evidence.overall[None]})[0][0]
     odds = np.exp(logits - logits.max(axis=1, keepdims=True))
     return Opinion(evidence.rates, odds / odds.sum(axis=1, keepdims=True), [one.length for one in evidence.traces])
 
@@ -67,7 +85,7 @@ def _frames(source: Source, max_value: float | None) -> list[Pixels]:
         from upscale_audit.detection.video import sample_frames
 
         return sample_frames(Path(source))
-    grey = read_grey(source, max_value=max_value, transparent_ok=True)
+    grey = read_grey(source, max_value=max_value, transparent_ok=True, stored_luma=True)
     pixels = grey.eight_bit()
     if grey.visible is not None:  # Hidden pixels never count, and flat areas say nothing.
         pixels = np.where(grey.visible, pixels, np.uint8(pixels[grey.visible].mean() if grey.visible.any() else 0))

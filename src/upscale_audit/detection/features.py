@@ -150,3 +150,10 @@ def _overall_features(one: Trace) -> NDArray[Any]:
             np.log([one.length, one.lines]),
         ]
     )
+
+
+def fine_detail(patches: Pixels) -> NDArray[np.float32]:
+    """What the look network reads: the Laplacian in grey levels, squeezed so that faint noise counts beside edges."""
+    x = np.pad(patches.astype(np.float32), ((0, 0), (1, 1), (1, 1)), "reflect")
+    laplacian = x[:, :-2, 1:-1] + x[:, 2:, 1:-1] + x[:, 1:-1, :-2] + x[:, 1:-1, 2:] - 4 * x[:, 1:-1, 1:-1]
+    return np.asarray(np.arcsinh(laplacian / 3)[:, None], np.float32)

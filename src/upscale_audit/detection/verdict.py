@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 SURE_UPSCALED = 0.7
 SURE_IF_AXES_DIFFER = 0.9
 SURE_IF_LIKE_BLOCKS = 0.97
+SURE_LEARNED = 0.9
 SURE_NATIVE = 0.6
 BLOCK_FACTORS = (8 / 6, 8 / 5, 8 / 3)  # rare as factors, and common as the marks of an earlier JPEG
 SAME_RATE = 0.01
@@ -64,6 +65,16 @@ def decide(opinion: Opinion, width: int, height: int) -> Detection:
     if native >= SURE_NATIVE:
         return Detection("native", _probability(native))
     return Detection("undetermined", _probability(max(upscaled, native)))
+
+
+def with_look(detection: Detection, learned: float) -> Detection:
+    """For a picture with no clear periodic trace: `learned` is how likely its look makes a learned upscaler."""
+    if learned >= SURE_LEARNED:
+        return Detection("upscaled", _probability(learned))
+    if detection.verdict != "native":
+        return detection
+    native = detection.confidence * (1 - learned)
+    return Detection("native" if native >= SURE_NATIVE else "undetermined", _probability(max(native, learned)))
 
 
 def _axis(opinion: Opinion, axis: int) -> _Axis:

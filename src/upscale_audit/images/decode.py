@@ -31,12 +31,12 @@ class Samples:
     stated_peak: int | None = None  # the value of white, where the file gives one below its type's
 
 
-def decode(content: bytes) -> Samples:
+def decode(content: bytes, *, stored_luma: bool = False) -> Samples:
     if not content:
         raise InputError("the file is empty")
     try:
         deep = _deep_tiff(content) if content.startswith(TIFF_MAGIC) else None
-        return deep or _common(content)
+        return deep or _common(content, stored_luma)
     except InputError:
         raise
     except Image.DecompressionBombError:
@@ -47,7 +47,7 @@ def decode(content: bytes) -> Samples:
         raise InputError(f"truncated or damaged ({error})") from None
 
 
-def _common(content: bytes) -> Samples:
+def _common(content: bytes, stored_luma: bool) -> Samples:
     with Image.open(io.BytesIO(content), formats=FORMATS) as image:
         # A phone's JPEG may carry a preview or a gain map as a second frame (MPO).
         _check_header(*image.size, frames=1 if image.format == "MPO" else getattr(image, "n_frames", 1))
@@ -65,6 +65,8 @@ def _common(content: bytes) -> Samples:
                 raise InputError("truncated or damaged")
             peak = int(header[1])
             return Samples(values[..., ::-1] if values.ndim == 3 else values, peak if peak < 65535 else None)
+        if stored_luma:
+            image.draft("L", None)
         image.load()  # This turns a TIFF upright and drops its tag.
         plain = image.mode in ("L", "LA", "RGB", "RGBA", "F")
         values = np.asarray(image if plain else image.convert("RGBA" if image.has_transparency_data else "RGB"))

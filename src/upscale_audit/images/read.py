@@ -36,16 +36,26 @@ class Grey:
 
 
 def read_grey(
-    source: Source, *, max_value: float | None = None, transparent_ok: bool = False, content: bytes | None = None
+    source: Source,
+    *,
+    max_value: float | None = None,
+    transparent_ok: bool = False,
+    stored_luma: bool = False,
+    content: bytes | None = None,
 ) -> Grey:
     """Read a path, or an array of rows × columns (× RGB or RGBA).
 
     `max_value` is the value of white in float and 16-bit input. `content` is the file's bytes, if already read.
+    `stored_luma` takes a JPEG's own luma plane: four times as fast, but rounded differently from that of its RGB.
     """
     if isinstance(source, np.ndarray):
         return _grey(Samples(source), max_value, transparent_ok)
     try:
-        return _grey(decode(Path(source).read_bytes() if content is None else content), max_value, transparent_ok)
+        return _grey(
+            decode(Path(source).read_bytes() if content is None else content, stored_luma=stored_luma),
+            max_value,
+            transparent_ok,
+        )
     except InputError as error:
         raise InputError(f"{source}: {error}") from None
     except OSError as error:
@@ -68,7 +78,8 @@ def _grey(samples: Samples, max_value: float | None, transparent_ok: bool) -> Gr
             visible = alpha >= opaque
     values, peak = _levels(values, samples.stated_peak, max_value)
     first = values[..., 0]
-    if all(np.array_equal(first, values[..., channel]) for channel in range(1, values.shape[2])):
+    # A few rows give most colour pictures away, which saves comparing them whole.
+    if all(np.array_equal(first[::step], values[::step, :, c]) for step in (64, 1) for c in range(1, values.shape[2])):
         return Grey(np.ascontiguousarray(first), peak, False, visible)
     if values.dtype == np.uint8:
         return Grey(np.asarray(Image.fromarray(values).convert("L")), peak, True, visible)

@@ -146,6 +146,21 @@ def with_text(pixels: Pixels, rng: Generator) -> Pixels:
     return result
 
 
+def drawing(pixels: Pixels, rng: Generator) -> Pixels:
+    """Flat or shaded shapes with outlines, as in a cartoon or an interface."""
+    height, width = pixels.shape
+    if rng.random() < 0.4:  # the photograph's own shapes, in a few flat tones
+        large = cv2.GaussianBlur(cv2.resize(pixels, None, fx=3, fy=3), (0, 0), rng.uniform(2, 8))
+        canvas: NDArray[Any] = large // (step := int(rng.integers(30, 90))) * np.uint8(step)
+    else:
+        canvas = cv2.resize(rng.integers(256, size=(2, 2), dtype=np.uint8), (3 * width, 3 * height))
+        for _ in range(int(rng.integers(10, 60))):
+            x, y, a, b, angle, fill, line = rng.integers([3 * width, 3 * height, width, width, 180, 256, 10]).tolist()
+            for tone, thickness in ((fill, -1), (fill // 6, line))[: 1 + (line > 2)]:
+                cv2.ellipse(canvas, (x, y), (a, b), angle, 0, 360, (tone,), thickness)
+    return resize(np.asarray(canvas, np.uint8), width, height, pick(rng, REDUCERS))
+
+
 def crop_anywhere(pixels: Pixels, rng: Generator) -> Pixels:
     top, left, bottom, right = rng.integers(1, min(pixels.shape) // 12 + 2, size=4)
     return pixels[top:-bottom, left:-right]

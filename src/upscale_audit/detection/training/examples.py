@@ -26,15 +26,15 @@ class Stock:
 def examples(stock: Stock, rng: Generator) -> Iterator[dict[str, NDArray[Any]]]:
     """One picture, saved in two ways."""
     kind = rng.random()
-    make = _native if kind < 0.42 else _learned if kind < 0.49 and stock.learned else _enlarged
+    make = native if kind < 0.42 else learned if kind < 0.49 and stock.learned else enlarged
     picture, rates = make(stock, *_size(rng), rng)
     if rng.random() < 0.5:
         picture = effects.crop_anywhere(picture, rng)
     if rng.random() < 0.04:
         picture = np.pad(picture, ((int(rng.integers(8, 120)),) * 2, (0, 0)), constant_values=pick(rng, (0, 16)))
     for _ in range(2):
-        saved, codec = _saved(np.ascontiguousarray(picture), rng)
-        yield from _example([saved], rates, f"{make.__name__[1:]} {codec}")
+        stored, codec = saved(np.ascontiguousarray(picture), rng)
+        yield from _example([stored], rates, f"{make.__name__} {codec}")
 
 
 def clip_examples(stock: Stock, rng: Generator) -> Iterator[dict[str, NDArray[Any]]]:
@@ -53,8 +53,8 @@ def clip_examples(stock: Stock, rng: Generator) -> Iterator[dict[str, NDArray[An
         reducer, enlarger = pick(rng, effects.REDUCERS), pick(rng, effects.ENLARGERS)
         frames = [resize(resize(frame, small[0], small[1], reducer), width, height, enlarger) for frame in frames]
     rates = (small[0] / width, small[1] / height) if factor < MOST_FACTOR else (CANNOT_TELL, CANNOT_TELL)
-    saved = effects.h264(frames, int(rng.integers(18, 28)), pick(rng, ("veryfast", "fast", "medium")))
-    for some in (saved, saved[:1], saved[1:]):
+    stored = effects.h264(frames, int(rng.integers(18, 28)), pick(rng, ("veryfast", "fast", "medium")))
+    for some in (stored, stored[:1], stored[1:]):
         yield from _example(some, rates, f"{'native' if factor == 1 else 'enlarged'} clip")
 
 
@@ -120,7 +120,7 @@ def _scene(stock: Stock, width: int, height: int, rng: Generator) -> Pixels:
     return scene
 
 
-def _native(stock: Stock, width: int, height: int, rng: Generator) -> tuple[Pixels, tuple[float, float]]:
+def native(stock: Stock, width: int, height: int, rng: Generator) -> tuple[Pixels, tuple[float, float]]:
     picture = _scene(stock, width, height, rng)
     if rng.random() < 0.22:
         sigma = float(np.exp(rng.uniform(np.log(0.6), np.log(6))))
@@ -136,7 +136,7 @@ def _factor(rng: Generator) -> float:
     return float(np.exp(rng.uniform(np.log(1.18), np.log(6.2)))) if kind < 0.98 else pick(rng, (7, 8, 8, 10))
 
 
-def _enlarged(stock: Stock, width: int, height: int, rng: Generator) -> tuple[Pixels, tuple[float, float]]:
+def enlarged(stock: Stock, width: int, height: int, rng: Generator) -> tuple[Pixels, tuple[float, float]]:
     factors = [_factor(rng)] * 2
     if rng.random() < 0.1:
         factors[int(rng.integers(2))] = pick(rng, (1, _factor(rng), factors[0] * rng.uniform(1.1, 1.4)))
@@ -147,7 +147,7 @@ def _enlarged(stock: Stock, width: int, height: int, rng: Generator) -> tuple[Pi
         reducer = pick(rng, effects.ALIASING_REDUCERS if rng.random() < 0.08 else effects.REDUCERS)
         source = resize(_scene(stock, width, height, rng), small[0], small[1], reducer)
         if rng.random() < 0.15:
-            source, _ = _saved(source, rng, crop=False)
+            source, _ = saved(source, rng, crop=False)
     else:
         source = _scene(stock, small[0], small[1], rng)
     picture = resize(
@@ -163,7 +163,7 @@ def _enlarged(stock: Stock, width: int, height: int, rng: Generator) -> tuple[Pi
     return picture, (across, down)
 
 
-def _learned(stock: Stock, width: int, height: int, rng: Generator) -> tuple[Pixels, tuple[float, float]]:
+def learned(stock: Stock, width: int, height: int, rng: Generator) -> tuple[Pixels, tuple[float, float]]:
     picture = _mosaic(pick(rng, stock.learned), min(width, 2000), min(height, 1500), rng, step=4)
     if min(picture.shape) > 200 and rng.random() < 0.35:  # Upscalers reach other factors by reducing their 4× output.
         smaller = np.rint(np.multiply(picture.shape, pick(rng, (0.5, 0.5, 0.75)))).astype(int)
@@ -172,7 +172,7 @@ def _learned(stock: Stock, width: int, height: int, rng: Generator) -> tuple[Pix
     return picture, (0.25, 0.25)
 
 
-def _saved(picture: Pixels, rng: Generator, *, crop: bool = True) -> tuple[Pixels, str]:
+def saved(picture: Pixels, rng: Generator, *, crop: bool = True) -> tuple[Pixels, str]:
     if (kind := rng.random()) < 0.24:
         return picture, "lossless"
     if kind < 0.73:

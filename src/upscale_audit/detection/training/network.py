@@ -82,8 +82,8 @@ def _tensors(examples: Examples) -> list[Tensor]:
     return [torch.from_numpy(array) for array in (examples["candidates"], examples["overall"], right_answers(examples))]
 
 
-def fit(training: Examples, validation: Examples, epochs: int, advance: Callable[[float], None]) -> tuple[Judge, float]:
-    """The network, with a temperature fitted on the validation examples, and its loss on them."""
+def fit(training: Examples, validation: Examples, epochs: int, advance: Callable[[float], None]) -> Judge:
+    """The network, with a temperature fitted on the validation examples."""
     torch.manual_seed(0)
     model, (candidates, overall, right) = Judge(training), _tensors(training)
     optimiser = torch.optim.AdamW(model.parameters(), weight_decay=0.3)
@@ -99,9 +99,9 @@ def fit(training: Examples, validation: Examples, epochs: int, advance: Callable
     candidates, overall, right = _tensors(validation)
     with torch.no_grad():
         logits = model(candidates.float(), overall.float())
-        loss, temperature = min((float(_loss(logits / t, right)), t) for t in np.arange(0.5, 3, 0.02).tolist())
+        _, temperature = min((float(_loss(logits / t, right)), t) for t in np.arange(0.5, 3, 0.02).tolist())
         model.temperature.fill_(temperature)
-    return model, loss
+    return model
 
 
 def export(model: Judge, examples: Examples, path: Path) -> None:

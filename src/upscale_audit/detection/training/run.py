@@ -1,4 +1,4 @@
-"""`train-detector`: from folders of photographs to detector.onnx. It resumes from what it has already made."""
+"""`train-detector`: from folders of photographs to weights. It resumes from what it has already made."""
 
 import json
 from collections.abc import Sequence
@@ -6,15 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
-from upscale_audit.card.split import Photo, load_photo, split, write_split
+from upscale_audit.card.split import load_photo, split, write_split
 from upscale_audit.console import progress
+from upscale_audit.detection.detector import JUDGE, LOOK
 from upscale_audit.detection.training.examples import Stock, clip_examples, examples
 from upscale_audit.detection.training.learned import learned_pictures
+from upscale_audit.detection.training.look import train_look
 from upscale_audit.detection.training.network import Examples, export, fit
 from upscale_audit.errors import InputError
 from upscale_audit.files import replacing, sha256, write_text
 from upscale_audit.images.folders import find_files
-from upscale_audit.images.read import Pixels
 from upscale_audit.parallel import stream
 from upscale_audit.upscalers.pipeline import Upscaler
 
@@ -27,11 +28,17 @@ SMALLEST_SIDE = 200
 
 
 def train_detector(
-    folders: Sequence[Path], output: Path, upscalers: Sequence[Upscaler], *, pictures: int, epochs: int
-) -> float:
-    """Returns the loss on the validation photographs."""
-    if (target := output / "detector.onnx").exists():
-        raise InputError(f"{target}: already exists; choose another folder with -o")
+    folders: Sequence[Path],
+    output: Path,
+    upscalers: Sequence[Upscaler],
+    look_only: Sequence[Upscaler],
+    *,
+    pictures: int,
+    epochs: int,
+) -> None:
+    """`look_only` is for upscalers that leave no periodic trace, which only the look network can learn."""
+    if (record := output / "detector.json").exists():
+        raise InputError(f"{output}: already holds a detector; choose another folder with -o")
     photos = [load_photo(path) for folder in folders for path in find_files(folder)]
     training, validation, test = split([photo for photo in photos if min(photo.pixels.shape) >= SMALLEST_SIDE])
     if len(training) + len(validation) < FEWEST_PHOTOS:
@@ -39,24 +46,33 @@ def train_detector(
     write_split(output, training=training, validation=validation, test=test)
 
     sources = [photo.path for photo in training]
-    learned = [learned_pictures(sources, one, LEARNED_PICTURES, output / "learned") for one in upscalers]
+    learned = [learned_pictures(sources, one, LEARNED_PICTURES, output / "learned") for one in (*upscalers, *look_only)]
     held = LEARNED_PICTURES // VALIDATION_SHARE
-    work = output / "-".join(["examples", *(one.name for one in upscalers)])
-    known = _examples("training", training, [each[held:] for each in learned], pictures, work)
-    unseen = _examples("validation", validation, [each[:held] for each in learned], pictures // VALIDATION_SHARE, work)
-    with progress("Training", epochs) as advance:
-        model, loss = fit(known, unseen, epochs, advance)
-    with replacing(target) as draft:
-        export(model, unseen, draft)
-    record: dict[str, object] = {"pictures": pictures, "examples": len(known["truth"]), "epochs": epochs}
-    record |= {"upscalers": [one.name for one in upscalers], "validation_loss": round(loss, 4)}
-    write_text(target.with_suffix(".json"), json.dumps(record | {"onnx_sha256": sha256(target)}, indent=2) + "\n")
-    return loss
+    known = Stock([photo.pixels for photo in training], [each[held:] for each in learned])
+    unseen = Stock([photo.pixels for photo in validation], [each[:held] for each in learned])
+    names = [one.name for one in upscalers]
+    if not (output / JUDGE).exists():
+        work = output / "-".join(["examples", *names])
+        taught = _examples("training", Stock(known.photos, known.learned[: len(names)]), pictures, work)
+        tested = _examples(
+            "validation", Stock(unseen.photos, unseen.learned[: len(names)]), pictures // VALIDATION_SHARE, work
+        )
+        with progress("Training", epochs) as advance, replacing(output / JUDGE) as draft:
+            export(fit(taught, tested, epochs, advance), tested, draft)
+    if learned:
+        train_look(known, unseen, pictures // 4, output / LOOK)
+    checksums = {path.name: sha256(path) for path in sorted(output.glob("*.onnx"))}
+    facts = {
+        "pictures": pictures,
+        "epochs": epochs,
+        "upscalers": names,
+        "look_only": [one.name for one in look_only],
+        "sha256": checksums,
+    }
+    write_text(record, json.dumps(facts, indent=2) + "\n")
 
 
-def _examples(side: str, photos: list[Photo], learned: list[list[Pixels]], pictures: int, folder: Path) -> Examples:
-    stock = Stock([photo.pixels for photo in photos], learned)
-
+def _examples(side: str, stock: Stock, pictures: int, folder: Path) -> Examples:
     def shard(job: tuple[str, int]) -> Path:
         name, number = job
         if not (path := folder / f"{name}-{number}.npz").exists():

@@ -1,0 +1,99 @@
+"""Trains the card's small network to know a learned upscaler by its look, since some leave no periodic trace."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from upscale_audit.card import network
+from upscale_audit.card.patches import crops
+from upscale_audit.console import progress
+from upscale_audit.detection.detector import LOOK_PATCHES
+from upscale_audit.detection.features import fine_detail
+from upscale_audit.detection.training import effects, examples
+from upscale_audit.detection.training.examples import Stock
+from upscale_audit.files import replacing
+from upscale_audit.images.read import Pixels
+from upscale_audit.parallel import stream
+
+PATCHES_PER_PICTURE, BATCH, EPOCHS = 8, 64, 8
+LEARNED_SHARE = 0.45  # of the training pictures
+EXPECTED_SHARE = 0.1  # of the pictures that show no periodic trace, for the calibration
+
+
+def train_look(training: Stock, validation: Stock, pictures: int, path: Path) -> None:
+    with progress("Learning the look of learned upscalers", EPOCHS + 2) as advance:
+        known = list(
+            stream(lambda n: _patches(training, [0, n], 288, PATCHES_PER_PICTURE, LEARNED_SHARE), range(pictures))
+        )
+        advance(1)
+        model = _fit(known, advance)
+        unseen = stream(
+            lambda n: _patches(validation, [1, n], 640, LOOK_PATCHES, EXPECTED_SHARE), range(pictures // 10)
+        )
+        _calibrate(model, [(patches, label) for patches, label in unseen if len(patches)])
+        advance(1)
+    with replacing(path) as draft:
+        network.export(model, draft)
+
+
+def _patches(stock: Stock, seed: list[int], width: int, count: int, share: float) -> tuple[Pixels, bool]:
+    rng, height = np.random.default_rng(seed), width * 3 // 4
+    if learned := rng.random() < share:
+        picture, _ = examples.learned(stock, width, height, rng)
+        if rng.random() < 0.3:
+            picture = effects.to_levels(picture * np.float32(rng.uniform(0.25, 1)))
+    else:
+        picture = _lookalike(examples.native(stock, width, height, rng)[0], rng)
+    picture = np.ascontiguousarray(picture.T if rng.random() < 0.5 else picture)
+    return crops(examples.saved(picture, rng)[0] if rng.random() < 0.7 else picture, count, rng), learned
+
+
+def _lookalike(picture: Pixels, rng: Generator) -> Pixels:
+    """Drawings and strong noise reduction are also smooth between sharp edges, and were not upscaled."""
+    if (kind := rng.random()) < 0.12:
+        return effects.drawing(picture, rng)
+    if kind < 0.3:
+        for _ in range(int(rng.integers(1, 4))):
+            picture = np.asarray(cv2.bilateralFilter(picture, 7, rng.uniform(8, 35), 3), np.uint8)
+        return effects.sharpen(picture, rng.uniform(0, 1.2), rng.uniform(0.7, 2))
+    return picture
+
+
+def _fit(pictures: list[tuple[Pixels, bool]], advance: Callable[[float], None]) -> torch.nn.Sequential:
+    patches = np.concatenate([each for each, _ in pictures])
+    labels = np.concatenate([np.full(len(each), label, np.float32) for each, label in pictures])
+    torch.manual_seed(0)
+    model, rng, steps = network.network(classes=1), np.random.default_rng(0), len(labels) // BATCH
+    model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    optimiser = torch.optim.Adam(model.parameters())
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 4e-3, EPOCHS * steps, pct_start=0.1)
+    for _ in range(EPOCHS):
+        for batch in rng.permutation(len(labels))[: steps * BATCH].reshape(steps, BATCH):
+            logits = model(torch.from_numpy(fine_detail(patches[batch])))[:, 0]
+            optimiser.zero_grad()
+            torch.autograd.backward(_loss(logits, labels[batch]))
+            optimiser.step()
+            schedule.step()
+        advance(1)
+    return model.eval()
+
+
+def _loss(logits: torch.Tensor, labels: NDArray[np.float32]) -> torch.Tensor:
+    return torch.nn.functional.binary_cross_entropy_with_logits(logits, torch.from_numpy(labels))
+
+
+@torch.no_grad()
+def _calibrate(model: torch.nn.Sequential, pictures: list[tuple[Pixels, bool]]) -> None:
+    """Scales the last layer, so that the mean logit over a picture's patches is its log odds."""
+    means = torch.stack([model(torch.from_numpy(fine_detail(patches))).mean() for patches, _ in pictures])
+    labels = np.array([label for _, label in pictures], np.float32)
+    grid = [(gain, shift) for gain in np.arange(0.5, 4, 0.1).tolist() for shift in np.arange(-6, 3, 0.1).tolist()]
+    gain, shift = min(grid, key=lambda both: float(_loss(both[0] * means + both[1], labels)))
+    weight, bias = model[-1].parameters()
+    weight.mul_(gain)
+    bias.mul_(gain).add_(shift)
