@@ -3,7 +3,7 @@
 SELECT
     CAST(ceil(round(sigma_gt * $steps, 11)) AS INTEGER) AS gt,
     CAST(ceil(round(comp_contrast_notta / 255 * $steps, 11)) AS INTEGER) AS notta,
-    list_contains(CAST($held_out AS VARCHAR[]), image_id) AS held_out,
+    CAST(image_id AS VARCHAR) IN (SELECT unnest(CAST($held_out AS VARCHAR[]))) AS held_out,
     count(*) AS n_blocks
 FROM blocks
-GROUP BY ALL;
+GROUP BY gt, notta, held_out;

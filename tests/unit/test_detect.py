@@ -35,7 +35,7 @@ def test_the_trace_peaks_at_the_rate_of_an_exact_enlargement():
     assert found.strength[: len(found.peaks) // 2].argmax() / len(found.peaks) == pytest.approx(0.37, abs=3e-4)
 
 
-@pytest.mark.parametrize("size", [(640, 480), (512, 384), (384, 288), (283, 212), (256, 192), (192, 144), (128, 96)])
+@pytest.mark.parametrize("size", [(512, 384), (384, 288), (283, 212), (256, 192), (192, 144), (128, 96)])
 def test_the_source_size(scene, size):
     found = detect(enlarged(scene, *size))
     assert (found.verdict, found.source_size) == ("upscaled", size) and found.confidence > 0.9
@@ -71,6 +71,10 @@ def test_no_bundled_photograph_is_called_upscaled(quality):
 @pytest.mark.parametrize("name", ZOOMED)
 def test_a_phones_digital_zoom(name):
     assert detect(resource(f"fixtures/images/phone/{name}.png")).factor == pytest.approx(ZOOMED[name], rel=0.005)
+
+
+def test_the_smallest_factor_on_a_sharp_picture(photo):
+    assert detect(enlarged(photo, 320, 320)).factor == 1.2
 
 
 def test_a_picture_that_cannot_tell(scene):

@@ -64,6 +64,7 @@ class Store:
             | {"checksums": list(one.checksums)}
             for one in batch
         ]
+        self._connection.execute("SET memory_limit = '200MB'")  # Appending never reads back what DuckDB would cache.
         self._connection.register("new_images", pa.Table.from_pylist(facts))
         self._connection.register("new_sums", self._rows(batch))
         with self._transaction():

@@ -1,6 +1,8 @@
 """The command line. Each command imports its work late, so that --help is quick."""
 
+import ctypes
 import os
+import platform
 import sys
 import warnings
 
@@ -27,7 +29,16 @@ for command in (
     app.command()(command)
 
 
+def _keep_freed_memory() -> None:
+    """glibc hands each large array back to the kernel, and faulting it in again costs a sixth of our time."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3
+        ctypes.CDLL(None).mallopt(mmap_threshold, 32 << 20)
+        ctypes.CDLL(None).mallopt(trim_threshold, 128 << 20)
+
+
 def main() -> None:
+    _keep_freed_memory()
     # Our arrays are small and our own threads already fill the cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     warnings.filterwarnings("ignore", module="PIL")  # The reader reports what matters about a file.

@@ -33,11 +33,14 @@ def detect(
     weights: Annotated[Path | None, Option(metavar="DIR", help="A folder that train-detector made.")] = None,
 ) -> None:
     """Tell whether each image or video was upscaled, and from what size."""
+    import cv2
+
     from upscale_audit.detection.detector import VIDEO_SUFFIXES, WEIGHTS, examine, load_networks
     from upscale_audit.images.folders import IMAGE_SUFFIXES
     from upscale_audit.images.write import inputs_and_pictures
     from upscale_audit.parallel import stream
 
+    cv2.setNumThreads(1)  # The files already share the cores.
     files = inputs_and_pictures(paths, output, kind="evidence", suffixes=IMAGE_SUFFIXES | VIDEO_SUFFIXES | UNREADABLE)
     load_networks(weights or WEIGHTS)
     drawing = threading.Lock()  # Matplotlib is not thread-safe.
@@ -69,9 +72,7 @@ def detect(
 
 def _row(result: dict[str, Any]) -> tuple[str, ...]:
     factor = source = ""
-    if result["verdict"] == "upscaled" and result["factor"] is None:
-        factor = "? (a learned upscaler)"
-    elif result["verdict"] == "upscaled":
+    if result["verdict"] == "upscaled":
         across, down = (f"{result[key]:.2f}×" if result[key] else "?" for key in ("factor_x", "factor_y"))
         factor = across if across == down else f"{across} wide, {down} high"
         source = "×".join(str(side or "?") for side in result["source_size"])

@@ -17,7 +17,7 @@ from upscale_audit.resources import resource
 
 WEIGHTS = resource("fixtures/weights/detector")
 JUDGE, LOOK = "detector.onnx", "look.onnx"
-LOOK_PATCHES = 48
+LOOK_PATCHES = 24
 SMALLEST_FOR_LOOK = 256 * 256  # In a smaller picture, the patches overlap too much to be a vote.
 VIDEO_SUFFIXES = frozenset(
     {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".ts", ".mts", ".m2ts", ".ogv", ".flv", ".wmv"}
@@ -46,7 +46,7 @@ def examine(source: Source, *, max_value: float | None = None, weights: Path = W
     if evidence is None:
         return Examination(Detection("undetermined", 0.0), frame, None)
     detection = decide(_opinion(evidence, judge), width, height)
-    if look and detection.verdict != "upscaled":
+    if look and detection.verdict == "native":
         detection = with_look(detection, _looks_learned(frames, look))
     return Examination(detection, frame, evidence)
 

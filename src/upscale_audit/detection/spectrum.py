@@ -7,6 +7,7 @@ of the pair's distance from the source's Nyquist frequency. (In signal processin
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import cv2
@@ -59,15 +60,11 @@ def trace(frames: Sequence[Pixels], axis: int) -> Trace:
     products = np.array([np.einsum("ij,ij->j", white[:, :length], white[:, k : k + length]) for k in range(LAGS)])
 
     size = cv2.getOptimalDFTSize(OVERSAMPLING * length // 48 + 1) * 48  # so that the common rates lie on the grid
-    rates = np.arange(size, dtype=np.float32) / size
-    # Each product belongs midway between its two pixels, counted from the first step of the line.
-    centres = (np.arange(LAGS, dtype=np.float32) + LAGS) / 2
-    angles = -2 * np.pi * np.outer(rates, centres)
-    cyclic = (_transform(products, size).T * (np.cos(angles) + 1j * np.sin(angles))) @ _TO_BANDS.astype(np.float32)
+    cyclic = (_transform(products, size).T * _centring(size)) @ _TO_BANDS.astype(np.float32)
     coherence = cyclic / (np.float32(length) * np.float32(products[0].mean() + TINY))
     pooled = np.abs(coherence.cumsum(axis=1)[:, np.subtract(WIDTHS, 1)]) ** 2
     pattern = np.abs(_transform(white.sum(axis=0)[None, :length], size).T) ** 2
-    blocks = np.abs(steps).mean(axis=0)
+    blocks = np.abs(steps, out=steps).mean(axis=0)
     return Trace(
         length=length,
         lines=len(lines),
@@ -75,10 +72,17 @@ def trace(frames: Sequence[Pixels], axis: int) -> Trace:
         noise=np.sqrt(_usual(np.abs(coherence) ** 2)),
         peaks=pooled / _usual(pooled),
         pattern=(pattern / _usual(pattern))[:, 0],
-        log_power=np.log(power / np.mean(weight**2) + TINY),
+        log_power=np.log(power / (np.vdot(weight, weight) / weight.size) + TINY),
         grid=np.array([blocks[start::8].mean() for start in range(8)]) / (blocks.mean() + TINY),
         sharpness=_sharpness(lines),
     )
+
+
+@lru_cache(maxsize=4)  # The files in a folder tend to share a size.
+def _centring(size: int) -> NDArray[np.complex64]:
+    """Each product belongs midway between its two pixels, counted from the first step of the line."""
+    angles = -2 * np.pi * np.outer(np.arange(size) / size, (np.arange(LAGS) + LAGS) / 2)
+    return np.asarray(np.exp(1j * angles), np.complex64)
 
 
 def _lines(frames: Sequence[Pixels], axis: int) -> NDArray[np.float32]:
@@ -100,7 +104,8 @@ def _weight(steps: NDArray[Any]) -> NDArray[Any]:
     """Evens out the contrast, so that a few strong edges do not drown the rest, nor flat noise the edges."""
     energy = cv2.GaussianBlur(np.square(steps[:, 1:] - steps[:, :-1]), (33, 1), 7, sigmaY=0)
     energy = cv2.copyMakeBorder(energy, 0, 0, 0, 1, cv2.BORDER_REPLICATE)
-    return np.asarray(1 / np.sqrt(energy + np.float32(0.3 * energy.mean() + 0.02)))
+    energy += 0.3 * energy.mean() + 0.02
+    return np.asarray(np.reciprocal(np.sqrt(energy, out=energy), out=energy))
 
 
 def _sharpness(lines: NDArray[Any]) -> NDArray[np.float64]:

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 SURE_UPSCALED = 0.7
 SURE_IF_AXES_DIFFER = 0.9
 SURE_IF_LIKE_BLOCKS = 0.97
-SURE_LEARNED = 0.9
 SURE_NATIVE = 0.6
 BLOCK_FACTORS = (8 / 6, 8 / 5, 8 / 3)  # rare as factors, and common as the marks of an earlier JPEG
 SAME_RATE = 0.01
@@ -21,7 +20,7 @@ SAME_RATE = 0.01
 @dataclass(frozen=True)
 class Detection:
     verdict: Literal["upscaled", "native", "undetermined"]
-    confidence: float  # that the verdict is right; if undetermined, that the likelier answer is
+    confidence: float  # that the verdict is right; if undetermined, that of the answer that fell short
     factor: float | None = None  # the larger axis's
     factor_x: float | None = None
     factor_y: float | None = None
@@ -67,14 +66,13 @@ def decide(opinion: Opinion, width: int, height: int) -> Detection:
     return Detection("undetermined", _probability(max(upscaled, native)))
 
 
-def with_look(detection: Detection, learned: float) -> Detection:
-    """For a picture with no clear periodic trace: `learned` is how likely its look makes a learned upscaler."""
-    if learned >= SURE_LEARNED:
-        return Detection("upscaled", _probability(learned))
-    if detection.verdict != "native":
-        return detection
-    native = detection.confidence * (1 - learned)
-    return Detection("native" if native >= SURE_NATIVE else "undetermined", _probability(max(native, learned)))
+def with_look(native: Detection, learned: float) -> Detection:
+    """`learned` is how likely the picture's look makes a learned upscaler.
+
+    Drawings and brickwork can look the same, so the look can withhold "native" but never say "upscaled".
+    """
+    confidence = native.confidence * (1 - learned)
+    return Detection("native" if confidence >= SURE_NATIVE else "undetermined", _probability(confidence))
 
 
 def _axis(opinion: Opinion, axis: int) -> _Axis:
