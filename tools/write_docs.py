@@ -86,8 +86,6 @@ def generate(name, old, offline, audit, data):
         return verdict_table(offline, {claim.id: claim.verdict for claim in audit.claims} if audit else kept)
     if name == "refutations":
         return refutations(offline)
-    if name == "offline tally":
-        return f"Offline, {tally(offline.claims)}.\n"
     if audit is None:
         return old
     if name == "conclusions":
