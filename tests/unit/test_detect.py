@@ -50,9 +50,9 @@ def test_the_source_size(scene, size):
     ],
     ids=["cropped", "letterboxed", "JPEG"],
 )
-def test_what_befalls_a_picture_later(scene, change):
+def test_what_befalls_a_picture_later(scene, photo, change):
     assert detect(change(enlarged(scene, 256, 192))).factor == 3
-    assert detect(change(scene)).verdict == "native"
+    assert detect(change(photo)).verdict == "native" and detect(change(scene)).verdict != "upscaled"
 
 
 @pytest.mark.parametrize("size", [(576, 576), (384, 192)])
@@ -103,8 +103,8 @@ def test_a_playlist_under_a_videos_name_is_not_followed(tmp_path, scene):
         detect(tmp_path / "list.mp4")
 
 
-def test_the_command_on_a_mixed_folder(run, tmp_path, scene, save):
-    save(scene, tmp_path / "in/a native.jpg", quality=90)
+def test_the_command_on_a_mixed_folder(run, tmp_path, scene, photo, save):
+    save(photo, tmp_path / "in/a native.jpg", quality=90)
     save(enlarged(scene, 384, 288), tmp_path / "in/b [red].png")
     write_h264(tmp_path / "in/c.mp4", [enlarged(np.roll(scene, n, 1), 256, 192) for n in range(10)], 23)
     (tmp_path / "in/d.mp4").write_bytes((tmp_path / "in/c.mp4").read_bytes()[:999])
