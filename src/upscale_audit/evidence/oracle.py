@@ -38,15 +38,11 @@ class Moments:
 
 def exact_moments(x: NDArray[Any], y: NDArray[Any]) -> Moments:
     """Of two 8-bit blocks, with pixels on [0, 1]."""
-    xs, ys = ([Fraction(int(value), 255) for value in block.flat] for block in (x, y))
-
-    def mean(values: list[Fraction]) -> Fraction:
-        return sum(values, Fraction()) / len(values)
-
-    mean_x, mean_y = mean(xs), mean(ys)
-    dx, dy = [value - mean_x for value in xs], [value - mean_y for value in ys]
-    products = ([a * b for a, b in zip(p, q, strict=True)] for p, q in ((dx, dx), (dy, dy), (dx, dy)))
-    return Moments(mean_x, mean_y, *map(mean, products))
+    # Deviations from the mean are whole numbers in units of 1 / (64 × 255).
+    (xs, ys), unit = (block.ravel().astype(np.int64) for block in (x, y)), Fraction(1, x.size * 255)
+    dx, dy = xs * x.size - xs.sum(), ys * y.size - ys.sum()
+    moments = (int(p @ q) * unit**2 / x.size for p, q in ((dx, dx), (dy, dy), (dx, dy)))
+    return Moments(int(xs.sum()) * unit, int(ys.sum()) * unit, *moments)
 
 
 def float_blocks(pixels: NDArray[Any], peak: int = 255) -> NDArray[np.float64]:
