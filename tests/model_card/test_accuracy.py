@@ -102,4 +102,4 @@ def unpaired_loss(home, away):
     ((_, *first),), ((_, *second),) = home.terms, away.terms
     here = Share.of(*(np.pad(column, (0, len(second[0]))) for column in first))
     there = Share.of(*(np.pad(column, (len(first[0]), 0)) for column in second))
-    return dataclasses.replace(((here - there) * 100).estimate(), images=min(len(first[0]), len(second[0])))
+    return dataclasses.replace(((here - there) * 100).estimate(), units=min(len(first[0]), len(second[0])))

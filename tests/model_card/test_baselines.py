@@ -111,4 +111,4 @@ def test_in_sample_against_transferred_thresholds(check, card):
                 f"{task}, {meaning}: in-sample leads by {min(gaps):.3f} to {max(gaps):.3f}; "
                 f"the best is {best(own)[1].value:.3f}, or {best(moved)[1].value:.3f} transferred"
             )
-            check.observed(min(gaps) >= 0, text, images=held_out.images)
+            check.observed(min(gaps) >= 0, text, units=held_out.images)

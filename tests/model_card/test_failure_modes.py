@@ -68,7 +68,7 @@ def test_native_patches_get_a_factor(check, card):
     for meaning, reading in READINGS.items():
         models = card.models(check, Task.FACTOR, reading)
         named = np.isin(sample.answers(models), range(len(FACTORS))).mean()
-        check.observed(named == 1, f"Trained on {meaning}: {named:.0%} of native patches get one", images=sample.images)
+        check.observed(named == 1, f"Trained on {meaning}: {named:.0%} of native patches get one", units=sample.images)
         rows.append([meaning, *answer_shares(sample, models)])
     check.table("Answers for native patches", ["trained on", *ACCURACY_COLUMNS[1:]], rows)
 

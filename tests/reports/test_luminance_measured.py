@@ -18,7 +18,7 @@ def check_range(check, xrays, figure, query, key, most_for):
     corpora = xrays.all_four(check)
     for model, corpus in corpora.items():
         estimate = getattr(corpus.per_image(), figure).estimate()
-        assert corpus.row(query)[key] == (pytest.approx(estimate.value, abs=1e-4) if estimate.images else None)
+        assert corpus.row(query)[key] == (pytest.approx(estimate.value, abs=1e-4) if estimate.units else None)
         check.within(
             f"{TITLES[model]}, %", estimate, float(lowest.low), float(highest.high), f"printed {lowest} to {highest}"
         )
@@ -72,7 +72,7 @@ def test_identical_blocks_never_score_below_one(check, xrays):
         found = pixels.identity_counts(corpus)
         same, below = found["same"].sum(), found["same_below"].sum()
         text = f"{TITLES[model]}: {below:,} of {same:,} identical blocks score below 1"
-        check.observed(below == 0 if same else None, text, images=len(corpus.pairs))
+        check.observed(below == 0 if same else None, text, units=len(corpus.pairs))
     with check.beside():
         for variance in VARIANCES:
             found = pixels.rounding_counts(xrays.originals(check), variance)
@@ -89,7 +89,7 @@ def test_blocks_with_an_ssim_of_one_have_the_same_pixels(check, xrays):
         found = {name: counts.sum() for name, counts in pixels.identity_counts(corpus).items()}
         agree = found["one_but_not_same"] == 0 and found["one"] == found["same"]
         text = f"{TITLES[model]}: {found['one']:,} blocks have SSIM = 1, and {found['same']:,} have the same pixels"
-        check.observed(agree if found["one"] else None, text, images=len(corpus.pairs))
+        check.observed(agree if found["one"] else None, text, units=len(corpus.pairs))
 
 
 @claim("luminance.joint-identity", "independent")
@@ -98,7 +98,7 @@ def test_both_ways_of_counting_pick_the_same_blocks(check, xrays):
         found = corpus.row("luminance/joint_identity")
         exceptions = found["n_product_eq_1_but_not_all_three"] + found["n_all_three_but_product_not_1"]
         text = f"{TITLES[model]}: {exceptions:,} exceptions among {found['n_product_eq_1']:,} blocks with SSIM = 1"
-        check.observed(exceptions == 0 if found["n_product_eq_1"] else None, text, images=len(corpus.pairs))
+        check.observed(exceptions == 0 if found["n_product_eq_1"] else None, text, units=len(corpus.pairs))
 
 
 @claim("luminance.exceptions-are-one-step", "independent")
@@ -111,7 +111,7 @@ def test_exceptions_that_float_formulas_make(check, xrays):
             f"Of {found['blocks']:,} blocks against themselves, {found['exceptions']:,} are exceptions, "
             f"{found['other_exceptions']:,} of another kind, and {found['further_above']:,} go further above 1"
         )
-        check.observed(holds if found["exceptions"] or not holds else None, text, images=len(corpus.pairs))
+        check.observed(holds if found["exceptions"] or not holds else None, text, units=len(corpus.pairs))
     check.note("Our exact sums make no exceptions, so this uses everyday float formulas. The authors' are unknown.")
 
 
@@ -122,7 +122,7 @@ def test_distinct_means_and_distinct_floats(check, xrays):
     assert counts["exact"] == corpus.row("luminance/distinct_means")["n_distinct_mu_gt_values"]
     printed = check.printed("n_distinct_mu_gt_values")
     text = f"Printed {printed}; these X-rays have {counts['exact']:,} of the 16,320 possible means"
-    check.observed(counts["exact"] == int(printed), text, images=len(corpus.pairs))
+    check.observed(counts["exact"] == int(printed), text, units=len(corpus.pairs))
     check.table("Distinct values, by how the mean is added up", ["way", "count"], counts.items())
 
 
@@ -135,7 +135,7 @@ def test_the_commonest_means_are_dark_whole_levels(check, xrays):
     check.within(f"Whole levels up to {NEAR_BLACK} among the ten commonest means", estimate, 10, 10, "claimed all")
     top = corpus.rows("luminance/commonest_means")
     uniform = sum(row["n_uniform"] for row in top) / max(1, sum(row["n_blocks"] for row in top))
-    check.observed(uniform > 0.5, f"{uniform:.1%} of their blocks are uniform", images=len(corpus.pairs))
+    check.observed(uniform > 0.5, f"{uniform:.1%} of their blocks are uniform", units=len(corpus.pairs))
     check.table("The ten commonest", ["grey level", "blocks", "uniform"], [row.values() for row in top])
     check.note(f'"Ten", "up to {NEAR_BLACK}" and "more than half uniform" are our reading of the report\'s words.')
 
@@ -157,4 +157,4 @@ def test_the_originals_means_do_not_depend_on_the_model(check, xrays):
     for model, corpus in xrays.models(check, at_least=2).items():
         gap = max(abs(found["mu_gt"] - float_blocks(x).mean(axis=1)).max() for found, x, _ in corpus.columns("mu_gt"))
         text = f"{TITLES[model]}: every stored mean lies within {gap:.1e} of NumPy's mean of the original alone"
-        check.observed(gap < 1e-14, text, images=len(corpus.pairs))
+        check.observed(gap < 1e-14, text, units=len(corpus.pairs))

@@ -63,7 +63,7 @@ def test_contrast_and_sigma_agree_when_computed_apart(check, xrays):
             answers.append(row(connection, "masking/sanity"))
     for name in ("avg_abs_diff_rescaled", "max_abs_diff_rescaled", "n_meaningfully_different"):
         worst, printed = max(answer[name] or 0 for answer in answers), check.printed(name)
-        check.observed(worst == float(printed), f"{name}: printed {printed}, at worst {worst}", images=len(answers))
+        check.observed(worst == float(printed), f"{name}: printed {printed}, at worst {worst}", units=len(answers))
     check.note("σ comes from NumPy on [0, 1], and the contrast from our integer sums, so the two share no code.")
 
 

@@ -4,10 +4,11 @@ import platform
 from collections.abc import Iterable, Sequence
 from importlib.metadata import distributions
 
+from upscale_audit.claims.conclusions import bearing, conclusion_status
 from upscale_audit.claims.ledger import Ledger
 from upscale_audit.claims.results import Audit, CheckResult, ClaimResult, Conclusion
-from upscale_audit.claims.sampling import SEED
-from upscale_audit.claims.verdicts import EVIDENCE, claim_verdict, conclusion_status
+from upscale_audit.claims.settings import SETTINGS
+from upscale_audit.claims.verdicts import EVIDENCE, claim_verdict
 
 
 def assemble(
@@ -29,11 +30,14 @@ def assemble(
             ClaimResult(
                 id=name,
                 statement=entry.statement,
+                qualifier=entry.qualifier,
                 verdict=claim_verdict((check.verdict for check in own), partial=partial),
                 partial=partial,
-                source=ledger.sources[name].title,
+                source=ledger.publications[name].source.title,
                 section=entry.section,
                 printed=entry.printed,
+                lacking=entry.lacking,
+                choices={choice.name: choice.history for choice in ledger.choices_behind(name)},
                 command=" ".join([command.replace("{id}", name), *sorted({o for check in own for o in check.options})]),
                 checks=own,
             )
@@ -47,7 +51,7 @@ def assemble(
             "python": platform.python_version(),
             "platform": f"{platform.system()} {platform.machine()}",
             "versions": versions(packages),
-            "seed": SEED,
+            "seed": SETTINGS.get().seed,
             "data": dict(sorted(pair for claim in claims for check in claim.checks for pair in check.inputs.items())),
         },
     )
@@ -58,14 +62,24 @@ def versions(packages: Sequence[str]) -> dict[str, str]:
 
 
 def _conclusions(ledger: Ledger, claims: list[ClaimResult]) -> list[Conclusion]:
-    verdicts = {claim.id: claim.verdict for claim in claims}
+    by_id = {claim.id: claim for claim in claims}
+    publications = {claim.source: ledger.publications[claim.id] for claim in claims}
     conclusions = []
-    for source in {claim.source: ledger.sources[claim.id] for claim in claims}.values():
+    for publication in publications.values():
+        source = publication.source
         needs = ledger.select(source.rests_on) if source.rests_on else []
-        status = conclusion_status(verdicts.get(name, "untested") for name in needs)
-        if not set(needs) <= set(verdicts) and status != "does not survive":
-            status = "not judged, since this run left out claims that it rests on"
+        status = conclusion_status([by_id.get(name) for name in needs])
         conclusions.append(
-            Conclusion(source=source.title, url=source.url, statement=source.conclusion, status=status, rests_on=needs)
+            Conclusion(
+                source=source.title,
+                url=source.url,
+                about=source.about,
+                statement=source.conclusion,
+                status=status,
+                rests_on=needs,
+                turns_on=[name for name in needs if bearing(by_id.get(name)) == status],
+                readings=[reading.model_dump() for reading in publication.reading],
+                remarks=source.remarks,
+            )
         )
     return conclusions

@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from fractions import Fraction
 from typing import Any, TypeVar
 
-from upscale_audit.claims.figures import Figure
+from upscale_audit.claims.figures import Figure, Margin
 from upscale_audit.claims.ledger import Ledger
-from upscale_audit.claims.results import CheckResult, Finding, Measurement, Refutation, Table
-from upscale_audit.claims.sampling import FEWEST_IMAGES, Estimate
-from upscale_audit.claims.verdicts import WEAKEST_FIRST, Outcome
+from upscale_audit.claims.margins import Decision, above_zero, against_range, too_few
+from upscale_audit.claims.results import CheckResult, Finding, Measurement, Refutation, Role, Table
+from upscale_audit.claims.sampling import Estimate
+from upscale_audit.claims.settings import SETTINGS
 
 Reading = TypeVar("Reading")
 
@@ -19,68 +20,95 @@ class Check:
     def __init__(self, ledger: Ledger, result: CheckResult) -> None:
         self.result = result
         self._ledger = ledger
+        self._role: Role = "claim"
+        self._control: str | None = None
+        self._readings: dict[str, str] = {}
+        if result.evidence == "independent":
+            result.stand_in = ledger.claims[result.claim].lacking is not None
+            result.fitted = ledger.fitted_choices(result.claim, [])
 
     def printed(self, name: str, *, of: str | None = None) -> Figure:
         """A printed figure of this claim, or of the claim `of`."""
         claim = of or self.result.claim
+        figure = self._ledger.figure(claim, name)
         if (key := f"{claim}/{name}") not in self.result.figures_read:
             self.result.figures_read.append(key)
-        return self._ledger.figure(claim, name)
+        if self.result.evidence == "independent":
+            self.result.fitted = self._ledger.fitted_choices(self.result.claim, self.result.figures_read)
+        return figure
 
     def margin(self, name: str, *, of: str | None = None) -> float:
-        margins = self._ledger.claims[of or self.result.claim].margins
-        if name not in margins:
-            raise LookupError(f"the ledger has no margin for {name!r} in {of or self.result.claim}")
-        return float(Figure.parse(margins[name]))
+        return float(self._margin(name, of).size)
 
-    def finding(self, holds: bool | None, text: str) -> None:
+    def finding(self, holds: bool | None, text: str) -> Finding:
         """Whether a part of the claim holds; None if the evidence cannot tell. The weakest finding decides."""
-        self.result.findings.append(
-            Finding(outcome="inconclusive" if holds is None else "holds" if holds else "fails", text=text)
+        finding = Finding(
+            outcome="inconclusive" if holds is None else "holds" if holds else "fails",
+            text=text,
+            role=self._role,
+            control=self._control,
+            readings=self._readings,
         )
+        self.result.findings.append(finding)
+        return finding
 
     def matches(self, name: str, found: float | Fraction | None, *, of: str | None = None, label: str = "") -> None:
-        """Digit for digit: `found` must round to the printed figure."""
+        """Digit for digit: `found` must round to the printed figure. A recomputation may use the ledger's margin."""
         figure = self.printed(name, of=of)
-        if found is None:
+        if found is None or not math.isfinite(found):
             self.finding(False, f"{label or name}: printed {figure}, found undefined")
-        else:
-            # A float stands for its shortest decimal, so that 0.12345 lies on the edge of 0.1234 and of 0.1235.
-            holds = Fraction(str(found)) in figure
-            self.finding(holds, f"{label or name}: printed {figure}, found {float(found):,.12g}")
+            return
+        # A float stands for its shortest decimal, so that 0.12345 lies on the edge of 0.1234 and of 0.1235.
+        exact = Fraction(str(found))
+        holds, claimed = exact in figure, str(figure)
+        if self.result.evidence == "recomputed" and (margin := self._ledger.margin(of or self.result.claim, name)):
+            low, high = margin.around(figure)
+            holds, claimed = holds or low <= exact <= high, margin.show(figure)
+        self.finding(holds, f"{label or name}: printed {claimed}, found {float(found):,.12g}")
 
     def measured(self, name: str, estimate: Estimate, *, of: str | None = None, label: str = "") -> None:
         """Judge an estimate against a printed figure and the ledger's margin for it."""
-        figure, margin = self.printed(name, of=of), self.margin(name, of=of)
-        self.within(
-            label or name, estimate, float(figure) - margin, float(figure) + margin, f"printed {figure} ± {margin:g}"
-        )
-        if measurement := self.result.findings[-1].measurement:
-            measurement.target = float(figure)
+        if self.result.evidence == "recomputed":  # The whole data set is no sample.
+            self.matches(name, estimate.value, of=of, label=label)
+            return
+        figure, margin = self.printed(name, of=of), self._margin(name, of)
+        low, high = map(float, margin.around(figure))
+        decision = against_range(estimate, low, high)
+        claimed = f"printed {margin.show(figure)}"
+        self._sampled(decision, label or name, estimate, low, high, claimed, figure)
 
     def within(self, label: str, estimate: Estimate, low: float, high: float, claimed: str) -> None:
-        """Holds if the estimate lies in the range (`claimed`, in words), and fails if its interval lies outside."""
-        outside = estimate.high < low or estimate.low > high
-        holds = True if low <= estimate.value <= high else False if outside else None
-        self._sampled(holds, label, estimate, low, high, claimed)
+        """Judge an estimate against a range, which `claimed` gives in words."""
+        self._sampled(against_range(estimate, low, high), label, estimate, low, high, claimed)
 
     def positive(self, label: str, difference: Estimate) -> None:
         """A direction: holds if the paired interval lies above zero, and fails if it lies below."""
-        holds = True if difference.low > 0 else False if difference.high < 0 else None
-        self._sampled(holds, label, difference, 0, math.inf, None)
+        self._sampled(above_zero(difference), label, difference, 0, math.inf, None)
 
-    def observed(self, holds: bool | None, text: str, *, images: int) -> None:
+    def observed(self, holds: bool | None, text: str, *, units: int) -> None:
         """A finding about a sample that has no interval, such as "no exception was seen"."""
-        few = images < FEWEST_IMAGES
-        self.finding(None if few else holds, f"{text} ({images} images{f', under {FEWEST_IMAGES}' if few else ''})")
+        self._about_sample(Decision(holds, 95, too_few(units, SETTINGS.get().unit)), text, units, SETTINGS.get().unit)
 
     def refute(
-        self, *, counterexample: str, assuming: str, repaired: str, conclusion: str, grids: Mapping[str, Any] = {}
+        self,
+        *,
+        counterexample: str,
+        assuming: str,
+        repaired: str,
+        conclusion: str,
+        repair_carries: bool = False,
+        grids: Mapping[str, Any] = {},
     ) -> None:
-        """Explain a finding that fails. Assert the repaired statement in the same test."""
-        squares = {name: [[int(value) for value in row] for row in grid] for name, grid in grids.items()}
+        """Explain a finding that fails. `repair_carries` says that the argument goes through once it is repaired."""
+        if repair_carries and not any(finding.role == "repair" for finding in self.result.findings):
+            raise AssertionError("a repair carries an argument only once it is checked, under `with check.repair():`")
         self.result.refutation = Refutation(
-            counterexample=counterexample, assuming=assuming, repaired=repaired, conclusion=conclusion, grids=squares
+            counterexample=counterexample,
+            assuming=assuming,
+            repaired=repaired,
+            conclusion=conclusion,
+            repair_carries=repair_carries,
+            grids={name: [[int(value) for value in row] for row in grid] for name, grid in grids.items()},
         )
 
     def note(self, text: str) -> None:
@@ -91,48 +119,96 @@ class Check:
         cells = [["undefined" if cell is None else str(cell) for cell in row] for row in (header, *rows)]
         self.result.tables.append(Table(title=title, rows=cells))
 
+    def ranges_over(self, what: str) -> None:
+        """What a search or a witness covers, such as "every pair of 8-bit values, in float64"."""
+        self.result.ranges_over = what
+
     def rests_on(self, name: str, checksum: str, *, option: str = "") -> None:
         """Record an input and the option that supplies it, so that a reader can repeat the verdict."""
         self.result.inputs[name] = checksum
         if option and option not in self.result.options:
             self.result.options.append(option)
 
-    @contextmanager
-    def beside(self) -> Iterator[None]:
+    def beside(self) -> AbstractContextManager[None]:
         """Findings made inside are shown, but do not decide."""
-        start = len(self.result.findings)
-        yield
-        for finding in self.result.findings[start:]:
-            finding.counts = False
+        return self._as("beside")
+
+    def repair(self) -> AbstractContextManager[None]:
+        """Findings made inside check a refuted claim's repaired statement, and must hold."""
+        return self._as("repair")
+
+    def control(self, rival: str) -> AbstractContextManager[None]:
+        """Make the same findings inside, about a trivial rival. If they all hold too, the check is inconclusive."""
+        if self._role != "claim":
+            return self._as(self._role, self._control)
+        if rival not in self.result.controls:
+            self.result.controls.append(rival)
+        return self._as("control", rival)
 
     def readings(self, readings: Mapping[str, Reading]) -> Iterator[Reading]:
-        """Loop over the readings of an ambiguous claim. The kindest decides (the first, in a tie); all are shown."""
-        groups = {}
-        for name, reading in readings.items():
-            start = len(self.result.findings)
-            yield reading
-            groups[name] = self.result.findings[start:]
-        kindest = max(groups, key=lambda name: WEAKEST_FIRST.index(weakest(groups[name])))
-        for name, findings in groups.items():
-            for finding in findings:
-                finding.reading, finding.counts = name, finding.counts and name == kindest
-        self.note(f"The verdict rests on this reading: {kindest}.")
+        """Loop over every reasonable reading, by name. The one that the ledger declares counts, or else the first."""
+        question, answers = self._ledger.question(self.result.claim, list(readings))
+        self.result.readings[question] = answers
+        outer = self._readings
+        try:
+            for answer in answers:
+                self._readings = outer | {question: answer}
+                yield readings[answer]
+        finally:
+            self._readings = outer
+
+    @contextmanager
+    def _as(self, role: Role, control: str | None = None) -> Iterator[None]:
+        outer = self._role, self._control
+        self._role, self._control = role, control
+        try:
+            yield
+        finally:
+            self._role, self._control = outer
+
+    def _margin(self, name: str, of: str | None) -> Margin:
+        claim = of or self.result.claim
+        if (margin := self._ledger.margin(claim, name)) is None:
+            raise LookupError(f"the ledger has no margin for {name!r} in {claim}")
+        return margin
+
+    def _about_sample(self, decision: Decision, text: str, units: int, unit: str) -> Finding:
+        if decision.advice:
+            return self.finding(None, f"{text} ({units:,} {unit}); {decision.advice}")
+        return self.finding(decision.holds, f"{text} ({units:,} {unit})")
 
     def _sampled(
-        self, holds: bool | None, label: str, estimate: Estimate, low: float, high: float, claimed: str | None
+        self,
+        decision: Decision,
+        label: str,
+        estimate: Estimate,
+        low: float,
+        high: float,
+        claimed: str | None,
+        figure: Figure | None = None,
     ) -> None:
-        against = f"{claimed}, " if claimed else ""
-        self.observed(holds, f"{label}: {against}measured {estimate.show()}", images=estimate.images)
-        numbers = {"value": estimate.value, "low": estimate.low, "high": estimate.high}
-        numbers |= {"accept_low": low, "accept_high": high}
-        finite = {key: value if math.isfinite(value) else None for key, value in numbers.items()}
-        self.result.findings[-1].measurement = Measurement(
-            label=label, claimed=claimed, images=estimate.images, **finite
+        shown = estimate.show(figure.places if figure else 0, decision.level)
+        text = f"{claimed}, measured {shown}" if claimed else f"measured {shown}"
+        if not math.isnan(estimate.low):
+            text += f" at {decision.level}%"
+        finding = self._about_sample(decision, f"{label}: {text}", estimate.units, estimate.unit)
+        finding.why = decision.advice and f"{label}: {decision.advice}"
+        low_90, high_90 = estimate.interval(90)
+        finding.measurement = Measurement(
+            label=label,
+            claimed=claimed,
+            value=_finite(estimate.value),
+            low=_finite(estimate.low),
+            high=_finite(estimate.high),
+            low_90=_finite(low_90),
+            high_90=_finite(high_90),
+            target=float(figure) if figure else None,
+            accept_low=_finite(low),
+            accept_high=_finite(high),
+            units=estimate.units,
+            unit=estimate.unit,
         )
 
 
-def weakest(findings: Iterable[Finding]) -> Outcome:
-    outcomes: list[Outcome] = [finding.outcome for finding in findings if finding.counts]
-    if not outcomes:
-        raise AssertionError("the check recorded no finding, so it shows nothing")
-    return min(outcomes, key=WEAKEST_FIRST.index)
+def _finite(number: float) -> float | None:
+    return number if math.isfinite(number) else None

@@ -1,5 +1,6 @@
 """Printed figures as rounding intervals, in exact arithmetic."""
 
+import math
 import operator
 import re
 from collections.abc import Callable
@@ -85,6 +86,29 @@ class Figure(Span):
         if self.value.denominator != 1:
             raise ValueError(f"{self.text} is not a count")
         return int(self.value)
+
+
+@dataclass(frozen=True)
+class Margin:
+    """How far a measurement may lie from a figure: "0.02" either way, or "0.02 below" and any amount above."""
+
+    size: Figure
+    side: str  # "below", "above", or empty for both
+
+    @classmethod
+    def parse(cls, text: str) -> "Margin":
+        size, _, side = text.strip().partition(" ")
+        if side not in ("", "below", "above") or size.startswith(("-", "−")):
+            raise ValueError(f'{text!r} is not a margin such as "0.02", "0.02 below" or "0.02 above"')
+        return cls(Figure.parse(size), side)
+
+    def around(self, figure: Figure) -> tuple[Fraction | float, Fraction | float]:
+        low = -math.inf if self.side == "above" else figure.value - self.size.value
+        high = math.inf if self.side == "below" else figure.value + self.size.value
+        return low, high
+
+    def show(self, figure: Figure) -> str:
+        return f"{figure}, at most {self.size} {self.side}" if self.side else f"{figure} ± {self.size}"
 
 
 def _span(value: Operand) -> Span:

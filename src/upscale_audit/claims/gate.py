@@ -56,9 +56,9 @@ def gate_failures(audit: Audit, fail_on: Collection[Verdict], baseline: dict[str
 def _blind_spot(claim: ClaimResult, fail_on: Collection[Verdict]) -> str | None:
     """Why a gated verdict might have gone unseen. Few users have the authors' files, so those are not required."""
     if claim.verdict == "untested":
-        return claim.why_untested
+        return claim.why
     for check in claim.checks:
         could_earn = set(EARNS.get(check.evidence, {}).values())
-        if check.outcome == "skipped" and check.evidence != "original" and could_earn & set(fail_on):
+        if check.outcome == "skipped" and check.verdict and check.evidence != "original" and could_earn & set(fail_on):
             return check.reason
     return None

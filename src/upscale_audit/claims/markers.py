@@ -53,7 +53,8 @@ class Census:
 
     def gaps(self, ledger: Ledger) -> list[str]:
         tested = {check.claim for check in self.checks if check.evidence in EARNS}
-        return [f"{name}: has no test that can earn a verdict" for name in ledger.claims if name not in tested]
+        testable = [name for name, claim in ledger.claims.items() if not claim.lacking]
+        return [f"{name}: has no test that can earn a verdict" for name in testable if name not in tested]
 
     def save(self, path: Path) -> None:
         path.write_text(json.dumps([[check.model_dump() for check in self.checks], self.problems]))

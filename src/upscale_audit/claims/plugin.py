@@ -11,7 +11,7 @@ from upscale_audit.claims.ledger import Ledger, load_ledger
 from upscale_audit.claims.markers import USAGE
 from upscale_audit.claims.recording import Recorder
 from upscale_audit.claims.running import CHECK, Runner, exit_on_bad_input
-from upscale_audit.claims.sampling import SEED
+from upscale_audit.claims.settings import SETTINGS, Settings
 from upscale_audit.claims.verdicts import VERDICTS
 from upscale_audit.errors import InputError
 
@@ -33,6 +33,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addini("claims_tests", "The folders that hold every claim's tests (default: testpaths).", "paths")
     parser.addini("claims_command", "The command that repeats the claim {id}.", default="pytest --claim {id}")
     parser.addini("claims_packages", "Packages whose versions are recorded.", "args", ["upscale-audit", "pytest"])
+    parser.addini("claims_unit", "What a sample is made of, in the plural.", default=Settings.unit)
+    parser.addini("claims_fewest_units", "The smallest sample that can decide.", "int", Settings.fewest_units)
+    parser.addini("claims_seed", "The seed of every bootstrap, solver and property test.", "int", Settings.seed)
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -41,14 +44,28 @@ def pytest_configure(config: pytest.Config) -> None:
     with exit_on_bad_input():
         if unknown := [verdict for verdict in config.getoption("fail_on") if verdict not in VERDICTS]:
             raise InputError(f"--fail-on {unknown[0]}: is not one of {', '.join(VERDICTS)}")
+        _apply_settings(config)
         ledger = config.stash[LEDGER] = load_ledger(folder)
         config.pluginmanager.register(Runner(ledger))
         config.pluginmanager.register(Recorder(config, ledger, folder))
 
 
+def _apply_settings(config: pytest.Config) -> None:
+    try:
+        fewest, seed = config.getini("claims_fewest_units"), config.getini("claims_seed")
+    except (TypeError, ValueError) as error:
+        raise InputError(f"claims_fewest_units and claims_seed take whole numbers ({error})") from None
+    if fewest < 2 or seed < 0:
+        raise InputError("claims_fewest_units must be at least 2, and claims_seed at least 0")
+    token = SETTINGS.set(Settings(config.getini("claims_unit"), fewest, seed))
+    config.add_cleanup(lambda: SETTINGS.reset(token))
+
+
 def pytest_report_header(config: pytest.Config) -> str:
     installed = versions(config.getini("claims_packages"))
-    return f"claims: seed {SEED}; " + ", ".join(f"{name} {version}" for name, version in installed.items())
+    return f"claims: seed {SETTINGS.get().seed}; " + ", ".join(
+        f"{name} {version}" for name, version in installed.items()
+    )
 
 
 @pytest.fixture

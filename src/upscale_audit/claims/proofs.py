@@ -8,7 +8,8 @@ from hypothesis import HealthCheck, given, seed, settings
 from hypothesis.strategies import SearchStrategy
 
 from upscale_audit.claims.check import Check
-from upscale_audit.claims.sampling import SEED
+from upscale_audit.claims.results import Proof
+from upscale_audit.claims.settings import SETTINGS
 
 Example = TypeVar("Example")
 
@@ -21,7 +22,7 @@ def solve(*conditions: Any) -> Any:
     """A model of the conditions, or None if there is none. `unknown` is an error, never an answer."""
     __tracebackhide__ = True
     solver = z3.Solver()
-    solver.set(timeout=TIMEOUT_MS, random_seed=SEED)
+    solver.set(timeout=TIMEOUT_MS, random_seed=SETTINGS.get().seed)
     solver.add(*conditions)
     answer = solver.check()
     if answer == z3.unknown:
@@ -29,7 +30,7 @@ def solve(*conditions: Any) -> Any:
     return solver.model() if answer == z3.sat else None
 
 
-def prove(check: Check, statement: str, *, given: Sequence[Any], then: Any) -> bool:
+def prove(check: Check, statement: str, *, given: Sequence[Any], then: Any, by_definition: bool = False) -> bool:
     """Record whether `then` follows from `given`. Premises that nothing can meet are an error."""
     __tracebackhide__ = True
     if solve(*given) is None:
@@ -38,6 +39,9 @@ def prove(check: Check, statement: str, *, given: Sequence[Any], then: Any) -> b
         check.finding(True, f"Z3 proved, from premises that can be met, that {statement}.")
     else:
         check.finding(False, f"Z3 found a counterexample to: {statement}: {counterexample}")
+    check.result.findings[-1].proof = Proof(
+        ranges_over="the reals", premises=list(map(str, given)), goal=str(then), by_definition=by_definition
+    )
     return counterexample is None
 
 
@@ -58,7 +62,7 @@ def for_every(
         __tracebackhide__ = True
         tried = 0
 
-        @seed(SEED)
+        @seed(SETTINGS.get().seed)
         @QUICK
         @given(examples)
         def each(example: Example) -> None:

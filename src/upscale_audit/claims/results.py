@@ -4,27 +4,56 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, computed_field
 
-from upscale_audit.claims.verdicts import Evidence, Outcome, Verdict, check_verdict
+from upscale_audit.claims.verdicts import STANDING, Evidence, Outcome, Verdict, check_verdict
+
+Role = Literal["claim", "control", "repair", "beside"]
+Status = Literal["does not survive", "in doubt", "open", "survives after repair", "survives"]
 
 
 class Measurement(BaseModel):
     label: str
     claimed: str | None  # None for a direction, which is judged against zero
     value: float | None  # None where the sample leaves it undefined
-    low: float | None
+    low: float | None  # of the 95% interval
     high: float | None
+    low_90: float | None
+    high_90: float | None
     target: float | None = None  # the printed figure, where there is just one
     accept_low: float | None  # None for an open end
     accept_high: float | None
-    images: int
+    units: int
+    unit: str
+
+
+class Proof(BaseModel):
+    """The terms that the solver was given."""
+
+    ranges_over: str
+    definitions: list[str] = []
+    premises: list[str]
+    goal: str
+    by_definition: bool = False
 
 
 class Finding(BaseModel):
     outcome: Literal["holds", "fails", "inconclusive"]
     text: str
-    counts: bool = True  # False if it is only shown beside the verdict
-    reading: str | None = None
+    role: Role = "claim"
+    control: str | None = None  # the trivial rival that it is about
+    readings: dict[str, str] = {}  # question -> the answer that it assumes
+    why: str = ""  # for an inconclusive estimate: what would decide
     measurement: Measurement | None = None
+    proof: Proof | None = None
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def counts(self) -> bool:
+        return self.role == "claim"
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def reading(self) -> str | None:
+        return " and ".join(self.readings.values()) or None
 
 
 class Refutation(BaseModel):
@@ -32,6 +61,7 @@ class Refutation(BaseModel):
     assuming: str
     repaired: str
     conclusion: str
+    repair_carries: bool = False  # whether the publication's argument goes through with the repaired statement
     grids: dict[str, list[list[int]]] = {}  # small squares of values on [0, 255] to draw
 
 
@@ -45,7 +75,12 @@ class CheckResult(BaseModel):
     claim: str
     evidence: Evidence
     outcome: Outcome = "not run"
-    reason: str = ""  # why it was skipped, or what went wrong
+    reason: str = ""  # why it was skipped or is inconclusive, or what went wrong
+    stand_in: bool = False  # It measures something else in place of what the ledger says that we lack.
+    fitted: list[str] = []  # the free choices that were fitted to figures that it reads
+    controls: list[str] = []
+    readings: dict[str, list[str]] = {}  # question -> its answers, the declared one first
+    ranges_over: str = ""  # for a search or a witness; a solver's proofs say so themselves
     findings: list[Finding] = []
     notes: list[str] = []
     tables: list[Table] = []
@@ -57,35 +92,87 @@ class CheckResult(BaseModel):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def verdict(self) -> Verdict | None:
-        return check_verdict(self.evidence, self.outcome)
+        return check_verdict(self.evidence, self.outcome, fitted=bool(self.fitted), stand_in=self.stand_in)
+
+    @property
+    def by_definition(self) -> bool:
+        own = [finding for finding in self.findings if finding.counts]
+        return bool(own) and all(finding.proof and finding.proof.by_definition for finding in own)
+
+    @property
+    def lacks_control(self) -> bool:
+        return self.evidence == "independent" and bool(self.findings) and not self.controls
 
 
 class ClaimResult(BaseModel):
     id: str
     statement: str
+    qualifier: str | None  # ours, not the authors'
     verdict: Verdict
     partial: bool  # some of its checks were left out
     source: str
     section: str
     printed: dict[str, str]
+    lacking: str | None
+    choices: dict[str, str]  # name -> history, for each free choice that bears on it
     command: str
     checks: list[CheckResult]
 
+    @computed_field  # type: ignore[prop-decorator]
     @property
-    def why_untested(self) -> str:
+    def by_definition(self) -> bool:
+        return self.verdict == "proved" and all(check.by_definition for check in self.deciding)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def why(self) -> str:
+        """Why it does not simply stand, and what would settle it."""
+        if self.by_definition:
+            return "It only restates a definition or its own premises, so it supports no conclusion."
+        if self.verdict in STANDING:
+            return ""
+        if self.verdict == "untested":
+            return self._next_step()
+        check = self.deciding[0]
+        if self.verdict == "consistent":
+            if fitted := [name for check in self.deciding for name in check.fitted]:
+                return f"It matches, but a free choice was fitted to it: {fitted[0]}. {self._next_step()}".strip()
+            return f"Only the printed figures were compared. {self._next_step()}".strip()
+        if check.refutation:
+            return check.refutation.counterexample
+        failing = [finding.text for finding in check.findings if finding.counts and finding.outcome == "fails"]
+        return check.reason or f"{failing[0].rstrip('.')}."
+
+    @property
+    def deciding(self) -> list[CheckResult]:
+        return [check for check in self.checks if check.verdict == self.verdict]
+
+    def _next_step(self) -> str:
         if self.partial:
             return "Partial run: some of its checks were left out."
-        skipped = [check for check in self.checks if check.outcome == "skipped"]
+        skipped = [check for check in self.checks if check.outcome == "skipped" and check.verdict]
         obtainable = [check for check in skipped if check.evidence != "original"]
-        return (obtainable or skipped)[0].reason if skipped else "None of its tests can earn a verdict."
+        if obtainable:
+            return obtainable[0].reason
+        if self.lacking:
+            return f"Needs {self.lacking}."
+        if skipped:
+            return skipped[0].reason
+        return "None of its tests can earn a verdict." if self.verdict == "untested" else ""
 
 
 class Conclusion(BaseModel):
+    """One publication."""
+
     source: str
     url: str | None
+    about: str | None
     statement: str | None
-    status: str
+    status: Status
     rests_on: list[str]
+    turns_on: list[str]  # those of `rests_on` that give it this status
+    readings: list[dict[str, Any]]
+    remarks: list[str]
 
 
 class Audit(BaseModel):

@@ -5,7 +5,8 @@ from contextlib import contextmanager
 
 import pytest
 
-from upscale_audit.claims.check import Check, weakest
+from upscale_audit.claims.check import Check
+from upscale_audit.claims.judging import judge
 from upscale_audit.claims.ledger import Ledger
 from upscale_audit.claims.markers import Marker, read_marker
 from upscale_audit.claims.results import CheckResult
@@ -78,11 +79,15 @@ class Runner:
 
 def _conclude(marker: Marker, result: CheckResult) -> None:
     __tracebackhide__ = True
-    if marker.evidence not in EARNS and not result.findings:  # A guard's own asserts are its check.
+    if marker.evidence not in EARNS and not any(
+        finding.counts for finding in result.findings
+    ):  # A guard's own asserts are its check.
         result.outcome = "holds"
         return
-    result.outcome = weakest(result.findings)
+    judgement = judge(result)
+    result.outcome, result.reason = judgement.outcome, judgement.reason
     deciding = "; ".join(f.text for f in result.findings if f.counts and f.outcome == result.outcome)
+    deciding = judgement.reason or deciding
     expected = marker.expect if marker.evidence in EARNS else "holds"
     if expected and result.outcome != expected:
         raise AssertionError(f"expected the outcome {expected!r}, but got {result.outcome!r}: {deciding}")

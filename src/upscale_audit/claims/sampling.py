@@ -1,58 +1,74 @@
-"""Estimates with intervals, from a seeded bootstrap over source images."""
+"""Estimates with intervals, from a seeded bootstrap over independent units."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+import math
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-SEED = 0  # for every bootstrap, property test and patch in the suite
-RESAMPLES = 4000
-FEWEST_IMAGES = 20
+from upscale_audit.claims.intervals import ROUNDING, Statistic, resample
+from upscale_audit.claims.settings import SETTINGS
+
+Level = Literal[90, 95]
 
 
 @dataclass(frozen=True)
 class Estimate:
     value: float  # NaN where the sample leaves it undefined
-    low: float
+    low: float  # of the 95% interval; NaN where there is none
     high: float
-    images: int
+    units: int
+    narrow: tuple[float, float] | None = None  # the 90% interval
+    unit: str = field(default_factory=lambda: SETTINGS.get().unit)
 
-    def show(self, places: int = 3) -> str:
-        if np.isnan(self.value):
+    def interval(self, level: Level) -> tuple[float, float]:
+        if level == 90 and self.narrow:
+            return self.narrow
+        return self.low, self.high
+
+    def show(self, places: int = 0, level: Level = 95) -> str:
+        """With at least `places` decimals, and enough to show the value and the interval's width."""
+        if math.isnan(self.value):
             return "undefined"
-        if np.isnan(self.low):
-            return f"{self.value:,.{places}f} (no interval)"
-        return f"{self.value:,.{places}f} ({self.low:,.{places}f} to {self.high:,.{places}f})"
+        low, high = self.interval(level)
+        if math.isnan(low):
+            return f"{self.value:,.{max(places, _places(self.value, 3))}f} (no interval)"
+        places = max(places, _places(self.value, 1), _places(high - low, 2))
+        return f"{self.value:,.{places}f} ({low:,.{places}f} to {high:,.{places}f})"
 
 
-def bootstrap(per_image: ArrayLike, statistic: Callable[[NDArray[np.float64]], Any]) -> Estimate:
-    """A 95% percentile interval. `per_image` has a row of sums for each image.
+def _places(number: float, digits: int) -> int:
+    if not ROUNDING < abs(number) < math.inf:
+        return 0
+    return digits - 1 - math.floor(math.log10(abs(number)))
+
+
+def bootstrap(per_unit: ArrayLike, statistic: Statistic, *, unit: str | None = None) -> Estimate:
+    """`per_unit` has a row of sums for each independent unit.
 
     `statistic` takes their totals, indexed by column, and must work on arrays.
     """
-    table = np.asarray(per_image, np.float64)
-    count = len(table)
-    if not count:
-        return Estimate(np.nan, np.nan, np.nan, 0)
-    rng = np.random.default_rng(SEED)
-    totals = rng.multinomial(count, np.full(count, 1 / count), RESAMPLES) @ table
-    with np.errstate(divide="ignore", invalid="ignore"):
-        value, draws = float(statistic(table.sum(axis=0))), np.asarray(statistic(totals.T))
-    defined = draws[np.isfinite(draws)]
-    # A figure that rests on an image or two is undefined in many resamples, and has no honest interval.
-    if len(defined) < 0.975 * RESAMPLES:
-        return Estimate(value if np.isfinite(value) else np.nan, np.nan, np.nan, count)
-    low, high = np.percentile(defined, [2.5, 97.5])
-    return Estimate(value, float(low), float(high), count)
+    table = np.asarray(per_unit, np.float64)
+    settings = SETTINGS.get()
+    unknown = Estimate(math.nan, math.nan, math.nan, len(table), unit=unit or settings.unit)
+    if not len(table):
+        return unknown
+    if table.ndim == 1:
+        return bootstrap(table[:, None], lambda totals: statistic(totals[0]), unit=unit)
+    found = resample(table, statistic, settings.seed)
+    # Units that all agree show nothing of how far the next one may lie.
+    if not found.defined or not found.varies:
+        return replace(unknown, value=found.value if math.isfinite(found.value) else math.nan)
+    low, high = found.interval(0.025)
+    return replace(unknown, value=found.value, low=low, high=high, narrow=found.interval(0.05))
 
 
 @dataclass(frozen=True)
 class Share:
-    """A ratio of sums over images, or a weighted sum of such ratios over the same images, so that it stays paired."""
+    """A ratio of sums over units, or a weighted sum of such ratios over the same units, so that it stays paired."""
 
-    terms: tuple[tuple[float, NDArray[Any], NDArray[Any]], ...]  # weight, then part and whole by image
+    terms: tuple[tuple[float, NDArray[Any], NDArray[Any]], ...]  # weight, then part and whole by unit
 
     @classmethod
     def of(cls, part: ArrayLike, whole: ArrayLike) -> "Share":
@@ -72,8 +88,28 @@ class Share:
         with np.errstate(divide="ignore", invalid="ignore"):
             return float(sum(weight * part.sum() / whole.sum() for weight, part, whole in self.terms))
 
-    def estimate(self) -> Estimate:
-        """Only images that add to some whole are counted."""
+    def estimate(self, *, unit: str | None = None) -> Estimate:
+        """Only units that add to some whole are counted."""
         table = np.column_stack([column for _, *columns in self.terms for column in columns])
+        table = table[table[:, 1::2].any(axis=1)]
         weights = np.array([term[0] for term in self.terms])
-        return bootstrap(table[table[:, 1::2].any(axis=1)], lambda total: weights @ (total[::2] / total[1::2]))
+        found = bootstrap(table, lambda total: weights @ (total[::2] / total[1::2]), unit=unit)
+        parts, wholes = table[:, ::2], table[:, 1::2]
+        if math.isnan(found.value) or not ((parts >= 0) & (parts <= wholes)).all():
+            return found
+        least, most = weights.clip(max=0).sum(), weights.clip(min=0).sum()
+        informative = np.count_nonzero(wholes, axis=0).min()
+        low, high = _within_limits(found, 95, least, most, informative)
+        return replace(found, low=low, high=high, narrow=_within_limits(found, 90, least, most, informative))
+
+
+def _within_limits(found: Estimate, level: Level, least: float, most: float, units: int) -> tuple[float, float]:
+    """Proportions have limits. These cut an interval short, and supply one where the bootstrap has none."""
+    low, high = found.interval(level)
+    if math.isnan(low):
+        # Clopper and Pearson's bound on the share of units unlike those seen, which might lie at either limit.
+        tail = (100 - level) / 200
+        unseen = 1 - tail ** (1 / units)
+        low = found.value - unseen * (found.value - least)
+        high = found.value + unseen * (most - found.value)
+    return float(max(low, least)), float(min(high, most))

@@ -4,14 +4,17 @@ import re
 import textwrap
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import groupby
 
-from upscale_audit.claims.results import Audit, CheckResult, ClaimResult
+from upscale_audit.claims.results import Audit, CheckResult, ClaimResult, Finding, Proof
 from upscale_audit.claims.verdicts import VERDICTS
 
 EXPLAINED = ("error", "refuted", "differs")
 EVIDENCE_NAMES = {
     "proof": "Proof",
     "original": "The authors' files",
+    "recomputed": "Recomputed on the public data",
     "independent": "Independent data",
     "figures": "Printed figures",
     "property": "Property test",
@@ -26,13 +29,64 @@ def tally(claims: Sequence[ClaimResult]) -> str:
     return f"{len(claims)} claim{'s' * (len(claims) != 1)}: {kinds}"
 
 
+def qualified(claim: ClaimResult) -> str:
+    """The statement, after whatever limits its verdict."""
+    limits = ["by definition"] if claim.by_definition else []
+    if claim.qualifier:
+        limits.append(claim.qualifier)
+    return f"[{'; '.join(limits)}] {claim.statement}" if limits else claim.statement
+
+
+def heading(check: CheckResult) -> str:
+    return "A stand-in, which earns no verdict" if check.stand_in else EVIDENCE_NAMES[check.evidence]
+
+
+def caveats(check: CheckResult) -> Iterator[str]:
+    if check.reason:
+        yield check.reason
+    if check.ranges_over:
+        yield f"It ranges over {check.ranges_over}."
+    if check.verdict == "consistent" and check.fitted:
+        yield f"It holds, but earns no more, since a free choice was fitted to it: {', '.join(check.fitted)}."
+    if check.lacks_control:
+        yield "It has no control, so a trivial rival might pass too."
+
+
+def reading_name(check: CheckResult, finding: Finding) -> str | None:
+    if not finding.reading:
+        return None
+    declared = all(check.readings[question][0] == answer for question, answer in finding.readings.items())
+    return f"{'Declared' if declared else 'Other'} reading: {finding.reading}"
+
+
+def role_name(finding: Finding) -> str:
+    return f"control, {finding.control}" if finding.control else finding.role
+
+
+def proof_lines(proof: Proof) -> Iterator[tuple[str, str]]:
+    yield "over", proof.ranges_over
+    for definition in proof.definitions:
+        yield "with", definition
+    yield "given", ",  ".join(proof.premises) or "nothing"
+    yield "goal", proof.goal
+    if proof.by_definition:
+        yield "note", "This only restates a definition or its own premises."
+
+
 def explain(claim: ClaimResult, width: int, *, every_check: bool) -> Iterator[str]:
     """The statement and its checks; without `every_check`, only those that gave the verdict."""
     yield from _wrap(claim.statement, 2, width)
+    if claim.qualifier:
+        yield from _wrap(f"Our qualifier: {claim.qualifier}", 2, width)
     yield from _wrap(f"({claim.source}, {claim.section})", 2, width)
     for check in claim.checks:
         if every_check or check.verdict == claim.verdict:
             yield from _check(check, width)
+    if claim.by_definition or (claim.lacking and claim.verdict in ("consistent", "untested")):
+        yield from _wrap(claim.why, 2, width)
+    if any(check.evidence in ("independent", "recomputed") and check.findings for check in claim.checks):
+        for name, history in claim.choices.items():
+            yield from _wrap(f"Free choice, {name}: {history}", 2, width)
 
 
 def verdict_rows(claims: Sequence[ClaimResult], width: int) -> Iterator[tuple[ClaimResult, str]]:
@@ -42,14 +96,14 @@ def verdict_rows(claims: Sequence[ClaimResult], width: int) -> Iterator[tuple[Cl
     room = width - id_width - 16
     for claim in claims:
         if claim.verdict == "untested":
-            about = f"see [{reasons.index(claim.why_untested) + 1}]"
+            about = f"see [{reasons.index(claim.why) + 1}]"
         else:
-            about = textwrap.shorten(claim.statement, room, placeholder=" ...") if room > 30 else ""
+            about = textwrap.shorten(qualified(claim), room, placeholder=" ...") if room > 30 else ""
         yield claim, f"{claim.id:<{id_width}}  {about}".rstrip()
 
 
 def untested_reasons(claims: Sequence[ClaimResult]) -> list[str]:
-    return list(dict.fromkeys(claim.why_untested for claim in claims if claim.verdict == "untested"))
+    return list(dict.fromkeys(claim.why for claim in claims if claim.verdict == "untested"))
 
 
 def markdown(audit: Audit) -> str:
@@ -67,21 +121,24 @@ def markdown(audit: Audit) -> str:
             if claim.source == conclusion.source:
                 verdict = f"**{claim.verdict}**" if claim.verdict in EXPLAINED else claim.verdict
                 repairs = [f" *Repaired:* {_escape(c.refutation.repaired)}" for c in claim.checks if c.refutation]
-                lines.append(f"| `{claim.id}` | {verdict} | {_escape(claim.statement)}{''.join(repairs)} |")
+                lines.append(f"| `{claim.id}` | {verdict} | {_escape(qualified(claim))}{''.join(repairs)} |")
         lines.append("")
     return "\n".join(lines)
 
 
 def _check(check: CheckResult, width: int) -> Iterator[str]:
-    yield f"  {EVIDENCE_NAMES[check.evidence]}: {check.verdict or check.outcome}"
-    if check.reason:
-        yield from _wrap(check.reason, 4, width)
-    reading = None
-    for finding in check.findings:
-        if finding.reading and finding.reading != reading:
-            yield from _wrap(f"Reading: {(reading := finding.reading)}", 4, width)
-        mark = f"[{finding.outcome}]" if finding.counts else f"(beside: {finding.outcome})"
-        yield from _wrap(f"{mark} {finding.text}", 6 if finding.reading else 4, width)
+    yield f"  {heading(check)}: {check.verdict or check.outcome}"
+    for caveat in caveats(check):
+        yield from _wrap(caveat, 4, width)
+    for reading, findings in groupby(check.findings, partial(reading_name, check)):
+        indent = 6 if reading else 4
+        if reading:
+            yield from _wrap(reading, 4, width)
+        for finding in findings:
+            mark = f"[{finding.outcome}]" if finding.counts else f"({role_name(finding)}: {finding.outcome})"
+            yield from _wrap(f"{mark} {finding.text}", indent, width)
+            for label, terms in proof_lines(finding.proof) if finding.proof else ():
+                yield from _wrap(f"{label:<6}{terms}", indent + 4, width)
     if refutation := check.refutation:
         for name in ("counterexample", "assuming", "repaired", "conclusion"):
             yield from _wrap(f"{name.capitalize()}: {getattr(refutation, name)}", 4, width)

@@ -65,7 +65,7 @@ def claims(claim: Annotated[str | None, Argument(metavar="[ID]", help="Explain t
     if len(chosen) > 1:
         say_table((entry.id, entry.statement) for entry in chosen)
         return
-    (entry,), source = chosen, ledger.sources[chosen[0].id]
+    (entry,), source = chosen, ledger.publications[chosen[0].id].source
     say(f"{entry.id}\n\n{entry.statement}\n")
     figures = [
         ("Printed", f"{name} = {text}" + (f" (margin {entry.margins[name]})" if name in entry.margins else ""))

@@ -15,7 +15,8 @@ from upscale_audit.card.model import Model
 from upscale_audit.card.patches import FACTORS, KERNELS, SIDE, Reading, Task
 from upscale_audit.card.scalars import scalars, singular_values
 from upscale_audit.card.split import Photo
-from upscale_audit.claims.sampling import SEED, Share
+from upscale_audit.claims.sampling import Share
+from upscale_audit.claims.settings import SETTINGS
 from upscale_audit.files import fingerprint
 from upscale_audit.images.read import Pixels
 
@@ -134,7 +135,9 @@ class Gallery:
         draws = product(range(len(self.photos)), factors or task.factors, kernels)
         for number, (image, factor, kernel) in enumerate(draws):
             # Seeded by the draw, so that two conditions look at the same places.
-            found.append(cutter(self.photos[image].pixels, factor, kernel, np.random.default_rng([SEED, number])))
+            found.append(
+                cutter(self.photos[image].pixels, factor, kernel, np.random.default_rng([SETTINGS.get().seed, number]))
+            )
             facts += [(image, factor, kernel, number)] * len(found[-1])
         images, each_factor, numbers = (np.array([fact[i] for fact in facts], np.intp) for i in (0, 1, 3))
         each_kernel = np.array([fact[2] for fact in facts], np.str_)

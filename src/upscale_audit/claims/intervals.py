@@ -1,0 +1,82 @@
+"""Bootstrap intervals that keep their coverage on a few dozen skewed units. `bench/coverage` compares the others."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Statistic: TypeAlias = Callable[[Floats], Any]
+
+RESAMPLES = 4000
+CELLS_AT_ONCE = 4_000_000  # resamples × units, which bounds the memory
+STEP = 1e-6  # of a column's total, for the statistic's slope
+# The studentised bootstrap misses more often than it should, by a share that falls as 1 / units. So each tail is
+# thinned by units / (units + this). It was set on simulated samples, before any claim was judged with it.
+SMALL_SAMPLE_ALLOWANCE = 20
+# A resample that misses the few odd units has no spread, and would make the interval endless.
+LEAST_ERROR_RATIO = 0.25
+# A figure that rests on a unit or two is undefined in many resamples, and has no honest interval.
+LEAST_DEFINED_SHARE = 0.975
+ROUNDING = 1e-12
+
+
+@dataclass(frozen=True)
+class Resampled:
+    units: int
+    value: float
+    error: float  # the standard error of `value`
+    values: Floats  # one for each resample in which the statistic is defined
+    errors: Floats
+
+    @property
+    def defined(self) -> bool:
+        return bool(np.isfinite(self.value)) and len(self.values) >= LEAST_DEFINED_SHARE * RESAMPLES
+
+    @property
+    def varies(self) -> bool:
+        return bool(np.ptp(self.values) > ROUNDING * abs(self.value))
+
+    def interval(self, tail: float) -> tuple[float, float]:
+        """Each end is the further of the percentile and the studentised (bootstrap-t) interval's."""
+        tail *= self.units / (self.units + SMALL_SAMPLE_ALLOWANCE)
+        low, high = np.quantile(self.values, [tail, 1 - tail])
+        if self.error > 0:  # A statistic that moves in steps has no slope.
+            errors = np.fmax(self.errors, LEAST_ERROR_RATIO * self.error)
+            t_low, t_high = np.quantile((self.values - self.value) / errors, [tail, 1 - tail])
+            low = min(low, self.value - t_high * self.error)
+            high = max(high, self.value - t_low * self.error)
+        return float(low), float(high)
+
+
+def resample(table: Floats, statistic: Statistic, seed: int) -> Resampled:
+    """`table` has a row of sums for each unit, and `statistic` takes their totals."""
+    units = len(table)
+    rng = np.random.default_rng(seed)
+    at_once = max(1, CELLS_AT_ONCE // units)
+    batches = []
+    with np.errstate(divide="ignore", invalid="ignore"):
+        (value,), (error,) = _values_and_errors(table, statistic, np.ones((1, units)))
+        for done in range(0, RESAMPLES, at_once):
+            counts = rng.multinomial(units, np.full(units, 1 / units), min(at_once, RESAMPLES - done))
+            batches.append(_values_and_errors(table, statistic, counts.astype(np.float64)))
+    values, errors = np.concatenate(batches, axis=1)
+    defined = np.isfinite(values)
+    return Resampled(units, float(value), float(error), values[defined], errors[defined])
+
+
+def _values_and_errors(table: Floats, statistic: Statistic, counts: Floats) -> tuple[Floats, Floats]:
+    """For each row of `counts`, which says how often each unit is drawn. The errors come from the delta method."""
+    totals = (counts @ table).T
+    values = np.asarray(statistic(totals), np.float64)
+    slopes = np.zeros_like(totals)
+    for column, step in enumerate(STEP * np.abs(table).sum(axis=0)):
+        if step:
+            moved = totals.copy()
+            moved[column] += step
+            slopes[column] = (statistic(moved) - values) / step
+    influence = slopes.T @ table.T
+    influence -= (counts * influence).mean(axis=1, keepdims=True)
+    return values, np.sqrt((counts * influence**2).sum(axis=1))
