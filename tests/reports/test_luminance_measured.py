@@ -1,160 +1,219 @@
-"""DOI 1.18, measured again on independent X-rays."""
+"""The luminance report, measured again on independent X-rays."""
 
 import numpy as np
 import pytest
 
-from upscale_audit.claims.sampling import Share, bootstrap
-from upscale_audit.evidence import pixels
-from upscale_audit.evidence.oracle import MEANS, VARIANCES, float_blocks
-from upscale_audit.models import MODELS, TITLES
+from upscale_audit.claims.sampling import Share
+from upscale_audit.evidence.oracle import ARITHMETICS, FLOAT32, NUMPY, float_blocks
+from upscale_audit.evidence.originals import NAMED_IMAGE
+from upscale_audit.evidence.rounding import against_copies, common_means, distinct_means
+from upscale_audit.evidence.ties import ties
+from upscale_audit.evidence.xrays import bicubic, on_shared_images
+from upscale_audit.models import TITLES
 
 claim = pytest.mark.claim
-NEAR_BLACK = 25  # the darkest tenth of the grey levels; the report gives no bound
+BICUBIC = "plain bicubic in each model's place"
 
 
-def check_range(check, xrays, figure, query, key, most_for):
-    """Each model lies in the printed range, and one of them leads on the images that all share."""
+def with_bicubic(corpora):
+    return {model: bicubic(corpus) for model, corpus in corpora.items()}
+
+
+def in_range_and_led_by(check, corpora, leader, share_of):
     lowest, highest = check.printed("lowest"), check.printed("highest")
-    corpora = xrays.all_four(check)
     for model, corpus in corpora.items():
-        estimate = getattr(corpus.per_image(), figure).estimate()
-        assert corpus.row(query)[key] == (pytest.approx(estimate.value, abs=1e-4) if estimate.units else None)
-        check.within(
-            f"{TITLES[model]}, %", estimate, float(lowest.low), float(highest.high), f"printed {lowest} to {highest}"
-        )
-    if len(corpora) == len(MODELS):
-        shared = list(set.intersection(*(set(corpus.pairs) for corpus in corpora.values())))
-        shares = {model: getattr(corpus.per_image().only(shared), figure) for model, corpus in corpora.items()}
-        leader = shares.pop(most_for)
-        for model, share in shares.items():
-            check.positive(f"{TITLES[most_for]} minus {TITLES[model]}, points", (leader - share).estimate())
+        label, claimed = f"{TITLES[model]}, %", f"printed {lowest} to {highest}"
+        check.within(label, share_of(corpus).estimate(), float(lowest.low), float(highest.high), claimed)
+    if leader not in corpora:
+        check.finding(None, f"Its order needs {TITLES[leader]}.")
+        return
+    for model in [model for model in corpora if model != leader]:
+        first, second = on_shared_images({name: corpora[name] for name in (leader, model)}).values()
+        lead = share_of(first) - share_of(second)
+        check.positive(f"{TITLES[leader]} minus {TITLES[model]}, points", lead.estimate())
+
+
+@claim("luminance.float-key-finds-every-tie", "independent")
+def test_the_search_key_against_true_ties(check, xrays):
+    corpora = xrays.models(check)
+
+    def search(arithmetic):
+        for model, corpus in corpora.items():
+            found = ties(corpus, arithmetic)
+            missed, false = (found.equal_means & ~found.found).sum(), (found.found & ~found.equal_means).sum()
+            text = f"{TITLES[model]}: it misses {missed:,} of {found.equal_means.sum():,} true ties"
+            exact = None if not found.equal_means.any() else missed + false == 0
+            check.observed(exact, f"{text}, and finds {false:,} false ones", units=len(corpus.pairs))
+
+    for arithmetic in check.readings(ARITHMETICS):
+        search(arithmetic)
+    with check.control("the same search in float32"):
+        search(FLOAT32)
 
 
 @claim("luminance.tie-share", "independent")
 def test_share_of_ties(check, xrays):
-    check_range(check, xrays, "ties_pct", "luminance/ties", "pct_of_blocks", most_for="swinir")
+    corpora = xrays.all_four(check)
+    for arithmetic in check.readings(ARITHMETICS):
+        in_range_and_led_by(check, corpora, "swinir", lambda corpus, a=arithmetic: ties(corpus, a).found_pct)
+    with check.control(BICUBIC):
+        in_range_and_led_by(check, with_bicubic(corpora), "swinir", lambda corpus: ties(corpus, NUMPY).found_pct)
+
+
+@claim("luminance.tie-share", "guard")
+def test_our_query_counts_the_blocks_with_equal_sums(check, xrays):
+    for corpus in xrays.models(check).values():
+        assert corpus.row("luminance/ties")["n_found"] == ties(corpus, NUMPY).equal_means.sum()
+
+
+@claim("luminance.most-ties-differ", "independent")
+def test_most_ties_have_other_pixels(check, xrays):
+    def most_differ(corpora, arithmetic):
+        for model, corpus in corpora.items():
+            share = ties(corpus, arithmetic).other_pixels_pct.estimate()
+            check.within(f"{TITLES[model]}: ties with other pixels, %", share, 50, 100, "claimed over 50")
+
+    corpora = xrays.models(check)
+    for arithmetic in check.readings(ARITHMETICS):
+        most_differ(corpora, arithmetic)
+    with check.control(BICUBIC):
+        most_differ(with_bicubic(corpora), NUMPY)
 
 
 @claim("luminance.ties-mostly-differ", "independent")
 def test_share_of_ties_that_differ(check, xrays):
-    query, key = "luminance/tie_content", "pct_different_content_ssim_lt_1"
-    check_range(check, xrays, "ties_that_differ_pct", query, key, most_for="high-fidelity")
-
-
-@claim("luminance.lowest-ssim-by-model", "independent")
-def test_lowest_ssim_among_ties(check, xrays):
-    for model, corpus in xrays.all_four(check).items():
-        lowest = corpus.row("luminance/tie_content")["min_ssim_different_content"]
-        seen = f"{TITLES[model]}: the lowest on {len(corpus.pairs)} images is {lowest and round(lowest, 4)}"
-        if model in ("standard", "swinir"):
-            check.finding(
-                True if lowest is not None and lowest < 0 else None, f"{seen}, against a printed value below 0"
-            )
-        else:
-            floor = check.printed(f"floor_{model.replace('-', '_')}")
-            check.finding(False if lowest is not None and lowest < floor.low else None, f"{seen}, against {floor}")
-    check.note("These are extremes of millions of ties. A smaller sample can break a floor, but cannot confirm one.")
-
-
-@claim("luminance.float-key-finds-every-tie", "independent")
-def test_ties_that_floating_point_summation_hides(check, xrays):
-    counts = {model: pixels.missed_ties(corpus) for model, corpus in xrays.models(check).items()}
-    for order in check.readings({f"means added {name}": name for name in MEANS}):
-        for model, found in counts.items():
-            label = f"{TITLES[model]}: {found[order].sum():,} of {found['ties'].sum():,} true ties missed, %"
-            check.within(label, (Share.of(found[order], found["ties"]) * 100).estimate(), 0, 0, "claimed 0")
-    check.note("The authors count more distinct means than can exist, so theirs seem to be summed in floating point.")
+    corpora, leader = xrays.all_four(check), "high-fidelity"
+    for arithmetic in check.readings(ARITHMETICS):
+        in_range_and_led_by(check, corpora, leader, lambda corpus, a=arithmetic: ties(corpus, a).below_one_pct)
+    with check.control(BICUBIC):
+        in_range_and_led_by(check, with_bicubic(corpora), leader, lambda corpus: ties(corpus, NUMPY).below_one_pct)
 
 
 @claim("luminance.below-one-means-different", "independent")
 def test_identical_blocks_never_score_below_one(check, xrays):
-    for model, corpus in xrays.models(check).items():
-        found = pixels.identity_counts(corpus)
-        same, below = found["same"].sum(), found["same_below"].sum()
-        text = f"{TITLES[model]}: {below:,} of {same:,} identical blocks score below 1"
-        check.observed(below == 0 if same else None, text, units=len(corpus.pairs))
-    with check.beside():
-        for variance in VARIANCES:
-            found = pixels.rounding_counts(xrays.originals(check), variance)
-            share = Share.of(found["below_one"], found["blocks"]) * 100
-            check.within(
-                f"In floats ({variance}), blocks below 1 against themselves, %", share.estimate(), 0, 0, "claimed 0"
-            )
-    check.note("The authors seem to use floats, so some of their differing ties may be identical blocks.")
+    originals = xrays.originals(check)
+
+    def score_copies(arithmetic):
+        found = against_copies(originals, arithmetic)
+        text = f"{found.below_one.sum():,} of {found.blocks.sum():,} blocks score below 1 against an exact copy"
+        check.observed(found.below_one.sum() == 0, text, units=len(originals.pairs))
+
+    for arithmetic in check.readings(ARITHMETICS):
+        score_copies(arithmetic)
+    with check.control("the same terms in float32"):
+        score_copies(FLOAT32)
+    check.note("So some ties that the report calls different may be identical. Few upscalers copy a textured block.")
 
 
-@claim("luminance.pixel-identity", "independent")
-def test_blocks_with_an_ssim_of_one_have_the_same_pixels(check, xrays):
-    for model, corpus in xrays.models(check).items():
-        found = {name: counts.sum() for name, counts in pixels.identity_counts(corpus).items()}
-        agree = found["one_but_not_same"] == 0 and found["one"] == found["same"]
-        text = f"{TITLES[model]}: {found['one']:,} blocks have SSIM = 1, and {found['same']:,} have the same pixels"
-        check.observed(agree if found["one"] else None, text, units=len(corpus.pairs))
+@claim("luminance.worst-block-mean", "recomputed")
+def test_the_worst_blocks_mean(check, xrays):
+    picture = xrays.named(check, NAMED_IMAGE)
+    means = float_blocks(picture).mean(axis=1).reshape(128, 128)
+    row, col = (int(check.printed(name, of="luminance.worst-block")) for name in ("row", "col"))
+    for first in check.readings({"counted from 0": 0, "counted from 1": 1}):
+        check.matches("mu_gt", means[row - first, col - first])
+    check.note("This also tests our assumption that the blocks are 8×8.")
 
 
-@claim("luminance.joint-identity", "independent")
-def test_both_ways_of_counting_pick_the_same_blocks(check, xrays):
-    for model, corpus in xrays.models(check).items():
-        found = corpus.row("luminance/joint_identity")
-        exceptions = found["n_product_eq_1_but_not_all_three"] + found["n_all_three_but_product_not_1"]
-        text = f"{TITLES[model]}: {exceptions:,} exceptions among {found['n_product_eq_1']:,} blocks with SSIM = 1"
-        check.observed(exceptions == 0 if found["n_product_eq_1"] else None, text, units=len(corpus.pairs))
+@claim("luminance.lowest-ssim-by-model", "independent")
+def test_lowest_ssim_among_ties(check, xrays):
+    def judge_lowest(corpora):
+        for model, corpus in corpora.items():
+            lowest = ties(corpus, NUMPY).lowest_ssim
+            seen = f"{TITLES[model]}: the lowest in {len(corpus.pairs)} images is {lowest and round(lowest, 4)}"
+            if model in ("standard", "swinir"):
+                reached = lowest is not None and lowest < 0
+                check.finding(reached or None, f"{seen}, against a printed value below 0")
+                continue
+            floor = check.printed(f"floor_{model.replace('-', '_')}")
+            broken = lowest is not None and lowest < floor.low
+            check.finding(False if broken else None, f"{seen}; a sample can break a floor of {floor}, not confirm it")
+
+    corpora = xrays.all_four(check)
+    judge_lowest(corpora)
+    with check.control(BICUBIC):
+        judge_lowest(with_bicubic(corpora))
 
 
-@claim("luminance.exceptions-are-one-step", "independent")
-def test_exceptions_that_float_formulas_make(check, xrays):
-    corpus = xrays.originals(check)
-    for variance in check.readings({f"variance as {name}": name for name in VARIANCES}):
-        found = {name: counts.sum() for name, counts in pixels.rounding_counts(corpus, variance).items()}
-        holds = found["other_exceptions"] == found["further_above"] == 0
-        text = (
-            f"Of {found['blocks']:,} blocks against themselves, {found['exceptions']:,} are exceptions, "
-            f"{found['other_exceptions']:,} of another kind, and {found['further_above']:,} go further above 1"
-        )
-        check.observed(holds if found["exceptions"] or not holds else None, text, units=len(corpus.pairs))
-    check.note("Our exact sums make no exceptions, so this uses everyday float formulas. The authors' are unknown.")
-
-
-@claim("luminance.distinct-means", "independent")
+@claim("luminance.distinct-means", "guard")
 def test_distinct_means_and_distinct_floats(check, xrays):
-    corpus = xrays.originals(check)
-    counts = pixels.distinct_means(x for x, _ in corpus.pictures())
-    assert counts["exact"] == corpus.row("luminance/distinct_means")["n_distinct_mu_gt_values"]
-    printed = check.printed("n_distinct_mu_gt_values")
-    text = f"Printed {printed}; these X-rays have {counts['exact']:,} of the 16,320 possible means"
-    check.observed(counts["exact"] == int(printed), text, units=len(corpus.pairs))
-    check.table("Distinct values, by how the mean is added up", ["way", "count"], counts.items())
+    originals = xrays.originals(check)
+    counts = distinct_means(originals.original_pictures)
+    assert counts["exact"] == originals.row("luminance/distinct_means")["n_distinct_mu_gt_values"]
+    check.table(f"Distinct means in {len(originals.pairs)} X-rays", ["computed as", "count"], counts.items())
 
 
 @claim("luminance.commonest-means", "independent")
 def test_the_commonest_means_are_dark_whole_levels(check, xrays):
-    corpus = xrays.originals(check)
-    sums, counts = pixels.common_sums(corpus)
-    dark_level = (sums % 64 == 0) & (sums <= 64 * NEAR_BLACK)
-    estimate = bootstrap(counts, lambda total: dark_level[np.argsort(-total, axis=0, kind="stable")[:10]].sum(axis=0))
-    check.within(f"Whole levels up to {NEAR_BLACK} among the ten commonest means", estimate, 10, 10, "claimed all")
-    top = corpus.rows("luminance/commonest_means")
-    uniform = sum(row["n_uniform"] for row in top) / max(1, sum(row["n_blocks"] for row in top))
-    check.observed(uniform > 0.5, f"{uniform:.1%} of their blocks are uniform", units=len(corpus.pairs))
-    check.table("The ten commonest", ["grey level", "blocks", "uniform"], [row.values() for row in top])
-    check.note(f'"Ten", "up to {NEAR_BLACK}" and "more than half uniform" are our reading of the report\'s words.')
+    originals = xrays.originals(check)
+
+    def judge_top(means, top):
+        check.positive("Lead of dark whole levels over any other mean, blocks an image", means.lead_of_dark_levels(top))
+        check.within("Uniform among their blocks, %", means.uniform_pct(top), 50, 100, "claimed most")
+
+    for top in check.readings({"the ten commonest": 10, "the three commonest": 3}):
+        for arithmetic in check.readings(ARITHMETICS):
+            judge_top(common_means(originals, arithmetic.mean), top)
+        with check.control("the same X-rays with their pixels shuffled"):
+            judge_top(common_means(originals, NUMPY.mean, shuffled=True), top)
+    means = common_means(originals, NUMPY.mean)
+    rows = zip(means.levels.round(4), means.counts.sum(axis=0), means.uniform.sum(axis=0), strict=True)
+    check.table("The commonest means", ["grey level", "blocks", "uniform"], list(rows)[:10])
 
 
 @claim("luminance.black-blocks-tie", "independent")
-def test_black_blocks_tie_far_more_often(check, xrays):
-    tables = {model: corpus.per_image() for model, corpus in xrays.models(check).items()}
-    for every in check.readings({"black blocks tie more often than others": False, "every black block ties": True}):
-        for model, table in tables.items():
-            black = Share.of(table["black_ties"], table["black"]) * 100
+def test_black_blocks_tie(check, xrays):
+    def judge_black(corpora, every):
+        for model, corpus in corpora.items():
+            table = corpus.per_image()
+            black, tied = table["black"].sum(), table["black_ties"].sum()
             if every:
-                check.within(f"{TITLES[model]}: black blocks that tie, %", black.estimate(), 100, 100, "claimed 100")
+                text = f"{TITLES[model]}: {tied:,} of {black:,} black blocks tie"
+                check.observed(tied == black if black else None, text, units=len(corpus.pairs))
             else:
-                check.positive(f"{TITLES[model]}: black minus others, points", (black - table.ties_pct).estimate())
+                lead = Share.of(table["black_ties"], table["black"]) * 100 - table.ties_pct
+                check.positive(f"{TITLES[model]}: ties among black blocks minus among others, points", lead.estimate())
+
+    corpora = xrays.models(check)
+    for every in check.readings({"every black block ties": True, "black blocks are sure to supply ties": False}):
+        judge_black(corpora, every)
+        with check.control(BICUBIC):
+            judge_black(with_bicubic(corpora), every)
 
 
-@claim("luminance.means-same-for-every-model", "independent")
-def test_the_originals_means_do_not_depend_on_the_model(check, xrays):
-    for model, corpus in xrays.models(check, at_least=2).items():
-        gap = max(abs(found["mu_gt"] - float_blocks(x).mean(axis=1)).max() for found, x, _ in corpus.columns("mu_gt"))
-        text = f"{TITLES[model]}: every stored mean lies within {gap:.1e} of NumPy's mean of the original alone"
-        check.observed(gap < 1e-14, text, units=len(corpus.pairs))
+@claim("luminance.means-same-for-every-model", "guard")
+def test_our_databases_store_the_originals_own_means(check, xrays):
+    for corpus in xrays.models(check).values():
+        for found, original, _ in corpus.columns("mu_gt"):
+            np.testing.assert_allclose(found["mu_gt"], float_blocks(original).mean(axis=1), rtol=0, atol=1e-14)
+
+
+@claim("luminance.pixel-identity", "guard")
+def test_our_databases_score_one_exactly_where_the_pixels_are_the_same(check, xrays):
+    for corpus in xrays.models(check).values():
+        for found, x, y in corpus.columns("ssim_l_notta * ssim_c_notta * ssim_s_notta AS ssim"):
+            same = (float_blocks(x) == float_blocks(y)).all(axis=1)
+            assert np.array_equal(found["ssim"] == 1, same)
+
+
+@claim("luminance.joint-identity", "guard")
+def test_both_ways_of_counting_pick_the_same_blocks_in_our_databases(check, xrays):
+    for corpus in xrays.models(check).values():
+        found = corpus.row("luminance/joint_identity")
+        assert found["n_product_eq_1_but_not_all_three"] == found["n_all_three_but_product_not_1"] == 0
+
+
+@claim("luminance.exceptions-are-one-step", "independent")
+def test_exceptions_that_float_formulas_make(check, xrays):
+    originals = xrays.originals(check)
+
+    def judge_exceptions(arithmetic):
+        found = against_copies(originals, arithmetic)
+        exceptions, others, above = found.exceptions.sum(), found.other_exceptions.sum(), found.further_above.sum()
+        text = f"Exact copies give {exceptions:,} exceptions, {others:,} of another kind, and {above:,} further above 1"
+        check.observed(others + above == 0 if exceptions + above else None, text, units=len(originals.pairs))
+
+    for arithmetic in check.readings(ARITHMETICS):
+        judge_exceptions(arithmetic)
+    with check.control("the same terms in float32"):
+        judge_exceptions(FLOAT32)

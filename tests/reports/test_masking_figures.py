@@ -1,4 +1,4 @@
-"""DOI 1.20.1: do the printed figures agree with each other? Each stands for its rounding interval."""
+"""The masking report: do the printed figures agree with each other? Each stands for its rounding interval."""
 
 from fractions import Fraction
 from itertools import pairwise
@@ -47,25 +47,20 @@ def test_the_implied_masking_share_rises_with_the_threshold(check):
         check.finding(below.low <= above.high <= 100, f"From σ_stat = {steps}, the masking share goes from {shares}.")
 
 
+def check_floor(check, rate):
+    lowest, floor = min((table_2(check, model, rate) for model in MODELS), key=float), check.printed("floor")
+    for least in check.readings({"rounded to the digits shown": floor.low, "exact": floor.value}):
+        check.finding(lowest.high >= least, f"The lowest is {lowest}%, against at least {float(least)}%.")
+
+
 @claim("masking.accuracy-floor", "figures", expect="holds")
-def test_the_lowest_accuracy_rounds_to_the_floor(check):
-    lowest = min((table_2(check, model, "accuracy_pct") for model in MODELS), key=float)
-    floor = check.printed("floor")
-    check.finding(floor.value <= lowest.low and lowest.meets(floor), f"The lowest is {lowest}%, against {floor}%.")
-    matrices = {model: find_matrix(check, model) for model in MODELS}
-    scores = [[TITLES[model], *matrix.scores().values()] for model, matrix in matrices.items()]
-    check.table("Beside a constant answer", ["model", *LABELS.values()], scores)
-    gains = [matrix.accuracy_pct - matrix.constant_accuracy_pct for matrix in matrices.values()]
-    check.note(f'Always answering "masking" scores only {min(gains):.3f} to {max(gains):.3f} points less.')
+def test_the_lowest_accuracy_reaches_the_floor(check):
+    check_floor(check, "accuracy_pct")
 
 
 @claim("masking.recall-floor", "figures", expect="holds")
 def test_the_lowest_masking_recall_rounds_to_the_floor(check):
-    lowest = min((table_2(check, model, "recall_masking_pct") for model in MODELS), key=float)
-    floor = check.printed("floor")
-    check.finding(lowest.meets(floor), f"The kinder reading: the lowest is {lowest}%, which rounds to {floor}%.")
-    with check.beside():
-        check.finding(lowest.high >= floor.value, f"To the letter: {lowest}% against at least {floor}%.")
+    check_floor(check, "recall_masking_pct")
 
 
 @claim("masking.minority-recall-range", "figures", expect="holds")
@@ -73,3 +68,20 @@ def test_the_range_of_non_masking_recall(check):
     recalls = [table_2(check, model, "recall_non_masking_pct").value for model in MODELS]
     check.matches("lowest", min(recalls))
     check.matches("highest", max(recalls))
+
+
+@claim("masking.beats-a-constant", "figures", expect="holds")
+def test_the_printed_accuracies_lie_just_above_a_constant_answers(check):
+    for model in MODELS:
+        gain = table_2(check, model, "accuracy_pct") - 100 * implied_masking_share(check, model)
+        check.finding(gain.low > 0, f"{TITLES[model]}: Table 2 implies a gain of {gain.show(3)} points.")
+
+
+@claim("masking.threshold-is-untrained", "figures", expect="inconclusive")
+def test_a_threshold_that_was_fitted_to_nothing_would_suit_every_model(check):
+    thresholds = sorted({str(table_2(check, model, "sigma_stat")) for model in MODELS})
+    for unfitted in check.readings({"not fitted to data": True, "no learned model": False}):
+        if unfitted:
+            check.finding(len(thresholds) == 1, f"It is calibrated for each model: {', '.join(thresholds)}.")
+        else:
+            check.finding(None, "The calibration is unpublished, so we cannot tell what it learns.")

@@ -1,4 +1,4 @@
-"""DOI 1.20.1, measured again on independent X-rays."""
+"""The masking report, measured again on independent X-rays."""
 
 import math
 
@@ -9,138 +9,208 @@ import pytest
 
 from upscale_audit import calibrate
 from upscale_audit.blocks.queries import DOMAIN, TOLERANCE, row
-from upscale_audit.claims.sampling import Share
-from upscale_audit.evidence.corpus import PerImage
+from upscale_audit.claims.sampling import Estimate, Share
+from upscale_audit.errors import InputError
+from upscale_audit.evidence.corpus import score
 from upscale_audit.evidence.marks import each_model
+from upscale_audit.evidence.masked import MASKINGS, blocks_of
 from upscale_audit.evidence.oracle import float_blocks
 from upscale_audit.evidence.printed import RATES, implied_masking_share, table_2
+from upscale_audit.evidence.xrays import bicubic
 from upscale_audit.masking.calibration import RULE
 from upscale_audit.masking.scores import LABELS, Confusion
 from upscale_audit.models import MODELS, TITLES
 
 claim = pytest.mark.claim
-CORRELATIONS = ("corr_overall", "corr_masking_region", "corr_non_masking")
-BESIDE = ("constant_accuracy_pct", "balanced_accuracy_pct", "mcc")
+CORRELATIONS = {
+    "corr_overall": "Correlation overall",
+    "corr_masking_region": "Correlation in the masking region",
+    "corr_non_masking": "Correlation outside it",
+}
+MEASURES = {"accuracy": "gain_pct", "MCC": "mcc"}
+GAINS = {"gain_pct": "accuracy over a constant answer, points", "mcc": "MCC"}
+ANOTHER_PATIENT = "the rule on another patient's X-ray"
 
 
 def sigma_stat(check, model):
     return float(table_2(check, model, "sigma_stat"))
 
 
-def same(queried, estimate):
-    """The published query and the per-image sums behind the interval must give one figure."""
-    return math.isnan(estimate.value) if queried is None else queried == pytest.approx(estimate.value, abs=1e-4)
+def exactly(value, corpus):
+    """A constant answer's own figure, which no sample moves."""
+    return Estimate(value, value, value, len(corpus.pairs))
 
 
-def show_scores(check, title, confusions):
-    check.table(
-        title, ["", *LABELS.values()], [[name, *matrix.scores().values()] for name, matrix in confusions.items()]
-    )
-
-
-def total(table):
-    return Confusion(*table.cells.sum(axis=0))
+def show_scores(check, title, cells):
+    rows = [[name, *Confusion(*each.sum(axis=0)).scores().values()] for name, each in cells.items()]
+    check.table(title, ["", *LABELS.values()], rows)
 
 
 @claim("masking.domain-share", "independent")
 def test_share_of_blocks_in_the_domain(check, xrays):
     assert float(check.printed("domain")) == DOMAIN, "our queries use another bound"
-    table = xrays.originals(check).per_image()
+    originals = xrays.originals(check)
+    table = originals.per_image()
     printed = 100 * int(check.printed("n_total")) / int(check.printed("n_total_blocks_in_db", of="masking.block-count"))
-    share, margin = Share.of(table["n"] - table["beyond"], table["n"]) * 100, check.margin("n_total")
-    check.within(
-        "Domain share, %", share.estimate(), printed - margin, printed + margin, f"printed {printed:.3f} ± {margin}"
-    )
+    margin = check.margin("n_total")
+    accepted = printed - margin, printed + margin, f"printed {printed:.3f} ± {margin}"
+    check.within("Domain share, %", (Share.of(table["n"] - table["beyond"], table["n"]) * 100).estimate(), *accepted)
+    with check.control("a constant answer"):
+        check.within("Domain share, %", exactly(100, originals), *accepted)
 
 
-@claim("masking.sanity-check-zero", "independent")
-def test_contrast_and_sigma_agree_when_computed_apart(check, xrays):
+@claim("masking.sanity-check-zero", "guard")
+def test_our_contrast_agrees_with_numpys_sigma(check, xrays):
     assert float(check.printed("tolerance")) == TOLERANCE, "our query uses another tolerance"
-    corpus, answers = xrays.originals(check), []
     with duckdb.connect() as connection:
-        for found, x, _ in corpus.columns("comp_contrast_gt"):
-            connection.register("blocks", pa.table(found | {"sigma_gt": float_blocks(x).std(axis=1)}))
-            answers.append(row(connection, "masking/sanity"))
-    for name in ("avg_abs_diff_rescaled", "max_abs_diff_rescaled", "n_meaningfully_different"):
-        worst, printed = max(answer[name] or 0 for answer in answers), check.printed(name)
-        check.observed(worst == float(printed), f"{name}: printed {printed}, at worst {worst}", units=len(answers))
-    check.note("σ comes from NumPy on [0, 1], and the contrast from our integer sums, so the two share no code.")
+        for found, original, _ in xrays.originals(check).columns("comp_contrast_gt"):
+            connection.register("blocks", pa.table(found | {"sigma_gt": float_blocks(original).std(axis=1)}))
+            answer = row(connection, "masking/sanity")
+            for name in ("avg_abs_diff_rescaled", "max_abs_diff_rescaled", "n_meaningfully_different"):
+                assert (answer[name] or 0) == float(check.printed(name))
 
 
 @each_model("masking.correlations", "independent")
 def test_table_1(check, xrays, model):
-    corpus, threshold = xrays.model(check, model), sigma_stat(check, model)
-    queried = corpus.row("masking/correlations", sigma_stat=threshold)
-    for name in CORRELATIONS:
-        estimate = corpus.per_image(threshold).correlation(name)
-        assert same(queried[name], estimate)
-        check.measured(name, estimate)
+    def measure(corpus):
+        table = corpus.per_image(sigma_stat(check, model))
+        for name, label in CORRELATIONS.items():
+            check.measured(name, table.correlation(name), label=label)
+
+    corpus = xrays.model(check, model)
+    measure(corpus)
+    with check.control("plain bicubic"):
+        measure(bicubic(corpus))
 
 
 @each_model("masking.confusion", "independent")
 def test_table_2(check, xrays, model):
+    corpus = xrays.model(check, model)
+    table, plain = (each.per_image(sigma_stat(check, model)) for each in (corpus, bicubic(corpus)))
+
+    def measure(estimates):
+        for name, estimate in zip(RATES, estimates, strict=True):
+            check.measured(name, estimate, label=LABELS[name].capitalize())
+
+    measure(getattr(table, name).estimate() for name in RATES)
+    with check.control("always answering “masking”"):
+        measure([table.masking_pct.estimate(), exactly(100, corpus), exactly(0, corpus)])
+    with check.control("plain bicubic"):
+        measure(getattr(plain, name).estimate() for name in RATES)
+    show_scores(check, "Beside the accuracy", {TITLES[model]: table.cells, "plain bicubic": plain.cells})
+
+
+@each_model("masking.confusion", "guard")
+def test_the_sums_behind_the_intervals_give_the_published_queries_figures(check, xrays, model):
     corpus, threshold = xrays.model(check, model), sigma_stat(check, model)
-    table, queried = corpus.per_image(threshold), corpus.row("masking/confusion", sigma_stat=threshold)
-    for name in RATES:
-        assert same(queried[name], table.score(name))
-        check.measured(name, table.score(name))
-    check.table(
-        "Beside the accuracy", [LABELS[name] for name in BESIDE], [[table.score(name).show() for name in BESIDE]]
-    )
+    table = corpus.per_image(threshold)
+    ours = {name: table.correlation(name).value for name in CORRELATIONS}
+    ours |= {name: getattr(table, name).value for name in RATES}
+    queried = corpus.row("masking/correlations", sigma_stat=threshold)
+    queried |= corpus.row("masking/confusion", sigma_stat=threshold)
+    for name, value in ours.items():
+        assert math.isnan(value) if queried[name] is None else queried[name] == pytest.approx(value, abs=1e-4)
 
 
 @claim("masking.shared-prevalence", "independent")
 def test_masking_share_at_each_threshold(check, xrays):
-    corpus, margin = xrays.originals(check), check.margin("n_total", of="masking.domain-share")
-    for model in MODELS:
-        implied = float(implied_masking_share(check, model).low) * 100
-        estimate = corpus.per_image(sigma_stat(check, model)).score("masking_pct")
-        label = f"Masking share at {TITLES[model]}'s σ_stat, %"
-        check.within(label, estimate, implied - margin, implied + margin, f"implied {implied:.3f} ± {margin}")
+    originals, margin = xrays.originals(check), check.margin("n_total", of="masking.domain-share")
+
+    def measure(share_at):
+        for model in MODELS:
+            implied = float(implied_masking_share(check, model).low) * 100
+            label, claimed = f"Masking share at {TITLES[model]}'s σ_stat, %", f"implied {implied:.3f} ± {margin}"
+            check.within(label, share_at(sigma_stat(check, model)), implied - margin, implied + margin, claimed)
+
+    measure(lambda threshold: originals.per_image(threshold).masking_pct.estimate())
+    with check.control("a constant answer"):
+        measure(lambda _: exactly(100, originals))
 
 
-@claim("masking.needs-no-ground-truth", "independent")
-def test_the_rule_scores_as_well_without_the_filter_on_the_original(check, xrays):
+@claim("masking.recall-gap-is-real", "independent")
+def test_the_recall_gap_comes_with_the_reconstruction(check, xrays):
+    def measure(corpora):
+        for model, corpus in corpora.items():
+            table = corpus.per_image(sigma_stat(check, model))
+            gap = table.recall_masking_pct - table.recall_non_masking_pct
+            check.positive(f"{TITLES[model]}: masking minus non-masking recall, points", gap.estimate())
+
+    corpora = xrays.all_four(check)
+    measure(corpora)
+    with check.control("the originals, measured in the reconstructions' place"):
+        measure(dict.fromkeys(corpora, xrays.originals(check)))
+
+
+@claim("masking.needs-no-ground-truth", "guard")
+def test_the_rule_without_the_filter_on_the_original(check, xrays):
     for model, corpus in xrays.models(check).items():
-        threshold, margin = sigma_stat(check, model), check.margin("accuracy_pct", of=f"masking.confusion.{model}")
+        threshold = sigma_stat(check, model)
         table = corpus.per_image(threshold)
-        cleared = table["beyond"] - table["beyond_called_masking"]
-        everywhere = Share.of(table["tp"] + table["tn"] + cleared, table["n"]) * 100
-        label = f"{TITLES[model]}: accuracy on every block minus in the domain, points"
-        check.within(label, (everywhere - table.accuracy_pct).estimate(), -margin, margin, f"implied 0 ± {margin}")
-        right = (Share.of(cleared, table["beyond"]) * 100).estimate()
-        check.note(f"{TITLES[model]} rightly clears {right.show(1)}% of the blocks above σ_gt = {DOMAIN}.")
         every_block = Confusion.from_row(corpus.row("masking/confusion", sigma_stat=threshold, domain=1))
-        show_scores(check, TITLES[model], {"in the domain": total(table), "on every block": every_block})
+        assert every_block.fp == (table["fp"] + table["beyond_called_masking"]).sum()
+        unfiltered = np.array([[every_block.tp, every_block.fn, every_block.fp, every_block.tn]])
+        show_scores(check, TITLES[model], {f"σ_gt ≤ {DOMAIN}": table.cells, "every block": unfiltered})
 
 
 @claim("masking.threshold-transfers", "independent")
-def test_a_threshold_from_half_the_images_serves_the_others(check, xrays):
-    check.note(f"The authors' calibration is unpublished. Ours: {RULE} The halves then swap, so every image is scored.")
+def test_our_own_threshold_from_half_the_images_serves_the_others(check, xrays):
+    check.note(f"Our calibration: {RULE} The halves then swap, so that every image is scored.")
     for model, corpus in xrays.models(check).items():
-        if len(corpus.pairs) < 2:
-            check.finding(None, f"{TITLES[model]}: one image cannot be split.")
+        try:
+            halves = [calibrate(corpus.database, swap=swap) for swap in (False, True)]
+        except InputError:
+            check.observed(False, f"{TITLES[model]}: no threshold beats a constant answer", units=len(corpus.pairs))
             continue
-        first, second = (calibrate(corpus.database, swap=swap) for swap in (False, True))
-        moved = joined(corpus, (first.sigma_stat, first.held_out_images), (second.sigma_stat, second.held_out_images))
-        own = joined(corpus, (second.sigma_stat, first.held_out_images), (first.sigma_stat, second.held_out_images))
-        margin = check.margin("accuracy_pct", of=f"masking.confusion.{model}")
-        loss = (own.accuracy_pct - moved.accuracy_pct).estimate()
-        label = f"{TITLES[model]}: accuracy lost against calibrating on the scored half, points"
-        check.within(label, loss, -math.inf, margin, f"implied at most {margin}")
-        constant = Share.of(moved["tp"] + moved["fn"], moved["n"] - moved["beyond"]) * 100
-        check.positive(f"{TITLES[model]}: gain over always masking, points", (moved.accuracy_pct - constant).estimate())
+        held_out, strangers = [], []
+        for half in halves:
+            scored = np.isin(list(corpus.pairs), half.held_out_images)
+            held_out += list(corpus.per_image(half.sigma_stat).only(half.held_out_images).cells)
+            strangers += list(blocks_of(corpus).cells_for_another_patient(half.sigma_stat)[scored])
+        label = f"{TITLES[model]}: held-out {GAINS['gain_pct']}"
+        check.positive(label, score(held_out, "gain_pct"))
+        with check.control(ANOTHER_PATIENT):
+            check.positive(label, score(strangers, "gain_pct"))
 
-        published = sigma_stat(check, model)
-        scores = {f"held-out X-rays, our {first.sigma_stat} and {second.sigma_stat}": total(moved)}
-        scores[f"X-rays, published {published}"] = total(corpus.per_image(published))
+        cells = {f"held-out X-rays, at our {halves[0].sigma_stat} and {halves[1].sigma_stat}": np.array(held_out)}
         if kodak := xrays.photographs(check, model):
-            scores[f"Kodak reduced 4×, our {first.sigma_stat}"] = total(kodak.per_image(first.sigma_stat))
-            scores[f"Kodak reduced 4×, published {published}"] = total(kodak.per_image(published))
-        show_scores(check, TITLES[model], scores)
+            for threshold in (halves[0].sigma_stat, sigma_stat(check, model)):
+                cells[f"Kodak photographs reduced 4×, at {threshold}"] = kodak.per_image(threshold).cells
+        show_scores(check, TITLES[model], cells)
 
 
-def joined(corpus, *halves):
-    """Each half of the images at its own threshold, as one table."""
-    parts = [corpus.per_image(threshold).only(images) for threshold, images in halves]
-    return PerImage({name: np.concatenate([part[name] for part in parts]) for name in parts[0].columns})
+@claim("masking.beats-a-constant", "independent")
+def test_the_rule_beats_a_constant_answer(check, xrays):
+    corpora = xrays.all_four(check)
+    for measure in check.readings(MEASURES):
+        for model, corpus in corpora.items():
+            threshold, label = sigma_stat(check, model), f"{TITLES[model]}: {GAINS[measure]}"
+            check.positive(label, score(corpus.per_image(threshold).cells, measure))
+            with check.control(ANOTHER_PATIENT):
+                check.positive(label, score(blocks_of(corpus).cells_for_another_patient(threshold), measure))
+
+
+@claim("masking.region-holds-the-masking", "independent")
+def test_the_masked_blocks_lie_in_the_region(check, xrays):
+    corpora, rows = xrays.all_four(check), []
+
+    def judge_region(model, blocks, masked, region):
+        caught = blocks.pct(region, of=masked).estimate()
+        check.within(f"{TITLES[model]}: masked blocks inside the region, %", caught, 50, 100, "claimed most")
+        really = blocks.pct(masked, of=region).estimate()
+        text = f"{TITLES[model]}: it flags {100 * region.mean():.1f}% of the blocks, and {really.show(1, 90)}% of those"
+        text += f" are masked, against {100 * masked.mean():.1f}% of all"
+        # "At risk" names no rate, so a low one cannot contradict it.
+        check.observed(really.interval(90)[0] > 50 or None, text, units=really.units)
+
+    for masking in check.readings(MASKINGS):
+        for model, corpus in corpora.items():
+            blocks = blocks_of(corpus)
+            masked, region = blocks.masked(masking), blocks.sigma_gt <= sigma_stat(check, model)
+            judge_region(model, blocks, masked, region)
+            with check.control("flagging every block"):
+                judge_region(model, blocks, masked, np.ones_like(region))
+            narrow = np.quantile(blocks.sigma_gt[masked], 0.99) if masked.any() else math.nan
+            shares = [region, masked, masked[region], blocks.sigma_gt <= narrow]
+            rows.append([masking.name, TITLES[model], f"{narrow:.3f}", *(f"{100 * one.mean():.1f}" for one in shares)])
+    header = ["masked means", "model", "σ that holds 99% of them", "flagged, %", "masked, %"]
+    check.table("What is flagged", [*header, "masked among flagged, %", "flagged at that σ, %"], rows)

@@ -2,9 +2,11 @@
 
 import pytest
 
+from upscale_audit.blocks.formulas import C2
 from upscale_audit.evidence.marks import each_model
 from upscale_audit.evidence.originals import NAMED_IMAGE
 from upscale_audit.evidence.printed import RATES, table_2
+from upscale_audit.masking.scores import Confusion
 from upscale_audit.models import MODELS, TITLES
 
 claim = pytest.mark.claim
@@ -43,9 +45,32 @@ def match_floor(check, values):
         check.finding(holds, f"{TITLES[model]}: printed at least {floor}, found {value}")
 
 
+def worst_tie(check, originals):
+    found = originals.model(check, "standard").rows("luminance/worst_ties", top=1)
+    return found[0] if found else {}
+
+
+def compare_means(check, originals):
+    digests = {
+        model: {row["image_id"]: row["digest"] for row in original.rows("ours/means_digest")}
+        for model, original in originals.supplied(check, at_least=2).items()
+    }
+    originals.all_four(check)
+    (first, expected), *others = digests.items()
+    for model, found in others:
+        unequal = sum(expected.get(name) != found.get(name) for name in expected | found)
+        check.finding(unequal == 0, f"{TITLES[model]} and {TITLES[first]} differ in the means of {unequal} images")
+
+
 @claim("luminance.tie-share", "original")
 def test_share_of_ties(check, originals):
     match_range(check, over_four(check, originals, "luminance/ties", "pct_of_blocks"), most_for="swinir")
+
+
+@claim("luminance.most-ties-differ", "original")
+def test_most_ties_differ(check, originals):
+    for model, share in over_four(check, originals, "luminance/tie_content", "pct_different_content_ssim_lt_1").items():
+        check.finding(share is not None and share > 50, f"{TITLES[model]}: {share}% of ties have an SSIM below 1")
 
 
 @claim("luminance.ties-mostly-differ", "original")
@@ -56,11 +81,16 @@ def test_share_of_ties_that_differ(check, originals):
 
 @claim("luminance.worst-block", "original")
 def test_worst_block(check, originals):
-    worst = (originals.model(check, "standard").rows("luminance/worst_ties", top=1) or [{}])[0]
+    worst = worst_tie(check, originals)
     image = str(worst.get("image_id")).removesuffix(".png")
     check.finding(image == NAMED_IMAGE, f"image_id: printed {NAMED_IMAGE}, found {image}")
-    for name in ("row", "col", "mu_gt", "ssim_c_notta", "ssim_s_notta", "ssim"):
+    for name in ("row", "col", "ssim_c_notta", "ssim_s_notta", "ssim"):
         check.matches(name, worst.get(name))
+
+
+@claim("luminance.worst-block-mean", "original")
+def test_worst_blocks_mean(check, originals):
+    check.matches("mu_gt", worst_tie(check, originals).get("mu_gt"))
 
 
 @claim("luminance.lowest-ssim-by-model", "original")
@@ -102,15 +132,7 @@ def test_commonest_means(check, originals):
 
 @claim("luminance.means-same-for-every-model", "original")
 def test_means_are_the_same_in_every_database(check, originals):
-    digests = {
-        model: {row["image_id"]: row["digest"] for row in original.rows("ours/means_digest")}
-        for model, original in originals.supplied(check, at_least=2).items()
-    }
-    originals.all_four(check)
-    (first, expected), *others = digests.items()
-    for model, found in others:
-        unequal = sum(expected.get(name) != found.get(name) for name in expected | found)
-        check.finding(unequal == 0, f"{TITLES[model]} and {TITLES[first]} differ in the means of {unequal} images")
+    compare_means(check, originals)
 
 
 @claim("luminance.joint-identity-counts", "original")
@@ -194,3 +216,26 @@ def test_recall_floor(check, originals):
 @claim("masking.minority-recall-range", "original")
 def test_range_of_non_masking_recall(check, originals):
     match_range(check, over_four(check, originals, "masking/confusion", "recall_non_masking_pct"))
+
+
+@claim("masking.shared-prevalence", "original")
+def test_the_databases_hold_the_same_originals(check, originals):
+    compare_means(check, originals)
+
+
+@claim("masking.beats-a-constant", "original")
+def test_gain_over_a_constant_answer(check, originals):
+    supplied = originals.all_four(check)
+    for measure in check.readings({"accuracy": "gain_pct", "MCC": "mcc"}):
+        for model, original in supplied.items():
+            found = original.row("masking/confusion", sigma_stat=float(table_2(check, model, "sigma_stat")))
+            gain = getattr(Confusion.from_row(found), measure)
+            check.finding(gain > 0, f"{TITLES[model]}: a gain of {gain:.4f}")
+
+
+@claim("masking.reconstruction-sigma-is-exact", "original")
+def test_the_reconstructions_contrast_gives_the_stored_contrast_term(check, originals):
+    for model, original in originals.all_four(check).items():
+        gap = original.row("ours/contrast_gap", c2=float(C2))["max_contrast_gap"]
+        # The constant is our guess, so a gap may be our fault.
+        check.finding(gap < 1e-9 or None, f"{TITLES[model]}: C from this column is off by at most {gap:.1e}")

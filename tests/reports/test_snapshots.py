@@ -17,7 +17,7 @@ SIGMA_STAT = 0.02
 QUERIES = {
     "luminance/ties": ("luminance.tie-share", {"pct_of_blocks": "lowest highest"}),
     "luminance/tie_content": ("luminance.ties-mostly-differ", {"pct_different_content_ssim_lt_1": "lowest highest"}),
-    "luminance/worst_ties": ("luminance.worst-block", "row col mu_gt ssim_c_notta ssim_s_notta ssim"),
+    "luminance/worst_ties": ("luminance.worst-block", "row col ssim_c_notta ssim_s_notta ssim"),
     "luminance/distinct_means": ("luminance.blocks-per-mean", "n_total_blocks avg_blocks_per_distinct_value"),
     "luminance/distinct_sigmas": ("luminance.blocks-per-mean", "avg_blocks_per_distinct_sigma"),
     "luminance/commonest_means": ("luminance.commonest-means", ""),

@@ -153,6 +153,12 @@ def test_sigma_grid(table, connection):
     assert {(one["gt"], one["notta"], one["held_out"]): one["n_blocks"] for one in found} == Counter(cells)
 
 
+def test_contrast_gap(table, connection):
+    x, y = table["sigma_gt"], table["comp_contrast_notta"] / 255
+    gap = abs(table["ssim_c_notta"] - (1 - (x - y) ** 2 / (x**2 + y**2 + 9e-4))).max()
+    assert row(connection, "ours/contrast_gap", c2=9e-4) == {"max_contrast_gap": pytest.approx(gap)}
+
+
 def test_means_digest_changes_with_any_one_mean(table):
     def digests(mu):
         with duckdb.connect() as connection:

@@ -174,8 +174,8 @@ class Check:
 
     def _about_sample(self, decision: Decision, text: str, units: int, unit: str) -> Finding:
         if decision.advice:
-            return self.finding(None, f"{text} ({units:,} {unit}); {decision.advice}")
-        return self.finding(decision.holds, f"{text} ({units:,} {unit})")
+            return self.finding(None, f"{text}, on {units:,} {unit}; {decision.advice}")
+        return self.finding(decision.holds, f"{text}, on {units:,} {unit}")
 
     def _sampled(
         self,
@@ -190,9 +190,8 @@ class Check:
         shown = estimate.show(figure.places if figure else 0, decision.level)
         text = f"{claimed}, measured {shown}" if claimed else f"measured {shown}"
         if not math.isnan(estimate.low):
-            text += f" at {decision.level}%"
+            text = f"{text.removesuffix(')')} at {decision.level}%)"
         finding = self._about_sample(decision, f"{label}: {text}", estimate.units, estimate.unit)
-        finding.why = decision.advice and f"{label}: {decision.advice}"
         low_90, high_90 = estimate.interval(90)
         finding.measurement = Measurement(
             label=label,

@@ -1,5 +1,6 @@
 """Bootstrap intervals that keep their coverage on a few dozen skewed units. `bench/coverage` compares the others."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -10,11 +11,11 @@ from numpy.typing import NDArray
 Floats: TypeAlias = NDArray[np.float64]
 Statistic: TypeAlias = Callable[[Floats], Any]
 
-RESAMPLES = 4000
+RESAMPLES = 10_000
 CELLS_AT_ONCE = 4_000_000  # resamples × units, which bounds the memory
 STEP = 1e-6  # of a column's total, for the statistic's slope
 # The studentised bootstrap misses more often than it should, by a share that falls as 1 / units. So each tail is
-# thinned by units / (units + this). It was set on simulated samples, before any claim was judged with it.
+# thinned by units / (units + this). It was set on simulated samples.
 SMALL_SAMPLE_ALLOWANCE = 20
 # A resample that misses the few odd units has no spread, and would make the interval endless.
 LEAST_ERROR_RATIO = 0.25
@@ -42,6 +43,8 @@ class Resampled:
     def interval(self, tail: float) -> tuple[float, float]:
         """Each end is the further of the percentile and the studentised (bootstrap-t) interval's."""
         tail *= self.units / (self.units + SMALL_SAMPLE_ALLOWANCE)
+        # By twice the noise of resampling, so that no verdict rests on a lucky seed.
+        tail -= 2 * math.sqrt(tail / RESAMPLES)
         low, high = np.quantile(self.values, [tail, 1 - tail])
         if self.error > 0:  # A statistic that moves in steps has no slope.
             errors = np.fmax(self.errors, LEAST_ERROR_RATIO * self.error)

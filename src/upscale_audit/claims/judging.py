@@ -74,12 +74,14 @@ def _judge_case(findings: list[Finding], case: dict[str, str]) -> Judgement:
     ]
     own = [finding for finding in findings if finding.counts]
     outcome = weakest(own)
-    if outcome == "inconclusive":
-        reasons = [finding.why or finding.text for finding in own if finding.outcome == "inconclusive"]
-        return Judgement(outcome, " ".join(f"{reason.rstrip('.')}." for reason in dict.fromkeys(reasons)))
-    if outcome == "holds":
-        for control in dict.fromkeys(finding.control for finding in findings if finding.control):
-            if weakest(finding for finding in findings if finding.control == control) == "holds":
-                reason = f"Its control, {control}, passes too. No sample would decide; a sharper test might."
-                return Judgement("inconclusive", reason)
-    return Judgement(outcome)
+    if outcome == "fails":
+        return Judgement(outcome)
+    reasons = []
+    for control in dict.fromkeys(finding.control for finding in findings if finding.control):
+        if weakest(finding for finding in findings if finding.control == control) == "holds":
+            lead = "It passes, but so does" if outcome == "holds" else "The test is passed by"
+            reasons.append(f"{lead} its control, {control}, so no sample would decide")
+    reasons += [finding.text for finding in own if finding.outcome == "inconclusive"]
+    if not reasons:
+        return Judgement("holds")
+    return Judgement("inconclusive", " ".join(f"{reason.rstrip('.')}." for reason in dict.fromkeys(reasons)))

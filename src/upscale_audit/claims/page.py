@@ -2,16 +2,13 @@
 
 from collections import Counter
 
+from upscale_audit.claims import text
 from upscale_audit.claims.results import Audit, Measurement
-from upscale_audit.claims.text import EVIDENCE_NAMES, tally
+from upscale_audit.claims.summary import summaries
 from upscale_audit.claims.verdicts import MEANINGS, VERDICTS
 from upscale_audit.pages import render
 
-GROUPS = {
-    "What does not stand": ("error", "refuted", "differs"),
-    "What stands": ("proved", "reproduced", "replicated"),
-    "What is still open": ("inconclusive", "consistent", "untested"),
-}
+MARKS = {"value", "low", "high", "low_90", "high_90", "accept_low", "accept_high", "target"}
 
 
 def render_page(audit: Audit) -> str:
@@ -19,11 +16,10 @@ def render_page(audit: Audit) -> str:
     return render(
         "claims.html",
         audit=audit,
-        tally=tally(audit.claims),
+        summaries=summaries(audit),
         counts={verdict: counts[verdict] for verdict in VERDICTS if counts[verdict]},
-        groups=GROUPS,
         meanings=MEANINGS,
-        evidence_names=EVIDENCE_NAMES,
+        text=text,
         plot=plot,
     )
 
@@ -32,7 +28,7 @@ def plot(found: Measurement) -> dict[str, float] | None:
     """Where each mark lies across the plot, in percent. An open end of the accepted range runs to the edge."""
     if found.value is None:
         return None
-    marks = found.model_dump(include={"value", "low", "high", "accept_low", "accept_high", "target"}, exclude_none=True)
+    marks = found.model_dump(include=MARKS, exclude_none=True)
     least, most = min(marks.values()), max(marks.values())
     places = {name: 6 + 88 * (mark - least) / (most - least) if most > least else 50 for name, mark in marks.items()}
     return {"accept_low": 0, "accept_high": 100} | {name: round(place, 2) for name, place in places.items()}

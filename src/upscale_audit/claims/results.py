@@ -41,7 +41,6 @@ class Finding(BaseModel):
     role: Role = "claim"
     control: str | None = None  # the trivial rival that it is about
     readings: dict[str, str] = {}  # question -> the answer that it assumes
-    why: str = ""  # for an inconclusive estimate: what would decide
     measurement: Measurement | None = None
     proof: Proof | None = None
 

@@ -8,6 +8,7 @@ from functools import partial
 from itertools import groupby
 
 from upscale_audit.claims.results import Audit, CheckResult, ClaimResult, Finding, Proof
+from upscale_audit.claims.summary import summaries
 from upscale_audit.claims.verdicts import VERDICTS
 
 EXPLAINED = ("error", "refuted", "differs")
@@ -35,6 +36,10 @@ def qualified(claim: ClaimResult) -> str:
     if claim.qualifier:
         limits.append(claim.qualifier)
     return f"[{'; '.join(limits)}] {claim.statement}" if limits else claim.statement
+
+
+def was_measured(claim: ClaimResult) -> bool:
+    return any(check.evidence in ("independent", "recomputed") and check.findings for check in claim.checks)
 
 
 def heading(check: CheckResult) -> str:
@@ -84,7 +89,7 @@ def explain(claim: ClaimResult, width: int, *, every_check: bool) -> Iterator[st
             yield from _check(check, width)
     if claim.by_definition or (claim.lacking and claim.verdict in ("consistent", "untested")):
         yield from _wrap(claim.why, 2, width)
-    if any(check.evidence in ("independent", "recomputed") and check.findings for check in claim.checks):
+    if was_measured(claim):
         for name, history in claim.choices.items():
             yield from _wrap(f"Free choice, {name}: {history}", 2, width)
 
@@ -112,16 +117,16 @@ def markdown(audit: Audit) -> str:
         lines += ["**Partial run:** some checks were left out.", ""]
     if audit.problems:
         lines += ["**The run failed:**", "", *(f"- {_escape(problem)}" for problem in audit.problems), ""]
-    for conclusion in audit.conclusions:
+    for summary in summaries(audit):
+        conclusion = summary.publication
         lines += [f"### {_escape(conclusion.source)}", ""]
         if conclusion.statement:
-            lines += [f"{_escape(conclusion.statement)} **This conclusion: {conclusion.status}.**", ""]
+            lines += [f"{_escape(conclusion.statement)} **{summary.status}**", ""]
         lines += ["| Claim | Verdict | Statement |", "|---|---|---|"]
-        for claim in audit.claims:
-            if claim.source == conclusion.source:
-                verdict = f"**{claim.verdict}**" if claim.verdict in EXPLAINED else claim.verdict
-                repairs = [f" *Repaired:* {_escape(c.refutation.repaired)}" for c in claim.checks if c.refutation]
-                lines.append(f"| `{claim.id}` | {verdict} | {_escape(qualified(claim))}{''.join(repairs)} |")
+        for claim in summary.claims:
+            verdict = f"**{claim.verdict}**" if claim.verdict in EXPLAINED else claim.verdict
+            repairs = [f" *Repaired:* {_escape(c.refutation.repaired)}" for c in claim.checks if c.refutation]
+            lines.append(f"| `{claim.id}` | {verdict} | {_escape(qualified(claim))}{''.join(repairs)} |")
         lines.append("")
     return "\n".join(lines)
 

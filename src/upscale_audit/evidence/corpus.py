@@ -45,21 +45,31 @@ class PerImage:
         return Share.of(self["ties"], self["n"] - self["black"]) * 100
 
     @property
-    def ties_that_differ_pct(self) -> Share:
-        return Share.of(self["ties_that_differ"], self["ties"]) * 100
-
-    @property
     def accuracy_pct(self) -> Share:
         return Share.of(self["tp"] + self["tn"], self["n"] - self["beyond"]) * 100
 
-    def score(self, name: str) -> Estimate:
-        """Any property of Confusion."""
-        return bootstrap(self.cells, lambda total: getattr(Confusion(*total), name))
+    @property
+    def recall_masking_pct(self) -> Share:
+        return Share.of(self["tp"], self["tp"] + self["fn"]) * 100
+
+    @property
+    def recall_non_masking_pct(self) -> Share:
+        return Share.of(self["tn"], self["fp"] + self["tn"]) * 100
+
+    @property
+    def masking_pct(self) -> Share:
+        """Also the accuracy of always answering "masking"."""
+        return Share.of(self["tp"] + self["fn"], self["n"] - self["beyond"]) * 100
 
     def correlation(self, name: str) -> Estimate:
         inside, outside = self["moments_inside"], self["moments_outside"]
         regions = {"corr_overall": inside + outside, "corr_masking_region": inside, "corr_non_masking": outside}
         return bootstrap(regions[name], pearson)
+
+
+def score(cells: NDArray[Any], name: str) -> Estimate:
+    """Any property of Confusion, from each image's matrix."""
+    return bootstrap(cells, lambda total: getattr(Confusion(*total), name))
 
 
 def pearson(total: NDArray[Any]) -> Any:
@@ -69,10 +79,11 @@ def pearson(total: NDArray[Any]) -> Any:
     return np.where(varies, (n * xy - x * y) / np.sqrt(var_x * var_y), np.nan)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Corpus:
     originals: Path
     reconstructions: Path
+    image_ids: frozenset[str] | None = None  # to use only these
     _per_image: dict[float, PerImage] = field(default_factory=dict)
 
     @cached_property
@@ -82,7 +93,12 @@ class Corpus:
         if pairing.ambiguous or not pairing.paired:
             raise InputError("\n".join(pairing.ambiguous or pairing.strays))
         first = {sha256(paths[0]): name for name, paths in reversed(pairing.paired.items())}
-        return {name: pairing.paired[name] for name in sorted(first.values())}
+        names = [name for name in sorted(first.values()) if self.image_ids is None or name in self.image_ids]
+        return {name: pairing.paired[name] for name in names}
+
+    @property
+    def original_pictures(self) -> Iterator[Pixels]:
+        return (_eight_bit(paths[0]) for paths in self.pairs.values())
 
     @cached_property
     def checksum(self) -> str:
@@ -129,8 +145,12 @@ class Corpus:
                 yield {key: np.asarray(value) for key, value in found.items()}, x, y
 
     def pictures(self) -> Iterator[tuple[Pixels, Pixels]]:
-        for paths in self.pairs.values():
-            x, y = (read_grey(path) for path in paths)
-            if (x.peak, y.peak) != (255, 255):
-                raise InputError(f"{paths[0]}: the reports' claims are about 8-bit images, and this pair is deeper")
-            yield x.pixels, y.pixels
+        for original, restored in self.pairs.values():
+            yield _eight_bit(original), _eight_bit(restored)
+
+
+def _eight_bit(path: Path) -> Pixels:
+    picture = read_grey(path)
+    if picture.peak != 255:
+        raise InputError(f"{path}: the reports' claims are about 8-bit images, and this one is deeper")
+    return picture.pixels

@@ -10,13 +10,42 @@ from numpy.typing import NDArray
 
 K1, K2 = 0.01**2, 0.03**2
 
-# Ways to add up the last axis of 64 floats. They differ only in rounding.
-MEANS: dict[str, Callable[[NDArray[Any]], NDArray[Any]]] = {
-    "pairwise, as NumPy adds": lambda x: x.mean(axis=-1),
-    "one pixel after another": lambda x: x.cumsum(axis=-1)[..., -1] / 64,
-    "row by row": lambda x: x.reshape(*x.shape[:-1], 8, 8).cumsum(axis=-1)[..., -1].cumsum(axis=-1)[..., -1] / 64,
+
+def _pairwise(x: NDArray[Any]) -> Any:
+    return x.mean(axis=-1)
+
+
+def _pixel_by_pixel(x: NDArray[Any]) -> Any:
+    return x.cumsum(axis=-1)[..., -1] / 64
+
+
+def _row_by_row(x: NDArray[Any]) -> Any:
+    rows = x.reshape(-1, 8, 8).cumsum(axis=-1)[..., -1]
+    return rows.cumsum(axis=-1)[..., -1] / 64
+
+
+@dataclass(frozen=True)
+class Arithmetic:
+    """A way to compute the moments of n × 64 floats. The ways differ only in rounding."""
+
+    mean: Callable[[NDArray[Any]], NDArray[Any]] = _pairwise
+    one_pass: bool = False  # the mean product minus the product of the means
+    kind: type = np.float64
+
+    def comoment(self, x: NDArray[Any], y: NDArray[Any]) -> Any:
+        if self.one_pass:
+            return self.mean(x * y) - self.mean(x) * self.mean(y)
+        return self.mean((x - self.mean(x)[:, None]) * (y - self.mean(y)[:, None]))
+
+
+NUMPY = Arithmetic()
+FLOAT32 = Arithmetic(kind=np.float32)
+ARITHMETICS = {
+    "floats, as NumPy adds them": NUMPY,
+    "floats, added pixel by pixel": Arithmetic(_pixel_by_pixel),
+    "floats, added row by row": Arithmetic(_row_by_row),
+    "floats, with a one-pass variance": Arithmetic(one_pass=True),
 }
-VARIANCES = ("squared deviations", "mean square minus squared mean")
 
 
 @dataclass(frozen=True)
@@ -48,30 +77,29 @@ def exact_moments(x: NDArray[Any], y: NDArray[Any]) -> Moments:
 def float_blocks(pixels: NDArray[Any], peak: int = 255) -> NDArray[np.float64]:
     """Whole blocks in reading order, as n × 64 on [0, 1]."""
     rows, columns = len(pixels) // 8, len(pixels[0]) // 8
-    each = [pixels[down : rows * 8 : 8, across : columns * 8 : 8].ravel() for down in range(8) for across in range(8)]
-    return np.asarray(np.stack(each, axis=-1) / peak, np.float64)
+    grid = pixels[: rows * 8, : columns * 8].reshape(rows, 8, columns, 8)
+    return np.asarray(grid.transpose(0, 2, 1, 3).reshape(-1, 64) / peak, np.float64)
 
 
-def float_luminance(mean_x: NDArray[Any], mean_y: NDArray[Any]) -> NDArray[Any]:
-    return np.asarray((2 * mean_x * mean_y + K1) / (mean_x**2 + mean_y**2 + K1))
-
-
-def float_terms(x: NDArray[Any], y: NDArray[Any], variance: str = VARIANCES[0]) -> dict[str, NDArray[Any]]:
+def float_terms(x: NDArray[Any], y: NDArray[Any], arithmetic: Arithmetic = NUMPY) -> dict[str, NDArray[Any]]:
     """The published columns for n × 64 blocks, as a straightforward NumPy script would compute them."""
-    mean_x, mean_y = x.mean(-1), y.mean(-1)
-
-    def moment(p: NDArray[Any], q: NDArray[Any]) -> Any:
-        if variance == VARIANCES[0]:
-            return ((p - p.mean(-1, keepdims=True)) * (q - q.mean(-1, keepdims=True))).mean(-1)
-        return (p * q).mean(-1) - p.mean(-1) * q.mean(-1)
-
-    sigma_x, sigma_y = np.sqrt(moment(x, x).clip(0)), np.sqrt(moment(y, y).clip(0))
+    copies = x is y  # Their three moments are one.
+    x, y = x.astype(arithmetic.kind, copy=False), y.astype(arithmetic.kind, copy=False)
+    mean_x, mean_y = arithmetic.mean(x), arithmetic.mean(y)
+    covariance = arithmetic.comoment(x, y)
+    variance_x = (covariance if copies else arithmetic.comoment(x, x)).clip(0)
+    variance_y = (covariance if copies else arithmetic.comoment(y, y)).clip(0)
+    sigma_x, sigma_y = np.sqrt(variance_x), np.sqrt(variance_y)
     return {
         "mu_gt": mean_x,
         "sigma_gt": sigma_x,
-        "ssim_l_notta": float_luminance(mean_x, mean_y),
-        "ssim_c_notta": (2 * sigma_x * sigma_y + K2) / (sigma_x**2 + sigma_y**2 + K2),
-        "ssim_s_notta": (moment(x, y) + K2 / 2) / (sigma_x * sigma_y + K2 / 2),
-        "comp_contrast_gt": (255 * x).std(-1),
-        "comp_contrast_notta": (255 * y).std(-1),
+        "ssim_l_notta": (2 * mean_x * mean_y + K1) / (mean_x**2 + mean_y**2 + K1),
+        "ssim_c_notta": (2 * sigma_x * sigma_y + K2) / (variance_x + variance_y + K2),
+        "ssim_s_notta": (covariance + K2 / 2) / (sigma_x * sigma_y + K2 / 2),
+        "comp_contrast_gt": 255 * sigma_x,
+        "comp_contrast_notta": 255 * sigma_y,
     }
+
+
+def ssim_terms(columns: dict[str, NDArray[Any]]) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+    return columns["ssim_l_notta"], columns["ssim_c_notta"], columns["ssim_s_notta"]

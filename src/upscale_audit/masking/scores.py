@@ -56,6 +56,11 @@ class Confusion:
         return np.maximum(self.masking_pct, 100 - self.masking_pct)
 
     @property
+    def gain_pct(self) -> Any:
+        """Points of accuracy over the constant answer."""
+        return self.accuracy_pct - self.constant_accuracy_pct
+
+    @property
     def balanced_accuracy_pct(self) -> Any:
         return (self.recall_masking_pct + self.recall_non_masking_pct) / 2
 
