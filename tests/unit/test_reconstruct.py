@@ -9,7 +9,8 @@ from PIL import Image
 
 from upscale_audit import InputError
 from upscale_audit.images.read import read_grey
-from upscale_audit.upscalers.pipeline import Pipeline, load_upscaler
+from upscale_audit.upscalers.networks import Network
+from upscale_audit.upscalers.pipeline import Pipeline, Upscaler, load_upscaler
 
 
 def shifting_network(path, *, channels=3, side=None):
@@ -67,6 +68,40 @@ def test_it_records_resumes_and_keeps_other_work(run, tmp_path, folders, save, p
     assert "was made with another" in run(*command[:-1], "lanczos", status=2).stderr
     assert "already holds other images" in run("reconstruct", "gt", "notta", "--model", "area", status=2).stderr
     assert "holds the originals" in run("reconstruct", "gt", "gt", "--model", "area", status=2).stderr
+
+
+def test_upscayls_way_resizes_the_colours_before_it_makes_grey(photo):
+    def red_and_green_columns(planes):
+        large = np.zeros((3, planes.shape[1] * 4, planes.shape[2] * 4), np.float32)
+        large[0, :, ::2] = large[1, :, 1::2] = 1
+        return large
+
+    upscaler = Upscaler("stripes", Network(red_and_green_columns, "test", "CPU", ()), 4)
+    made = Pipeline(upscaler, resize_back="upscayl")(photo[:31, :33])
+    # Half the light is level 188, in red and in green. Making grey first would give 120, and Lanczos gives 113.
+    assert made.shape == (31, 33) and np.all(made[:, 2:-2] == round(188 * (0.299 + 0.587)))
+
+
+def test_the_way_back_is_recorded_and_a_folder_from_0_1_0_resumes(run, tmp_path, folders):
+    shifting_network(tmp_path / "a.onnx")
+    command = "reconstruct", "gt", "--model", "a.onnx"
+    run(*command, "new", "--resize-back", "upscayl")
+    assert json.loads((tmp_path / "new/reconstruction.json").read_text())["resize_back"] == "upscayl"
+    assert "another resize_back" in run(*command, "new", status=2).stderr
+
+    run(*command, "old")
+    record = json.loads((tmp_path / "old/reconstruction.json").read_text())
+    assert record.pop("resize_back") == "lanczos"
+    (tmp_path / "old/reconstruction.json").write_text(json.dumps(record))
+    (tmp_path / "old/0.png").unlink()
+    assert "another resize_back" in run(*command, "old", "--resize-back", "upscayl", status=2).stderr
+    assert "1 images made, 3 already there" in run(*command, "old").stdout
+
+
+@pytest.mark.parametrize(("way", "message"), [("upscayl", "needs a network"), ("mitchell", "is not one of")])
+def test_a_way_back_that_cannot_apply_is_refused(way, message):
+    with pytest.raises(InputError, match=message):
+        Pipeline(Upscaler("bicubic"), resize_back=way)
 
 
 @pytest.mark.parametrize("name", ["a.onnx", "a.param", "a.pth", "a.txt"])

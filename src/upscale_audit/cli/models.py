@@ -29,6 +29,10 @@ def reconstruct(
     reduce: Annotated[int, Option(min=1, max=16, help="Reduce by this factor first.")] = 2,
     kernel: Annotated[str, Option("--filter", help="The kernel that reduces.")] = "bicubic",
     tta: Annotated[bool, Option("--tta", help="Average 8 flips and turns; 8 times as slow.")] = False,
+    resize_back: Annotated[
+        Literal["lanczos", "upscayl"],
+        Option(help="How a network's output gets the original size. upscayl: Mitchell in linear light."),
+    ] = "lanczos",
     data: Data = None,
     max_value: MaxValue = None,
 ) -> None:
@@ -36,7 +40,7 @@ def reconstruct(
     from upscale_audit.upscalers.pipeline import Pipeline, load_upscaler
     from upscale_audit.upscalers.reconstruct import RECORD, reconstruct
 
-    pipeline = Pipeline(load_upscaler(model, data_folder(data)), reduce, kernel, tta)
+    pipeline = Pipeline(load_upscaler(model, data_folder(data)), reduce, kernel, tta, resize_back)
     if network := pipeline.upscaler.network:
         warn(f"Running {pipeline.upscaler.name} on: {network.device}")
     done = reconstruct(gt_dir, out_dir, pipeline, max_value=max_value, show_progress=True)

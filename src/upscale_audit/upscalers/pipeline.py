@@ -13,6 +13,7 @@ from upscale_audit.errors import InputError
 from upscale_audit.images.read import Pixels
 from upscale_audit.models import WEIGHT_FILES
 from upscale_audit.upscalers.networks import Network, Planes, load_network
+from upscale_audit.upscalers.resize import resize_as_upscayl
 
 KERNELS = {
     "nearest": Image.Resampling.NEAREST,
@@ -20,6 +21,15 @@ KERNELS = {
     "bilinear": Image.Resampling.BILINEAR,
     "bicubic": Image.Resampling.BICUBIC,
     "lanczos": Image.Resampling.LANCZOS,
+}
+# Each way of resizing a network's output back, and its steps as the record words them.
+RESIZE_BACK = {
+    "lanczos": ["round to 8 bits and make grey", "resize to the extended size with Pillow's lanczos filter"],
+    "upscayl": [
+        "round to 8 bits",
+        "resize each channel to the extended size in linear light, as stbir_resize_uint8_srgb does",
+        "make grey",
+    ],
 }
 TILE, MARGIN = 200, 10  # as in Upscayl
 
@@ -49,6 +59,7 @@ class Pipeline:
     reduce: int = 2
     filter: str = "bicubic"
     tta: bool = False
+    resize_back: str = "lanczos"
 
     def __post_init__(self) -> None:
         if self.filter not in KERNELS:
@@ -56,6 +67,12 @@ class Pipeline:
         if self.tta and self.upscaler.network is None:
             raise InputError(
                 f"--tta needs a network: the {self.upscaler.name} kernel is the same in all 8 orientations"
+            )
+        if self.resize_back not in RESIZE_BACK:
+            raise InputError(f"--resize-back {self.resize_back}: is not one of {', '.join(RESIZE_BACK)}")
+        if self.resize_back != "lanczos" and self.upscaler.network is None:
+            raise InputError(
+                f"--resize-back needs a network: the {self.upscaler.name} kernel enlarges straight to the original size"
             )
 
     @property
@@ -73,8 +90,7 @@ class Pipeline:
             steps += [
                 f"run the {self.upscaler.scale}× network on [0, 1] in float32, in tiles of {_tile(network)} px "
                 f"with {MARGIN} px margins" + (", averaging 8 orientations" if self.tta else ""),
-                "round to 8 bits and make grey",
-                "resize to the extended size with Pillow's lanczos filter",
+                *RESIZE_BACK[self.resize_back],
             ]
         return {
             "model": self.upscaler.name,
@@ -83,6 +99,7 @@ class Pipeline:
             "reduce": self.reduce,
             "filter": self.filter,
             "tta": self.tta,
+            "resize_back": self.resize_back,
             "steps": [*steps, "crop to the original size"],
         }
 
@@ -94,6 +111,10 @@ class Pipeline:
         if self.upscaler.network is None:
             restored = small.resize(whole.size, KERNELS[self.upscaler.name])
             advance(1)
+        elif self.resize_back == "upscayl":
+            channels = self._channels(self.upscaler.network, np.asarray(small), advance)
+            resized = [resize_as_upscayl(channel, whole.height, whole.width) for channel in channels]
+            restored = Image.fromarray(_grey(resized))
         else:
             large = self.enlarge(self.upscaler.network, np.asarray(small), advance)
             restored = Image.fromarray(large).resize(whole.size, Image.Resampling.LANCZOS)
@@ -101,19 +122,24 @@ class Pipeline:
 
     def enlarge(self, network: Network, image: Pixels, advance: Callable[[float], object] = float) -> Pixels:
         """The network's own output, in grey."""
+        return _grey(self._channels(network, image, advance))
+
+    def _channels(self, network: Network, image: Pixels, advance: Callable[[float], object]) -> list[Pixels]:
+        """The network's own output, as 8-bit red, green and blue."""
         (height, width), scale, tile = image.shape, self.upscaler.scale, _tile(network)
         extra = (-height % tile, -width % tile) if network.fixed_side else (0, 0)
         padded = np.pad(image / 255, [(MARGIN, MARGIN + more) for more in extra], "reflect").astype(np.float32)
-        large = np.empty(((height + extra[0]) * scale, (width + extra[1]) * scale), np.uint8)
+        large = np.empty((3, (height + extra[0]) * scale, (width + extra[1]) * scale), np.uint8)
         for top, left in product(range(0, height, tile), range(0, width, tile)):
             piece = padded[top : top + tile + 2 * MARGIN, left : left + tile + 2 * MARGIN]
             planes = _eight_ways(network, piece) if self.tta else network(piece)
             inner = planes[:, MARGIN * scale : -MARGIN * scale, MARGIN * scale : -MARGIN * scale]
             if not np.isfinite(inner).all():
                 raise InputError(f"{self.upscaler.name} gave values that are not numbers")
-            large[top * scale : (top + tile) * scale, left * scale : (left + tile) * scale] = _grey(inner)
+            levels = np.rint(inner.clip(0, 1) * 255)  # A grey network's one channel fills all three.
+            large[:, top * scale : (top + tile) * scale, left * scale : (left + tile) * scale] = levels
             advance(min(tile, height - top) * min(tile, width - left) / image.size)
-        return large[: height * scale, : width * scale]
+        return list(large[:, : height * scale, : width * scale])
 
 
 def _tile(network: Network) -> int:
@@ -128,7 +154,7 @@ def _eight_ways(network: Network, piece: NDArray[np.float32]) -> Planes:
     return np.asarray(np.mean(answers, axis=0), np.float32)
 
 
-def _grey(planes: Planes) -> Pixels:
+def _grey(channels: list[Pixels]) -> Pixels:
     """The networks tint grey input, so all three channels count."""
-    levels = np.rint(planes.clip(0, 1) * 255).astype(np.uint8)
-    return np.asarray(levels[0] if len(levels) == 1 else Image.fromarray(np.moveaxis(levels, 0, -1)).convert("L"))
+    colour = Image.merge("RGB", [Image.fromarray(channel) for channel in channels])
+    return np.asarray(colour.convert("L"))

@@ -18,6 +18,7 @@ from upscale_audit.upscalers.pipeline import Pipeline
 
 RECORD = "reconstruction.json"
 SOURCE_KEY = "upscale-audit source"  # in each PNG, so that a picture and its provenance are written in one step
+UNRECORDED = {"resize_back": "lanczos"}  # what 0.1.0 always did, and so did not record
 
 
 @dataclass
@@ -31,7 +32,7 @@ def read_record(folder: Path) -> dict[str, Any] | None:
     if not (path := folder / RECORD).exists():
         return None
     try:
-        return dict(json.loads(path.read_bytes()))
+        return UNRECORDED | dict(json.loads(path.read_bytes()))
     except (ValueError, TypeError) as error:
         raise InputError(f"{path}: is damaged ({error})") from None
 
