@@ -2,17 +2,21 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
-# Options for pytest or verify, such as ARGS=--data=DIR
+# Options for pytest, verify or measure, such as ARGS=--data=DIR
 ARGS ?=
 
 # On Linux, PyPI's torch is a CUDA build of several GB.
 TORCH := torch==2.13.0$(if $(filter Linux,$(shell uname -s)),+cpu)
 TORCH_INDEX := https://download.pytorch.org/whl/cpu
 
-.PHONY: verify test full lint sabotage lowest spandrel docs setup
+.PHONY: verify measure test full lint sabotage lowest spandrel docs setup
 
 verify: setup
 	@$(BIN)/upscale-audit verify $(ARGS)
+
+# Downloads, reconstructs and verifies. To see only its size and time: make measure ARGS=--dry-run
+measure: setup
+	@$(BIN)/upscale-audit measure $(ARGS)
 
 test: setup
 	$(BIN)/pytest -n auto $(ARGS)

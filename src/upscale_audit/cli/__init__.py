@@ -8,7 +8,7 @@ import warnings
 
 import typer
 
-from upscale_audit.cli import audit, blocks, detect, models
+from upscale_audit.cli import audit, blocks, detect, measure, models
 from upscale_audit.console import warn
 from upscale_audit.errors import InputError
 
@@ -21,7 +21,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for command in (
-    *(audit.verify, audit.claims),
+    *(audit.verify, measure.measure, audit.claims),
     *(blocks.build, blocks.report, blocks.calibrate, blocks.mask),
     *(models.reconstruct, models.download, models.train),
     *(detect.detect, detect.train_detector),

@@ -1,7 +1,7 @@
 """`reconstruct`, `download` and `train`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from typer import Argument, Option
@@ -11,6 +11,9 @@ from upscale_audit.console import warn
 from upscale_audit.errors import InputError
 from upscale_audit.extras import require_extra
 from upscale_audit.files import data_folder
+
+if TYPE_CHECKING:
+    from upscale_audit.downloads.catalogue import Entry
 
 ASK_ABOVE_BYTES = 10**9
 
@@ -65,14 +68,18 @@ def download(
     if unknown := [name for name in names if name not in catalogue]:
         raise InputError(f"{unknown[0]}: is not one of {', '.join(catalogue)}")
     for name in names:
-        warn(f"{name}: {catalogue[name].about}\n  Size: {catalogue[name].size}\n  Terms: {catalogue[name].terms}")
-        if not all(file.checksum for file in catalogue[name].files):
-            warn("  No checksum is known, so the file cannot be checked against its publisher's.")
+        announce(name, catalogue[name])
     if not yes and sum(catalogue[name].bytes or 0 for name in names) > ASK_ABOVE_BYTES:
         typer.confirm("Download that much?", abort=True, err=True)
     for name in names:
         fetch(name, catalogue[name], folder)
         say(f"{name}: is in {folder}")
+
+
+def announce(name: str, entry: "Entry") -> None:
+    warn(f"{name}: {entry.about}\n  Size: {entry.size}\n  Terms: {entry.terms}")
+    if not all(file.checksum for file in entry.files):
+        warn("  No checksum is known, so the file cannot be checked against its publisher's.")
 
 
 def train(

@@ -3,6 +3,7 @@
 import csv
 import tomllib
 from dataclasses import dataclass
+from pathlib import Path
 
 from upscale_audit.resources import resource
 
@@ -27,6 +28,15 @@ class Entry:
         if self.bytes is None:
             return "not known"
         return f"{self.bytes / 1e9:.0f} GB" if self.bytes >= 1e9 else f"{self.bytes / 1e6:.0f} MB"
+
+    def missing(self, folder: Path) -> list[Remote]:
+        return [file for file in self.files if not (folder / file.path).exists()]
+
+    def bytes_left(self, folder: Path) -> int | None:
+        if self.bytes is None:
+            return None
+        paths = [folder / file.path for file in self.files]
+        return self.bytes - sum(path.stat().st_size for path in paths if path.exists())
 
 
 def load_catalogue() -> dict[str, Entry]:

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -37,12 +37,24 @@ def read_record(folder: Path) -> dict[str, Any] | None:
         raise InputError(f"{path}: is damaged ({error})") from None
 
 
+def target_of(source: Path, originals: Path, output: Path) -> Path:
+    return output / f"{image_id(source, originals)}.png"
+
+
 def reconstruct(
-    originals: Path, output: Path, pipeline: Pipeline, *, max_value: float | None = None, show_progress: bool = False
+    originals: Path,
+    output: Path,
+    pipeline: Pipeline,
+    *,
+    only: Sequence[Path] | None = None,
+    max_value: float | None = None,
+    show_progress: bool = False,
 ) -> Reconstructed:
+    """Every image under `originals`, or `only` some of them."""
     if originals.resolve().is_relative_to(output.resolve()):
         raise InputError(f"{output}: holds the originals; choose another folder")
-    sources = [path for path in find_files(originals) if not path.resolve().is_relative_to(output.resolve())]
+    found = find_files(originals) if only is None else only
+    sources = [path for path in found if not path.resolve().is_relative_to(output.resolve())]
     if not sources:
         raise InputError(f"{originals}: holds no images")
     names = Counter(image_id(path, originals).casefold() for path in sources)
@@ -52,7 +64,7 @@ def reconstruct(
 
     result, todo = Reconstructed(), []
     for source in sources:
-        target = output / f"{image_id(source, originals)}.png"
+        target = target_of(source, originals, output)
         try:
             if _is_current(target, source):
                 result.kept += 1
