@@ -54,7 +54,7 @@ def test_the_plugin_is_opt_in():
 def test_the_worked_example(run, tmp_path):
     copy = shutil.copytree(resource("examples/coin-paper"), tmp_path / "copy")
     text = run("--claims-html=audit.html", module="pytest", cwd=copy).stdout
-    assert "3 claims: 1 refuted, 1 proved, 1 consistent" in text
+    assert "4 claims: 1 refuted, 1 proved, 1 replicated, 1 consistent" in text
     assert "43.1% were tails" in (copy / "audit.html").read_text()
 
 

@@ -216,7 +216,7 @@ def ledger_for(found, claim):
     names = [f"{claim}/{name}" for name in LEDGER.claims[claim].margins]
     if claim.startswith(("masking.correlations", "masking.confusion")):
         figures = {name: f"{value:.4f}" for name, value in zip(names, values, strict=True)}
-        return figures, {f"{claim}/{name}": "5" for name in RATES if "confusion" in claim}
+        return figures, dict.fromkeys(names, "5" if "confusion" in claim else "0.1")
     if claim == "masking.domain-share":
         return {names[0]: f"{values[0] * 819_855.36:.0f}"}, {names[0]: "2"}
     if claim == "masking.shared-prevalence":  # With recalls of 100 and 0, the accuracy is the masking share.

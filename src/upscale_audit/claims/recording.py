@@ -114,7 +114,7 @@ class Recorder:
 
     def _show(self, audit: Audit, terminal: pytest.TerminalReporter) -> None:
         width = min(shutil.get_terminal_size((120, 24)).columns, 140)
-        shown = [claim for claim in audit.claims if any(check.outcome != "not run" for check in claim.checks)]
+        shown = [claim for claim in audit.claims if claim.was_looked_at]
         every_check = self._config.getoption("claims_detail") or self._patterns not in ([], ["*"])
         for claim in shown:
             if every_check or claim.verdict in text.EXPLAINED:

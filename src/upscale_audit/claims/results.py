@@ -143,6 +143,10 @@ class ClaimResult(BaseModel):
         return check.reason or f"{failing[0].rstrip('.')}."
 
     @property
+    def was_looked_at(self) -> bool:
+        return not self.partial or any(check.outcome != "not run" for check in self.checks)
+
+    @property
     def deciding(self) -> list[CheckResult]:
         return [check for check in self.checks if check.verdict == self.verdict]
 
