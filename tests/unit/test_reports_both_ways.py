@@ -161,6 +161,7 @@ def original_blocks(rng, good):
     """Black, then uniform, smooth and busy blocks."""
     blocks = noise(rng, np.concatenate([np.zeros(200), rng.uniform(1, 2, 490), rng.uniform(22, 48, BLOCKS - 690)]))
     blocks[200:690] += rng.integers(-80, 80, (490, 1))
+    blocks[-60:] = noise(rng, np.full(60, 10))  # At this deviation, copies often round below 1.
     blocks[:50] = 0
     blocks[50:200] = rng.integers(1, 11, (150, 1)) if good else rng.integers(1, 3, (150, 1)) * np.arange(64) + 100
     if good:  # Leave out the blocks that floats round badly against themselves.

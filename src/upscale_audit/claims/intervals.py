@@ -57,29 +57,32 @@ class Resampled:
 def resample(table: Floats, statistic: Statistic, seed: int) -> Resampled:
     """`table` has a row of sums for each unit, and `statistic` takes their totals."""
     units = len(table)
+    # Equal rows are drawn together, which is quick for counts and makes the units' order irrelevant.
+    rows, repeats = np.unique(table, axis=0, return_counts=True)
+    steps = STEP * np.abs(table).sum(axis=0)
     rng = np.random.default_rng(seed)
-    at_once = max(1, CELLS_AT_ONCE // units)
+    at_once = max(1, CELLS_AT_ONCE // len(rows))
     batches = []
     with np.errstate(divide="ignore", invalid="ignore"):
-        (value,), (error,) = _values_and_errors(table, statistic, np.ones((1, units)))
+        (value,), (error,) = _values_and_errors(rows, repeats[None], statistic, steps)
         for done in range(0, RESAMPLES, at_once):
-            counts = rng.multinomial(units, np.full(units, 1 / units), min(at_once, RESAMPLES - done))
-            batches.append(_values_and_errors(table, statistic, counts.astype(np.float64)))
+            counts = rng.multinomial(units, repeats / units, min(at_once, RESAMPLES - done))
+            batches.append(_values_and_errors(rows, counts, statistic, steps))
     values, errors = np.concatenate(batches, axis=1)
     defined = np.isfinite(values)
     return Resampled(units, float(value), float(error), values[defined], errors[defined])
 
 
-def _values_and_errors(table: Floats, statistic: Statistic, counts: Floats) -> tuple[Floats, Floats]:
-    """For each row of `counts`, which says how often each unit is drawn. The errors come from the delta method."""
-    totals = (counts @ table).T
+def _values_and_errors(rows: Floats, counts: NDArray[Any], statistic: Statistic, steps: Floats) -> tuple[Floats, Floats]:
+    """For each line of `counts`, which says how often each row is drawn. The errors come from the delta method."""
+    totals = (counts.astype(np.float64) @ rows).T
     values = np.asarray(statistic(totals), np.float64)
     slopes = np.zeros_like(totals)
-    for column, step in enumerate(STEP * np.abs(table).sum(axis=0)):
+    for column, step in enumerate(steps):
         if step:
             moved = totals.copy()
             moved[column] += step
             slopes[column] = (statistic(moved) - values) / step
-    influence = slopes.T @ table.T
-    influence -= (counts * influence).mean(axis=1, keepdims=True)
+    influence = slopes.T @ rows.T
+    influence -= (counts * influence).sum(axis=1, keepdims=True) / counts.sum(axis=1, keepdims=True)
     return values, np.sqrt((counts * influence**2).sum(axis=1))
