@@ -1,4 +1,4 @@
-"""The card's single statistics, each given its best thresholds."""
+"""What single statistics can do, and what the network reads that they cannot."""
 
 import math
 
@@ -11,82 +11,112 @@ from upscale_audit.card.patches import Task
 from upscale_audit.card.scalars import FIRST_SIX
 from upscale_audit.card.thresholds import Rule, fit
 from upscale_audit.claims.proofs import for_every, prove
-from upscale_audit.evidence.experiments import READINGS
+from upscale_audit.evidence.card_findings import falls_short, higher
+from upscale_audit.evidence.card_rivals import best_of_ten, constant, ranked, ten_statistics
+from upscale_audit.evidence.card_trials import trials
 
 claim = pytest.mark.claim
-
-
-def scores(sample, *, fitted_on=None, cuts=1):
-    """Each statistic's accuracy on `sample`: in-sample, or with thresholds transferred from another."""
-    source = fitted_on or sample
-    rules = {name: fit(values, source.labels, cuts) for name, values in source.scalars.items()}
-    return {name: sample.share(rule(sample.scalars[name]) == sample.labels) for name, rule in rules.items()}
-
-
-def best(shares, pick=max):
-    return pick(shares.items(), key=lambda item: item[1].value)
+RIVAL = "the best single statistic"
+# Anything trivial falls short. What could make that empty is patches so hard that the network falls short too.
+SAME_BAR = "our network held to the same bar"
 
 
 @claim("card.scalar-baselines", "independent")
 def test_scalar_baselines(check, card):
-    for reading in check.readings(READINGS):
-        factor, binary = (card.coco(check).sample(task, reading) for task in Task)
-        columns = {"factor": scores(factor), "two thresholds": scores(factor, cuts=2), "binary": scores(binary)}
-        six = {name: columns["factor"][name] for name in FIRST_SIX}
-        for figure, (name, share) in {"lowest": best(six, min), "highest": best(six)}.items():
-            check.measured(figure, share.estimate(), label=f"Factor, {figure} of the first six ({name})")
-        name, share = best(columns["binary"])
-        check.measured("binary", share.estimate(), label=f"Binary, best of ten ({name})")
-        rows = [[name, *(f"{column[name].value:.3f}" for column in columns.values())] for name in factor.scalars]
-        check.table(f"In-sample accuracy on {reading.meaning}", ["statistic", *columns], rows)
-    check.note("The card only names its statistics, so the definitions are ours. Its range names six; four came later.")
+    for trial in trials(check, card):
+        factor, binary = trial.sample(Task.FACTOR), trial.sample(Task.BINARY)
+        worst, *_, best = ranked(factor, [one for one in ten_statistics(factor) if one.name in FIRST_SIX])
+        for figure, sample, statistic, label in (
+            ("lowest", factor, worst, "The worst of six statistics on the factor"),
+            ("highest", factor, best, "The best of six statistics on the factor"),
+            ("binary", binary, best_of_ten(binary), "The best of ten statistics on the binary task"),
+        ):
+            check.measured(figure, sample.accuracy([statistic]).estimate(), label=f"{label} ({statistic.name})")
+            with check.control("a constant answer"):
+                check.measured(figure, sample.accuracy([constant(sample)]).estimate(), label=label)
+
+
+@claim("card.scalar-baselines", "guard")
+def test_every_statistic_does_as_well_as_a_constant(check, card):
+    for trial in trials(check, card):
+        columns = []
+        for task, cuts in ((Task.FACTOR, 1), (Task.FACTOR, 2), (Task.BINARY, 1)):
+            sample = trial.sample(task)
+            columns.append({one.name: sample.accuracy([one]).value for one in ten_statistics(sample, cuts=cuts)})
+            assert min(columns[-1].values()) >= sample.accuracy([constant(sample)]).value
+        rows = [[name, *(f"{column[name]:.3f}" for column in columns)] for name in columns[0]]
+        trial.table("In-sample accuracy", ["statistic", "factor", "factor, two thresholds", "binary"], rows)
 
 
 @claim("card.margin", "independent")
 def test_the_networks_lead_over_the_best_scalar(check, card):
-    for reading in check.readings(READINGS):
-        sample = card.coco(check).sample(Task.FACTOR, reading)
-        network = sample.accuracy(card.models(check, Task.FACTOR, reading))
-        name, share = best(scores(sample))
-        check.measured("margin", (network - share).estimate(), label=f"Lead over one threshold on {name}")
+    for trial in trials(check, card):
+        sample, rival = trial.sample(), trial.best_statistic()
+        baseline = best_of_ten(sample)
+        network, scalar = sample.accuracy(trial.networks()), sample.accuracy([baseline])
+        label = f"Lead over {baseline.name} ({1 - network.value:.1%} wrong, against {1 - scalar.value:.1%})"
+        check.measured("margin", (network - scalar).estimate(), label=label)
+        with check.control(RIVAL):
+            check.measured("margin", (sample.accuracy([rival]) - scalar).estimate(), label=f"Lead of {rival.name}")
         with check.beside():
-            name, share = best(scores(sample, cuts=2))
-            check.measured("margin", (network - share).estimate(), label=f"Lead over two thresholds on {name}")
+            fairer = sample.accuracy([best_of_ten(sample, cuts=2)])
+            check.measured("margin", (network - fairer).estimate(), label="Lead if the ten may have two thresholds")
+            check.measured("margin", (network - sample.accuracy([rival])).estimate(), label=f"Lead over {rival.name}")
+
+
+def reads_the_pattern(check, pattern, energy, models):
+    equalised, guessed = pattern.accuracy(models), pattern.accuracy([constant(pattern)])
+    higher(check, "Points above a constant answer once all spectra are equal", equalised, guessed)
+    higher(check, "Points by which the pattern alone beats the spectrum alone", equalised, energy.accuracy(models))
+
+
+@claim("card.periodicity-not-energy", "independent")
+def test_the_pattern_without_the_spectrum_against_the_reverse(check, card):
+    for trial in trials(check, card):
+        pattern, energy, networks = trial.equalised(), trial.scrambled(), trial.networks()
+        reads_the_pattern(check, pattern, energy, networks)
+        with check.control(RIVAL):
+            reads_the_pattern(check, pattern, energy, [trial.best_statistic()])
+        with check.beside():
+            higher(check, "Points lost to equal spectra", trial.sample().accuracy(networks), pattern.accuracy(networks))
+
+
+@claim("card.ten-statistics-fall-short", "independent")
+def test_the_cards_ten_statistics_on_the_binary_task(check, card):
+    lead = check.printed("accuracy", of="card.binary-accuracy").value
+    lead -= check.printed("binary", of="card.scalar-baselines").value
+    least = float(lead) - check.margin("margin", of="card.margin")
+    for trial in trials(check, card):
+        sample = trial.sample(Task.BINARY)
+        network, scalar = sample.accuracy(trial.networks(Task.BINARY)), sample.accuracy([best_of_ten(sample)])
+        falls_short(check, "The best of the ten", scalar)
+        claimed = f"printed {float(lead):.3f}, so at least {least:.3f}"
+        check.within("The network's lead", (network - scalar).estimate(), least, math.inf, claimed)
+        with check.control(SAME_BAR):
+            falls_short(check, "The network", network)
 
 
 @claim("card.no-single-statistic", "independent")
-def test_one_singular_value_against_the_network(check, card):
-    printed, margin = (get("accuracy", of="card.binary-accuracy") for get in (check.printed, check.margin))
-    for reading in check.readings(READINGS):
-        held_out, training = (photos(check).sample(Task.BINARY, reading) for photos in (card.coco, card.coco_training))
-        rules = [fit(values, training.labels) for values in training.singular_values.T]
-        index = np.argmax(
-            [(rule(training.singular_values[:, i]) == training.labels).sum() for i, rule in enumerate(rules)]
-        )
-        accuracy = held_out.share(rules[index](held_out.singular_values[:, index]) == held_out.labels).estimate()
-        label = f"One threshold on singular value {index + 1} of the patch"
-        check.within(label, accuracy, -math.inf, float(printed) - margin, f"claimed below {printed} − {margin}")
-    check.note("The singular value and its threshold were chosen on training photographs, and scored on held-out ones.")
-    check.note("These patches were not compressed after upscaling. One statistic that fails could not prove the claim.")
+def test_the_best_statistic_that_we_know_on_the_binary_task(check, card):
+    for trial in trials(check, card):
+        sample, statistic = trial.sample(Task.BINARY), trial.best_statistic(Task.BINARY)
+        falls_short(check, f"One threshold on the patch's {statistic.name}", sample.accuracy([statistic]))
+        with check.control(SAME_BAR):
+            falls_short(check, "The network", sample.accuracy(trial.networks(Task.BINARY)))
+    check.note("The statistic and its threshold were chosen on training photographs, and scored on held-out ones.")
+    check.note("The patches were not compressed after upscaling. No search could show that every statistic fails.")
 
 
 @claim("card.in-sample-flatters", "proof", expect="holds")
 def test_the_best_threshold_is_at_least_as_good_as_any_other(check):
-    x, low, high, moved = z3.Reals("x low high moved")
+    in_sample, transferred, other = z3.Reals("in_sample transferred other")
     prove(
         check,
-        "any threshold splits a sample as the nearest sample value below it does, so the search covers them all",
-        given=[low <= moved, moved < high, z3.Or(x <= low, x >= high)],
-        then=(x <= moved) == (x <= low),
+        "the best score of all thresholds is at least that of the transferred one, which is among them",
+        given=[in_sample == z3.If(other > transferred, other, transferred)],
+        then=in_sample >= transferred,
+        by_definition=True,
     )
-    kept, score, other = z3.Reals("kept score other")
-    prove(
-        check,
-        "keeping the better score at each step leaves no threshold tried ahead of the one kept",
-        given=[z3.Or(kept >= other, score == other)],
-        then=z3.If(score > kept, score, kept) >= other,
-    )
-    check.note("The gap that the card quotes is from another task, and cannot be checked.")
 
 
 @claim("card.in-sample-flatters", "property")
@@ -98,17 +128,3 @@ def test_our_fit_is_never_beaten_in_sample(check):
     def _(example):
         (values, labels), other = np.transpose(example[0]), Rule((example[1],), example[2])
         assert (fit(values, labels)(values) == labels).sum() >= (other(values) == labels).sum()
-
-
-@claim("card.in-sample-flatters", "independent")
-def test_in_sample_against_transferred_thresholds(check, card):
-    for meaning, reading in READINGS.items():
-        for task in Task:
-            held_out, training = (photos(check).sample(task, reading) for photos in (card.coco, card.coco_training))
-            own, moved = scores(held_out), scores(held_out, fitted_on=training)
-            gaps = [own[name].value - moved[name].value for name in own]
-            text = (
-                f"{task}, {meaning}: in-sample leads by {min(gaps):.3f} to {max(gaps):.3f}; "
-                f"the best is {best(own)[1].value:.3f}, or {best(moved)[1].value:.3f} transferred"
-            )
-            check.observed(min(gaps) >= 0, text, units=held_out.images)

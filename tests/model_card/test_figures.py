@@ -23,7 +23,6 @@ def test_the_classes_average_to_the_second_table(check):
     mean = sum(check.printed(name) for name in CLASSES) / 3
     overall = check.printed("second_table")
     check.finding(mean.meets(overall), f"Equal classes average {mean.show(4)}, against {overall}.")
-    check.note(f"The card does not say why its first table has {check.printed('accuracy')}; another test set would do.")
 
 
 @claim("card.chance-levels", "figures", expect="holds")
@@ -35,7 +34,7 @@ def test_chance_levels_fit_the_commonest_class(check):
         most = even + 3 * math.sqrt(even * (1 - even) / patches)
         text = f"The commonest of {classes} random classes takes {even:.3f} to {most:.3f}; printed {printed}."
         check.finding(even <= printed.high and printed.low <= most, text)
-    check.note(f"Our reading: chance is the commonest class's share of {patches} patches, within 3 standard errors.")
+    check.note(f"That is for {patches} patches, one from each held-out photograph, within 3 standard errors.")
 
 
 @claim("card.scalar-baselines", "figures", expect="holds")
@@ -83,12 +82,18 @@ def test_the_3x_class_loses_too(check):
     after = [check.printed(name, of="card.second-sensor-table") for name in CLASSES]
     drops = [coco - webcam for coco, webcam in zip(before, after, strict=True)]
     check.finding(0 in drops[1], f"The 3× class drops by {drops[1].show(3)}.")
-    assert (drops[0] / sum(drops)).low > 0.5 and drops[2].high < 0.01
+    if 0 in drops[1]:
+        return
+    with check.repair():
+        share = drops[0] / sum(drops)
+        check.finding(share.low > 1 / 2, f"The 2× class takes {share.show(2)} of the loss.")
+        check.finding(drops[2].high < 0.01, f"The 4× class drops by {drops[2].show(3)}, which is under a point.")
     each = [float(coco.value - webcam.value) for coco, webcam in zip(before, after, strict=True)]
     check.refute(
         counterexample=f"The card's own table drops by {each[0]:.3f} for 2×, {each[1]:.3f} for 3× "
         f"({before[1]} to {after[1]}) and {each[2]:.3f} for 4×.",
         assuming="The three classes are about equally large, as the table's overall figures imply.",
         repaired=f"Most of the loss ({each[0] / sum(each):.0%}) falls on 2×, and 4× is all but untouched.",
-        conclusion="It survives: on that sensor 2× does suffer most.",
+        conclusion="The card's point survives: on that webcam 2× does suffer most.",
+        repair_carries=True,
     )

@@ -11,71 +11,68 @@ from upscale_audit.card.model import SHIPPED, WEIGHTS, count_parameters, load_mo
 from upscale_audit.card.patches import FACTORS, KERNELS, Reading, Task, draw, normalise
 from upscale_audit.card.split import read_split
 from upscale_audit.claims.proofs import prove
-from upscale_audit.evidence.experiments import READINGS
+from upscale_audit.evidence.card_exports import half_precision
+from upscale_audit.evidence.card_trials import ORDERS
 from upscale_audit.evidence.photos import REBUILD
 from upscale_audit.extras import missing_extra
 from upscale_audit.files import sha256
 
 claim = pytest.mark.claim
+BROKEN_EXPORT = "an export that rounds its weights to 16 bits"
 
 
 @claim("card.parameter-count", "independent", expect="holds")
 def test_our_rebuild_has_that_many_parameters(check):
     with np.load(SHIPPED.with_suffix(".npz")) as arrays:
         trainable = sum(value.size for name, value in arrays.items() if name.endswith(("weight", "bias")))
+        biases = sum(len(value) for value in arrays.values() if value.ndim == 4)  # one for each filter
     assert trainable == sum(count_parameters(SHIPPED))
-    check.matches("parameters", trainable)
-    check.note(f"{REBUILD} It has 3×3 convolutions with bias, BatchNorm and a 3-way head.")
-    check.note("That leaves no parameter for the card's binary head, so ours is a second model.")
+    check.matches("parameters", trainable, label="Parameters")
+    with check.control("the same convolutions without bias"):
+        check.matches("parameters", trainable - biases, label="Parameters")
+    check.note(f"{REBUILD} It shows that the printed layers can give the printed count.")
 
 
-@claim("card.parameter-count", "original")
-def test_the_authors_file_has_that_many_parameters(check, card):
-    stored, folded = count_parameters(card.authors(check).path)
-    printed = int(check.printed("parameters"))
-    text = f"printed {printed:,}; found {stored:,}, or {stored + folded:,} with any BatchNorm that was folded away"
-    # Exporters only ever drop numbers, so too few refutes nothing.
-    check.finding(True if printed in (stored, stored + folded) else None if stored < printed else False, text)
-
-
-def check_size(check, path, units):
+def has_the_size(check, path):
     size, printed, margin = path.stat().st_size, check.printed("kilobytes"), check.margin("kilobytes")
-    holds = any(abs(size / unit - float(printed)) <= margin for unit in units)
-    check.finding(holds, f"printed {printed} ± {margin:g} KB, found {size:,} bytes")
+    check.finding(
+        abs(size / 1000 - float(printed)) <= margin, f"printed {printed} ± {margin:g} KB, found {size:,} bytes"
+    )
 
 
 @claim("card.file-size", "independent", expect="holds")
-def test_our_file_has_that_size(check):
-    check_size(check, SHIPPED, [1000])
+def test_our_file_has_that_size(check, tmp_path):
+    has_the_size(check, SHIPPED)
+    with check.control(BROKEN_EXPORT):
+        has_the_size(check, half_precision(SHIPPED, tmp_path))
     check.note(REBUILD)
 
 
-@claim("card.file-size", "original")
-def test_the_authors_file_has_that_size(check, card):
-    check_size(check, card.authors(check).path, [1000, 1024])
+def agrees(check, path, inputs, expected):
+    printed, ceiling = check.printed("difference"), check.margin("difference")
+    for batch in (1, 7, len(inputs)):  # An export can freeze the batch axis.
+        found = load_model(path).session.run(None, {"input": inputs[:batch]})[0]
+        gap = abs(found - expected[:batch]).max() / abs(expected[:batch]).max()
+        same = (found.argmax(axis=1) == expected[:batch].argmax(axis=1)).sum()
+        text = f"Batch of {batch}: {same} classes agree; printed a gap of {printed}, found {gap:.1e}"
+        check.finding(gap <= ceiling and same == batch, text)
+    check.note(f"{REBUILD} Relative means the largest gap over the largest logit.")
+    check.note(f"Up to {ceiling:g} passes, which is {ceiling / float(printed):.0f} times the printed figure.")
 
 
 @claim("card.onnx-parity", "independent", expect="holds")
-def test_onnx_agrees_with_pytorch(check, card):
+def test_onnx_agrees_with_pytorch(check, card, tmp_path):
     if advice := missing_extra("torch"):
         pytest.skip(f"Parity {advice}.")
-    import torch
+    from upscale_audit.card.network import load, logits
 
-    from upscale_audit.card.network import load
-
-    count, ceiling = int(check.printed("inputs")), check.margin("difference")
-    sample = card.bundled(check, "photographs").sample(Task.FACTOR, Reading.WHOLE)
-    inputs = normalise(sample.patches[:count])
+    count = int(check.printed("inputs"))
+    inputs = normalise(card.bundled(check, "photographs").sample(Task.FACTOR, Reading.WHOLE).patches[:count])
     assert len(inputs) == count
-    with torch.no_grad():
-        expected = load(SHIPPED.with_suffix(".npz"))(torch.from_numpy(inputs)).numpy()
-    for batch in (1, 7, count):  # An export can freeze the batch axis.
-        found = load_model(SHIPPED).session.run(None, {"input": inputs[:batch]})[0]
-        gap = abs(found - expected[:batch]).max() / abs(expected[:batch]).max()
-        agree = (found.argmax(axis=1) == expected[:batch].argmax(axis=1)).sum()
-        text = f"Batch of {batch}: {agree} classes agree; printed {check.printed('difference')}, found {gap:.1e}"
-        check.finding(gap <= ceiling and agree == batch, text)
-    check.note(f"{REBUILD} Relative means the largest gap over the largest logit; up to {ceiling:g} passes.")
+    expected = logits(load(SHIPPED.with_suffix(".npz")), inputs)
+    agrees(check, SHIPPED, inputs, expected)
+    with check.control(BROKEN_EXPORT):
+        agrees(check, half_precision(SHIPPED, tmp_path), inputs, expected)
 
 
 @claim("card.onnx-parity", "guard")
@@ -91,13 +88,13 @@ def test_three_logits_leave_no_way_to_say_native(check):
     logits = z3.RealVector("logit", output.shape[1])
     wins = [z3.And([logit >= other for other in logits]) for logit in logits[: len(FACTORS)]]
     statement = f"whatever the head's {len(logits)} logits are, the largest names one of the factors {FACTORS}"
-    prove(check, statement, given=[], then=z3.Or(wins))
+    prove(check, statement, given=[], then=z3.Or(wins), by_definition=True)
 
 
-@claim("card.five-kernels", "independent", expect="holds")
-def test_the_five_kernels_give_five_pictures(check, card):
+@claim("card.five-kernels", "guard")
+def test_our_five_kernels_give_five_pictures(check, card):
     image = card.bundled(check, "photographs").photos[0].pixels
-    for reading in check.readings(READINGS):
+    for reading in check.readings(ORDERS):
         pictures = {
             kernel: np.concatenate([draw(image, f, kernel, reading, 4, np.random.default_rng(0)) for f in FACTORS])
             for kernel in KERNELS
@@ -105,13 +102,10 @@ def test_the_five_kernels_give_five_pictures(check, card):
         twins = [(a, b) for a, b in combinations(KERNELS, 2) if np.array_equal(pictures[a], pictures[b])]
         label = "Different kernels" + "".join(f" ({a} and {b} give the same pixels)" for a, b in twins)
         check.matches("kernels", len(KERNELS) - len(twins), label=label)
-    check.note(
-        "At whole factors OpenCV's area enlargement is nearest. A lone 3× crop goes from 21 to 64, which is not."
-    )
-    check.note("The card's header names only bicubic and bilinear.")
+    check.note("At whole factors OpenCV's area is nearest. A lone 3× crop goes from 21 to 64, which is not whole.")
 
 
-@claim("card.split-by-image", "independent", expect="holds")
+@claim("card.split-by-image", "guard")
 def test_our_rebuild_follows_the_recipe_and_splits_by_image(check):
     trained, test = read_split(WEIGHTS, "training", "validation"), read_split(WEIGHTS, "test")
     seen = {mark for marks in trained for mark in marks.items() if mark[1] is not None}
@@ -123,5 +117,4 @@ def test_our_rebuild_follows_the_recipe_and_splits_by_image(check):
     for name in ("learning_rate", "epochs", "batch"):
         for value in {recipe[name] for recipe in recipes}:
             check.matches(name, value)
-    check.note(f"{REBUILD} We have far fewer photographs, and test on the quarter of val2017 whose ids 4 divides.")
-    check.note("This shows that the recipe can be followed. Nobody outside can check the authors' own split.")
+    check.note("This reads back our own settings, so it says nothing of the authors' training.")

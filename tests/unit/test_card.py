@@ -5,14 +5,15 @@ from itertools import combinations_with_replacement, product
 import cv2
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import fft, stats
 
+from upscale_audit.card import spectra
 from upscale_audit.card.model import WEIGHTS, count_parameters, load_model
 from upscale_audit.card.patches import Reading, Task, draw
 from upscale_audit.card.scalars import scalars
 from upscale_audit.card.split import distinct, is_test_image, load_photo, read_split, split
 from upscale_audit.card.thresholds import Rule, fit
-from upscale_audit.evidence.experiments import Sample
+from upscale_audit.evidence.card_samples import Sample
 from upscale_audit.evidence.photos import gallery
 from upscale_audit.resources import resource
 
@@ -44,14 +45,26 @@ def test_only_the_whole_reading_moves_the_grid(photo, reading, offsets):
     assert {(np.flatnonzero(step)[0] + 1) % 4 for step in steps} == offsets and patches.std(axis=(1, 2)).min() >= 6
 
 
-def test_a_vote_by_hand():
-    class Fixed:
-        def classify(self, patches):
-            return np.array([0, 1, 1, 1, 2, 0])
+def test_a_vote_and_a_choice_of_kernels_by_hand():
+    models = [lambda sample: np.array([0, 1, 1, 1, 2, 0])]
+    patches = np.zeros((6, 64, 64))
+    patches[[1, 4], 0, 0] = 255
+    kernels, draws = np.repeat(["cubic", "area"], 3), np.repeat([0, 1], 3)
+    sample = Sample(Task.FACTOR, 1, patches, np.zeros(6, int), np.full(6, 3), kernels, draws)
+    assert sample.vote(models).value == pytest.approx((1 + 1 / 3) / 2)
+    assert sample.one_patch(models).value == sample.most_textured(models).value == pytest.approx(1 / 2)
+    assert sample.only(["cubic"]).accuracy(models).value == pytest.approx(2 / 3)
 
-    factor, draws = np.array([3, 3, 3, 3, 3, 3]), np.array([0, 0, 0, 1, 1, 1])
-    sample = Sample(Task.FACTOR, 1, np.zeros((6, 64, 64)), np.zeros(6, int), factor, np.array(["any"] * 6), draws)
-    assert [sample.vote([Fixed()], voters).value for voters in (1, 3)] == pytest.approx([1 / 2, (1 + 1 / 3) / 2])
+
+def test_equalising_keeps_only_the_pattern_and_scrambling_only_the_spectrum(photo):
+    rng = np.random.default_rng(0)
+    patches = np.concatenate([draw(photo, factor, "cubic", Reading.CROP, 5, rng) for factor in (2, 4)])
+    equalised, scrambled = spectra.equalised(patches, like=patches), spectra.scrambled(patches, rng)
+    power = spectra.ring_power(equalised)
+    np.testing.assert_allclose(power / power[0], 1, rtol=0.01)
+    np.testing.assert_allclose(spectra.ring_power(scrambled), spectra.ring_power(patches), rtol=0.01)
+    before, kept, lost = (np.sign(fft.dctn(one, axes=(1, 2))) for one in (patches, equalised, scrambled))
+    assert (before == kept).mean() > 0.99 and (before == lost).mean() == pytest.approx(0.5, abs=0.02)
 
 
 def test_a_test_image_stays_out_of_training_under_any_name(tmp_path, photo, save):
@@ -84,3 +97,12 @@ def test_training_repeats_itself_on_one_machine(run, tmp_path):
     for folder in "ab":
         run("train", resource("fixtures/images/photographs"), "-o", folder, "--epochs", 1, "--task", "binary")
     assert (tmp_path / "a/binary-whole-0.onnx").read_bytes() == (tmp_path / "b/binary-whole-0.onnx").read_bytes()
+
+
+def test_a_constant_rate_trains_another_model_under_another_name(tmp_path):
+    pytest.importorskip("torch")
+    from upscale_audit.card.train import Recipe, train
+
+    recipes = [Recipe(epochs=2, patches_per_epoch=300, schedule=schedule) for schedule in ("cosine", "constant")]
+    cosine, constant = (train(resource("fixtures/images/photographs"), tmp_path, one).onnx for one in recipes)
+    assert constant.name == "factor-whole-0-constant.onnx" and constant.read_bytes() != cosine.read_bytes()

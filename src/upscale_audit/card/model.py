@@ -48,6 +48,11 @@ def rebuilds(task: Task, reading: Reading) -> list[Model]:
     return [load_model(WEIGHTS / f"{task}-{reading}-{seed}.onnx") for seed in SEEDS]
 
 
+def constant_rate(task: Task) -> Model:
+    """The first seed of the declared reading, trained again at the card's one learning rate."""
+    return load_model(WEIGHTS / f"{task}-{Reading.CROP}-0-constant.onnx")
+
+
 def load_authors_model(path: Path) -> Model:
     if not path.is_file():
         raise InputError(f"--card-onnx {path}: no such file")
@@ -73,6 +78,5 @@ def count_parameters(path: Path) -> tuple[int, int]:
     norms = [node for node in graph.node if node.op_type == "BatchNormalization"]
     running = {name for node in norms for name in node.input[3:]}
     filters = [floats[node.input[1]][0] for node in graph.node if node.op_type == "Conv" and node.input[1] in floats]
-    return sum(math.prod(dims) for name, dims in floats.items() if name not in running), 0 if norms else 2 * sum(
-        filters
-    )
+    stored = sum(math.prod(dims) for name, dims in floats.items() if name not in running)
+    return stored, 0 if norms else 2 * sum(filters)

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import torch
@@ -32,11 +33,12 @@ class Recipe:
     learning_rate: float = 3e-3
     # Our choices. The card has 2,600 photographs; with fewer, we draw many new patches from each in every epoch.
     patches_per_epoch: int = 8_000
-    schedule: str = "cosine"
+    schedule: Literal["cosine", "constant"] = "cosine"  # The card names only a rate, so its own is constant.
 
     @property
     def name(self) -> str:
-        return f"{self.task}-{self.reading}-{self.seed}"
+        name = f"{self.task}-{self.reading}-{self.seed}"
+        return name if self.schedule == "cosine" else f"{name}-{self.schedule}"
 
 
 @dataclass(frozen=True)
@@ -119,6 +121,7 @@ def _fit(photos: list[Photo], recipe: Recipe, rng: np.random.Generator, advance:
             optimiser.zero_grad()
             torch.autograd.backward(nn.functional.cross_entropy(logits, torch.from_numpy(labels[batch])))
             optimiser.step()
-        schedule.step()
+        if recipe.schedule == "cosine":
+            schedule.step()
         advance(1)
     return model.eval()

@@ -1,96 +1,32 @@
-"""Draws labelled patches from photographs, and scores answers image by image."""
+"""Draws labelled patches from photographs: by the card's recipe, and in the ways that it warns against."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import product
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
+from PIL import Image
 
-from upscale_audit.card import patches as card
-from upscale_audit.card.model import Model
-from upscale_audit.card.patches import FACTORS, KERNELS, SIDE, Reading, Task
-from upscale_audit.card.scalars import scalars, singular_values
+from upscale_audit.card.patches import KERNELS, SIDE, Reading, Task, crops, draw, resample, trim
 from upscale_audit.card.split import Photo
-from upscale_audit.claims.sampling import Share
 from upscale_audit.claims.settings import SETTINGS
+from upscale_audit.evidence.card_samples import Sample
 from upscale_audit.files import fingerprint
 from upscale_audit.images.read import Pixels
 
 Cutter: TypeAlias = Callable[[Pixels, int, str, np.random.Generator], Pixels]  # image, factor, kernel -> patches
 
-READINGS = {reading.meaning: reading for reading in Reading}  # the card's likely method first
+ACCURACY_COLUMNS = ("accuracy (95% interval)", "2×", "3×", "4×")  # over `Sample.row`
 PATCHES_PER_DRAW = 4
 WEBCAM_QUALITY = 80
+LEARNED_FACTOR = 4
 
 
 def jpeg(image: Pixels, quality: int) -> Pixels:
     encoded = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, quality])[1]
     return np.asarray(cv2.imdecode(encoded, cv2.IMREAD_GRAYSCALE), np.uint8)
-
-
-@dataclass(frozen=True)
-class Sample:
-    task: Task
-    images: int
-    patches: Pixels
-    image: NDArray[np.intp]  # one value a patch, as are the rest
-    factor: NDArray[np.intp]
-    kernel: NDArray[np.str_]
-    draw: NDArray[np.intp]  # Patches of one draw share an image, a factor and a kernel.
-    _answers: dict[Model, NDArray[np.intp]] = field(default_factory=dict)
-
-    @cached_property
-    def labels(self) -> NDArray[np.intp]:
-        return np.array([self.task.label(factor) for factor in self.factor], np.intp)
-
-    @cached_property
-    def scalars(self) -> dict[str, NDArray[Any]]:
-        return scalars(self.patches)
-
-    @cached_property
-    def singular_values(self) -> NDArray[Any]:
-        return singular_values(self.patches)
-
-    def answers(self, models: Sequence[Model]) -> NDArray[np.intp]:
-        """Models × patches."""
-        for model in models:
-            if model not in self._answers:
-                self._answers[model] = model.classify(self.patches)
-        return np.array([self._answers[model] for model in models])
-
-    def share(self, hits: NDArray[Any], where: NDArray[np.bool_] | bool = True) -> Share:
-        """`hits` has one value a patch, or a row of them for each model."""
-        counted = np.broadcast_to(where, self.image.shape)
-        part = np.bincount(self.image, np.atleast_2d(hits).mean(axis=0) * counted, self.images)
-        return Share.of(part, np.bincount(self.image, counted, self.images))
-
-    def accuracy(self, models: Sequence[Model], where: NDArray[np.bool_] | bool = True) -> Share:
-        return self.share(self.answers(models) == self.labels, where)
-
-    def by_class(self, models: Sequence[Model]) -> dict[int, Share]:
-        return {factor: self.accuracy(models, self.factor == factor) for factor in FACTORS}
-
-    def row(self, models: Sequence[Model]) -> list[str]:
-        """The cells under ACCURACY_COLUMNS."""
-        classes = [f"{share.value:.3f}" for share in self.by_class(models).values()]
-        return [self.accuracy(models).estimate().show(), *classes]
-
-    def vote(self, models: Sequence[Model], voters: int) -> Share:
-        """A plurality of each draw's first patches. A tie gets its share of the credit."""
-        _, first, size = np.unique(self.draw, return_index=True, return_counts=True)
-        answers, hits = self.answers(models), np.zeros((len(models), len(self.draw)))
-        for start, count in zip(first, size, strict=True):
-            votes = (answers[:, start : start + min(voters, count), None] == np.arange(len(FACTORS))).sum(axis=1)
-            winners = votes == votes.max(axis=1, keepdims=True)
-            hits[:, start] = winners[:, self.labels[start]] / winners.sum(axis=1)
-        return self.share(hits, np.isin(np.arange(len(self.draw)), first))
-
-
-ACCURACY_COLUMNS = ("accuracy (95% interval)", "2×", "3×", "4×")
 
 
 @dataclass(frozen=True)
@@ -121,24 +57,64 @@ class Gallery:
 
         def cutter(image: Pixels, factor: int, kernel: str, rng: np.random.Generator) -> Pixels:
             source = jpeg(image, WEBCAM_QUALITY) if webcam else image
-            return card.draw(source, factor, kernel, reading, count, rng, flat=flat, after=after)
+            return draw(source, factor, kernel, reading, count, rng, flat=flat, after=after)
 
-        key = task, reading, count, flat, jpeg_after, webcam
+        treatments = {"flat patches": flat, "Motion JPEG": webcam, f"JPEG at quality {jpeg_after}": jpeg_after}
+        treatment = " and ".join(name for name, applied in treatments.items() if applied)
+        return self._cut(treatment, (reading, count), task, cutter)
+
+    def resized(self) -> Sample:
+        """Each upscaled frame, shrunk to one patch."""
+
+        def cutter(image: Pixels, factor: int, kernel: str, _: np.random.Generator) -> Pixels:
+            return cv2.resize(resample(trim(image), factor, kernel), (SIDE, SIDE), interpolation=cv2.INTER_AREA)[None]
+
+        return self._cut("resizing", None, Task.FACTOR, cutter)
+
+    def cropped_elsewhere(self) -> Sample:
+        """Each upscaled frame, cropped once at a place of its own."""
+
+        def cutter(image: Pixels, factor: int, kernel: str, rng: np.random.Generator) -> Pixels:
+            return draw(image, factor, kernel, Reading.WHOLE, 1, rng.spawn(1)[0])
+
+        return self._cut("cropping elsewhere", None, Task.FACTOR, cutter)
+
+    def restored(self, reading: Reading, *, kernel: str | None = None) -> Sample:
+        """Crops of photographs that were restored 4× already, or that one of Pillow's kernels restores here."""
+        step = LEARNED_FACTOR if reading is Reading.CROP else 1  # A crop resampled alone starts on the grid.
+
+        def cutter(image: Pixels, _: int, __: str, rng: np.random.Generator) -> Pixels:
+            return crops(_through_pillow(image, kernel) if kernel else image, PATCHES_PER_DRAW, rng, step=step)
+
+        treatment = f"Pillow's {kernel}" if kernel else self.name
+        return self._cut(treatment, reading, Task.FACTOR, cutter, factors=[LEARNED_FACTOR])
+
+    def native(self) -> Sample:
+        """Patches that were never upscaled, so they have no right factor."""
+        return self._cut("no upscaling", None, Task.BINARY, lambda image, _, __, rng: crops(image, 1, rng), factors=[1])
+
+    def _cut(self, treatment: str, how: object, task: Task, cutter: Cutter, *, factors: Sequence[int] = ()) -> Sample:
+        """`how` holds whatever else tells two samples apart, since each is cut only once."""
+        key = treatment, how, task
         if key not in self._samples:
-            self._samples[key] = self.cut(task, cutter)
+            draws = product(range(len(self.photos)), factors or task.factors, KERNELS)
+            self._samples[key] = self._draw(treatment, task, cutter, draws)
         return self._samples[key]
 
-    def cut(
-        self, task: Task, cutter: Cutter, *, factors: Sequence[int] = (), kernels: Iterable[str] = KERNELS
-    ) -> Sample:
+    def _draw(self, treatment: str, task: Task, cutter: Cutter, draws: Iterable[tuple[int, int, str]]) -> Sample:
         found, facts = [np.empty((0, SIDE, SIDE), np.uint8)], []
-        draws = product(range(len(self.photos)), factors or task.factors, kernels)
         for number, (image, factor, kernel) in enumerate(draws):
             # Seeded by the draw, so that two conditions look at the same places.
-            found.append(
-                cutter(self.photos[image].pixels, factor, kernel, np.random.default_rng([SETTINGS.get().seed, number]))
-            )
+            rng = np.random.default_rng([SETTINGS.get().seed, number])
+            found.append(cutter(self.photos[image].pixels, factor, kernel, rng))
             facts += [(image, factor, kernel, number)] * len(found[-1])
-        images, each_factor, numbers = (np.array([fact[i] for fact in facts], np.intp) for i in (0, 1, 3))
-        each_kernel = np.array([fact[2] for fact in facts], np.str_)
-        return Sample(task, len(self.photos), np.concatenate(found), images, each_factor, each_kernel, numbers)
+        images, factors, numbers = (np.array([fact[i] for fact in facts], np.intp) for i in (0, 1, 3))
+        kernels = np.array([fact[2] for fact in facts], np.str_)
+        return Sample(task, len(self.photos), np.concatenate(found), images, factors, kernels, numbers, treatment)
+
+
+def _through_pillow(image: Pixels, kernel: str) -> Pixels:
+    """Reduced as the learned upscalers' inputs were, so that only the enlargement differs."""
+    whole = Image.fromarray(trim(image))
+    small = whole.resize((whole.width // LEARNED_FACTOR, whole.height // LEARNED_FACTOR), Image.Resampling.BICUBIC)
+    return np.asarray(small.resize(whole.size, Image.Resampling[kernel.upper()]))

@@ -17,7 +17,7 @@ from upscale_audit.resources import resource
 from upscale_audit.upscalers.reconstruct import read_record
 
 MOST_PHOTOS = 120  # keeps a run short on the whole of COCO
-REBUILD = "The card's weights are not public, so this is measured on our rebuild."
+REBUILD = "We could not get the card's weights, so this is measured on our rebuild."
 
 
 def gallery(name: str, paths: list[Path], *, scored: bool = True) -> Gallery:

@@ -1,0 +1,39 @@
+"""Findings about accuracies, in words that show how large each effect is."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from upscale_audit.claims.check import Check
+from upscale_audit.claims.sampling import Estimate, Share
+
+
+def as_accurate(check: Check, label: str, accuracy: Share, name: str = "accuracy", *, of: str | None = None) -> None:
+    """Near 1, an accuracy hides what the error rate shows."""
+    estimate, printed = accuracy.estimate(), float(check.printed(name, of=of))
+    errors = f"{1 - estimate.value:.1%} wrong, against the card's {1 - printed:.1%}"
+    if estimate.low > printed:
+        errors += ", so better than printed"
+    check.measured(name, estimate, of=of, label=f"{label} ({errors})")
+
+
+def falls_short(check: Check, label: str, accuracy: Share) -> None:
+    """Of the card's accuracy on the binary task, by more than its margin."""
+    printed = check.printed("accuracy", of="card.binary-accuracy")
+    margin = check.margin("accuracy", of="card.binary-accuracy")
+    claimed = f"claimed over {margin} short of the network's {printed}"
+    check.within(label, accuracy.estimate(), -math.inf, float(printed) - margin, claimed)
+
+
+def higher(check: Check, label: str, first: Share, second: Share) -> None:
+    """A paired direction, in points of accuracy."""
+    check.positive(f"{label} ({first.value:.1%} against {second.value:.1%})", ((first - second) * 100).estimate())
+
+
+def points_lost(home: Share, away: Share) -> Estimate:
+    """The two sets share no image, so each gets rows of its own, and the smaller one counts."""
+    ((_, home_right, home_all),), ((_, away_right, away_all),) = home.terms, away.terms
+    here = Share.of(*(np.pad(column, (0, len(away_all))) for column in (home_right, home_all)))
+    there = Share.of(*(np.pad(column, (len(home_all), 0)) for column in (away_right, away_all)))
+    return replace(((here - there) * 100).estimate(), units=min(len(home_all), len(away_all)))
