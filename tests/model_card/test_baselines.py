@@ -59,9 +59,11 @@ def test_the_networks_lead_over_the_best_scalar(check, card):
         with check.control(RIVAL):
             check.measured("margin", (sample.accuracy([rival]) - scalar).estimate(), label=f"Lead of {rival.name}")
         with check.beside():
-            fairer = sample.accuracy([best_of_ten(sample, cuts=2)])
-            check.measured("margin", (network - fairer).estimate(), label="Lead if the ten may have two thresholds")
-            check.measured("margin", (network - sample.accuracy([rival])).estimate(), label=f"Lead over {rival.name}")
+            for other, label in ((best_of_ten(sample, cuts=2), "the ten with two thresholds"), (rival, rival.name)):
+                check.measured("margin", (network - sample.accuracy([other])).estimate(), label=f"Lead over {label}")
+            for plain in trial.at_the_cards_rate():
+                lead = sample.accuracy([plain]) - scalar
+                check.measured("margin", lead.estimate(), label="Lead of one seed at the card's constant learning rate")
 
 
 def reads_the_pattern(check, pattern, energy, models):

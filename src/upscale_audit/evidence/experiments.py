@@ -67,7 +67,8 @@ class Gallery:
         """Each upscaled frame, shrunk to one patch."""
 
         def cutter(image: Pixels, factor: int, kernel: str, _: np.random.Generator) -> Pixels:
-            return cv2.resize(resample(trim(image), factor, kernel), (SIDE, SIDE), interpolation=cv2.INTER_AREA)[None]
+            frame = resample(trim(image), factor, kernel)
+            return np.asarray([cv2.resize(frame, (SIDE, SIDE), interpolation=cv2.INTER_AREA)], np.uint8)
 
         return self._cut("resizing", None, Task.FACTOR, cutter)
 
