@@ -56,7 +56,7 @@ def wrong_digit(figure):
 
 
 def figure_faults(audit):
-    checks = [check for claim in audit["claims"] for check in claim["checks"] if check["verdict"]]
+    checks = [check for claim in audit["claims"] for check in claim["checks"]]
     ledgers = {f"fixtures/claims/{path.name}": path.read_text() for path in resource("fixtures/claims").glob("*.toml")}
     for claim in audit["claims"]:
         heading = f'\nid = "{claim["id"]}"'

@@ -24,13 +24,13 @@ def judge(result: CheckResult) -> Judgement:
     outcomes = {case.outcome for case in cases.values()}
     if declared.outcome == "holds" or len(outcomes) == 1:
         return declared
-    parts = []
-    for outcome in sorted(outcomes, key=lambda outcome: outcome != declared.outcome):
-        names = [f"“{name}”" for name, case in cases.items() if case.outcome == outcome]
-        if outcome == declared.outcome:
-            names[0] = f"the declared {names[0]}"
-        parts.append(f"{SAID[outcome]} under {', '.join(names)}")
-    reason = f"It depends on the reading, which only the authors can settle: it {', and '.join(parts)}."
+    name, *others = cases
+    contrary = next(other for other in others if cases[other].outcome != declared.outcome)
+    kinder = next((other for other in others if cases[other].outcome == "holds"), contrary)
+    reason = (
+        f"It depends on the reading, which only the authors can settle: it {SAID[declared.outcome]} under the declared "
+        f"“{name}”, and {SAID[cases[kinder].outcome]} under “{kinder}”."
+    )
     return Judgement("inconclusive", f"{reason} {declared.reason}".strip())
 
 

@@ -35,7 +35,7 @@ class Estimate:
         if math.isnan(low):
             return f"{self.value:,.{max(places, _places(self.value, 3))}f} (no interval)"
         places = max(places, _places(self.value, 1), _places(high - low, 2))
-        return f"{self.value:,.{places}f} ({low:,.{places}f} to {high:,.{places}f})"
+        return f"{self.value:z,.{places}f} ({low:z,.{places}f} to {high:z,.{places}f})"
 
 
 def _places(number: float, digits: int) -> int:

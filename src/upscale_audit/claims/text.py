@@ -30,12 +30,12 @@ def tally(claims: Sequence[ClaimResult]) -> str:
     return f"{len(claims)} claim{'s' * (len(claims) != 1)}: {kinds}"
 
 
-def qualified(claim: ClaimResult) -> str:
-    """The statement, after whatever limits its verdict."""
-    limits = ["by definition"] if claim.by_definition else []
+def flagged(claim: ClaimResult) -> str:
+    """The statement, after a word on whatever limits its verdict."""
+    flags = ["[by definition]"] if claim.by_definition else []
     if claim.qualifier:
-        limits.append(claim.qualifier)
-    return f"[{'; '.join(limits)}] {claim.statement}" if limits else claim.statement
+        flags.append("[qualified]")
+    return " ".join([*flags, claim.statement])
 
 
 def was_measured(claim: ClaimResult) -> bool:
@@ -103,7 +103,7 @@ def verdict_rows(claims: Sequence[ClaimResult], width: int) -> Iterator[tuple[Cl
         if claim.verdict == "untested":
             about = f"see [{reasons.index(claim.why) + 1}]"
         else:
-            about = textwrap.shorten(qualified(claim), room, placeholder=" ...") if room > 30 else ""
+            about = textwrap.shorten(flagged(claim), room, placeholder=" ...") if room > 30 else ""
         yield claim, f"{claim.id:<{id_width}}  {about}".rstrip()
 
 
@@ -125,8 +125,9 @@ def markdown(audit: Audit) -> str:
         lines += ["| Claim | Verdict | Statement |", "|---|---|---|"]
         for claim in summary.claims:
             verdict = f"**{claim.verdict}**" if claim.verdict in EXPLAINED else claim.verdict
-            repairs = [f" *Repaired:* {_escape(c.refutation.repaired)}" for c in claim.checks if c.refutation]
-            lines.append(f"| `{claim.id}` | {verdict} | {_escape(qualified(claim))}{''.join(repairs)} |")
+            remarks = [f" *Our qualifier:* {_escape(claim.qualifier)}"] if claim.qualifier else []
+            remarks += [f" *Repaired:* {_escape(c.refutation.repaired)}" for c in claim.checks if c.refutation]
+            lines.append(f"| `{claim.id}` | {verdict} | {_escape(flagged(claim))}{''.join(remarks)} |")
         lines.append("")
     return "\n".join(lines)
 

@@ -89,12 +89,14 @@ def train(
     reading: Annotated[Literal["whole", "crop"], Option(help="Resample each image, or each crop alone.")] = "whole",
     seed: Annotated[int, Option(min=0)] = 0,
     epochs: Annotated[int, Option(min=1)] = 22,
+    schedule: Annotated[Literal["cosine", "constant"], Option(help="The learning rate's course.")] = "cosine",
 ) -> None:
     """Train the model card's network, and export it to ONNX."""
     require_extra("torch", "Training")
     from upscale_audit.card.patches import Reading, Task
     from upscale_audit.card.train import Recipe, train
 
-    trained = train(photos, output, Recipe(Task(task), Reading(reading), seed, epochs), show_progress=True)
+    recipe = Recipe(Task(task), Reading(reading), seed, epochs, schedule=schedule)
+    trained = train(photos, output, recipe, show_progress=True)
     say(f"{trained.onnx}: {trained.validation_accuracy:.4f} on the validation photographs.")
     finish(trained.skipped, "it was trained on the others")
