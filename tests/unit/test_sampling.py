@@ -111,5 +111,5 @@ def test_a_direction_needs_the_95_percent_interval_to_exclude_zero():
 
 def test_an_estimate_shows_the_digits_that_it_needs():
     assert Estimate(0.0003, 0.0001, 0.0005, 20).show() == "0.00030 (0.00010 to 0.00050)"
-    assert Estimate(0.0003, -0.5, 0.5, 20).show().startswith("0.0003 ")
+    assert Estimate(0.0003, -0.5, 0.5, 20).show().startswith("0.00030 ")
     assert Estimate(99.46412, 99.2, 99.6, 20).show(4) == "99.4641 (99.2000 to 99.6000)"

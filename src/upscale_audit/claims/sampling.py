@@ -34,7 +34,7 @@ class Estimate:
         low, high = self.interval(level)
         if math.isnan(low):
             return f"{self.value:,.{max(places, _places(self.value, 3))}f} (no interval)"
-        places = max(places, _places(self.value, 1), _places(high - low, 2))
+        places = max(places, _places(self.value, 2), _places(high - low, 2))
         return f"{self.value:z,.{places}f} ({low:z,.{places}f} to {high:z,.{places}f})"
 
 
