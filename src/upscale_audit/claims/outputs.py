@@ -1,10 +1,11 @@
-"""The files that a run writes when asked: JSON, HTML, Markdown and JUnit properties."""
+"""The files that a run writes when asked: JSON, HTML, Markdown, SMT-LIB and JUnit properties."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 
+from upscale_audit.claims.queries import check_folder, write_queries
 from upscale_audit.claims.results import Audit
 from upscale_audit.claims.text import MARKDOWN_MARK, markdown
 from upscale_audit.errors import InputError
@@ -18,21 +19,25 @@ MARKS = {"json": b'"claims"', "html": b'content="upscale-audit claims"', "markdo
 class Outputs:
     config: pytest.Config
     paths: dict[str, Path]
+    smt_folder: Path | None
 
     @classmethod
     def checked(cls, config: pytest.Config) -> "Outputs":
         paths = {kind: path.absolute() for kind in MARKS if (path := config.getoption(f"claims_{kind}"))}
         for kind, path in paths.items():
             check_replaceable(path, MARKS[kind])
+        if smt_folder := config.getoption("claims_smt"):
+            smt_folder = smt_folder.absolute()
+            check_folder(smt_folder)
         baseline = config.getoption("baseline")
-        named = [path.resolve() for path in (*paths.values(), baseline) if path]
+        named = [path.resolve() for path in (*paths.values(), smt_folder, baseline) if path]
         if len(set(named)) < len(named):
             raise InputError("the baseline and each --claims-* output need a file of their own")
-        return cls(config, paths)
+        return cls(config, paths, smt_folder)
 
     @property
     def any(self) -> bool:
-        return bool(self.paths)
+        return bool(self.paths or self.smt_folder)
 
     def write(self, audit: Audit) -> list[str]:
         """Returns what could not be written."""
@@ -40,7 +45,7 @@ class Outputs:
             if add_property := getattr(plugin, "add_global_property", None):  # the --junitxml writer
                 for claim in audit.claims:
                     add_property(claim.id, claim.verdict)
-        problems = []
+        problems = write_queries(self.smt_folder, audit) if self.smt_folder else []
         for kind, path in self.paths.items():
             try:
                 write_text(path, _render(kind, audit))

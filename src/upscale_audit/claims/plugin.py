@@ -26,6 +26,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     option("--claims-json", type=Path, metavar="FILE", help="Write the verdicts and their checks as JSON.")
     option("--claims-html", type=Path, metavar="FILE", help="Write the audit as one self-contained page.")
     option("--claims-markdown", type=Path, metavar="FILE", help="Write a summary for a CI job's page.")
+    option("--claims-smt", type=Path, metavar="DIR", help="Write each query to the solver as an SMT-LIB file.")
     option("--claims-detail", action="store_true", help="Show every check of every claim.")
     option("--claims-ledger", type=Path, metavar="DIR", help="Read the ledger from this folder.")
     option("--claims-census", type=Path, help=argparse.SUPPRESS)

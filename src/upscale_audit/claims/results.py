@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, computed_field
+from pydantic import BaseModel, Field, computed_field
 
 from upscale_audit.claims.verdicts import STANDING, Evidence, Outcome, Verdict, check_verdict
 
@@ -33,6 +33,16 @@ class Proof(BaseModel):
     premises: list[str]
     goal: str
     by_definition: bool = False
+
+
+class Query(BaseModel):
+    """One question to the solver, for --claims-smt."""
+
+    purpose: str  # a word for the file's name
+    asks: str
+    statement: str
+    script: str | None = None  # in SMT-LIB
+    problem: str = ""  # why there is no script
 
 
 class Finding(BaseModel):
@@ -88,6 +98,7 @@ class CheckResult(BaseModel):
     inputs: dict[str, str] = {}  # name -> checksum
     options: list[str] = []  # what a command needs to repeat it, such as --data=DIR
     figures_read: list[str] = []  # "claim/name"
+    queries: list[Query] = Field(default=[], exclude=True)  # They have files of their own.
 
     @computed_field  # type: ignore[prop-decorator]
     @property

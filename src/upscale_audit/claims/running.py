@@ -1,7 +1,7 @@
 """The hooks that run one check and attach its result to pytest's report, where xdist can carry it."""
 
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 import pytest
 
@@ -9,6 +9,7 @@ from upscale_audit.claims.check import Check
 from upscale_audit.claims.judging import judge
 from upscale_audit.claims.ledger import Ledger
 from upscale_audit.claims.markers import Marker, read_marker
+from upscale_audit.claims.queries import gathering
 from upscale_audit.claims.results import CheckResult
 from upscale_audit.claims.verdicts import EARNS
 from upscale_audit.console import plain
@@ -45,14 +46,14 @@ class Runner:
             return (yield)
         result = CheckResult(test=item.nodeid, claim=marker.id, evidence=marker.evidence)
         item.stash[MARKER], item.stash[CHECK] = marker, Check(self._ledger, result)
-        with exit_on_bad_input():
+        with exit_on_bad_input(), _gathering_queries(item):
             return (yield)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
         if CHECK not in item.stash:
             return (yield)
-        with exit_on_bad_input():
+        with exit_on_bad_input(), _gathering_queries(item):
             yield
         _conclude(item.stash[MARKER], item.stash[CHECK].result)
 
@@ -73,8 +74,13 @@ class Runner:
         if call.when == "teardown":
             facts = {"claim": result.claim, "evidence": result.evidence, "outcome": result.outcome}
             report.user_properties += [*facts.items(), ("check_verdict", result.verdict or "none")]
-            report.__dict__["claim_check"] = result.model_dump()
+            queries = [query.model_dump() for query in result.queries]
+            report.__dict__["claim_check"] = result.model_dump() | {"queries": queries}
         return report
+
+
+def _gathering_queries(item: pytest.Item) -> AbstractContextManager[None]:
+    return gathering(item.stash[CHECK].result.queries if item.config.getoption("claims_smt") else None)
 
 
 def _conclude(marker: Marker, result: CheckResult) -> None:

@@ -26,6 +26,7 @@ def verify(
     claims_json: Annotated[Path | None, Option(metavar="FILE", help="Write the verdicts as JSON.")] = None,
     claims_html: Annotated[Path | None, Option(metavar="FILE", help="Write the audit as one page.")] = None,
     claims_markdown: Annotated[Path | None, Option(metavar="FILE", help="Write a summary for a CI job.")] = None,
+    claims_smt: Annotated[Path | None, Option(metavar="DIR", help="Write each solver query as SMT-LIB.")] = None,
     junitxml: Annotated[Path | None, Option(metavar="FILE", help="Write JUnit XML, with the verdicts.")] = None,
     fail_on: Annotated[list[str] | None, Option(metavar="VERDICT", help="Fail if a claim gets it.")] = None,
     baseline: Annotated[Path | None, Option(metavar="FILE", help="Fail if a verdict differs from it.")] = None,
@@ -35,6 +36,7 @@ def verify(
     repeated = {"claim": [*(claim or []), *(also or [])] or ["*"], "db": db or [], "fail-on": fail_on or []}
     single = {"data": data, "card-onnx": card_onnx, "baseline": baseline, "junitxml": junitxml}
     single |= {"claims-json": claims_json, "claims-html": claims_html, "claims-markdown": claims_markdown}
+    single |= {"claims-smt": claims_smt}
     options = [f"--{name}={value}" for name, values in repeated.items() for value in values]
     options += [f"--{name}={value}" for name, value in single.items() if value]
     if junitxml:
