@@ -6,7 +6,7 @@ import z3
 from hypothesis import strategies as st
 
 from upscale_audit.blocks.formulas import comoment
-from upscale_audit.claims.proofs import for_every, prove
+from upscale_audit.claims.proofs import for_every, named, prove
 from upscale_audit.evidence import symbolic as real
 from upscale_audit.evidence.strategies import STRIPES, Pair, blocks, pairs
 
@@ -15,24 +15,25 @@ claim = pytest.mark.claim
 
 @claim("luminance.rho-ignores-level-and-spread", "proof", expect="holds")
 def test_rho_is_bounded_and_ignores_brightness_and_spread(check):
-    textured, rho = [*real.COVARIANCE, real.spread > 0], real.covariance / real.spread
+    textured, rho = [*real.COVARIANCE, real.NOT_FLAT], real.rho
     real.prove_covariance_bound(check)
-    prove(check, "−1 ≤ ρ ≤ 1", given=textured, then=z3.And(rho >= -1, rho <= 1))
+    prove(check, "−1 ≤ ρ ≤ 1, if neither block is flat", given=textured, then=z3.And(rho >= -1, rho <= 1))
 
     # The sums of gain · y + offset, from the sums of y.
     n, gain, offset, x, y, yy, xy = z3.Reals("n gain offset sum_x sum_y sum_yy sum_xy")
-    new_y, new_xy = gain * y + n * offset, gain * xy + offset * x
-    new_yy = gain**2 * yy + 2 * gain * offset * y + n * offset**2
+    new_y = named("new_sum_y", gain * y + n * offset)
+    new_xy = named("new_sum_xy", gain * xy + offset * x)
+    new_yy = named("new_sum_yy", gain**2 * yy + 2 * gain * offset * y + n * offset**2)
     prove(
         check,
-        "a gain and an offset multiply the covariance by the gain, and the variance by its square",
+        "a positive gain and an offset multiply the covariance by the gain, and the variance by its square",
         given=[n >= 1, gain > 0],
         then=z3.And(
             comoment(n, new_xy, x, new_y) == gain * comoment(n, xy, x, y),
             comoment(n, new_yy, new_y, new_y) == gain**2 * comoment(n, yy, y, y),
         ),
     )
-    new_rho = gain * real.covariance / (real.sigma_x * (gain * real.sigma_y))
+    new_rho = named("new_rho", gain * real.covariance / (real.sigma_x * (gain * real.sigma_y)))
     prove(check, "a positive gain then cancels out of ρ", given=[*textured, gain > 0], then=new_rho == rho)
     check.note("ρ is undefined for a flat block, and a negative gain flips its sign.")
 
@@ -55,6 +56,7 @@ def test_equal_means_and_deviations_do_not_force_rho_to_be_one(check):
     exact = Pair(STRIPES, STRIPES.T).exact
     same_moments = (exact.mean_x, exact.variance_x) == (exact.mean_y, exact.variance_y)
     rho = exact.covariance / exact.variance_x
+    check.ranges_over("one pair of 8-bit blocks, in exact fractions")
     check.finding(same_moments and rho != 1, f"Upright and level stripes share μ and σ, and have ρ = {rho} exactly.")
 
 

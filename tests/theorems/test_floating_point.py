@@ -31,6 +31,7 @@ def block_with_sum(total):
 @claim("luminance.float-key-is-exact", "proof", expect="holds")
 def test_the_search_key_is_exact_for_every_pair_of_means(check):
     c1 = float(formulas.C1)
+    check.ranges_over(f"every pair of means of 8-bit 8×8 blocks, each rounded at most once, in float64, with C1 = {c1}")
     for scale, means, constant in (("on [0, 1]", SUMS / WHITE, c1), ("as our integer sums", SUMS * 1.0, c1 * WHITE**2)):
         wrong = wrong_answers(means, constant)
         check.finding(wrong == 0, f"All {len(SUMS):,}² pairs of means {scale}, in float64: {wrong:,} wrong answers.")
@@ -52,6 +53,7 @@ def test_the_shipped_key_tells_neighbouring_means_apart(check):
 def test_the_filter_drops_only_black_blocks(check):
     threshold = check.printed("threshold")
     assert float(threshold) == BLACK, "our queries use another threshold"
+    check.ranges_over("the mean of every 8-bit 8×8 block, in exact fractions")
     dropped = [total for total in range(WHITE + 1) if Fraction(total, WHITE) <= threshold.value]
     check.finding(
         dropped == [0], f"Of all {WHITE + 1:,} sums of an 8-bit block it drops {dropped}; the next mean is 1/{WHITE:,}."
@@ -71,6 +73,7 @@ def test_shipped_means_pass_the_filter_unless_black(check):
 @claim("luminance.exceptions-are-rounding", "proof", expect="holds")
 def test_terms_one_step_off_each_way_multiply_to_one(check):
     step = Fraction(1, 2**52)
+    check.ranges_over("one triple of float64 values, 1 and 1 ± 2⁻⁵², in every order")
     check.matches("step", step, label="2⁻⁵²")
     products = {a * b * c for a, b, c in permutations([1.0, float(1 + step), float(1 - step)])}
     check.finding(

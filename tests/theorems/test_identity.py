@@ -3,7 +3,7 @@
 import pytest
 import z3
 
-from upscale_audit.claims.proofs import for_every, prove, prove_iff, solve
+from upscale_audit.claims.proofs import for_every, named, prove, prove_iff, solve, witness
 from upscale_audit.evidence import symbolic as real
 from upscale_audit.evidence.strategies import pairs
 
@@ -17,10 +17,9 @@ def test_bounded_terms_with_a_product_of_one_are_each_one(check):
     product_is_one, each_is_one = z3.Product(terms) == 1, z3.And([term == 1 for term in terms])
     statement = "three terms in (0, 1] have the product 1 exactly when each is 1"
     prove_iff(check, statement, given=at_most_one + positive, left=product_is_one, right=each_is_one)
-    real.prove_product_forces_ones(check)
-
-    assert solve(*at_most_one, product_is_one, terms[0] == -1, terms[1] == -1, terms[2] == 1) is not None
-    check.note("A lower bound is needed: (−1, −1, 1) also multiplies to 1.")
+    with check.beside():
+        unbounded = [*at_most_one, product_is_one, z3.Not(each_is_one)]
+        assert witness(check, "without a lower bound, other terms multiply to 1 too", such_that=unbounded)
 
 
 @claim("luminance.product-of-bounded-terms", "property")
@@ -35,6 +34,7 @@ def test_shipped_terms_with_a_product_of_one_are_each_one(check):
 def test_ssim_is_one_exactly_when_all_three_terms_are(check):
     real.prove_bounds(check)
     real.prove_product_forces_ones(check)
+    check.note("L, C and S lie within the bounds on l, c and s, so the last proof covers SSIM = L·C·S.")
 
 
 @claim("luminance.joint-identity", "property")
@@ -51,10 +51,10 @@ def test_ssim_is_one_exactly_when_the_pixels_are_the_same(check):
     real.prove_product_forces_ones(check)
 
     # The mean of (x − y)², written with the blocks' moments. It needs no ρ, so flat blocks are covered.
-    error = (real.mu_x - real.mu_y) ** 2 + real.sigma_x**2 + real.sigma_y**2 - 2 * real.covariance
+    error = named("error", (real.mu_x - real.mu_y) ** 2 + real.sigma_x**2 + real.sigma_y**2 - 2 * real.covariance)
     prove_iff(
         check,
-        "L = C = S = 1 exactly when the mean squared difference is 0, for flat blocks too",
+        "L = C = S = 1 exactly when the error is 0, for flat blocks too",
         given=real.MEANS + real.DEVIATIONS + real.COVARIANCE,
         left=z3.And(real.L == 1, real.C == 1, real.S == 1),
         right=error == 0,
@@ -64,7 +64,7 @@ def test_ssim_is_one_exactly_when_the_pixels_are_the_same(check):
     xx, yy, xy = z3.Reals("mean_xx mean_yy mean_xy")
     definitions = [real.sigma_x**2 == xx - real.mu_x**2, real.sigma_y**2 == yy - real.mu_y**2]
     definitions.append(real.covariance == xy - real.mu_x * real.mu_y)
-    prove(check, "those moments do give the mean of (x − y)²", given=definitions, then=error == xx - 2 * xy + yy)
+    prove(check, "the error is the mean of x² − 2xy + y²", given=definitions, then=error == xx - 2 * xy + yy)
 
     total, x, y = z3.Reals("total x y")
     prove_iff(
@@ -74,6 +74,7 @@ def test_ssim_is_one_exactly_when_the_pixels_are_the_same(check):
         left=total + (x - y) ** 2 == 0,
         right=z3.And(total == 0, x == y),
     )
+    check.note("We chain these: SSIM = 1, each term is 1, the mean of (x − y)² is 0, and each pixel is the same.")
 
 
 @claim("luminance.pixel-identity", "property")

@@ -7,25 +7,40 @@ from hypothesis import strategies as st
 
 from upscale_audit import mask
 from upscale_audit.blocks import formulas
-from upscale_audit.claims.proofs import for_every, prove, prove_iff, solve
+from upscale_audit.claims.proofs import for_every, named, prove, prove_iff, witness
 from upscale_audit.evidence.strategies import Pair, blocks, pairs
 from upscale_audit.masking.classifier import at_risk
 
 claim = pytest.mark.claim
 
-# One block, by its sums on the 8-bit scale. σ is the deviation of its pixels once they are divided by 255.
-total, squares, root, sigma = z3.Reals("total squares root sigma")
-ONE_BLOCK = [
-    *(root >= 0, root * root == formulas.comoment(64, squares, total, total)),
-    *(sigma >= 0, sigma * sigma == squares / 255**2 / 64 - (total / 255 / 64) ** 2),
-]
-comp_contrast = formulas.comp_contrast(root, 64, z3.RealVal(255))
+
+def one_block(side):
+    """Premises that tie a block's σ and its comp_contrast to its two sums on the 8-bit scale, and those two terms."""
+    total, squares, root, sigma = z3.Reals(f"total squares root sigma_{side}")
+    variance = squares / 255**2 / 64 - (total / 255 / 64) ** 2  # of its pixels once they are divided by 255
+    premises = [root >= 0, root * root == formulas.comoment(64, squares, total, total)]
+    premises += [sigma >= 0, sigma * sigma == variance]
+    return premises, sigma, named(f"comp_contrast_{side}", formulas.comp_contrast(root, 64, z3.RealVal(255)))
 
 
 @claim("masking.contrast-is-scaled-sigma", "proof", expect="holds")
 def test_contrast_over_255_is_sigma(check):
     scale = int(check.printed("scale"))
-    prove(check, f"comp_contrast / {scale} = σ", given=ONE_BLOCK, then=comp_contrast / scale == sigma)
+    premises, sigma, contrast = one_block("gt")
+    prove(
+        check, f"comp_contrast_gt / {scale} = σ_gt", given=premises, then=contrast / scale == sigma, by_definition=True
+    )
+
+
+@claim("masking.reconstruction-sigma-is-exact", "proof", expect="holds")
+def test_the_reconstructions_contrast_over_255_is_its_sigma(check):
+    scale = int(check.printed("scale", of="masking.contrast-is-scaled-sigma"))
+    premises, sigma, contrast = one_block("notta")
+    statement = f"comp_contrast_notta / {scale} = σ_notta"
+    prove(check, statement, given=premises, then=contrast / scale == sigma, by_definition=True)
+    check.note(
+        "This takes comp_contrast_notta to be RMS contrast. The report's sanity query checks only the original's."
+    )
 
 
 @claim("masking.contrast-is-scaled-sigma", "property")
@@ -43,10 +58,10 @@ def test_two_deviations_can_give_the_same_contrast_term(check):
     def contrast(truth, seen):
         return formulas.contrast(truth * truth, seen * seen, truth * seen, z3.RealVal(formulas.C2))
 
-    truth, low, high = z3.RealVal("0.1"), z3.RealVal("0.05"), z3.Real("high")
-    model = solve(high > low, high <= 0.5, contrast(truth, high) == contrast(truth, low))
-    other = model and model[high].as_decimal(4).rstrip("?")
-    check.finding(model is not None, f"With σ_gt = 0.1, Z3 finds that σ_notta = 0.05 and {other}… give exactly one C.")
+    truth, low, high = z3.Reals("sigma_gt low high")
+    at_low, at_high = named("C_low", contrast(truth, low)), named("C_high", contrast(truth, high))
+    two_roots = [truth == 0.1, low == 0.05, low < high, high <= 0.5, at_low == at_high]
+    witness(check, "two values of σ_notta, low and high, give the same C against one σ_gt", such_that=two_roots)
     with check.beside():
         first, second = z3.Reals("first second")
         same = [first >= 0, second >= 0, contrast(z3.RealVal(0), first) == contrast(z3.RealVal(0), second)]
@@ -66,8 +81,10 @@ def test_shipped_contrast_falls_on_both_sides_of_the_originals_deviation(check):
 @claim("masking.needs-no-ground-truth", "proof", expect="holds")
 def test_the_rule_is_decided_by_the_reconstruction_alone(check):
     sigma_stat = z3.Real("sigma_stat")
-    statement = "the rule, computed from the reconstruction's two sums and nothing else, is σ_notta ≤ σ_stat"
-    prove_iff(check, statement, given=ONE_BLOCK, left=at_risk(comp_contrast, sigma_stat), right=sigma <= sigma_stat)
+    premises, sigma, contrast = one_block("notta")
+    statement = "the rule, computed from σ_stat and the reconstruction's two sums, is σ_notta ≤ σ_stat"
+    rule = at_risk(contrast, sigma_stat)
+    prove_iff(check, statement, given=premises, left=rule, right=sigma <= sigma_stat, by_definition=True)
     check.note("Choosing σ_stat does need originals, and the report scores the rule only where σ_gt ≤ 0.16.")
 
 

@@ -10,11 +10,16 @@ from upscale_audit.evidence import symbolic as real
 from upscale_audit.evidence.strategies import STRIPES, Pair, pairs
 
 claim = pytest.mark.claim
+ONE_PAIR = "one pair of 8-bit blocks, in exact fractions, with the constants of Wang et al. (2004)"
+
+
+def black_and_white_with(*greys):
+    return np.uint8([0, 255] * 31 + list(greys)).reshape(8, 8)
 
 
 @claim("luminance.one-iff-equal-means", "proof", expect="holds")
 def test_luminance_is_one_exactly_when_the_means_are_equal(check):
-    statement = "L = 1 exactly when μx = μy, over the reals and for every positive C1"
+    statement = "L = 1 exactly when μ_x = μ_y, for means of 0 or more and any positive c1"
     prove_iff(check, statement, given=real.MEANS, left=real.L == 1, right=real.mu_x == real.mu_y)
     check.note("It also holds in float64 for 8-bit blocks, but not in float32: see luminance.float-key-is-exact.")
 
@@ -28,8 +33,17 @@ def test_shipped_luminance_is_one_exactly_when_the_means_are_equal(check):
 
 @claim("luminance.contrast-one-iff-equal-sigmas", "proof", expect="holds")
 def test_contrast_is_one_exactly_when_the_deviations_are_equal(check):
-    statement = "C = 1 exactly when σx = σy, over the reals and for every positive C2"
+    statement = "C = 1 exactly when σ_x = σ_y, for deviations of 0 or more and any positive c2"
     prove_iff(check, statement, given=real.DEVIATIONS, left=real.C == 1, right=real.sigma_x == real.sigma_y)
+    with check.beside():
+        pair = Pair(black_and_white_with(127, 127), black_and_white_with(127, 128))
+        gap, contrast = pair.exact.variance_y - pair.exact.variance_x, pair.terms.contrast.item()
+        finding = check.finding(
+            (contrast == 1) == (gap == 0),
+            "The same in float64. Take two 8-bit blocks of 31 black and 31 white pixels, one with 127 and 127 besides, "
+            f"and one with 127 and 128. Their variances differ by {gap} exactly, and C == {contrast}.",
+        )
+        assert finding.outcome == "fails", "these blocks are no longer a counterexample"
 
 
 @claim("luminance.contrast-one-iff-equal-sigmas", "property")
@@ -40,14 +54,6 @@ def test_shipped_contrast_is_one_when_the_deviations_are_equal(check):
             assert pair.terms.contrast == 1
         if pair.terms.contrast == 1:
             assert abs(float(pair.exact.variance_x) ** 0.5 - float(pair.exact.variance_y) ** 0.5) < 1e-8
-
-    def ties_with_next(sigma):
-        variance = np.floor((sigma * 64 * 255) ** 2) + np.arange(1000)
-        spread = np.sqrt(variance * (variance + 1))
-        return (formulas.contrast(variance, variance + 1, spread, float(formulas.C2) * (64 * 255) ** 2) == 1).any()
-
-    assert ties_with_next(0.49) and not ties_with_next(0.16)
-    check.note("In float64 the converse is not exact: near σ = 0.49, variances one integer step apart give C == 1.0.")
 
 
 @claim("luminance.terms-at-most-one", "proof", expect="holds")
@@ -67,9 +73,11 @@ def test_the_structure_term_can_be_negative(check):
     pair = Pair(STRIPES, 255 - STRIPES)
     assert pair.exact.variance_x == pair.exact.variance_y  # so σx·σy is a fraction too
     structure = formulas.structure(pair.exact.covariance, pair.exact.variance_x, formulas.C3)
+    check.ranges_over(ONE_PAIR)
     check.finding(structure > 0, f"Stripes against their inverse give S = {structure} exactly.")
-    with check.beside():
-        assert real.prove_bounds(check) and real.prove_product_forces_ones(check)
+    with check.repair():
+        real.prove_bounds(check)
+        real.prove_product_forces_ones(check)  # the one step of the report that used the false premise
     printed = check.printed("ssim_s_notta", of="luminance.worst-block")
     assert printed.high < 0
     check.refute(
@@ -78,6 +86,7 @@ def test_the_structure_term_can_be_negative(check):
         assuming="S = (covariance + C3) / (σx·σy + C3), as Wang et al. define it, with no clamp.",
         repaired="L and C lie in (0, 1], and S lies in (−1, 1].",
         conclusion="It survives. Since L and C are positive, a product of 1 forces S to be positive too.",
+        repair_carries=True,
         grids={"original": pair.x, "reconstruction": pair.y},
     )
 
@@ -91,9 +100,8 @@ def test_shipped_terms_keep_the_repaired_bounds(check):
 
 @claim("luminance.structure-one-iff-rho-one", "proof", expect="holds")
 def test_structure_is_one_exactly_when_rho_is_one(check):
-    textured = [*real.COVARIANCE, real.spread > 0]
-    rho = real.covariance / real.spread
-    prove_iff(check, "S = 1 exactly when ρ = 1, if no block is flat", given=textured, left=real.S == 1, right=rho == 1)
+    statement = "S = 1 exactly when ρ = 1, if neither block is flat"
+    prove_iff(check, statement, given=[*real.COVARIANCE, real.NOT_FLAT], left=real.S == 1, right=real.rho == 1)
     with check.beside():
         flat = [*real.COVARIANCE, real.sigma_x == 0]
         assert prove(check, "a flat block gives S = 1 against any block", given=flat, then=real.S == 1)
@@ -113,6 +121,7 @@ def test_a_tie_in_luminance_can_go_with_a_negative_ssim(check):
     luminance = formulas.luminance(exact.mean_x, exact.mean_y, formulas.C1)
     contrast = formulas.contrast(exact.variance_x, exact.variance_y, exact.variance_x, formulas.C2)
     ssim = luminance * contrast * formulas.structure(exact.covariance, exact.variance_x, formulas.C3)
+    check.ranges_over(ONE_PAIR)
     check.finding(luminance == 1 and ssim < 0, f"Stripes and their inverse have L = {luminance} and SSIM = {ssim}.")
 
 

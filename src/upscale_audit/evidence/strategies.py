@@ -1,7 +1,7 @@
 """Pairs of 8-bit blocks for Hypothesis. Random blocks almost never tie, so most of these are built to."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 from hypothesis import strategies as st
@@ -12,6 +12,10 @@ from upscale_audit.evidence.oracle import Moments, exact_moments
 from upscale_audit.images.read import Pixels
 
 STRIPES = np.tile(np.array([0, 255], np.uint8), (SIDE, SIDE // 2))
+
+# Hypothesis validates each new strategy, which costs more than a draw. So these and `blocks()` are built once.
+RELATIONS = st.sampled_from(["unrelated", "same", "shuffled", "moved", "brighter", "stretched", "inverted"])
+ONE_IN_THREE = st.sampled_from([False, False, True])
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,7 @@ def _from_bytes(content: bytes) -> Pixels:
     return np.frombuffer(content, np.uint8).reshape(SIDE, SIDE)
 
 
+@cache
 def blocks() -> st.SearchStrategy[Pixels]:
     noise = st.binary(min_size=AREA, max_size=AREA).map(_from_bytes)
     levels = st.sampled_from([0, 255]) | st.integers(0, 255)
@@ -54,7 +59,7 @@ def blocks() -> st.SearchStrategy[Pixels]:
 def pairs(draw: st.DrawFn) -> Pair:
     x = draw(blocks())
     y = x.astype(int).ravel()
-    match draw(st.sampled_from(["unrelated", "same", "shuffled", "moved", "brighter", "stretched", "inverted"])):
+    match draw(RELATIONS):
         case "unrelated":
             y = draw(blocks()).astype(int).ravel()
         case "shuffled":  # the same mean and deviation
@@ -68,7 +73,7 @@ def pairs(draw: st.DrawFn) -> Pair:
             y = (y - y.min()) * draw(st.integers(1, 255 // max(1, np.ptp(y))))
         case "inverted":  # ρ = −1
             y = 255 - y
-    if draw(st.sampled_from([False, False, True])):  # a near miss: one pixel off by one
+    if draw(ONE_IN_THREE):  # a near miss: one pixel off by one
         at = draw(st.integers(0, AREA - 1))
         y[at] += 1 if y[at] < 255 else -1
     return Pair(x, y.astype(np.uint8).reshape(SIDE, SIDE))

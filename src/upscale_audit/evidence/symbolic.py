@@ -4,29 +4,39 @@ import z3
 
 from upscale_audit.blocks import formulas
 from upscale_audit.claims.check import Check
-from upscale_audit.claims.proofs import prove
+from upscale_audit.claims.proofs import named, prove
 
 mu_x, mu_y, sigma_x, sigma_y, covariance = z3.Reals("mu_x mu_y sigma_x sigma_y covariance")
 c1, c2, c3 = z3.Reals("c1 c2 c3")
 
 spread = sigma_x * sigma_y
-L = formulas.luminance(mu_x, mu_y, c1)
-C = formulas.contrast(sigma_x * sigma_x, sigma_y * sigma_y, spread, c2)
-S = formulas.structure(covariance, spread, c3)
+L = named("L", formulas.luminance(mu_x, mu_y, c1))
+C = named("C", formulas.contrast(sigma_x * sigma_x, sigma_y * sigma_y, spread, c2))
+S = named("S", formulas.structure(covariance, spread, c3))
+rho = named("rho", covariance / spread)
 
 MEANS = [mu_x >= 0, mu_y >= 0, c1 > 0]
 DEVIATIONS = [sigma_x >= 0, sigma_y >= 0, c2 > 0]
 COVARIANCE = [sigma_x >= 0, sigma_y >= 0, c3 > 0, covariance * covariance <= spread * spread]
+NOT_FLAT = spread > 0
 
 
 def prove_covariance_bound(check: Check) -> bool:
     """The premise in COVARIANCE (Cauchy–Schwarz), by induction over the pixels. With no pixel, all sums are 0."""
+
+    def bounded(xx: z3.ArithRef, yy: z3.ArithRef, xy: z3.ArithRef) -> list[z3.BoolRef]:
+        return [xx >= 0, yy >= 0, xy * xy <= xx * yy]
+
     xx, yy, xy, dx, dy = z3.Reals("xx yy xy dx dy")
+    check.note(
+        "xx, yy and xy add up the products of the pixels' deviations dx and dy, starting from 0. So by induction, "
+        "which is our step and not the solver's, covariance² ≤ (σ_x·σ_y)² for blocks of any size."
+    )
     return prove(
         check,
-        "covariance² ≤ σx²σy² survives adding a pixel, so it holds for blocks of any size",
-        given=[xx >= 0, yy >= 0, xy * xy <= xx * yy],
-        then=(xy + dx * dy) * (xy + dx * dy) <= (xx + dx * dx) * (yy + dy * dy),
+        "the bound xy² ≤ xx·yy survives adding a pixel",
+        given=bounded(xx, yy, xy),
+        then=z3.And(bounded(xx + dx * dx, yy + dy * dy, xy + dx * dy)),
     )
 
 
@@ -42,10 +52,11 @@ def prove_bounds(check: Check) -> bool:
 
 
 def prove_product_forces_ones(check: Check) -> bool:
+    """For any three numbers within the bounds of `prove_bounds`, and so for L, C and S."""
     first, second, third = z3.Reals("l c s")
     return prove(
         check,
-        "with L and C in (0, 1] and S in (−1, 1], the product is 1 exactly when each term is 1",
+        "with l and c in (0, 1] and s in (−1, 1], the product is 1 exactly when each is 1",
         given=[first > 0, first <= 1, second > 0, second <= 1, third > -1, third <= 1],
         then=(first * second * third == 1) == z3.And(first == 1, second == 1, third == 1),
     )
