@@ -12,6 +12,7 @@ from upscale_audit.claims.markers import USAGE
 from upscale_audit.claims.recording import Recorder
 from upscale_audit.claims.running import CHECK, Runner, exit_on_bad_input
 from upscale_audit.claims.settings import SETTINGS, Settings
+from upscale_audit.claims.startup import import_hypothesis_plainly
 from upscale_audit.claims.verdicts import VERDICTS
 from upscale_audit.errors import InputError
 
@@ -41,6 +42,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", f"{USAGE}: ties a test to a claim in the ledger")
+    import_hypothesis_plainly(config)
     folder = (config.getoption("claims_ledger") or config.rootpath / config.getini("claims_ledger")).absolute()
     with exit_on_bad_input():
         if unknown := [verdict for verdict in config.getoption("fail_on") if verdict not in VERDICTS]:

@@ -42,7 +42,7 @@ def subterms(terms: Iterable[Term]) -> Iterator[tuple[Term, list[int]]]:
 
 def is_unknown(term: Term) -> bool:
     """A variable, or a call of a function that the solver may choose."""
-    return operator(term) == z3.Z3_OP_UNINTERPRETED
+    return bool(z3.is_app_of(term, z3.Z3_OP_UNINTERPRETED))
 
 
 def whole_exponent(power: Term) -> int | None:
