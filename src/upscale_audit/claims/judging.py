@@ -24,13 +24,13 @@ def judge(result: CheckResult) -> Judgement:
     outcomes = {case.outcome for case in cases.values()}
     if declared.outcome == "holds" or len(outcomes) == 1:
         return declared
-    parts = []
-    for outcome in sorted(outcomes, key=lambda outcome: outcome != declared.outcome):
-        names = [f"“{name}”" for name, case in cases.items() if case.outcome == outcome]
-        if outcome == declared.outcome:
-            names[0] = f"the declared {names[0]}"
-        parts.append(f"{SAID[outcome]} under {', '.join(names)}")
-    reason = f"It depends on the reading, which only the authors can settle: it {', and '.join(parts)}."
+    name, *others = cases
+    contrary = next(other for other in others if cases[other].outcome != declared.outcome)
+    kinder = next((other for other in others if cases[other].outcome == "holds"), contrary)
+    reason = (
+        f"It depends on the reading, which only the authors can settle: it {SAID[declared.outcome]} under the declared "
+        f"“{name}”, and {SAID[cases[kinder].outcome]} under “{kinder}”."
+    )
     return Judgement("inconclusive", f"{reason} {declared.reason}".strip())
 
 
@@ -74,12 +74,14 @@ def _judge_case(findings: list[Finding], case: dict[str, str]) -> Judgement:
     ]
     own = [finding for finding in findings if finding.counts]
     outcome = weakest(own)
-    if outcome == "inconclusive":
-        reasons = [finding.why or finding.text for finding in own if finding.outcome == "inconclusive"]
-        return Judgement(outcome, " ".join(f"{reason.rstrip('.')}." for reason in dict.fromkeys(reasons)))
-    if outcome == "holds":
-        for control in dict.fromkeys(finding.control for finding in findings if finding.control):
-            if weakest(finding for finding in findings if finding.control == control) == "holds":
-                reason = f"Its control, {control}, passes too. No sample would decide; a sharper test might."
-                return Judgement("inconclusive", reason)
-    return Judgement(outcome)
+    if outcome == "fails":
+        return Judgement(outcome)
+    reasons = []
+    for control in dict.fromkeys(finding.control for finding in findings if finding.control):
+        if weakest(finding for finding in findings if finding.control == control) == "holds":
+            lead = "It passes, but so does" if outcome == "holds" else "The test is passed by"
+            reasons.append(f"{lead} its control, {control}, so no sample would decide")
+    reasons += [finding.text for finding in own if finding.outcome == "inconclusive"]
+    if not reasons:
+        return Judgement("holds")
+    return Judgement("inconclusive", " ".join(f"{reason.rstrip('.')}." for reason in dict.fromkeys(reasons)))

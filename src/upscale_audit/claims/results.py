@@ -51,7 +51,6 @@ class Finding(BaseModel):
     role: Role = "claim"
     control: str | None = None  # the trivial rival that it is about
     readings: dict[str, str] = {}  # question -> the answer that it assumes
-    why: str = ""  # for an inconclusive estimate: what would decide
     measurement: Measurement | None = None
     proof: Proof | None = None
 
@@ -153,6 +152,10 @@ class ClaimResult(BaseModel):
             return check.refutation.counterexample
         failing = [finding.text for finding in check.findings if finding.counts and finding.outcome == "fails"]
         return check.reason or f"{failing[0].rstrip('.')}."
+
+    @property
+    def was_looked_at(self) -> bool:
+        return not self.partial or any(check.outcome != "not run" for check in self.checks)
 
     @property
     def deciding(self) -> list[CheckResult]:

@@ -1,7 +1,7 @@
 """`reconstruct`, `download` and `train`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from typer import Argument, Option
@@ -11,6 +11,9 @@ from upscale_audit.console import warn
 from upscale_audit.errors import InputError
 from upscale_audit.extras import require_extra
 from upscale_audit.files import data_folder
+
+if TYPE_CHECKING:
+    from upscale_audit.downloads.catalogue import Entry
 
 ASK_ABOVE_BYTES = 10**9
 
@@ -29,6 +32,10 @@ def reconstruct(
     reduce: Annotated[int, Option(min=1, max=16, help="Reduce by this factor first.")] = 2,
     kernel: Annotated[str, Option("--filter", help="The kernel that reduces.")] = "bicubic",
     tta: Annotated[bool, Option("--tta", help="Average 8 flips and turns; 8 times as slow.")] = False,
+    resize_back: Annotated[
+        Literal["lanczos", "upscayl"],
+        Option(help="How a network's output gets the original size. upscayl: Mitchell in linear light."),
+    ] = "lanczos",
     data: Data = None,
     max_value: MaxValue = None,
 ) -> None:
@@ -36,7 +43,7 @@ def reconstruct(
     from upscale_audit.upscalers.pipeline import Pipeline, load_upscaler
     from upscale_audit.upscalers.reconstruct import RECORD, reconstruct
 
-    pipeline = Pipeline(load_upscaler(model, data_folder(data)), reduce, kernel, tta)
+    pipeline = Pipeline(load_upscaler(model, data_folder(data)), reduce, kernel, tta, resize_back)
     if network := pipeline.upscaler.network:
         warn(f"Running {pipeline.upscaler.name} on: {network.device}")
     done = reconstruct(gt_dir, out_dir, pipeline, max_value=max_value, show_progress=True)
@@ -61,14 +68,18 @@ def download(
     if unknown := [name for name in names if name not in catalogue]:
         raise InputError(f"{unknown[0]}: is not one of {', '.join(catalogue)}")
     for name in names:
-        warn(f"{name}: {catalogue[name].about}\n  Size: {catalogue[name].size}\n  Terms: {catalogue[name].terms}")
-        if not all(file.checksum for file in catalogue[name].files):
-            warn("  No checksum is known, so the file cannot be checked against its publisher's.")
+        announce(name, catalogue[name])
     if not yes and sum(catalogue[name].bytes or 0 for name in names) > ASK_ABOVE_BYTES:
         typer.confirm("Download that much?", abort=True, err=True)
     for name in names:
         fetch(name, catalogue[name], folder)
         say(f"{name}: is in {folder}")
+
+
+def announce(name: str, entry: "Entry") -> None:
+    warn(f"{name}: {entry.about}\n  Size: {entry.size}\n  Terms: {entry.terms}")
+    if not all(file.checksum for file in entry.files):
+        warn("  No checksum is known, so the file cannot be checked against its publisher's.")
 
 
 def train(
@@ -78,12 +89,14 @@ def train(
     reading: Annotated[Literal["whole", "crop"], Option(help="Resample each image, or each crop alone.")] = "whole",
     seed: Annotated[int, Option(min=0)] = 0,
     epochs: Annotated[int, Option(min=1)] = 22,
+    schedule: Annotated[Literal["cosine", "constant"], Option(help="The learning rate's course.")] = "cosine",
 ) -> None:
     """Train the model card's network, and export it to ONNX."""
     require_extra("torch", "Training")
     from upscale_audit.card.patches import Reading, Task
     from upscale_audit.card.train import Recipe, train
 
-    trained = train(photos, output, Recipe(Task(task), Reading(reading), seed, epochs), show_progress=True)
+    recipe = Recipe(Task(task), Reading(reading), seed, epochs, schedule=schedule)
+    trained = train(photos, output, recipe, show_progress=True)
     say(f"{trained.onnx}: {trained.validation_accuracy:.4f} on the validation photographs.")
     finish(trained.skipped, "it was trained on the others")
