@@ -12,6 +12,7 @@ from upscale_audit.claims.markers import USAGE
 from upscale_audit.claims.recording import Recorder
 from upscale_audit.claims.running import CHECK, Runner, exit_on_bad_input
 from upscale_audit.claims.settings import SETTINGS, Settings
+from upscale_audit.claims.startup import import_hypothesis_plainly
 from upscale_audit.claims.verdicts import VERDICTS
 from upscale_audit.errors import InputError
 
@@ -26,6 +27,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     option("--claims-json", type=Path, metavar="FILE", help="Write the verdicts and their checks as JSON.")
     option("--claims-html", type=Path, metavar="FILE", help="Write the audit as one self-contained page.")
     option("--claims-markdown", type=Path, metavar="FILE", help="Write a summary for a CI job's page.")
+    option("--claims-smt", type=Path, metavar="DIR", help="Write each query to the solver as an SMT-LIB file.")
     option("--claims-detail", action="store_true", help="Show every check of every claim.")
     option("--claims-ledger", type=Path, metavar="DIR", help="Read the ledger from this folder.")
     option("--claims-census", type=Path, help=argparse.SUPPRESS)
@@ -40,6 +42,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", f"{USAGE}: ties a test to a claim in the ledger")
+    import_hypothesis_plainly(config)
     folder = (config.getoption("claims_ledger") or config.rootpath / config.getini("claims_ledger")).absolute()
     with exit_on_bad_input():
         if unknown := [verdict for verdict in config.getoption("fail_on") if verdict not in VERDICTS]:
