@@ -9,6 +9,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import tomllib
 from collections import Counter
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from upscale_audit.parallel import stream
 from upscale_audit.resources import resource
 
 PARTS = ("src", "sql", "fixtures", "tests", "conftest.py", "pytest.ini")
-BLIND_SPOTS = "docs/sabotage.md"  # lists the figures that nothing here can contradict, with the reasons
+OUT_OF_REACH = Path(__file__).with_name("out_of_reach.toml")
 
 
 def run(arguments, plant=None):
@@ -70,7 +71,7 @@ def main():
     parser.add_argument("--sample", type=int, help="Plant only this many, drawn with a fixed seed from every kind.")
     parser.add_argument("--only", default="", help="Plant only the faults whose kind or name matches this pattern.")
     options = parser.parse_args()
-    listed = re.findall(r"^\| `(\S+/\w+)` \|", resource(BLIND_SPOTS).read_text(), re.MULTILINE)
+    listed = tomllib.loads(OUT_OF_REACH.read_text("utf-8"))
     with tempfile.TemporaryDirectory() as empty:
         audits = {
             data: verdicts([], data) for data in [Path(empty), *([options.data.resolve()] if options.data else [])]

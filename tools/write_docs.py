@@ -1,7 +1,6 @@
 """Rewrites the blocks between `<!-- generated: NAME -->` and `<!-- end -->` in the docs, from a run of the suite."""
 
 import argparse
-import json
 import re
 import subprocess
 import sys
@@ -13,18 +12,20 @@ from upscale_audit.card.patches import Reading, Task
 from upscale_audit.card.split import is_test_image
 from upscale_audit.claims.results import Audit
 from upscale_audit.claims.text import tally
+from upscale_audit.claims.verdicts import VERDICTS
 from upscale_audit.evidence.experiments import ACCURACY_COLUMNS
 from upscale_audit.evidence.photos import gallery
 from upscale_audit.images.folders import find_files
 from upscale_audit.resources import resource
 
 BLOCK = re.compile(r"(<!-- generated: (.+?) -->\n)(.*?)(<!-- end -->)", re.DOTALL)
+MENTION = re.compile(rf"`(\w+\.[\w.-]+)`:\s({'|'.join(VERDICTS)})\b")  # such as `card.margin`: replicated
 DECIMAL = re.compile(r"-?\d+\.(\d+)")
 
 
-def run_suite(data=None):
-    with tempfile.TemporaryDirectory() as empty, tempfile.TemporaryDirectory() as scratch:
-        command = ["verify", "--data", data or empty, "--claims-json", answer := Path(scratch, "audit.json")]
+def run_suite(data):
+    with tempfile.TemporaryDirectory() as scratch:
+        command = ["verify", "--data", data, "--claims-json", answer := Path(scratch, "audit.json")]
         subprocess.run([sys.executable, "-m", "upscale_audit", *command], check=True, capture_output=True)
         return Audit.model_validate_json(answer.read_bytes())
 
@@ -33,29 +34,18 @@ def table(header, *rows):
     return "".join(f"| {' | '.join(map(str, row))} |\n" for row in (header, ["---"] * len(header), *rows))
 
 
-def verdict_table(offline, measured):
-    """`measured` maps each id to its verdict with the sample data."""
-    rows = [[f"`{claim.id}`", claim.verdict, measured.get(claim.id), claim.statement] for claim in offline.claims]
-    return table(["Claim", "Offline", "With the sample data", "Statement"], *rows)
+def verdict_table(audit):
+    rows = []
+    for verdict in VERDICTS:
+        ids = [f"`{claim.id}`" for claim in audit.claims if claim.verdict == verdict]
+        if ids:
+            rows.append([verdict, len(ids), ", ".join(ids)])
+    return table(["Verdict", "Claims", "Ids"], *rows)
 
 
-def refutations(audit):
-    found = [(claim, check.refutation) for claim in audit.claims for check in claim.checks if check.refutation]
-    return "\n".join(
-        f"**`{claim.id}`**: {claim.statement}\n\n"
-        + "".join(f"- *{name.capitalize()}:* {text}\n" for name, text in why.model_dump(exclude={"grids"}).items())
-        for claim, why in found
-    )
-
-
-def evidence(claim):
-    lines, tables = [], []
-    for check in claim.checks:
-        if check.evidence == "independent" or check.test.endswith("on_others"):
-            lines += [f"- {f.reading + ': ' if f.reading else ''}{f.text}\n" for f in check.findings]
-            tables += [f"\n{one.title}:\n\n{table(*one.rows)}" for one in check.tables]
-            lines += [f"- {note}\n" for note in check.notes if "rightly clears" in note]
-    return f"`{claim.id}`: **{claim.verdict}**\n\n" + "".join(lines + tables)
+def conclusions(audit):
+    statuses = "; ".join(f"{one.source.removeprefix('The ')}, **{one.status}**" for one in audit.conclusions)
+    return f"With the sample data, {tally(audit.claims)}.\nThe conclusions: {statuses}.\n"
 
 
 def own_card(data):
@@ -79,23 +69,10 @@ def own_card(data):
     )
 
 
-def generate(name, old, offline, audit, data):
-    """A block's text. Without data, what needs data is taken from `old`."""
-    if name == "verdicts":
-        kept = dict(re.findall(r"^\| `(\S+)` \| \w+ \| (\w+)", old, re.MULTILINE))
-        return verdict_table(offline, {claim.id: claim.verdict for claim in audit.claims} if audit else kept)
-    if name == "refutations":
-        return refutations(offline)
-    if audit is None:
-        return old
-    if name == "conclusions":
-        rows = [[one.source, one.statement, f"**{one.status}**"] for one in audit.conclusions]
-        return f"With the sample data, {tally(audit.claims)}.\n\n" + table(
-            ["Publication", "Conclusion", "Status"], *rows
-        )
+def generate(name, audit, data):
     if name == "own card":
         return own_card(data)
-    return evidence(next(claim for claim in audit.claims if claim.id == name))
+    return {"verdicts": verdict_table, "conclusions": conclusions}[name](audit)
 
 
 def same(old, new):
@@ -105,19 +82,22 @@ def same(old, new):
     return near and DECIMAL.sub("#", old) == DECIMAL.sub("#", new)
 
 
-def update(offline, audit=None, data=None, *, write=False):
-    """Returns the names of the stale blocks."""
+def update(audit, data, *, write):
+    """Returns what is stale: generated blocks, and prose that names a verdict which a claim no longer has."""
+    verdicts = {claim.id: claim.verdict for claim in audit.claims}
     stale = []
 
     def fresh(match):
-        text = generate(match[2], match[3], offline, audit, data)
-        stale.extend([] if same(match[3], text) else [match[2]])
+        text = generate(match[2], audit, data)
+        if not write and not same(match[3], text):
+            stale.append(match[2])
         return match[1] + text + match[4]
 
     for path in [resource("README.md"), *resource("docs").glob("*.md")]:
-        text = BLOCK.sub(fresh, path.read_text())
+        text = BLOCK.sub(fresh, path.read_text("utf-8"))
+        stale += [name for name, verdict in MENTION.findall(text) if verdicts.get(name) != verdict]
         if write:
-            path.write_text(text)
+            path.write_text(text, "utf-8")
     return stale
 
 
@@ -127,9 +107,9 @@ def main():
     parser.add_argument("--audit", type=Path, help="The --claims-json file of a run on that data, to save running it.")
     parser.add_argument("--check", action="store_true", help="Change nothing, and fail if a block is stale.")
     options = parser.parse_args()
-    audit = Audit.model_validate(json.loads(options.audit.read_text())) if options.audit else run_suite(options.data)
-    if (stale := update(run_suite(), audit, options.data, write=not options.check)) and options.check:
-        sys.exit(f"Stale in the docs: {', '.join(stale)}. Run `make docs ARGS=--data=DIR`.")
+    audit = Audit.model_validate_json(options.audit.read_bytes()) if options.audit else run_suite(options.data)
+    if stale := update(audit, options.data, write=not options.check):
+        sys.exit(f"Stale in the docs: {', '.join(stale)}. Run `make docs ARGS=--data=DIR`, and mend the prose.")
 
 
 if __name__ == "__main__":

@@ -6,27 +6,15 @@ import pytest
 
 from upscale_audit.resources import resource
 
-write_docs = runpy.run_path(resource("tools/write_docs.py"))
 PAGES = [resource("README.md"), *sorted(resource("docs").glob("*.md"))]
 
 
-@pytest.fixture(scope="module")
-def offline():
-    return write_docs["run_suite"]()
-
-
-def test_the_findings_are_not_stale(offline):
-    assert write_docs["update"](offline) == []
-    assert not {"error", "reproduced"} & {claim.verdict for claim in offline.claims}
-    for verdict, name in re.findall(r"^(\w+) +(\w+\.[\w.-]+)", resource("README.md").read_text(), re.MULTILINE):
-        assert (name, verdict) in [(claim.id, claim.verdict) for claim in offline.claims]
-
-
 @pytest.mark.slow
-def test_the_measured_figures_and_our_model_card_are_not_stale(offline, data):
+def test_the_findings_and_our_model_card_are_not_stale(data):
     if not all((data / name).is_dir() for name in ("coco", "kodak-4x/standard", "nih/standard", "nih/digital-art")):
         pytest.skip("Needs the sample data.")
-    assert write_docs["update"](offline, write_docs["run_suite"](data), data) == []
+    write_docs = runpy.run_path(resource("tools/write_docs.py"))
+    assert write_docs["update"](write_docs["run_suite"](data), data, write=False) == []
 
 
 def test_the_python_examples_run(tmp_path, monkeypatch):

@@ -73,7 +73,9 @@ def resample(table: Floats, statistic: Statistic, seed: int) -> Resampled:
     return Resampled(units, float(value), float(error), values[defined], errors[defined])
 
 
-def _values_and_errors(rows: Floats, counts: NDArray[Any], statistic: Statistic, steps: Floats) -> tuple[Floats, Floats]:
+def _values_and_errors(
+    rows: Floats, counts: NDArray[Any], statistic: Statistic, steps: Floats
+) -> tuple[Floats, Floats]:
     """For each line of `counts`, which says how often each row is drawn. The errors come from the delta method."""
     totals = (counts.astype(np.float64) @ rows).T
     values = np.asarray(statistic(totals), np.float64)

@@ -3,11 +3,12 @@
 from pathlib import Path
 
 import numpy as np
-import onnx
 
 
 def half_precision(path: Path, folder: Path) -> Path:
     """A copy in `folder` that stores its weights in 16 bits, and still computes in 32."""
+    import onnx  # late, so that one theorem does not wait for it
+
     model = onnx.load(path)
     for tensor in model.graph.initializer:
         if tensor.data_type == onnx.TensorProto.FLOAT:

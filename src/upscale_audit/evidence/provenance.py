@@ -11,7 +11,7 @@ def made_by(folder: Path) -> str:
         return "has no record of how it was made, so we take its name on trust."
     weights = " ".join(checksum[:12] for checksum in record.get("weights_sha256", []))
     reduction = f"a {record.get('reduce')}× {record.get('filter')} reduction"
-    return f"made with {record.get('model')} ({weights}) after {reduction}, and resized back by {record['resize_back']}."
+    return f"made with {record.get('model')} ({weights}) after {reduction}, resized back by {record['resize_back']}."
 
 
 def wrong_maker(folder: Path, model: str) -> str | None:
