@@ -14,6 +14,7 @@ from upscale_audit.resources import resource
 def private_folders(tmp_path_factory, monkeypatch):
     """No unit test, and no command that it starts, sees the user's data or cache."""
     monkeypatch.setenv("UPSCALE_AUDIT_CACHE", str(tmp_path_factory.mktemp("cache")))
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")  # PyTorch's threads spin when the tests already fill the cores.
     for name in [name for name in os.environ if name.startswith(("UPSCALE_AUDIT_DATA", "PYTEST_XDIST"))]:
         monkeypatch.delenv(name)
 

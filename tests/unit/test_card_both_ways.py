@@ -225,4 +225,4 @@ def test_it_can_fail(run_check, name):
     ],
 )
 def test_a_control_that_passes_too_takes_the_credit_away(run_check, name, world):
-    assert "passes too" in judge(run_check(name, world)).reason
+    assert "so does its control" in judge(run_check(name, world)).reason

@@ -46,6 +46,7 @@ MEASURED = [
 def test_any_model_with_a_folder_is_measured(verify, tmp_path, save):
     xrays(tmp_path, save, 20, MODELS)
     verdicts, text = verify(*MEASURED)
+    assert verdicts.pop("masking.threshold-transfers") == "untested" and "A stand-in, which earns no verdict" in text
     assert not {"untested", "error"} & set(verdicts.values())
     assert "SwinIR minus Standard" in text and "No snapshot is pinned" in text
 
@@ -57,7 +58,7 @@ def test_a_few_images_decide_nothing_however_often_they_are_copied(verify, tmp_p
         for copy in range(25):
             shutil.copy(folder / "0.png", folder / f"copy{copy}.png")
     verdicts, text = verify(*MEASURED)
-    assert verdicts["masking.correlations.standard"] == "inconclusive" and f"({count} images" in text
+    assert verdicts["masking.correlations.standard"] == "inconclusive" and f"on {count} images" in text
     assert not {"differs", "replicated"} & set(verdicts.values())
     assert verdicts["masking.correlations.swinir"] == "untested" and "--model swinir" in text
 
@@ -71,9 +72,9 @@ def test_a_folder_from_another_upscaler_earns_no_verdict(verify, run, tmp_path, 
 
 def test_a_changed_image_is_not_served_from_the_cache(verify, tmp_path, save):
     xrays(tmp_path, save, 2, ["standard"])
-    assert "corr_overall: printed 0.9251 ± 0.03, measured 1.000" not in verify("masking.correlations.standard")[1]
+    assert "overall: printed 0.9251 ± 0.03, measured 1.000" not in verify("masking.correlations.standard")[1]
     shutil.copytree(tmp_path / "data/nih/gt", tmp_path / "data/nih/standard", dirs_exist_ok=True)
-    assert "corr_overall: printed 0.9251 ± 0.03, measured 1.000" in verify("masking.correlations.standard")[1]
+    assert "overall: printed 0.9251 ± 0.03, measured 1.000" in verify("masking.correlations.standard")[1]
     (tmp_path / "data/nih/standard/0.png").write_bytes(b"")
     assert "0.png: the file is empty" in verify("masking.correlations.standard", status=2)[1]
 

@@ -59,7 +59,7 @@ def test_a_match_is_reproduced_and_names_the_file(stand_in, tmp_path):
 def test_a_mismatch_is_refuted_and_no_check_crashes(stand_in, tmp_path):
     databases = [f"--db={model}={tmp_path}/{model}.duckdb" for model in MODELS]
     claims, text = stand_in("tests/reports/test_originals.py", *databases, status=1)
-    checks = [check for claim in claims.values() for check in claim["checks"] if check["test"].count("test_originals")]
+    checks = [check for claim in claims.values() for check in claim["checks"] if "reports/test_orig" in check["test"]]
     assert len(checks) > 20 and {check["outcome"] for check in checks} <= {"holds", "fails", "inconclusive"}
     assert claims["masking.confusion.swinir"]["verdict"] == "refuted" and "printed 99.5337, found" in text
     same_means = claims["luminance.means-same-for-every-model"]["checks"]
