@@ -2,6 +2,8 @@
 
 import hashlib
 import os
+import secrets
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,11 +25,18 @@ def fingerprint(*parts: str) -> str:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A hidden path to write to, which takes `path`'s name only once it is whole."""
+    """A hidden path to write to, which takes `path`'s name only once it is whole.
+
+    It asks nothing about what is there, so it is for files in places of our own. See `output.write` for the others.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{os.getpid()}-{path.name}")
+    draft = path.with_name(f".draft-{secrets.token_hex(8)}{path.suffix[:16]}")  # Libraries go by the suffix.
     try:
         yield draft
+        if path.exists():
+            with draft.open("r+b") as file:
+                os.fsync(file.fileno())  # Or a power cut could leave neither the old file nor the new.
+            shutil.copymode(path, draft)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

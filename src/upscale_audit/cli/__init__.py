@@ -8,7 +8,7 @@ import warnings
 
 import typer
 
-from upscale_audit.cli import audit, blocks, detect, measure, models
+from upscale_audit.cli import audit, blocks, detect, mask, measure, models
 from upscale_audit.console import warn
 from upscale_audit.errors import InputError
 
@@ -22,7 +22,7 @@ app = typer.Typer(
 )
 for command in (
     *(audit.verify, measure.measure, audit.claims),
-    *(blocks.build, blocks.report, blocks.calibrate, blocks.mask),
+    *(blocks.build, blocks.report, blocks.calibrate, mask.mask),
     *(models.reconstruct, models.download, models.train),
     *(detect.detect, detect.train_detector),
 ):

@@ -1,4 +1,4 @@
-"""`build`, `report`, `calibrate` and `mask`."""
+"""`build`, `report` and `calibrate`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,8 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from upscale_audit.cli.common import Json, MaxValue, finish, say, say_json, say_table
-from upscale_audit.console import progress, warn
-from upscale_audit.errors import InputError
+from upscale_audit.console import warn
 
 DatabaseFile = Annotated[Path, Argument(metavar="FILE.duckdb")]
 UseTta = Annotated[bool, Option("--tta", help="Read the TTA columns.")]
@@ -51,13 +50,14 @@ def report(
 ) -> None:
     """Run both reports' queries on a block database."""
     from upscale_audit.blocks.database import open_database
-    from upscale_audit.files import check_replaceable, write_text
     from upscale_audit.masking.threshold import caveat, resolve_sigma_stat
+    from upscale_audit.output.kinds import REPORT_PAGE
+    from upscale_audit.output.write import check_output, write_text
     from upscale_audit.reports.summary import flatten, sections, show
 
     threshold = resolve_sigma_stat(sigma_stat)
     if html:
-        check_replaceable(html, b'content="upscale-audit report"')
+        check_output(html, REPORT_PAGE)
     with open_database(database, tta=tta, partial=partial) as opened:
         found = sections(opened, threshold)
         remarks = [caveat(sigma_stat) or f"σ_stat = {threshold:g}."]
@@ -70,7 +70,7 @@ def report(
         if html:
             from upscale_audit.reports.page import render_page
 
-            write_text(html, render_page(opened, found, threshold, remarks))
+            write_text(html, REPORT_PAGE, render_page(opened, found, threshold, remarks))
     for remark in remarks:
         (warn if as_json else say)(remark)
     if as_json:
@@ -96,53 +96,3 @@ def calibrate(database: DatabaseFile, as_json: Json = False, tta: UseTta = False
     say(f"σ_stat = {found.sigma_stat}{' (from a PARTIAL database)' * found.partial}\n\nOur rule: {RULE}\n")
     header = ("", f"held out ({len(found.held_out_images)} images)", f"chosen on ({len(found.calibration_images)})")
     say_table([header, *((name, show(held_out[name]), show(chosen[name])) for name in chosen)])
-
-
-def mask(
-    images: Annotated[list[Path], Argument(metavar="IMAGE...", help="Reconstructions, or folders of them.")],
-    sigma_stat: SigmaStat,
-    output: Annotated[Path | None, Option("--output", "-o", metavar="DIR", help="Write overlays here.")] = None,
-    as_json: Json = False,
-    max_value: MaxValue = None,
-) -> None:
-    """Give each image's share of blocks at risk of masking. It needs no original."""
-    from upscale_audit import mask
-    from upscale_audit.images.write import inputs_and_pictures
-    from upscale_audit.masking.threshold import caveat, resolve_sigma_stat
-    from upscale_audit.parallel import stream
-
-    threshold = resolve_sigma_stat(sigma_stat)
-    if remark := caveat(sigma_stat):
-        warn(remark)
-    files = inputs_and_pictures(images, output, kind="mask")
-
-    def one(path: Path) -> dict[str, object]:
-        try:
-            found = mask(path, threshold, max_value=max_value)
-            if overlay := files[path]:
-                found.save_overlay(overlay)
-        except InputError as error:
-            return {"path": str(path), "error": str(error)}
-        return {
-            "path": str(path),
-            "sigma_stat": threshold,
-            "masking_pct": round(100 * found.share, 4),
-            "n_masking": int(found.at_risk.sum()),
-            "n_blocks": found.at_risk.size,
-            "dropped_pixels": found.dropped_pixels,
-            "from_colour": found.image.from_colour,
-            "overlay": overlay and str(overlay),
-        }
-
-    results = []
-    with progress("Masking", len(files)) as advance:
-        for result in stream(one, files):
-            results.append(result)
-            advance(1)
-    if as_json:
-        for result in results:
-            say_json(result)
-    elif good := [result for result in results if "error" not in result]:
-        columns = ["masking_pct", "n_blocks", "dropped_pixels", "path", *["overlay"] * bool(output)]
-        say_table([columns, *([result[name] for name in columns] for result in good)])
-    finish([str(result["error"]) for result in results if "error" in result], "the result is partial")

@@ -1,0 +1,61 @@
+"""`mask`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from upscale_audit.cli.blocks import SigmaStat
+from upscale_audit.cli.common import Json, MaxValue, finish, say_json, say_table
+from upscale_audit.console import progress, warn
+from upscale_audit.errors import InputError
+
+
+def mask(
+    images: Annotated[list[Path], Argument(metavar="IMAGE...", help="Reconstructions, or folders of them.")],
+    sigma_stat: SigmaStat,
+    output: Annotated[Path | None, Option("--output", "-o", metavar="DIR", help="Write overlays here.")] = None,
+    as_json: Json = False,
+    max_value: MaxValue = None,
+) -> None:
+    """Give each image's share of blocks at risk of masking. It needs no original."""
+    from upscale_audit import mask
+    from upscale_audit.images.write import inputs_and_pictures
+    from upscale_audit.masking.threshold import caveat, resolve_sigma_stat
+    from upscale_audit.parallel import stream
+
+    threshold = resolve_sigma_stat(sigma_stat)
+    if remark := caveat(sigma_stat):
+        warn(remark)
+    files = inputs_and_pictures(images, output, kind="mask")
+
+    def one(path: Path) -> dict[str, object]:
+        try:
+            found = mask(path, threshold, max_value=max_value)
+            if overlay := files[path]:
+                found.save_overlay(overlay)
+        except InputError as error:
+            return {"path": str(path), "error": str(error)}
+        return {
+            "path": str(path),
+            "sigma_stat": threshold,
+            "masking_pct": round(100 * found.share, 4),
+            "n_masking": int(found.at_risk.sum()),
+            "n_blocks": found.at_risk.size,
+            "dropped_pixels": found.dropped_pixels,
+            "from_colour": found.image.from_colour,
+            "overlay": overlay and str(overlay),
+        }
+
+    results = []
+    with progress("Masking", len(files)) as advance:
+        for result in stream(one, files):
+            results.append(result)
+            advance(1)
+    if as_json:
+        for result in results:
+            say_json(result)
+    elif good := [result for result in results if "error" not in result]:
+        columns = ["masking_pct", "n_blocks", "dropped_pixels", "path", *["overlay"] * bool(output)]
+        say_table([columns, *([result[name] for name in columns] for result in good)])
+    finish([str(result["error"]) for result in results if "error" in result], "the result is partial")
