@@ -1,5 +1,41 @@
-"""The one error that users are meant to see."""
+"""The one error that users are meant to see, worded for the way in which they called us."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+# Not a ContextVar, which worker threads would not inherit.
+_on_command_line = False
 
 
 class InputError(ValueError):
     """Bad input or usage. The message names the cause and, where there is one, the fix."""
+
+
+def option(name: str, value: object = None) -> str:
+    """A parameter as the user writes it: `max_value=4095` in Python, `--max-value 4095` on the command line."""
+    if not _on_command_line:
+        return f"{name}=" if value is None else f"{name}={value!r}"
+    flag = "--" + name.replace("_", "-")
+    return flag if value is None or value is True else f"{flag} {value}"
+
+
+@contextmanager
+def command_line_wording() -> Iterator[None]:
+    global _on_command_line
+    _on_command_line = True
+    try:
+        yield
+    finally:
+        _on_command_line = False
+
+
+def check_path(value: object, name: str) -> Path:
+    """The path that a caller gave for the parameter `name`."""
+    if not isinstance(value, str | os.PathLike):
+        raise InputError(f"{option(name)} must be a path, not {type(value).__name__}")
+    path = os.fsdecode(value)
+    if "\0" in path:
+        raise InputError(f"{option(name)} must be a path, and a path holds no null character")
+    return Path(path)

@@ -10,7 +10,7 @@ import typer
 
 from upscale_audit.cli import audit, blocks, detect, measure, models
 from upscale_audit.console import warn
-from upscale_audit.errors import InputError
+from upscale_audit.errors import InputError, command_line_wording
 
 app = typer.Typer(
     help="Verdicts on published claims about image upscaling, and the tools that measure them.",
@@ -27,6 +27,11 @@ for command in (
     *(detect.detect, detect.train_detector),
 ):
     app.command()(command)
+
+
+@app.callback()
+def _before_each_command(context: typer.Context) -> None:
+    context.with_resource(command_line_wording())
 
 
 def _keep_freed_memory() -> None:

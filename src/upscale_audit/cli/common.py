@@ -13,6 +13,13 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON for scripts.")]
 MaxValue = Annotated[
     float | None, typer.Option(help="The value of white in 16-bit or float files, such as 4095 or 1.", metavar="X")
 ]
+MaxValuePair = Annotated[
+    str | None,
+    typer.Option(
+        help="The value of white, such as 4095 or 1; or the originals' and the reconstructions', as in 4095,255.",
+        metavar="X[,Y]",
+    ),
+]
 Data = Annotated[
     Path | None,
     typer.Option(help="The data folder. Default: UPSCALE_AUDIT_DATA, or the download cache.", metavar="DIR"),
