@@ -1,4 +1,4 @@
-"""An ordered map over every core that holds only a few results at a time."""
+"""An ordered map over every core that holds only a few results, and only so many pixels, at a time."""
 
 import os
 from collections import deque
@@ -9,20 +9,37 @@ from typing import TypeVar
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+PIXELS_IN_FLIGHT = 200_000_000
+
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def stream(work: Callable[[Item], Result], items: Iterable[Item], *, ahead: int = 4) -> Iterator[Result]:
-    """Threads suffice, since decoders and NumPy release the GIL. `ahead` results a core may wait."""
+def stream(
+    work: Callable[[Item], Result],
+    items: Iterable[Item],
+    *,
+    ahead: int = 4,
+    pixels: Callable[[Item], int] | None = None,
+) -> Iterator[Result]:
+    """Threads suffice, since decoders and NumPy release the GIL. `ahead` results a core may wait.
+
+    `pixels` gives an item's size, as `images.formats.header_pixels` does. The items that are started and not yet
+    handed over then stay within PIXELS_IN_FLIGHT, however many cores there are. A larger item runs alone.
+    """
     pool = ThreadPoolExecutor(cores())
+    most = ahead * cores()
     waiting: deque[Future[Result]] = deque()
+    sizes: deque[int] = deque()
     try:
         for item in items:
-            waiting.append(pool.submit(work, item))
-            if len(waiting) >= ahead * cores():
+            size = pixels(item) if pixels else 0
+            while waiting and (len(waiting) >= most or sum(sizes) + size > PIXELS_IN_FLIGHT):
+                sizes.popleft()
                 yield waiting.popleft().result()
+            waiting.append(pool.submit(work, item))
+            sizes.append(size)
         while waiting:
             yield waiting.popleft().result()
     finally:
