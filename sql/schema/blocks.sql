@@ -1,3 +1,18 @@
+-- 64² times each block's (co)variance, as exact integers, and each constant on that same scale.
+CREATE VIEW block_moments AS
+SELECT
+    *,
+    CAST(64 * squares_gt - sum_gt * sum_gt AS DOUBLE) AS var_gt,
+    CAST(64 * squares_notta - sum_notta * sum_notta AS DOUBLE) AS var_notta,
+    CAST(64 * products_notta - sum_gt * sum_notta AS DOUBLE) AS cov_notta,
+    CAST(64 * squares_tta - sum_tta * sum_tta AS DOUBLE) AS var_tta, -- TTA
+    CAST(64 * products_tta - sum_gt * sum_tta AS DOUBLE) AS cov_tta, -- TTA
+    64e0 * peak AS white,
+    1e-4 * (white * white) AS c1,
+    9e-4 * (white * white) AS c2,
+    45e-5 * (white * white) AS c3
+FROM block_sums;
+
 -- The reports' columns, derived from the sums.
 CREATE VIEW blocks AS
 SELECT

@@ -6,4 +6,4 @@ SELECT * REPLACE (
     ssim_s_tta AS ssim_s_notta,
     comp_contrast_tta AS comp_contrast_notta
 )
-FROM stored.blocks;
+FROM memory.main.blocks;

@@ -1,7 +1,7 @@
 """The one error that users are meant to see, worded for the way in which they called us."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -39,3 +39,10 @@ def check_path(value: object, name: str) -> Path:
     if "\0" in path:
         raise InputError(f"{option(name)} must be a path, and a path holds no null character")
     return Path(path)
+
+
+def check_flags(**flags: object) -> None:
+    """Any text would count as true, "no" included."""
+    for name, value in flags.items():
+        if not isinstance(value, Hashable) or value not in (True, False):
+            raise InputError(f"{option(name)} must be True or False, not {value!r}")

@@ -1,19 +1,24 @@
 """Builds or extends a block database from folders of images."""
 
-import hashlib
+import dataclasses
 import os
 import time
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from upscale_audit.blocks.store import Store, Summed, open_store
-from upscale_audit.blocks.sums import SIDE, block_sums
+from upscale_audit.blocks.measure import Summed, measure
+from upscale_audit.blocks.notes import Note
+from upscale_audit.blocks.opening import open_store
+from upscale_audit.blocks.store import Store
+from upscale_audit.blocks.sums import SIDE
 from upscale_audit.console import progress, warn
-from upscale_audit.errors import InputError
+from upscale_audit.errors import InputError, check_flags, check_path, option
 from upscale_audit.files import sha256
-from upscale_audit.images.folders import pair_folders
-from upscale_audit.images.read import read_grey
+from upscale_audit.images.folders import listing
+from upscale_audit.images.formats import header_pixels
+from upscale_audit.images.pairing import pair
+from upscale_audit.images.white import MaxValues, check_max_values
 from upscale_audit.parallel import stream
 
 # A commit comes at whichever is first. They bound the memory in use and the work that a crash can lose.
@@ -25,13 +30,17 @@ BATCH_SECONDS = 2.0
 class Built:
     images: int  # in the file now
     blocks: int
-    added: int  # in this run, changed images included
-    changed: list[str]
+    added: int  # in this run, replaced images included
+    changed: list[str]  # replaced in this run
     removed: list[str]
-    unpaired: list[str]
-    problems: list[str]  # files that could not be used; the database is unfinished while there are any
+    problems: list[str]  # files that could not be used
     from_colour: int  # images that were turned into luma
     dropped_pixels: int  # in margins narrower than a block
+    cropped: list[str]  # compared on their common top left part
+    mismatched: list[str]  # admitted by `allow_mismatch`
+    unpaired: list[str] = field(default_factory=list)
+    left_out: list[Path] = field(default_factory=list)  # files that are no images, or are our own outputs
+    rules: list[str] = field(default_factory=list)  # how the names were paired
 
 
 def build(
@@ -40,89 +49,122 @@ def build(
     output: str | os.PathLike[str],
     *,
     tta: str | os.PathLike[str] | None = None,
-    max_value: float | None = None,
+    max_value: MaxValues = None,
     prune: bool = False,
+    replace: bool = False,
+    allow_mismatch: bool = False,
     show_progress: bool = False,
 ) -> Built:
-    """Pair the folders' images by name and store their blocks. Running it again carries on where it stopped.
+    """Pair the images of folders or patterns, and store their blocks. Running it again carries on where it stopped.
 
-    `prune` removes the blocks of images that are no longer in the folders; without it, they are an error.
+    Stored images that the folders lack are an error unless `prune`, and ones whose files changed unless `replace`.
+    `allow_mismatch` admits partners that do not show their original's picture.
     """
-    pairing = pair_folders(Path(gt), *(Path(folder) for folder in (notta, tta) if folder))
-    unpaired = pairing.missing + pairing.strays
-    if pairing.ambiguous or not pairing.paired:
-        heading = "some images cannot be paired:" if pairing.paired or pairing.ambiguous else "no names match:"
-        raise InputError("\n  ".join([heading, *pairing.ambiguous, *unpaired]))
-    if show_progress and unpaired:
-        warn("\n  ".join([f"Leaving out {len(unpaired):,} files that have no partner:", *unpaired]))
-    built = build_pairs(pairing.paired, Path(output), max_value=max_value, prune=prune, show_progress=show_progress)
-    return replace(built, unpaired=unpaired)
+    sides = [check_path(gt, "gt"), check_path(notta, "notta")]
+    if tta is not None:
+        sides.append(check_path(tta, "tta"))
+    path = check_path(output, "output")
+    check_max_values(max_value)
+    check_flags(prune=prune, replace=replace, allow_mismatch=allow_mismatch, show_progress=show_progress)
+    pairing = pair(*sides)
+    if show_progress:
+        for remark in pairing.remarks:
+            warn(remark)
+    built = build_pairs(
+        pairing.paired,
+        path,
+        unpaired=len(pairing.unpaired),
+        max_value=max_value,
+        prune=prune,
+        replace=replace,
+        allow_mismatch=allow_mismatch,
+        show_progress=show_progress,
+    )
+    left_out = pairing.left_out.passed_over + pairing.left_out.ours
+    return dataclasses.replace(built, unpaired=pairing.unpaired, left_out=left_out, rules=pairing.rules)
 
 
 def build_pairs(
     pairs: dict[str, tuple[Path, ...]],
     output: Path,
     *,
-    max_value: float | None = None,
+    unpaired: int = 0,
+    max_value: MaxValues = None,
     prune: bool = False,
+    replace: bool = False,
+    allow_mismatch: bool = False,
     show_progress: bool = False,
 ) -> Built:
     """`pairs` maps each image id to its original, its reconstruction and, optionally, its TTA reconstruction."""
-    problems, added, tta = list[str](), 0, any(len(paths) > 2 for paths in pairs.values())
-    with open_store(output, pairs, tta=tta, max_value=max_value) as store:
+    whites = check_max_values(max_value)
+
+    def attempt(name: str) -> Summed | str:
+        try:
+            return measure(name, pairs[name], whites, allow_mismatch=allow_mismatch)
+        except InputError as error:
+            return str(error)
+
+    def pixels(name: str) -> int:
+        return sum(map(header_pixels, pairs[name]))
+
+    tta = any(len(paths) > 2 for paths in pairs.values())
+    with open_store(output, pairs, tta=tta, whites=whites) as store:
         gone = [name for name in store.checksums if name not in pairs]
         if gone and not prune:
             raise InputError(
                 f"{output}: holds {len(gone):,} images that these folders lack, such as {gone[0]}. "
-                "Choose another name, or pass --prune to remove them"
+                f"Choose another name, or pass {option('prune', True)} to remove them"
             )
-        store.plan(pairs, drop=gone)
         changed = _changed(store, pairs, show_progress)
-        store.forget(changed)
-        todo = [name for name in pairs if name not in store.checksums or name in changed]
+        if changed and not replace:
+            advice = f"Choose another name, or pass {option('replace', True)} to store these in their place"
+            raise InputError(listing(f"{output}: holds other pictures under the same names", changed) + f"\n{advice}")
+
+        store.plan(pairs, changed=changed, unpaired=unpaired)
+        todo = [name for name in pairs if name not in store.checksums] + changed
+        problems, added = list[str](), set[str]()
         with progress("Building", len(todo), show=show_progress) as advance:
-            for results in _batches(stream(lambda name: _sum(name, pairs[name], max_value), todo, ahead=8)):
+            for results in _batches(stream(attempt, todo, ahead=8, pixels=pixels)):
                 problems += [result for result in results if isinstance(result, str)]
-                if batch := [result for result in results if isinstance(result, Summed)]:
-                    store.add(batch)
-                added += len(batch)
+                store.add([result for result in results if isinstance(result, Summed)])
+                added.update(result.image_id for result in results if isinstance(result, Summed))
                 advance(len(results))
+                results.clear()  # Or these sums would stay in memory while the next are made.
+        # Last, and only after a clean run, since the new images may be what was to take their place.
+        removed = [] if problems else gone
+        store.remove(removed)
+
         sizes = store.sizes()
-    blocks = sum((width // SIDE) * (height // SIDE) for width, height, _ in sizes)
-    dropped = sum(width * height for width, height, _ in sizes) - blocks * SIDE**2
-    return Built(len(sizes), blocks, added, changed, gone, [], problems, sum(size[2] for size in sizes), dropped)
+        blocks = sum((width // SIDE) * (height // SIDE) for width, height, _ in sizes)
+        return Built(
+            images=len(sizes),
+            blocks=blocks,
+            added=len(added),
+            changed=[name for name in changed if name in added],
+            removed=removed,
+            problems=problems,
+            from_colour=sum(from_colour for _, _, from_colour in sizes),
+            dropped_pixels=sum(width * height for width, height, _ in sizes) - blocks * SIDE**2,
+            cropped=store.noted(Note.CROPPED),
+            mismatched=store.noted(Note.MISMATCHED),
+        )
 
 
 def _changed(store: Store, pairs: dict[str, tuple[Path, ...]], show_progress: bool) -> list[str]:
-    def differs(name: str) -> bool:
+    def checksums(name: str) -> tuple[str, ...]:
         try:
-            return tuple(map(sha256, pairs[name])) != store.checksums[name]
-        except OSError:  # Reading it again will name the cause.
-            return True
+            return tuple(map(sha256, pairs[name]))
+        except OSError as error:
+            raise InputError(f"{error.filename}: {error.strerror}") from None
 
-    stored, changed = [name for name in pairs if name in store.checksums], []
+    stored = [name for name in pairs if name in store.checksums]
+    changed = []
     with progress("Checking stored images", len(stored), show=show_progress and bool(stored)) as advance:
-        for name, is_changed in zip(stored, stream(differs, stored), strict=True):
-            changed += [name] * is_changed
+        for name, found in zip(stored, stream(checksums, stored), strict=True):
+            if found != store.checksums[name]:
+                changed.append(name)
             advance(1)
     return changed
-
-
-def _sum(name: str, paths: tuple[Path, ...], max_value: float | None) -> Summed | str:
-    try:
-        contents = [path.read_bytes() for path in paths]
-        images = [read_grey(p, max_value=max_value, content=c) for p, c in zip(paths, contents, strict=True)]
-    except InputError as error:
-        return str(error)
-    except OSError as error:
-        return f"{error.filename}: {error.strerror}"
-    try:
-        sums, peak = block_sums(images)
-    except InputError as error:
-        return f"{' and '.join(map(str, paths))}: {error}"
-    height, width = images[0].pixels.shape
-    checksums = tuple(hashlib.sha256(content).hexdigest() for content in contents)
-    return Summed(name, checksums, width, height, any(image.from_colour for image in images), sums, peak)
 
 
 def _batches(results: Iterable[Summed | str]) -> Iterator[list[Summed | str]]:

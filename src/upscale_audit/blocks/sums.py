@@ -29,7 +29,7 @@ def block_sums(images: Sequence[Grey]) -> tuple[Sums, int]:
     """Σx and Σx² of the first image, then Σy, Σy² and Σxy of each other, and the value of white that they share."""
     height, width = images[0].pixels.shape
     if other := next((image for image in images if image.pixels.shape != (height, width)), None):
-        raise InputError(f"the original is {images[0].size} but its reconstruction is {other.size}; resize it first")
+        raise InputError(f"the original is {images[0].size} but its reconstruction is {other.size}; compare the part that both show")
     rows, columns = height // SIDE, width // SIDE
     if not rows or not columns:
         raise InputError(f"{images[0].size} is smaller than one {SIDE}×{SIDE} block")

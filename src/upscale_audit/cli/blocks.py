@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from upscale_audit.cli.common import Json, MaxValue, finish, say, say_json, say_table
+from upscale_audit.cli.common import Json, MaxValuePair, finish, say, say_json, say_table
 from upscale_audit.console import warn
 
 DatabaseFile = Annotated[Path, Argument(metavar="FILE.duckdb")]
@@ -15,29 +15,49 @@ SigmaStat = Annotated[str, Option(metavar="X", help="A number, or standard, swin
 
 
 def build(
-    gt_dir: Annotated[Path, Argument(metavar="GT_DIR", help="The originals.")],
-    notta_dir: Annotated[Path, Argument(metavar="NOTTA_DIR", help="Their reconstructions, at the same size.")],
+    gt: Annotated[Path, Argument(metavar="ORIGINALS", help="A folder, or a quoted pattern such as 'Set5/*_HR.png'.")],
+    notta: Annotated[Path, Argument(metavar="UPSCALED", help="Their reconstructions, as a folder or a pattern.")],
     output: Annotated[Path, Option("--output", "-o", metavar="FILE.duckdb")],
-    tta: Annotated[Path | None, Option(metavar="DIR", help="Reconstructions made with TTA.")] = None,
-    max_value: MaxValue = None,
+    tta: Annotated[Path | None, Option(metavar="UPSCALED", help="Reconstructions made with TTA.")] = None,
+    max_value: MaxValuePair = None,
     prune: Annotated[bool, Option("--prune", help="Remove stored images that the folders no longer have.")] = False,
+    replace: Annotated[bool, Option("--replace", help="Replace stored images whose files have changed.")] = False,
+    allow_mismatch: Annotated[
+        bool, Option("--allow-mismatch", help="Admit partners that do not show their original's picture.")
+    ] = False,
 ) -> None:
     """Store SSIM's terms for every 8×8 block. Run it again to carry on, or to add images."""
     from upscale_audit import build
+    from upscale_audit.images.white import parse_max_values
 
-    built = build(gt_dir, notta_dir, output, tta=tta, max_value=max_value, prune=prune, show_progress=True)
+    built = build(
+        gt,
+        notta,
+        output,
+        tta=tta,
+        max_value=parse_max_values(max_value),
+        prune=prune,
+        replace=replace,
+        allow_mismatch=allow_mismatch,
+        show_progress=True,
+    )
+    if not built.images:
+        finish(built.problems, "nothing was stored")
     say(f"{output}: {built.blocks:,} blocks of {built.images:,} images ({built.added:,} stored in this run).")
     remarks = {
         "Files left out, since they have no partner": len(built.unpaired),
-        "Images that changed, and were read again": len(built.changed),
+        "Files left out, since they are no images or are our own output": len(built.left_out),
+        "Images replaced": len(built.changed),
         "Images removed": len(built.removed),
+        "Images compared on their common top left part, since the reconstruction is a little smaller": len(built.cropped),
+        "Images admitted although their partners failed the picture check": len(built.mismatched),
         "Colour images, measured as BT.601 luma": built.from_colour,
         "Pixels dropped in margins that fill no whole block": built.dropped_pixels,
     }
     for remark, count in remarks.items():
         if count:
             say(f"{remark}: {count:,}.")
-    finish(built.problems, "the database is partial; mend or remove them and run the same command again")
+    finish(built.problems, "this run is partial and removed nothing; mend or remove them, and run it again")
 
 
 def report(
@@ -53,7 +73,7 @@ def report(
     from upscale_audit.masking.threshold import caveat, resolve_sigma_stat
     from upscale_audit.output.kinds import REPORT_PAGE
     from upscale_audit.output.write import check_output, write_text
-    from upscale_audit.reports.summary import flatten, sections, show
+    from upscale_audit.reports.summary import flatten, pair_remarks, sections, show
 
     threshold = resolve_sigma_stat(sigma_stat)
     if html:
@@ -62,7 +82,8 @@ def report(
         found = sections(opened, threshold)
         remarks = [caveat(sigma_stat) or f"σ_stat = {threshold:g}."]
         if opened.unfinished:
-            remarks.append(f"PARTIAL: the blocks of {len(opened.unfinished):,} images are missing.")
+            remarks.append(f"PARTIAL: the blocks of {len(opened.unfinished):,} images are missing or outdated.")
+        remarks += pair_remarks(opened.pairs)
         if opened.has_tta:
             remarks.append(
                 "These are the TTA columns." if tta else "The file also has TTA columns: add --tta for them."
@@ -84,15 +105,18 @@ def report(
 def calibrate(database: DatabaseFile, as_json: Json = False, tta: UseTta = False, partial: Partial = False) -> None:
     """Choose σ_stat on half of a database's images, and score it on the other half."""
     from upscale_audit.masking.calibration import RULE, calibrate
-    from upscale_audit.reports.summary import show
+    from upscale_audit.reports.summary import pair_remarks, show
 
     found = calibrate(database, tta=tta, partial=partial)
     chosen, held_out = found.calibration.scores(), found.held_out.scores()
     if as_json:
         images = {"calibration_images": found.calibration_images, "held_out_images": found.held_out_images}
-        about = {"sigma_stat": found.sigma_stat, "rule": RULE, "partial": found.partial}
+        about = {"sigma_stat": found.sigma_stat, "rule": RULE, "partial": found.partial} | found.pairs
         say_json(about | {"held_out": held_out, "calibration": chosen} | images)
         return
-    say(f"σ_stat = {found.sigma_stat}{' (from a PARTIAL database)' * found.partial}\n\nOur rule: {RULE}\n")
+    say(f"σ_stat = {found.sigma_stat}{' (from a PARTIAL database)' if found.partial else ''}")
+    for remark in pair_remarks(found.pairs):
+        say(remark)
+    say(f"\nOur rule: {RULE}\n")
     header = ("", f"held out ({len(found.held_out_images)} images)", f"chosen on ({len(found.calibration_images)})")
     say_table([header, *((name, show(held_out[name]), show(chosen[name])) for name in chosen)])

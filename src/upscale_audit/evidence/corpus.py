@@ -17,8 +17,9 @@ from upscale_audit.blocks.queries import Row, row, rows
 from upscale_audit.claims.sampling import Estimate, Share, bootstrap
 from upscale_audit.errors import InputError
 from upscale_audit.files import cache_folder, fingerprint, sha256
-from upscale_audit.images import decode, read
-from upscale_audit.images.folders import pair_folders
+from upscale_audit.images import decode, likeness, partners, read
+from upscale_audit.images.folders import image_id, scan
+from upscale_audit.images.pairing import pair
 from upscale_audit.images.read import Pixels, read_grey
 from upscale_audit.masking.scores import Confusion
 
@@ -89,12 +90,15 @@ class Corpus:
     @cached_property
     def pairs(self) -> dict[str, tuple[Path, ...]]:
         """A repeated original is not independent evidence, so only its first copy counts."""
-        pairing = pair_folders(self.originals, self.reconstructions)
-        if pairing.ambiguous or not pairing.paired:
-            raise InputError("\n".join(pairing.ambiguous or pairing.strays))
-        first = {sha256(paths[0]): name for name, paths in reversed(pairing.paired.items())}
+        found: dict[str, tuple[Path, ...]]
+        if self.originals == self.reconstructions:  # for the claims that need no upscaler
+            files = scan(self.originals, originals=True).files
+            found = {image_id(path, self.originals): (path, path) for path in files}
+        else:
+            found = pair(self.originals, self.reconstructions).paired
+        first = {sha256(paths[0]): name for name, paths in reversed(found.items())}
         names = [name for name in sorted(first.values()) if self.image_ids is None or name in self.image_ids]
-        return {name: pairing.paired[name] for name in names}
+        return {name: found[name] for name in names}
 
     @property
     def original_pictures(self) -> Iterator[Pixels]:
@@ -107,14 +111,16 @@ class Corpus:
     @cached_property
     def database(self) -> Path:
         """Cached by the inputs, and by the code that turns them into a database."""
-        code = [sha256(Path(str(module.__file__))) for module in (decode, read, sums)]
+        code = [sha256(Path(str(module.__file__))) for module in (decode, read, partners, likeness, sums)]
         key = fingerprint(self.checksum, sql("schema/tables"), sql("schema/blocks"), *code)
         path = cache_folder() / "databases" / f"{key}.duckdb"
         path.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(path.with_suffix(".lock")):  # xdist's workers share the cache.
             if not path.exists():
                 draft = path.with_suffix(".unfinished")
-                if problems := build_pairs(self.pairs, draft).problems:
+                built = build_pairs(self.pairs, draft)
+                cropped = [f"{self.pairs[name][1]}: is smaller than its original" for name in built.cropped]
+                if problems := built.problems + cropped:  # The checks set whole pictures side by side.
                     raise InputError("\n".join(problems))
                 draft.replace(path)
         return path

@@ -12,7 +12,8 @@ from upscale_audit.card.split import Photo, distinct, is_test_image, load_photo,
 from upscale_audit.claims.check import Check
 from upscale_audit.evidence.experiments import Gallery
 from upscale_audit.files import sha256
-from upscale_audit.images.folders import find_files, pair_folders
+from upscale_audit.images.folders import find_files
+from upscale_audit.images.pairing import pair_folders
 from upscale_audit.resources import resource
 from upscale_audit.upscalers.reconstruct import read_record
 

@@ -20,7 +20,6 @@ PAPERWORK = frozenset(
     {".txt", ".md", ".json", ".csv", ".xml", ".xmp", ".yaml", ".yml", ".toml", ".log", ".html", ".duckdb", ".wal"}
 )
 MOST_NAMED = 20
-SUFFIX_START = re.compile(r"[-_. ](?=[^/]*$)(?=\(?\d*[^\W\d_])")
 
 
 @dataclass(frozen=True)
@@ -134,50 +133,3 @@ def image_id(path: Path, folder: Path) -> str:
 def portable(name: str) -> str:
     """The same text on every system. macOS stores accents decomposed, hence NFC."""
     return unicodedata.normalize("NFC", os.fsencode(name).decode(errors="backslashreplace"))
-
-
-@dataclass(frozen=True)
-class Pairing:
-    paired: dict[str, tuple[Path, ...]]  # image id -> the original, then its partner in each other folder
-    missing: list[str]  # originals that lack a partner
-    strays: list[str]  # reconstructions that lack an original
-    ambiguous: list[str]
-
-
-def pair_folders(originals: Path, *others: Path) -> Pairing:
-    folders = [originals, *others]
-    by_key: dict[str, list[Path]] = defaultdict(list)
-    for path in _own_files(originals, folders):
-        by_key[image_id(path, originals).casefold()].append(path)
-    columns, strays = [by_key], []
-    for folder in others:
-        partners: dict[str, list[Path]] = defaultdict(list)
-        for path in _own_files(folder, folders):
-            name = image_id(path, folder).casefold()
-            stems = [name, *reversed([name[: cut.start()] for cut in SUFFIX_START.finditer(name)])]
-            if key := next((stem for stem in stems if stem in by_key), None):
-                partners[key].append(path)
-            else:
-                strays.append(f"{path}: has no original in {originals}")
-        columns.append(partners)
-
-    paired, missing, ambiguous = {}, [], []
-    for key, (original, *_) in by_key.items():
-        found = [column.get(key, []) for column in columns]
-        if clash := next((paths for paths in found if len(paths) > 1), None):
-            ambiguous.append(f"{' and '.join(map(str, clash))}: are ambiguous, since they name the same image")
-        elif [] in found:
-            missing.append(f"{original}: has no partner in {folders[found.index([])]}")
-        else:
-            paired[image_id(original, originals)] = tuple(paths[0] for paths in found)
-    return Pairing(paired, missing, strays, ambiguous)
-
-
-def _own_files(folder: Path, folders: list[Path]) -> list[Path]:
-    """Upscayl writes into a folder inside its input folder; those files are not originals."""
-    root = folder.resolve()
-    nested = [folder / other.resolve().relative_to(root) for other in folders if root in other.resolve().parents]
-    files = [path for path in find_files(folder) if not any(path.is_relative_to(inner) for inner in nested)]
-    if not files:
-        raise InputError(f"{folder}: holds no PNG, JPEG, TIFF, BMP, WebP or PNM images")
-    return files

@@ -2,15 +2,14 @@
 
 import hashlib
 import os
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
 from upscale_audit.blocks.database import Connection, open_database
 from upscale_audit.blocks.queries import DOMAIN, rows
-from upscale_audit.errors import InputError
+from upscale_audit.errors import InputError, check_flags, check_path
 from upscale_audit.masking.scores import Confusion
 
 STEPS = 1000
@@ -29,21 +28,25 @@ class Calibration:
     calibration: Confusion
     held_out: Confusion
     partial: bool = False
+    pairs: dict[str, int | None] = field(default_factory=dict)  # the counts of `Database.pairs`
 
 
 def calibrate(
     database: str | os.PathLike[str], *, tta: bool = False, partial: bool = False, swap: bool = False
 ) -> Calibration:
     """Choose σ_stat on half of a database's images, and score it on the other half. `swap` exchanges the halves."""
-    with open_database(Path(database), tta=tta, partial=partial) as opened:
-        names = [
-            row[0] for row in opened.connection.execute("SELECT DISTINCT image_id::VARCHAR FROM blocks").fetchall()
-        ]
+    check_flags(tta=tta, partial=partial, swap=swap)
+    with open_database(check_path(database, "database"), tta=tta, partial=partial) as opened:
+        names = [row[0] for row in opened.connection.execute("SELECT DISTINCT image_id::VARCHAR FROM blocks").fetchall()]
+        if None in names:
+            raise InputError(f"{database}: has blocks without an image_id")
         if len(names) < 2:
             raise InputError(f"{database}: calibration needs at least 2 images: one to choose on, and one to score")
         # By a hash of the name, so that neither the order of the files nor their naming decides the halves.
         names.sort(key=lambda name: hashlib.sha256(name.encode()).digest())
-        chosen, held_out = sorted(names[swap::2]), sorted(names[not swap :: 2])
+        chosen, held_out = sorted(names[0::2]), sorted(names[1::2])
+        if swap:
+            chosen, held_out = held_out, chosen
         grids = sigma_grids(opened.connection, held_out)
     last = round(DOMAIN * STEPS)
     curve, scored = (_confusions(grid[: last + 1]) for grid in grids)
@@ -54,7 +57,8 @@ def calibrate(
             f"{database}: σ_stat is undefined: no threshold splits these blocks better than a constant answer"
         )
     best = int(np.argmax(np.where(usable, curve.mcc, -1)))
-    return Calibration(best / STEPS, chosen, held_out, _at(curve, best), _at(scored, best), bool(opened.unfinished))
+    scores = _at(curve, best), _at(scored, best)
+    return Calibration(best / STEPS, chosen, held_out, *scores, bool(opened.unfinished), opened.pairs)
 
 
 def sigma_grids(connection: Connection, held_out: list[str]) -> NDArray[np.int64]:

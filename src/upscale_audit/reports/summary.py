@@ -1,10 +1,10 @@
 """Both reports' figures for one database."""
 
 import os
-from pathlib import Path
 
 from upscale_audit.blocks.database import Database, open_database
 from upscale_audit.blocks.queries import Row, row
+from upscale_audit.errors import check_flags, check_path
 from upscale_audit.masking.scores import Confusion
 from upscale_audit.masking.threshold import resolve_sigma_stat
 
@@ -21,6 +21,11 @@ SECTIONS = {
     "DOI 1.20.1, Table 1: correlation": ("masking/correlations",),
     "DOI 1.20.1, Table 2: the masking classifier": ("masking/confusion",),
 }
+PAIR_REMARKS = {
+    "n_files_unpaired": "Files left out, since they have no partner",
+    "n_images_cropped": "Images compared on their common top left part, since the reconstruction is a little smaller",
+    "n_images_mismatched": "MISMATCH: images admitted although their partners failed the picture check",
+}
 
 
 def report(
@@ -28,7 +33,8 @@ def report(
 ) -> Row:
     """One flat dict, keyed by the result names in the reports' queries. Undefined values are None."""
     threshold = resolve_sigma_stat(sigma_stat)
-    with open_database(Path(database), tta=tta, partial=partial) as opened:
+    check_flags(tta=tta, partial=partial)
+    with open_database(check_path(database, "database"), tta=tta, partial=partial) as opened:
         return flatten(opened, sections(opened, threshold), threshold, tta=tta)
 
 
@@ -49,7 +55,11 @@ def flatten(database: Database, found: dict[str, Row], sigma_stat: float, *, tta
         "partial": bool(database.unfinished),
         "n_images_missing": len(database.unfinished),
     }
-    return about | {key: value for section in found.values() for key, value in section.items()}
+    return about | database.pairs | {key: value for section in found.values() for key, value in section.items()}
+
+
+def pair_remarks(counts: dict[str, int | None]) -> list[str]:
+    return [f"{PAIR_REMARKS[key]}: {count:,}." for key, count in counts.items() if count]
 
 
 def show(value: object) -> str:

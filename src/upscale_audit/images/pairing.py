@@ -1,0 +1,211 @@
+"""Which files belong together, by their names. Each side is a folder, or a pattern such as `Set5/*_HR.png`.
+
+`partners` then reads a pair, and checks that it shows one picture.
+"""
+
+import glob
+import re
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeAlias
+
+from upscale_audit.errors import InputError
+from upscale_audit.images.folders import Scan, image_id, listing, portable, scan, sort_out
+
+Names: TypeAlias = dict[str, list[Path]]  # a name in lower case -> the files that have it
+
+# How upscalers and data sets start an ending: `_HR`, `-4x`, ` (copy)`, `x4`. A bare number names another image.
+MARKED = re.compile(r"[-_. ]+\(?\d*[^\W\d_]|x\d")
+
+
+@dataclass(frozen=True)
+class Pairing:
+    paired: dict[str, tuple[Path, ...]]  # image id -> the original, then its partner on each other side
+    rules: list[str]  # for each other side, how its names follow from the originals'
+    missing: list[str]  # files whose image is not on every side
+    strays: list[str]  # partners that lack an original
+    ambiguous: list[str]
+    left_out: Scan
+
+    @property
+    def unpaired(self) -> list[str]:
+        return self.missing + self.strays
+
+    @property
+    def remarks(self) -> list[str]:
+        """What a command prints before it starts work."""
+        remarks = [*self.rules, *self.left_out.remarks]
+        if self.unpaired:
+            remarks.append(listing("Left out, for want of a partner", self.unpaired))
+        return remarks
+
+
+@dataclass(frozen=True)
+class Rule:
+    """`NAME + ending` is the partner of `NAME + original_ending`."""
+
+    original_ending: str
+    ending: str
+    links: dict[str, str] = field(default_factory=dict)  # an original's name -> its partner's
+
+    @property
+    def exact(self) -> bool:
+        return not self.original_ending and not self.ending
+
+
+@dataclass(frozen=True)
+class Side:
+    source: Path
+    ids: dict[Path, str]
+    found: Scan
+
+    @property
+    def names(self) -> Names:
+        names: Names = defaultdict(list)
+        for path, name in self.ids.items():
+            names[name.casefold()].append(path)
+        return dict(names)
+
+    def shape(self, name: str, ending: str) -> str:
+        """The side as a pattern, with `ending` spelt as it is in the file that has this name."""
+        spelt = self.ids[self.names[name][0]][-len(ending) :] if ending else ""
+        if self.source.is_dir():
+            return str(self.source / f"NAME{spelt}.*")
+        return str(self.source).replace("*", f"NAME{spelt}")
+
+
+def pair(originals: Path, *others: Path) -> Pairing:
+    """The one way to pair. It refuses names that are ambiguous, that match nothing, or that are the same files."""
+    pairing = pair_folders(originals, *others)
+    if pairing.ambiguous:
+        raise InputError(listing("some images cannot be paired", pairing.ambiguous))
+    if not pairing.paired:
+        heading = "no names match; a quoted pattern such as 'out/*_x4.png' says which part is the name. Unpaired"
+        raise InputError("\n".join([listing(heading, pairing.unpaired), *pairing.left_out.remarks]))
+    for paths in pairing.paired.values():
+        _check_distinct(paths)
+    return pairing
+
+
+def pair_folders(originals: Path, *others: Path) -> Pairing:
+    """What `pair` finds, without its refusals."""
+    sides = _apart([_side(originals, originals=True), *(_side(other, originals=False) for other in others)])
+    first, known = sides[0], sides[0].names
+    columns, rules, strays, ambiguous = [known], [], [], []
+    for side in sides[1:]:
+        names = side.names
+        rule, *rivals = _best_rules(known, names)
+        if rivals:
+            shapes = " and ".join(_describe(first, side, each)[1] for each in (rule, *rivals[:2]))
+            ambiguous.append(f"{shapes}: are ambiguous, since each fits the originals; pick one with a quoted pattern")
+        if rule.links:
+            rules.append("Pairing {} with {}".format(*_describe(first, side, rule)))
+        taken = set(rule.links.values())
+        for name, paths in names.items():
+            if name not in taken:
+                strays += [f"{path}: has no original in {originals}" for path in paths]
+        columns.append({name: names[partner] for name, partner in rule.links.items()})
+
+    paired, missing = {}, []
+    for name, (original, *_) in known.items():
+        found = [column.get(name, []) for column in columns]
+        if clash := next((paths for paths in found if len(paths) > 1), None):
+            ambiguous.append(f"{' and '.join(map(str, clash))}: are ambiguous, since they name the same image")
+        elif [] in found:
+            lacking = sides[found.index([])].source
+            missing += [f"{paths[0]}: has no partner in {lacking}" for paths in found if paths]
+        else:
+            paired[first.ids[original]] = tuple(paths[0] for paths in found)
+    used = {path for side in sides for path in side.ids}
+    passed_over = sorted({path for side in sides for path in side.found.passed_over})
+    ours = sorted({path for side in sides for path in side.found.ours} - used)
+    return Pairing(paired, rules, missing, strays, ambiguous, Scan([], passed_over, ours))
+
+
+def _side(source: Path, *, originals: bool) -> Side:
+    if source.is_dir() or "*" not in str(source):
+        found = scan(source, originals=originals)
+        return Side(source, {path: image_id(path, source) for path in found.files}, found)
+    if str(source).count("*") > 1:
+        raise InputError(f"{source}: a pattern has one *, which stands for the image's name")
+    before, after = str(source.expanduser()).split("*")  # The shell leaves a quoted ~ alone.
+    matches = map(Path, glob.glob(f"{glob.escape(before)}*{glob.escape(after)}"))
+    found = sort_out(path for path in matches if not path.is_dir())
+    ids = {}
+    for path in found.files:
+        name = str(path).removeprefix(before).removesuffix(after)
+        ids[path] = portable(name) if after else image_id(Path(name), Path())
+    return Side(source, ids, found)
+
+
+def _apart(sides: list[Side]) -> list[Side]:
+    """A side gives up the files of another that lies within it, as Upscayl's output folder does in its input folder."""
+    real = {folder: folder.resolve() for folder in {path.parent for side in sides for path in side.ids}}
+    places = [{real[path.parent] / path.name: path for path in side.ids} for side in sides]
+    apart = []
+    for side, own in zip(sides, places, strict=True):
+        ids = dict(side.ids)
+        for other in places:
+            if other.keys() < own.keys():
+                for place in other:
+                    ids.pop(own[place], None)
+        if not ids:
+            raise InputError("\n".join([f"{side.source}: holds no images", *side.found.remarks]))
+        apart.append(Side(side.source, ids, side.found))
+    return apart
+
+
+def _best_rules(originals: Names, partners: Names) -> list[Rule]:
+    """The rule that pairs the most, then any that leave it in doubt."""
+    rules = _rules(originals, partners)
+    rules.sort(key=lambda rule: (-len(rule.links), len(rule.original_ending), len(rule.ending), rule.ending))
+    if not rules:
+        return [Rule("", "")]
+    best = rules[0]
+    taken = set(best.links.values())
+    rivals = []
+    for rule in rules[1:]:
+        if taken.issuperset(rule.links.values()):
+            continue
+        if not best.exact or rule.links.keys() == best.links.keys():
+            rivals.append(rule)
+            taken.update(rule.links.values())
+    return [best, *rivals]
+
+
+def _rules(originals: Names, partners: Names) -> list[Rule]:
+    """Every rule that pairs something, and whose endings are not one file's own."""
+    shared = Counter(ending for name in originals for ending in _endings(name) if MARKED.match(ending))
+    original_endings = ["", *(ending for ending, count in shared.items() if count > len(originals) / 2)]
+    counts = Counter(ending for name in partners for ending in _endings(name))
+    rules: dict[tuple[str, str], Rule] = {}
+    for name in partners:
+        for ending in ["", *_endings(name)]:
+            alone = len(partners) == 1 or name.removesuffix(ending) in partners
+            if ending and counts[ending] == 1 and not (alone and MARKED.match(ending)):
+                continue
+            for original_ending in original_endings:
+                if (original := name.removesuffix(ending) + original_ending) in originals:
+                    rule = rules.setdefault((original_ending, ending), Rule(original_ending, ending))
+                    rule.links[original] = name
+    return list(rules.values())
+
+
+def _endings(name: str) -> list[str]:
+    """Each end of the file's own name that splits no number."""
+    stem = name.rpartition("/")[2]
+    return [stem[cut:] for cut in range(1, len(stem)) if not stem[cut - 1 : cut + 1].isdigit()]
+
+
+def _describe(originals: Side, partners: Side, rule: Rule) -> tuple[str, str]:
+    original, partner = next(iter(rule.links.items()))
+    return originals.shape(original, rule.original_ending), partners.shape(partner, rule.ending)
+
+
+def _check_distinct(paths: tuple[Path, ...]) -> None:
+    present = [path for path in paths if path.exists()]  # The reader names a broken link.
+    for number, path in enumerate(present):
+        for other in present[:number]:
+            if path.samefile(other):
+                raise InputError(f"{other} and {path}: are the same file; each side needs files of its own")
