@@ -1,9 +1,16 @@
 """The one error that users are meant to see, worded for the way in which they called us."""
 
+import errno
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+OUT_OF_MEMORY = re.compile(
+    r"out.of.memory|insufficient memory|bad_alloc|(unable to|failed to|can't|cannot) allocate|can't start new thread",
+    re.IGNORECASE,
+)
 
 # Not a ContextVar, which worker threads would not inherit.
 _on_command_line = False
@@ -39,3 +46,10 @@ def check_path(value: object, name: str) -> Path:
     if "\0" in path:
         raise InputError(f"{option(name)} must be a path, and a path holds no null character")
     return Path(path)
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """OpenCV, DuckDB, ONNX Runtime, PyTorch and the decoders raise their own errors in place of a MemoryError."""
+    if isinstance(error, InputError | OSError):  # Their text holds the user's own words, such as a file's name.
+        return getattr(error, "errno", None) == errno.ENOMEM
+    return isinstance(error, MemoryError) or bool(OUT_OF_MEMORY.search(str(error)))

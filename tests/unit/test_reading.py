@@ -88,7 +88,7 @@ def test_sixteen_bits_keep_their_depth(tmp_path, photo, name):
 
 def test_twelve_bits_need_their_range(tmp_path, photo, save):
     path = save(photo * np.uint16(16), tmp_path / "a.png")
-    with pytest.raises(InputError, match=r"may hold 12-bit data.*--max-value \(4095"):
+    with pytest.raises(InputError, match=r"may hold 12-bit data.*max_value= \(4095"):
         read_grey(path)
     assert read_grey(path, max_value=4095).peak == 4095
     with pytest.raises(InputError, match="outside 0 to 1023"):
@@ -104,7 +104,7 @@ def test_a_pnm_file_states_its_own_range(tmp_path):
 @pytest.mark.parametrize("kind", [np.float32, np.float64])
 def test_floats_need_their_range(tmp_path, photo, kind):
     tifffile.imwrite(tmp_path / "a.tif", (photo / 255).astype(kind))
-    with pytest.raises(InputError, match=r"float.*--max-value"):
+    with pytest.raises(InputError, match=r"float.*max_value="):
         read_grey(tmp_path / "a.tif")
     assert np.array_equal(read_grey(tmp_path / "a.tif", max_value=1).pixels, photo)
     with pytest.raises(InputError, match="nan"):

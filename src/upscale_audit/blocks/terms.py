@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from upscale_audit.blocks import formulas
 from upscale_audit.blocks.sums import AREA, Sums, block_sums
 from upscale_audit.images.read import Source, read_grey
+from upscale_audit.images.white import MaxValues, check_max_values
 
 Floats: TypeAlias = NDArray[np.float64]
 
@@ -33,9 +34,14 @@ class BlockTerms:
         return self.luminance * self.contrast * self.structure
 
 
-def block_terms(gt: Source, notta: Source, *, max_value: float | None = None) -> BlockTerms:
-    """The terms of an original and its reconstruction, each a path or an array, as rows × columns of blocks."""
-    return terms_from_sums(*block_sums([read_grey(image, max_value=max_value) for image in (gt, notta)]))
+def block_terms(gt: Source, notta: Source, *, max_value: MaxValues = None) -> BlockTerms:
+    """The terms of an original and its reconstruction, as rows × columns of blocks.
+
+    Each is a path, an array or a Pillow image. `max_value` is the value of white in both, or a pair of them.
+    """
+    gt_white, notta_white = check_max_values(max_value)
+    images = [read_grey(gt, max_value=gt_white), read_grey(notta, max_value=notta_white)]
+    return terms_from_sums(*block_sums(images))
 
 
 def terms_from_sums(sums: Sums, peak: int) -> BlockTerms:

@@ -1,6 +1,7 @@
 """The command line. Each command imports its work late, so that --help is quick."""
 
 import ctypes
+import logging
 import os
 import platform
 import sys
@@ -10,7 +11,7 @@ import typer
 
 from upscale_audit.cli import audit, blocks, detect, measure, models
 from upscale_audit.console import warn
-from upscale_audit.errors import InputError, command_line_wording
+from upscale_audit.errors import InputError, command_line_wording, is_out_of_memory
 
 app = typer.Typer(
     help="Verdicts on published claims about image upscaling, and the tools that measure them.",
@@ -42,17 +43,33 @@ def _keep_freed_memory() -> None:
         ctypes.CDLL(None).mallopt(trim_threshold, 128 << 20)
 
 
+def _quieten_decoders() -> None:
+    """The reader reports what matters about a file, and pydicom's warnings quote its fields."""
+    for library in ("PIL", "imagecodecs", "tifffile", "pydicom", "pi_heif"):
+        warnings.filterwarnings("ignore", module=library)
+        logging.getLogger(library).addHandler(logging.NullHandler())
+
+
+def _explain(error: Exception) -> str | None:
+    """None for an error that is a fault of ours, and so deserves its traceback."""
+    if is_out_of_memory(error):
+        return "out of memory; close other programs, or use smaller images"
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    return str(error) if isinstance(error, InputError | OSError) else None
+
+
 def main() -> None:
     _keep_freed_memory()
     # Our arrays are small and our own threads already fill the cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    warnings.filterwarnings("ignore", module="PIL")  # The reader reports what matters about a file.
+    _quieten_decoders()
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="upscale-audit")
-    except InputError as error:
-        warn(f"error: {error}")
-        sys.exit(2)
-    except OSError as error:
-        warn(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
+    except Exception as error:
+        message = _explain(error)
+        if message is None:
+            raise
+        warn(f"error: {message}")
         sys.exit(2)

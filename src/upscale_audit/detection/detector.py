@@ -1,5 +1,6 @@
 """`detect`: a file or an array in, a verdict out."""
 
+import os
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -11,8 +12,9 @@ import onnxruntime
 from upscale_audit.card.patches import crops
 from upscale_audit.detection.features import Evidence, fine_detail, gather
 from upscale_audit.detection.verdict import Detection, Opinion, decide, with_look
-from upscale_audit.errors import InputError
-from upscale_audit.images.read import Pixels, Source, read_grey
+from upscale_audit.errors import InputError, check_path, is_out_of_memory
+from upscale_audit.images.read import Grey, Pixels, Source, read_grey
+from upscale_audit.images.white import check_max_value
 from upscale_audit.resources import resource
 
 WEIGHTS = resource("fixtures/weights/detector")
@@ -32,9 +34,9 @@ class Examination:
     evidence: Evidence | None
 
 
-def detect(source: Source, *, max_value: float | None = None, weights: Path = WEIGHTS) -> Detection:
-    """Whether an image file, a video file or an array (rows × columns, grey or RGB) was upscaled."""
-    return examine(source, max_value=max_value, weights=weights).detection
+def detect(source: Source, *, max_value: float | None = None, weights: str | os.PathLike[str] = WEIGHTS) -> Detection:
+    """Whether an image file, a video file, a Pillow image or an array (grey or RGB) was upscaled."""
+    return examine(source, max_value=check_max_value(max_value), weights=check_path(weights, "weights")).detection
 
 
 def examine(source: Source, *, max_value: float | None = None, weights: Path = WEIGHTS) -> Examination:
@@ -63,6 +65,8 @@ def load_networks(folder: Path) -> tuple[Any, Any]:
     try:
         return load(JUDGE), load(LOOK) if (folder / LOOK).exists() else None
     except Exception as error:  # ONNX Runtime's exceptions share no base class.
+        if is_out_of_memory(error):
+            raise
         raise InputError(f"{folder}: is not a folder that `upscale-audit train-detector` made ({error})") from None
 
 
@@ -81,12 +85,18 @@ def _opinion(evidence: Evidence, judge: Any) -> Opinion:
 
 
 def _frames(source: Source, max_value: float | None) -> list[Pixels]:
-    if not isinstance(source, np.ndarray) and Path(source).suffix.lower() in VIDEO_SUFFIXES:
+    if isinstance(source, str | os.PathLike) and Path(source).suffix.lower() in VIDEO_SUFFIXES:
         from upscale_audit.detection.video import sample_frames
 
         return sample_frames(Path(source))
     grey = read_grey(source, max_value=max_value, transparent_ok=True, stored_luma=True)
-    pixels = grey.eight_bit()
+    pixels = _stretched(grey) if grey.from_dicom and grey.peak > 255 else grey.eight_bit()
     if grey.visible is not None:  # Hidden pixels never count, and flat areas say nothing.
         pixels = np.where(grey.visible, pixels, np.uint8(pixels[grey.visible].mean() if grey.visible.any() else 0))
     return [pixels]
+
+
+def _stretched(grey: Grey) -> Pixels:
+    """A scan often fills a thirtieth of its stored range, and rounding that to 8 bits would leave only steps."""
+    above_darkest = grey.pixels - grey.pixels.min()
+    return Grey(above_darkest, max(int(above_darkest.max()), 256)).eight_bit()

@@ -1,0 +1,20 @@
+"""HEIC through libheif, which also turns the picture upright."""
+
+import io
+from typing import BinaryIO
+
+import numpy as np
+import pi_heif
+
+from upscale_audit.images.samples import Samples, check_one_frame
+
+
+def size(file: BinaryIO) -> tuple[int, int]:
+    width, height = pi_heif.open_heif(file).size
+    return width, height
+
+
+def decode(content: bytes) -> Samples:
+    heif = pi_heif.open_heif(io.BytesIO(content), convert_hdr_to_8bit=False, hdr_to_16bit=False)
+    check_one_frame(len(heif))
+    return Samples(np.asarray(heif), 2 ** heif.info["bit_depth"] - 1)
