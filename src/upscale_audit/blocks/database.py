@@ -99,7 +99,7 @@ def connect(path: Path, *, write: bool = False) -> Iterator[Connection]:
 @contextmanager
 def open_database(path: Path, *, tta: bool = False, partial: bool = False) -> Iterator[Database]:
     """Read-only. With `tta`, queries read the TTA columns. An unfinished file is refused unless `partial`."""
-    if not os.path.isfile(path):
+    if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises for a name that is too long)
         raise InputError(f"{path}: no such file")
     with connect(path) as connection:
         settings = read_settings(connection, path)

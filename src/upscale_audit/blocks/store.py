@@ -42,8 +42,12 @@ class Store:
         with self._transaction():
             execute(sql("schema/notes"))
             self._delete(withdrawn, "images")
-            execute("INSERT INTO stored.main.images (image, image_id) SELECT unnest(?), unnest(?)", [self._of(new), new])
-            execute(f"DELETE FROM stored.main.notes WHERE note = ? AND {AMONG}", [Note.OUTDATED.value, self._of(current)])
+            execute(
+                "INSERT INTO stored.main.images (image, image_id) SELECT unnest(?), unnest(?)", [self._of(new), new]
+            )
+            execute(
+                f"DELETE FROM stored.main.notes WHERE note = ? AND {AMONG}", [Note.OUTDATED.value, self._of(current)]
+            )
             for setting in (self._settings | {"unpaired_files": str(unpaired)}).items():
                 execute("INSERT OR REPLACE INTO stored.main.upscale_audit VALUES (?, ?)", setting)
 

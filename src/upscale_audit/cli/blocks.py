@@ -49,7 +49,9 @@ def build(
         "Files left out, since they are no images or are our own output": len(built.left_out),
         "Images replaced": len(built.changed),
         "Images removed": len(built.removed),
-        "Images compared on their common top left part, since the reconstruction is a little smaller": len(built.cropped),
+        "Images compared on their common top left part, since the reconstruction is a little smaller": len(
+            built.cropped
+        ),
         "Images admitted although their partners failed the picture check": len(built.mismatched),
         "Colour images, measured as BT.601 luma": built.from_colour,
         "Pixels dropped in margins that fill no whole block": built.dropped_pixels,

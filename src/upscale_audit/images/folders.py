@@ -1,9 +1,7 @@
 """Which files in a folder are inputs. A file that may be a picture is read, or named and counted."""
 
 import os
-import re
 import unicodedata
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -63,9 +61,8 @@ def sort_out(
         suffix = path.suffix.lower()
         if suffix in PAPERWORK:
             continue
-        if path.exists() and not path.is_file():  # Opening a pipe would wait for its writer.
-            found.passed_over.append(path)
-        elif suffix not in suffixes and not looks_like_picture(path):
+        is_special = path.exists() and not path.is_file()  # Opening a pipe would wait for its writer.
+        if is_special or not (suffix in suffixes or looks_like_picture(path)):
             found.passed_over.append(path)
         elif suffix == ".png" and _is_our_output(path, originals_in):
             found.ours.append(path)

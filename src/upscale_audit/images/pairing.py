@@ -130,8 +130,8 @@ def _side(source: Path, *, originals: bool) -> Side:
     if str(source).count("*") > 1:
         raise InputError(f"{source}: a pattern has one *, which stands for the image's name")
     before, after = str(source.expanduser()).split("*")  # The shell leaves a quoted ~ alone.
-    matches = map(Path, glob.glob(f"{glob.escape(before)}*{glob.escape(after)}"))
-    found = sort_out(path for path in matches if not path.is_dir())
+    matches = glob.glob(f"{glob.escape(before)}*{glob.escape(after)}")  # noqa: PTH207 (Path's takes no absolute one)
+    found = sort_out(path for path in map(Path, matches) if not path.is_dir())
     ids = {}
     for path in found.files:
         name = str(path).removeprefix(before).removesuffix(after)

@@ -37,7 +37,9 @@ def calibrate(
     """Choose σ_stat on half of a database's images, and score it on the other half. `swap` exchanges the halves."""
     check_flags(tta=tta, partial=partial, swap=swap)
     with open_database(check_path(database, "database"), tta=tta, partial=partial) as opened:
-        names = [row[0] for row in opened.connection.execute("SELECT DISTINCT image_id::VARCHAR FROM blocks").fetchall()]
+        names = [
+            row[0] for row in opened.connection.execute("SELECT DISTINCT image_id::VARCHAR FROM blocks").fetchall()
+        ]
         if None in names:
             raise InputError(f"{database}: has blocks without an image_id")
         if len(names) < 2:
