@@ -10,8 +10,6 @@ from pathlib import Path
 
 import platformdirs
 
-from upscale_audit.errors import InputError
-
 
 def sha256(path: Path) -> str:
     with path.open("rb") as file:
@@ -48,24 +46,3 @@ def cache_folder() -> Path:
 
 def data_folder(given: Path | None = None) -> Path:
     return given or Path(os.environ.get("UPSCALE_AUDIT_DATA") or cache_folder() / "data")
-
-
-def check_replaceable(path: Path, mark: bytes) -> None:
-    """Refuse an output path that holds anything but an earlier output of the same kind, known by `mark`."""
-    if path.is_dir():
-        raise InputError(f"{path}: is a folder; give a file name")
-    if not (parent := next(folder for folder in path.absolute().parents if folder.exists())).is_dir():
-        raise InputError(f"{path}: cannot be written, since {parent} is not a folder")
-    if path.is_file():
-        with path.open("rb") as file:
-            head = file.read(1024)
-        if head and mark not in head:
-            raise InputError(f"{path}: already holds something else; choose another name")
-
-
-def write_text(path: Path, text: str) -> None:
-    if path.is_symlink() or (path.exists() and not path.is_file()):  # such as /dev/stdout, or a pipe
-        path.write_text(text, "utf-8")
-        return
-    with replacing(path) as draft:
-        draft.write_text(text, "utf-8", errors="backslashreplace")

@@ -1,38 +1,80 @@
-"""The files that a run writes when asked: JSON, HTML, Markdown, SMT-LIB and JUnit properties."""
+"""The files that a run writes when asked: JSON, HTML, Markdown, SMT-LIB and JUnit."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 import pytest
 
-from upscale_audit.claims.queries import check_folder, write_queries
+from upscale_audit.claims.junit import PYTEST_JUNIT, JunitFile, add_verdicts, junit_path
+from upscale_audit.claims.privacy import Privacy
+from upscale_audit.claims.queries import check_query_folder, write_queries
 from upscale_audit.claims.results import Audit
 from upscale_audit.claims.text import MARKDOWN_MARK, markdown
 from upscale_audit.errors import InputError
-from upscale_audit.files import check_replaceable, write_text
+from upscale_audit.output.kinds import Kind, json_object, page, starts_with
+from upscale_audit.output.write import check_outputs, write_text
 
-# How an earlier output of each kind is recognised, so that nothing else is overwritten.
-MARKS = {"json": b'"claims"', "html": b'content="upscale-audit claims"', "markdown": MARKDOWN_MARK.encode()}
+MARKDOWN_END = "<!-- end of upscale-audit summary -->"
+
+
+def _is_summary(file: BinaryIO) -> bool:
+    """With nothing after it, since people add their own text to Markdown. In 0.1.0 it ended in a claim's row."""
+    if not starts_with(f"{MARKDOWN_MARK}\n")(file):
+        return False
+    file.seek(0)
+    return file.read().rstrip().splitlines()[-1].startswith((MARKDOWN_END.encode(), b"| `"))
+
+
+def _json(audit: Audit) -> str:
+    return audit.model_dump_json(indent=1) + "\n"
+
+
+def _html(audit: Audit) -> str:
+    from upscale_audit.claims.page import render_page
+
+    return render_page(audit)
+
+
+def _markdown(audit: Audit) -> str:
+    return f"{markdown(audit)}\n{MARKDOWN_END}\n"
+
+
+@dataclass(frozen=True)
+class Format:
+    option: str
+    kind: Kind
+    render: Callable[[Audit], str]
+
+
+AUDIT_JSON = Kind("audit in JSON", json_object("claims", "conclusions", "partial", "problems", "environment"))
+FORMATS = (
+    Format("claims_json", AUDIT_JSON, _json),
+    Format("claims_html", Kind("audit page", page("claims")), _html),
+    Format("claims_markdown", Kind("summary", _is_summary), _markdown),
+)
 
 
 @dataclass(frozen=True)
 class Outputs:
     config: pytest.Config
-    paths: dict[str, Path]
+    paths: dict[Format, Path]
     smt_folder: Path | None
 
     @classmethod
     def checked(cls, config: pytest.Config) -> "Outputs":
-        paths = {kind: path.absolute() for kind in MARKS if (path := config.getoption(f"claims_{kind}"))}
-        for kind, path in paths.items():
-            check_replaceable(path, MARKS[kind])
+        if hasattr(config, "workerinput"):  # xdist's workers write nothing.
+            return cls(config, {}, None)
+        paths = {one: path.absolute() for one in FORMATS if (path := config.getoption(one.option))}
         if smt_folder := config.getoption("claims_smt"):
             smt_folder = smt_folder.absolute()
-            check_folder(smt_folder)
-        baseline = config.getoption("baseline")
-        named = [path.resolve() for path in (*paths.values(), smt_folder, baseline) if path]
-        if len(set(named)) < len(named):
-            raise InputError("the baseline and each --claims-* output need a file of their own")
+            check_query_folder(smt_folder)
+        junit = junit_path(config)
+        files = [(path, one.kind) for one, path in paths.items()]
+        check_outputs([*files, (junit, PYTEST_JUNIT)], besides=[smt_folder, config.getoption("baseline")])
+        if junit:
+            config.pluginmanager.register(JunitFile(junit, Privacy(config.rootpath)))
         return cls(config, paths, smt_folder)
 
     @property
@@ -41,22 +83,15 @@ class Outputs:
 
     def write(self, audit: Audit) -> list[str]:
         """Returns what could not be written."""
-        for plugin in self.config.pluginmanager.get_plugins():
-            if add_property := getattr(plugin, "add_global_property", None):  # the --junitxml writer
-                for claim in audit.claims:
-                    add_property(claim.id, claim.verdict)
-        problems = write_queries(self.smt_folder, audit) if self.smt_folder else []
-        for kind, path in self.paths.items():
+        add_verdicts(self.config, audit)
+        if not self.any:
+            return []
+        privacy = Privacy(self.config.rootpath)
+        problems = write_queries(self.smt_folder, audit, privacy) if self.smt_folder else []
+        shared = privacy.model(audit)
+        for one, path in self.paths.items():
             try:
-                write_text(path, _render(kind, audit))
-            except OSError as error:
-                problems.append(f"{path}: {error.strerror}")
+                write_text(path, one.kind, one.render(shared))
+            except InputError as error:
+                problems.append(str(error))
         return problems
-
-
-def _render(kind: str, audit: Audit) -> str:
-    if kind == "html":
-        from upscale_audit.claims.page import render_page
-
-        return render_page(audit)
-    return markdown(audit) if kind == "markdown" else audit.model_dump_json(indent=1) + "\n"

@@ -6,11 +6,17 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 
+from upscale_audit.claims.privacy import Privacy
 from upscale_audit.claims.results import Audit, CheckResult, Query
 from upscale_audit.errors import InputError
-from upscale_audit.files import fingerprint, write_text
+from upscale_audit.files import fingerprint
+from upscale_audit.output.kinds import Kind, starts_with
+from upscale_audit.output.names import shortened
+from upscale_audit.output.write import check_folder, write_text
 
 MARK = "; upscale-audit query"
+QUERY = Kind("query", starts_with(f"{MARK}\n; claim: "))
+LONGEST_ID = 200  # bytes of a file's name
 FILE_NAME = re.compile(r"(?P<claim>.+)\.[0-9a-f]{8}\.\d{2,}-[a-z-]+\.smt2")
 
 # Where `solve` puts its queries, since it takes no check. None while nobody wants them.
@@ -26,19 +32,17 @@ def gathering(queries: list[Query] | None) -> Iterator[None]:
         ASKED.reset(token)
 
 
-def check_folder(folder: Path) -> None:
+def check_query_folder(folder: Path) -> None:
     """Refuse, before any check runs, a folder where a query could take the place of someone else's file."""
+    check_folder(folder)
     try:
-        nearest = next(path for path in (folder, *folder.parents) if path.exists() or path.is_symlink())
-        if not nearest.is_dir():
-            raise InputError(f"--claims-smt {folder}: {nearest} is not a folder")
         for path in _named_like_ours(folder):
             _require_ours(path)
     except OSError as error:
         raise InputError(f"--claims-smt {folder}: {error.strerror}") from None
 
 
-def write_queries(folder: Path, audit: Audit) -> list[str]:
+def write_queries(folder: Path, audit: Audit, privacy: Privacy) -> list[str]:
     """Returns what could not be written. A claim that ran whole loses the files of queries that it no longer asks."""
     problems = []
     written = set()
@@ -51,7 +55,7 @@ def write_queries(folder: Path, audit: Audit) -> list[str]:
                     problems.append(f"{path}: not written: {query.problem}")
                     continue
                 _require_ours(path)
-                write_text(path, _header(check, query) + query.script)
+                write_text(path, QUERY, _header(check, query, privacy) + query.script)
                 written.add(path)
         whole = {_safe(claim.id) for claim in audit.claims if not claim.partial}
         for path, claim_id in _named_like_ours(folder).items():
@@ -71,11 +75,14 @@ def _file_name(check: CheckResult, number: int, query: Query) -> str:
 
 
 def _safe(claim_id: str) -> str:
-    return re.sub(r"[^\w.-]", "_", claim_id)
+    name = re.sub(r"[^\w.-]", "_", claim_id)
+    short = shortened(name, LONGEST_ID)
+    return name if short == name else f"{short}-{fingerprint(claim_id)[:8]}"
 
 
-def _header(check: CheckResult, query: Query) -> str:
-    facts = {"claim": check.claim, "test": check.test, "statement": query.statement, "asks": query.asks}
+def _header(check: CheckResult, query: Query, privacy: Privacy) -> str:
+    about = {"test": check.test, "statement": query.statement, "asks": query.asks}
+    facts = {"claim": check.claim} | {label: privacy.text(text) for label, text in about.items()}
     comments = [f"; {label}: {' '.join(text.split())}" for label, text in facts.items() if text]
     return "\n".join([MARK, *comments, ""])
 
@@ -88,9 +95,5 @@ def _named_like_ours(folder: Path) -> dict[Path, str]:
 
 def _require_ours(path: Path) -> None:
     """Ours have both our kind of name and our first line. A link never is."""
-    if not path.is_symlink():
-        if not path.exists():
-            return
-        if path.is_file() and path.read_bytes().startswith(MARK.encode()):
-            return
-    raise InputError(f"{path}: already holds something else; move it, or choose another folder")
+    if path.is_symlink() or (path.exists() and not QUERY.describes(path)):
+        raise InputError(f"{path}: already holds something else; move it, or choose another folder")

@@ -40,9 +40,10 @@ def verify(
     options = [f"--{name}={value}" for name, values in repeated.items() for value in values]
     options += [f"--{name}={value}" for name, value in single.items() if value]
     if junitxml:
-        from upscale_audit.files import check_replaceable
+        from upscale_audit.output.kinds import JUNIT
+        from upscale_audit.output.write import check_output
 
-        check_replaceable(junitxml, b"<testsuite")
+        check_output(junitxml, JUNIT)  # The plugin would also replace a file of the user's own pytest.
     raise typer.Exit(_run_suite([*options, "--claims-detail"] if verbose else options))
 
 
@@ -54,7 +55,8 @@ def _run_suite(options: list[str]) -> int:
     with tempfile.TemporaryDirectory(prefix="upscale-audit-") as scratch:
         environment = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
         environment |= {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "HYPOTHESIS_STORAGE_DIRECTORY": scratch}
-        status = subprocess.run([*command, f"--basetemp={scratch}/tests", *options], env=environment).returncode
+        command += [f"--basetemp={scratch}/tests", *options]
+        status = subprocess.run(command, env=environment, close_fds=False).returncode  # An output may be /dev/fd/N.
     return 0 if status == 0 else 2 if status in (2, PYTEST_USAGE_ERROR) else 1
 
 

@@ -87,10 +87,12 @@ def _time(seconds: float) -> str:
 def _download(plan: "Plan", folder: Path) -> None:
     from upscale_audit.downloads.fetch import fetch
 
+    problems = []
     for name, entry in plan.downloads.items():
         if entry.missing(folder):
             announce(name, entry)
-        fetch(name, entry, folder)  # It also checks the files that are already there.
+        problems += fetch(name, entry, folder)  # It also checks the files that are already there.
+    finish(problems, "nothing was reconstructed; the same command fetches only what is missing")
 
 
 def _reconstruct(plan: "Plan", folder: Path) -> None:

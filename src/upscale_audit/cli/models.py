@@ -71,15 +71,16 @@ def download(
         announce(name, catalogue[name])
     if not yes and sum(catalogue[name].bytes or 0 for name in names) > ASK_ABOVE_BYTES:
         typer.confirm("Download that much?", abort=True, err=True)
+    problems = []
     for name in names:
-        fetch(name, catalogue[name], folder)
-        say(f"{name}: is in {folder}")
+        failed = fetch(name, catalogue[name], folder)
+        say(f"{name}: is not whole" if failed else f"{name}: is in {folder}")
+        problems += failed
+    finish(problems, "the download is partial; the same command fetches only what is missing")
 
 
 def announce(name: str, entry: "Entry") -> None:
     warn(f"{name}: {entry.about}\n  Size: {entry.size}\n  Terms: {entry.terms}")
-    if not all(file.checksum for file in entry.files):
-        warn("  No checksum is known, so the file cannot be checked against its publisher's.")
 
 
 def train(

@@ -3,21 +3,26 @@
 import hashlib
 import shutil
 import tarfile
-import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PureWindowsPath
 
 import pooch
 import requests
+from pooch.hashes import hash_matches
 
 from upscale_audit.console import progress
 from upscale_audit.downloads.catalogue import Entry, Remote
 from upscale_audit.errors import InputError
 from upscale_audit.files import replacing
-from upscale_audit.images.folders import IMAGE_SUFFIXES
+from upscale_audit.images.formats import IMAGE_SUFFIXES
+from upscale_audit.output.write import check_folder
 
 TIMEOUT = (5, 60)  # seconds to connect, and between bytes
+
+
+class _UnreachableError(InputError):
+    """The next file would only wait for the same server."""
 
 
 @dataclass
@@ -41,13 +46,21 @@ class _Bar:
         self.left = 0
 
 
-def fetch(name: str, entry: Entry, folder: Path) -> None:
-    pooch.get_logger().setLevel("ERROR")
+def fetch(name: str, entry: Entry, folder: Path) -> list[str]:
+    """Returns what could not be fetched. One bad file does not stop the others."""
+    check_folder(folder)
+    problems = []
     with progress(f"Downloading {name}", len(entry.files)) as advance:
         for remote in entry.files:
             bar = _Bar(advance)
-            _fetch_one(remote, folder, bar)
+            try:
+                _fetch_one(remote, folder, bar)
+            except _UnreachableError as error:
+                return [*problems, str(error)]
+            except InputError as error:
+                problems.append(str(error))
             bar.close()
+    return problems
 
 
 def _fetch_one(remote: Remote, folder: Path, bar: _Bar) -> None:
@@ -66,33 +79,28 @@ def _fetch_one(remote: Remote, folder: Path, bar: _Bar) -> None:
 
 
 def _download(remote: Remote, target: Path, bar: _Bar) -> None:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".", dir=target.parent) as hidden:
+    """Not through `pooch.retrieve`, which logs to stderr unless the whole program's Pooch is silenced."""
+    with replacing(target) as draft:
         try:
-            downloader = pooch.HTTPDownloader(progressbar=bar, timeout=TIMEOUT, chunk_size=1 << 20)
-            draft = Path(pooch.retrieve(remote.url, None, "download", hidden, downloader=downloader))
+            pooch.HTTPDownloader(progressbar=bar, timeout=TIMEOUT, chunk_size=1 << 20)(remote.url, draft, None)
         except requests.HTTPError as error:
             raise InputError(f"{remote.url}: the server refused it ({error.response.status_code})") from None
         except requests.exceptions.ChunkedEncodingError:
             raise InputError(f"{remote.url}: the download broke off; run the same command again") from None
         except requests.RequestException:
-            raise InputError(f"{remote.url}: cannot be reached. Are you offline? Nothing partial was kept") from None
+            raise _UnreachableError(f"{remote.url}: cannot be reached. Are you offline?") from None
         if not _matches(draft, remote.checksum):
             raise InputError(f"{remote.url}: its checksum is not the known {remote.checksum}, so it was discarded")
         with draft.open("rb") as file:  # Without a checksum, a login or error page would pass for the file.
             if file.read(64).lstrip().lower().startswith((b"<!doctype html", b"<html")):
                 raise InputError(f"{remote.url}: gave a web page and not the file, so it was discarded")
-        draft.replace(target)
 
 
 def _matches(path: Path, checksum: str | None) -> bool:
-    if checksum is None:
-        return True
-    if checksum.startswith("git-blob:"):
+    if checksum and checksum.startswith("git-blob:"):
         content = path.read_bytes()
         return checksum == "git-blob:" + hashlib.sha1(b"blob %d\0" % len(content) + content).hexdigest()
-    algorithm, _, digest = checksum.partition(":")
-    return bool(pooch.file_hash(path, algorithm) == digest)
+    return bool(hash_matches(path, checksum))
 
 
 def _unpack(archive: Path, folder: Path) -> None:
@@ -100,7 +108,7 @@ def _unpack(archive: Path, folder: Path) -> None:
     try:
         with tarfile.open(archive) as tar:
             for member in tar:
-                target = folder / PurePosixPath(member.name).name
+                target = folder / PureWindowsPath(member.name).name  # It splits at both kinds of slash.
                 wanted = member.isfile() and target.suffix.lower() in IMAGE_SUFFIXES and not target.exists()
                 if wanted and (source := tar.extractfile(member)):
                     with replacing(target) as draft, draft.open("wb") as file:

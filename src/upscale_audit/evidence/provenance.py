@@ -20,10 +20,10 @@ def wrong_maker(folder: Path, model: str) -> str | None:
     if record.get("tta"):
         return "it was made with TTA, and the printed figures are without"
     known = [str(file.checksum) for file in load_catalogue()[model].files]
-    if known[0].startswith("sha256:"):
-        right = known == [f"sha256:{checksum}" for checksum in record.get("weights_sha256", [])]
-    elif model == "swinir":
+    if model == "swinir":  # The reports name no checkpoint, so the one that we pin is not the only right one.
         right = record.get("architecture") == "SwinIR"
+    elif known[0].startswith("sha256:"):
+        right = known == [f"sha256:{checksum}" for checksum in record.get("weights_sha256", [])]
     else:
         right = record.get("architecture") != "kernel" and model in str(record.get("model"))
     return None if right else f"it was made with {record.get('model')} ({record.get('architecture')})"

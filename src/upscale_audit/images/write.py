@@ -1,41 +1,75 @@
-"""Writes our pictures without overwriting anyone else's."""
+"""Names and writes our pictures, so that none takes the place of another input's."""
 
+import io
 import os
 from collections import Counter
-from collections.abc import Collection, Sequence
-from pathlib import Path
+from collections.abc import Sequence
+from pathlib import Path, PurePath
 
 from PIL import Image, PngImagePlugin
 
+from upscale_audit.console import warn
 from upscale_audit.errors import InputError
-from upscale_audit.files import check_replaceable, replacing
-from upscale_audit.images.folders import IMAGE_SUFFIXES, expand
+from upscale_audit.files import fingerprint
+from upscale_audit.output.kinds import EVIDENCE_PLOT, OVERLAY, Kind, png_notes
+from upscale_audit.output.names import LONGEST_NAME, below_common_folder, shortened
+from upscale_audit.output.write import check_folder, name_key, write_bytes
+
+KINDS = {"mask": OVERLAY, "evidence": EVIDENCE_PLOT}
+INPUT_KEY = "upscale-audit input"
 
 
-def save_picture(picture: Image.Image, path: Path, *, kind: str) -> None:
-    mark = f"upscale-audit {kind}"
-    check_replaceable(path, mark.encode())
-    notes = PngImagePlugin.PngInfo()
-    notes.add_text("Software", mark)
-    with replacing(path) as draft:
-        picture.save(draft, "PNG", pnginfo=notes, compress_level=3)
+def save_png(picture: Image.Image, path: Path, kind: Kind, notes: dict[str, str], *, compress_level: int = 6) -> None:
+    chunks, content = PngImagePlugin.PngInfo(), io.BytesIO()
+    for key, text in notes.items():
+        chunks.add_text(key, text)
+    picture.save(content, "PNG", pnginfo=chunks, compress_level=compress_level)
+    write_bytes(path, kind, content.getvalue())
 
 
-def inputs_and_pictures(
-    paths: Sequence[Path], folder: Path | None, *, kind: str, suffixes: Collection[str] = IMAGE_SUFFIXES
-) -> dict[Path, Path | None]:
-    """Each input file, with its NAME.KIND.png in `folder`. A name keeps what tells it from the others."""
-    # Our pictures from an earlier run may lie inside an input folder.
-    sources = [path for path in expand(paths, suffixes) if path in paths or not path.name.endswith(f".{kind}.png")]
-    if not sources:
-        raise InputError(f"{paths[0]}: holds only pictures that this command made")
+def save_picture(picture: Image.Image, path: Path, *, kind: str, source: Path | None = None) -> None:
+    """`source` is the input that it shows, so that a later run on another input keeps this picture."""
+    notes = {"Software": f"upscale-audit {kind}"}
+    if source:
+        notes[INPUT_KEY] = _tag(source)
+    save_png(picture, path, KINDS[kind], notes, compress_level=3)
+
+
+def picture_paths(sources: Sequence[Path], folder: Path | None, *, kind: str) -> dict[Path, Path | None]:
+    """Each input's NAME.KIND.png in `folder`. Where that is taken or too long, NAME gains a tag of the input."""
     if folder is None:
         return dict.fromkeys(sources)
-    if folder.exists() and not folder.is_dir():
+    if folder.is_file():
         raise InputError(f"{folder}: is a file; -o takes a folder")
-    whole = [Path(os.path.normpath(path.absolute())) for path in sources]
-    shared = os.path.commonpath([path.parent for path in whole])
-    names = [path.relative_to(shared) for path in whole]
-    stems = Counter(str(name.with_suffix("")).casefold() for name in names)
-    short = [name if stems[str(name.with_suffix("")).casefold()] > 1 else name.with_suffix("") for name in names]
-    return {source: folder / f"{name}.{kind}.png" for source, name in zip(sources, short, strict=True)}
+    check_folder(folder)
+    taken = {name_key(source) for source in sources}
+    paths: dict[Path, Path | None] = {}
+    for source, name in zip(sources, _short_names(sources), strict=True):
+        path = folder / f"{name}.{kind}.png"
+        if len(os.fsencode(path.name)) > LONGEST_NAME or name_key(path) in taken or _shows_another(path, kind, source):
+            ending = f"-{_tag(source)}.{kind}.png"
+            path = path.with_name(shortened(name.name, LONGEST_NAME - len(ending)) + ending)
+            warn(f"{source}: its picture is {path}, since the usual name is taken or too long.")
+        taken.add(name_key(path))
+        paths[source] = path
+    return paths
+
+
+def _short_names(sources: Sequence[Path]) -> list[PurePath]:
+    """Each keeps the folders, and the extension, that tell it from the others."""
+    names = below_common_folder([Path(os.path.normpath(path.absolute())) for path in sources])
+    stems = [name.with_suffix("") for name in names]
+    counts = Counter(str(stem).casefold() for stem in stems)
+    return [stem if counts[str(stem).casefold()] == 1 else name for name, stem in zip(names, stems, strict=True)]
+
+
+def _tag(source: Path) -> str:
+    """It stands for the input's path, which a picture that people share must not give away."""
+    return fingerprint(ascii(os.path.realpath(source)))[:12]
+
+
+def _shows_another(path: Path, kind: str, source: Path) -> bool:
+    if not KINDS[kind].describes(path):
+        return False
+    with path.open("rb") as file:
+        return png_notes(file).get(INPUT_KEY) not in (None, _tag(source))

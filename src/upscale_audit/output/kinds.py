@@ -15,6 +15,8 @@ Recogniser: TypeAlias = Callable[[BinaryIO], bool]
 
 HEAD = 4096  # bytes that hold the opening of any of our text files
 PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+XML_DECLARATION = '<?xml version="1.0" encoding="utf-8"?>'
+JUNIT_OPENING = f"{XML_DECLARATION}<!-- upscale-audit -->"
 SOURCE_KEY = "upscale-audit source"  # in a reconstruction: the SHA-256 of its original's file
 
 
@@ -23,13 +25,17 @@ class Kind:
     name: str  # completes "is not an earlier ... of ours"
     recogniser: Recogniser
 
+    def recognises(self, file: BinaryIO) -> bool:
+        file.seek(0)
+        return self.recogniser(file)
+
     def describes(self, path: Path) -> bool:
         """False also for whatever is not a readable file."""
         try:
             if not path.is_file():  # Opening a pipe would wait for its writer.
                 return False
             with path.open("rb") as file:
-                return self.recogniser(file)
+                return self.recognises(file)
         except OSError:
             return False
 
@@ -86,10 +92,18 @@ def picture(word: str) -> Recogniser:
     return lambda file: png_notes(file).get("Software") == f"upscale-audit {word}"
 
 
+def _is_our_junit(file: BinaryIO) -> bool:
+    head = file.read(HEAD)
+    if head.startswith(f"{XML_DECLARATION}<testsuites".encode()):  # 0.1.0 left it as pytest wrote it.
+        return b'<property name="check_verdict" ' in head + file.read()
+    return head.startswith(JUNIT_OPENING.encode())
+
+
 OVERLAY = Kind("overlay", picture("mask"))
 EVIDENCE_PLOT = Kind("evidence plot", picture("evidence"))
 RECONSTRUCTION = Kind("reconstruction", lambda file: SOURCE_KEY in png_notes(file))
 REPORT_PAGE = Kind("block report", page("report"))
+JUNIT = Kind("JUnit file", _is_our_junit)
 
 
 def made_by_us(path: Path) -> Kind | None:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeAlias
 
@@ -14,11 +14,20 @@ from upscale_audit.errors import InputError
 from upscale_audit.extras import require_extra
 from upscale_audit.files import sha256
 from upscale_audit.parallel import cores
+from upscale_audit.upscalers.sizes import Size, Sizes, find_sizes, whole_scale
 
 Planes: TypeAlias = NDArray[np.float32]  # channels × rows × columns, on [0, 1]
 
 PROBE_SIDE = 32
+FAR_ABOVE_WHITE = 16  # A network on [0, 1] overshoots a little, and one on [0, 255] gives about 128 for mid-grey.
 VULKAN_SOFTWARE_DEVICE = 3
+ONNX_TYPES = {
+    "tensor(float)": np.float32,
+    "tensor(float16)": np.float16,
+    "tensor(double)": np.float64,
+    "tensor(uint8)": np.uint8,
+}
+ONNX_FATAL_ONLY = 4  # Otherwise it logs each size that we try and it cannot run.
 
 
 @dataclass(frozen=True)
@@ -28,32 +37,51 @@ class Network:
     device: str
     files: tuple[Path, ...]
     channels: int = 3
-    fixed_side: int | None = None  # for a file that takes one input size only
+    sizes: Sizes = field(default_factory=Sizes)
 
     @property
     def checksums(self) -> list[str]:
         return [sha256(path) for path in self.files]
 
     def __call__(self, grey: NDArray[np.float32]) -> Planes:
-        return self.forward(np.repeat(grey[None], self.channels, axis=0))
+        """A whole multiple of the picture's size, even where the network takes or gives another."""
+        height, width = grey.shape
+        rows, columns = self.sizes.holding((height, width))
+        padded = np.pad(grey, ((0, rows - height), (0, columns - width)), "reflect")
+        edges = (self.sizes.trim, self.sizes.trim)
+        planes = np.pad(self.forward(np.repeat(padded[None], self.channels, axis=0)), ((0, 0), edges, edges))
+        scale = whole_scale((rows, columns), (planes.shape[1], planes.shape[2]))
+        return planes[:, : height * scale, : width * scale]
+
+    def trial(self, size: Size) -> Size:
+        """The size of its answer to a grey picture."""
+        planes = self.forward(np.full((self.channels, *size), 0.5, np.float32))
+        if planes.ndim != 3 or len(planes) not in (1, 3):
+            raise ValueError(f"its answer has the shape {planes.shape}, which is no picture")
+        if planes.mean() > FAR_ABOVE_WHITE:
+            raise ValueError(f"grey at 0.5 came back as {planes.mean():.0f}; export it to work on [0, 1]")
+        return planes.shape[1], planes.shape[2]
 
 
 def load_network(path: Path) -> tuple[Network, int]:
-    """The network and its scale, found by running it once."""
+    """The network and its scale, found by running it."""
     if (loader := LOADERS.get(path.suffix.lower())) is None:
         raise InputError(f"{path}: a model file ends in {', '.join(LOADERS)}")
     try:
         network = loader(path)
-        side = network.fixed_side or PROBE_SIDE
-        shape = network(np.zeros((side, side), np.float32)).shape
+        if loader is _onnx:
+            sizes, scale = find_sizes(network.trial, network.sizes.fixed)
+            return replace(network, sizes=sizes), scale
+        size = (PROBE_SIDE, PROBE_SIDE)  # spandrel pads by itself, and Upscayl's models take any size.
+        return network, whole_scale(size, network.trial(size))
     except InputError:
         raise
     except Exception as error:  # Each runtime has its own exceptions for a file that it cannot run.
-        cause = str(error).partition("\n")[0] or type(error).__name__
-        raise InputError(f"{path}: is not an upscaler that we can run ({cause})") from None
-    if len(shape) != 3 or shape[0] not in (1, 3) or shape[1] != shape[2] or shape[1] % side:
-        raise InputError(f"{path}: is not an upscaler: a {side}×{side} picture came back with the shape {shape}")
-    return network, shape[1] // side
+        raise InputError(f"{path}: is not an upscaler that we can run ({first_line(error)})") from None
+
+
+def first_line(error: Exception) -> str:
+    return str(error).partition("\n")[0] or type(error).__name__
 
 
 def _ncnn(path: Path) -> Network:
@@ -90,16 +118,29 @@ def _onnx(path: Path) -> Network:
 
     local = ("CUDAExecutionProvider", "ROCMExecutionProvider", "DmlExecutionProvider", "CPUExecutionProvider")
     providers = [name for name in local if name in onnxruntime.get_available_providers()]
-    session = onnxruntime.InferenceSession(path, providers=providers)
-    (port,) = session.get_inputs()
-    _, channels, height, _ = port.shape
-    kind = np.float16 if port.type == "tensor(float16)" else np.float32
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = ONNX_FATAL_ONLY
+    session = onnxruntime.InferenceSession(path, options, providers=providers)
+    port, *others = session.get_inputs()
+    if others or len(port.shape) != 4 or port.type not in ONNX_TYPES:
+        takes = " and ".join(f"{one.name}, a {one.type} of shape {one.shape}" for one in session.get_inputs())
+        raise ValueError(f"it takes {takes}, and we give it only a batch of pictures")
+    batch, *sides = (side if isinstance(side, int) and side > 0 else None for side in port.shape)
+    channels_last = sides[2] in (1, 3) and sides[0] not in (1, 3)  # as TensorFlow exports them
+    channels, rows, columns = (sides[2], sides[0], sides[1]) if channels_last else sides
+    kind = ONNX_TYPES[port.type]
 
     def forward(planes: Planes) -> Planes:
-        return np.asarray(session.run(None, {port.name: planes[None].astype(kind)})[0][0], np.float32)
+        picture = np.rint(planes * 255) if kind is np.uint8 else planes
+        if channels_last:
+            picture = picture.transpose(1, 2, 0)
+        answer = session.run(None, {port.name: np.repeat(picture[None].astype(kind), batch or 1, axis=0)})[0][0]
+        if channels_last and answer.ndim == 3:
+            answer = answer.transpose(2, 0, 1)
+        return np.asarray(answer / 255 if answer.dtype == np.uint8 else answer, np.float32)
 
     device = session.get_providers()[0].removesuffix("ExecutionProvider")
-    return Network(forward, "ONNX", device, (path,), 1 if channels == 1 else 3, height if type(height) is int else None)
+    return Network(forward, "ONNX", device, (path,), 1 if channels == 1 else 3, Sizes((rows, columns)))
 
 
 def _checkpoint(path: Path) -> Network:

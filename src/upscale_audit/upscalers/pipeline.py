@@ -1,5 +1,6 @@
 """One image: reduce, upscale tile by tile, and resize back."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import product
@@ -12,7 +13,7 @@ from PIL import Image
 from upscale_audit.errors import InputError
 from upscale_audit.images.read import Pixels
 from upscale_audit.models import WEIGHT_FILES
-from upscale_audit.upscalers.networks import Network, Planes, load_network
+from upscale_audit.upscalers.networks import Network, Planes, first_line, load_network
 from upscale_audit.upscalers.resize import resize_as_upscayl
 
 KERNELS = {
@@ -87,9 +88,11 @@ class Pipeline:
         if network is None:
             steps.append(f"enlarge {self.reduce}× with Pillow's {self.upscaler.name} filter")
         else:
+            rows, columns, margin = self._tiling(network)
+            tile = rows if rows == columns else f"{columns}×{rows}"
             steps += [
-                f"run the {self.upscaler.scale}× network on [0, 1] in float32, in tiles of {_tile(network)} px "
-                f"with {MARGIN} px margins" + (", averaging 8 orientations" if self.tta else ""),
+                f"run the {self.upscaler.scale}× network on [0, 1] in float32, in tiles of {tile} px "
+                f"with {margin} px margins" + (", averaging 8 orientations" if self.tta else ""),
                 *RESIZE_BACK[self.resize_back],
             ]
         return {
@@ -126,24 +129,42 @@ class Pipeline:
 
     def _channels(self, network: Network, image: Pixels, advance: Callable[[float], object]) -> list[Pixels]:
         """The network's own output, as 8-bit red, green and blue."""
-        (height, width), scale, tile = image.shape, self.upscaler.scale, _tile(network)
-        extra = (-height % tile, -width % tile) if network.fixed_side else (0, 0)
-        padded = np.pad(image / 255, [(MARGIN, MARGIN + more) for more in extra], "reflect").astype(np.float32)
+        (height, width), scale = image.shape, self.upscaler.scale
+        rows, columns, margin = self._tiling(network)
+        fixed_rows, fixed_columns = network.sizes.fixed
+        extra = (-height % rows if fixed_rows else 0, -width % columns if fixed_columns else 0)
+        padded = np.pad(image / 255, [(margin, margin + more) for more in extra], "reflect").astype(np.float32)
         large = np.empty((3, (height + extra[0]) * scale, (width + extra[1]) * scale), np.uint8)
-        for top, left in product(range(0, height, tile), range(0, width, tile)):
-            piece = padded[top : top + tile + 2 * MARGIN, left : left + tile + 2 * MARGIN]
-            planes = _eight_ways(network, piece) if self.tta else network(piece)
-            inner = planes[:, MARGIN * scale : -MARGIN * scale, MARGIN * scale : -MARGIN * scale]
+        for top, left in product(range(0, height, rows), range(0, width, columns)):
+            planes = self._run(network, padded[top : top + rows + 2 * margin, left : left + columns + 2 * margin])
+            inner = planes[:, margin * scale : -margin * scale, margin * scale : -margin * scale]
             if not np.isfinite(inner).all():
                 raise InputError(f"{self.upscaler.name} gave values that are not numbers")
             levels = np.rint(inner.clip(0, 1) * 255)  # A grey network's one channel fills all three.
-            large[:, top * scale : (top + tile) * scale, left * scale : (left + tile) * scale] = levels
-            advance(min(tile, height - top) * min(tile, width - left) / image.size)
+            large[:, top * scale : (top + rows) * scale, left * scale : (left + columns) * scale] = levels
+            advance(min(rows, height - top) * min(columns, width - left) / image.size)
         return list(large[:, : height * scale, : width * scale])
 
+    def _tiling(self, network: Network) -> tuple[int, int, int]:
+        """A tile's rows and columns, and the margin around it."""
+        trimmed = math.ceil(network.sizes.trim / self.upscaler.scale)
+        rows, columns = (side or TILE + 2 * (MARGIN + trimmed) for side in network.sizes.fixed)
+        shorter = min(rows, columns)
+        if self.tta:  # A tile must also fit when it is turned.
+            rows = columns = shorter
+        margin = trimmed + MARGIN if shorter > 2 * (trimmed + MARGIN) else max(trimmed, shorter // 4, 1)
+        if shorter <= 2 * margin:
+            raise InputError(f"{self.upscaler.name} takes only {shorter} pixels a side, too few for a tile")
+        return rows - 2 * margin, columns - 2 * margin, margin
 
-def _tile(network: Network) -> int:
-    return network.fixed_side - 2 * MARGIN if network.fixed_side else TILE
+    def _run(self, network: Network, piece: NDArray[np.float32]) -> Planes:
+        try:
+            return _eight_ways(network, piece) if self.tta else network(piece)
+        except (InputError, MemoryError):
+            raise
+        except Exception as error:  # Each runtime has its own exceptions.
+            size = f"{piece.shape[1]}×{piece.shape[0]}"
+            raise InputError(f"{self.upscaler.name} failed on a {size} tile ({first_line(error)})") from None
 
 
 def _eight_ways(network: Network, piece: NDArray[np.float32]) -> Planes:

@@ -1,0 +1,84 @@
+"""Takes this machine's paths and name out of the files that people share. The terminal still shows them."""
+
+import os
+import platform
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel
+
+Model = TypeVar("Model", bound=BaseModel)
+
+ELSEWHERE, HOST = "…", "HOST"
+# Fields that hold the ledger's words or our fixed terms, which must come through unchanged.
+VERBATIM = frozenset(
+    {"id", "claim", "statement", "qualifier", "printed", "source", "section", "url", "rests_on", "turns_on"}
+    | {"verdict", "status", "outcome", "evidence", "role", "figures_read", "proof", "queries"}
+)
+SEPARATOR = r"[/\\]+"  # Python's repr doubles a backslash.
+NAME = r"""[^\s/\\'"`:;,<>|()\[\]{}]+"""
+OPENING = rf"file:/+(?:[A-Za-z]:{SEPARATOR})?|[A-Za-z]:{SEPARATOR}|(?:~|\.\.){SEPARATOR}|(?:/|\\\\+)(?={NAME}[/\\])"
+PATH = re.compile(rf"(?<![\w./\\)\]…])(?P<opening>{OPENING})(?P<folders>(?:{NAME}{SEPARATOR})*)")
+LONGEST_FOLDER_NAME = 255
+
+
+@dataclass(frozen=True)
+class Privacy:
+    root: Path  # Paths below it become relative. Any other keeps only its last part.
+
+    def text(self, text: str) -> str:
+        text = _replace_folder(text, self.root, ".")
+        text = _without_folders(_replace_folder(text, Path.home(), ELSEWHERE, alone=True))
+        host = platform.node()
+        for name in (host, host.partition(".")[0]):
+            if len(name) > 1 and not name.isdigit():  # Otherwise a variable or a figure would be taken for it.
+                text = re.sub(rf"(?<![\w.-]){re.escape(name)}(?![\w-])", HOST, text)
+        return text
+
+    def model(self, model: Model) -> Model:
+        return model.model_copy(update={name: self._value(value) for name, value in model if name not in VERBATIM})
+
+    def _value(self, value: Any) -> Any:
+        if isinstance(value, str):
+            return self.text(value)
+        if isinstance(value, BaseModel):
+            return self.model(value)
+        if isinstance(value, list):
+            return [self._value(item) for item in value]
+        if isinstance(value, dict):
+            shared: dict[str, Any] = {}
+            for number, (key, item) in enumerate(value.items(), 1):
+                name = self.text(key)
+                shared[f"{name} ({number})" if name in shared else name] = self._value(item)
+            return shared
+        return value
+
+
+def _replace_folder(text: str, folder: Path, word: str, *, alone: bool = False) -> str:
+    """`alone` leaves the paths below the folder as they are."""
+    if folder == folder.parent:
+        return text
+    pattern = SEPARATOR.join(re.escape(part) for part in re.split(SEPARATOR, str(folder)))
+    ending = r"(?![\w/\\-]|\.\w)" if alone else r"(?![\w-]|\.\w| [^\s/\\]+[/\\])"
+    return re.sub(rf"(?<![\w./\\]){pattern}{ending}", word, text)
+
+
+def _without_folders(text: str) -> str:
+    kept, position = "", 0
+    while found := PATH.search(text, position):
+        kept += text[position : found.start()] + f"{ELSEWHERE}/"
+        position = _end_of_folders(text, found)
+    return kept + text[position:]
+
+
+def _end_of_folders(text: str, found: re.Match[str]) -> int:
+    """Only the disk can tell whether a space or a bracket ends a path, or is part of a folder's name."""
+    end = found.end()
+    step = re.compile(rf"(?P<odd>[^\n/\\]{{1,{LONGEST_FOLDER_NAME}}}{SEPARATOR})(?:{NAME}{SEPARATOR})*")
+    while more := step.match(text, end):
+        if not os.path.isdir(os.path.expanduser(text[found.start() : more.end("odd")])):  # noqa: PTH111, PTH112
+            break
+        end = more.end()
+    return end
