@@ -6,9 +6,11 @@ import tarfile
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
+import pooch
 import pytest
+import typer
 
-from upscale_audit import InputError
+from upscale_audit.cli.models import download
 from upscale_audit.downloads.catalogue import Entry, Remote, load_catalogue
 from upscale_audit.downloads.fetch import fetch
 from upscale_audit.models import WEIGHT_FILES
@@ -21,7 +23,7 @@ GIT_BLOB = "git-blob:3b18e512dba79e4c8300dd08aeb37f8e728b8dad"  # from `git hash
 def archive():
     packed = io.BytesIO()
     with tarfile.open(fileobj=packed, mode="w:gz") as tar:
-        for name in ("images/a.png", "../b.png", "notes.txt"):
+        for name in ("images/a.png", "../b.png", "..\\c.png", "notes.txt"):
             member = tarfile.TarInfo(name)
             member.size = len(CONTENT)
             tar.addfile(member, io.BytesIO(CONTENT))
@@ -53,7 +55,7 @@ def server(monkeypatch):
 
 def get(server, folder, route, checksum, **more):
     remote = Remote("weights/a.bin", f"http://127.0.0.1:{server.server_port}{route}", checksum, **more)
-    fetch("thing", Entry("", "", [remote]), folder)
+    return "\n".join(fetch("thing", Entry("", "", [remote]), folder))
 
 
 def files(folder):
@@ -77,30 +79,50 @@ def test_a_file_is_fetched_once(server, tmp_path, checksum):
     ],
 )
 def test_a_bad_download_leaves_nothing(server, tmp_path, route, checksum, message):
-    with pytest.raises(InputError, match=message):
-        get(server, tmp_path, route, checksum)
+    assert message in get(server, tmp_path, route, checksum)
     assert files(tmp_path) == []
 
 
 def test_offline(server, tmp_path):
     server.shutdown()
     server.server_close()
-    with pytest.raises(InputError, match="Are you offline"):
-        get(server, tmp_path, "/file", SHA256)
+    gone = [Remote(name, f"http://127.0.0.1:{server.server_port}/file", SHA256) for name in "ab"]
+    (problem,) = fetch("thing", Entry("", "", gone), tmp_path)  # The second file does not wait as well.
+    assert "Are you offline" in problem
+
+
+def test_one_wrong_checksum_does_not_block_the_rest(server, tmp_path, monkeypatch, capfd):
+    url = f"http://127.0.0.1:{server.server_port}/file"
+    catalogue = {
+        "one": Entry("", "", [Remote("a", url, SHA256), Remote("b", url, "sha256:00"), Remote("c", url, SHA256)]),
+        "two": Entry("", "", [Remote("d", url, SHA256)]),
+    }
+    monkeypatch.setattr("upscale_audit.downloads.catalogue.load_catalogue", lambda: catalogue)
+    level = pooch.get_logger().level
+    with pytest.raises(typer.Exit) as stopped:
+        download(["one", "two"], tmp_path)
+    said = capfd.readouterr()
+    assert stopped.value.exit_code == 2 and files(tmp_path) == ["a", "c", "d"]
+    assert "one: is not whole" in said.out and "two: is in" in said.out and "not the known sha256:00" in said.err
+    assert pooch.get_logger().level == level and "Downloading data" not in said.err
+
+
+def test_every_file_in_the_catalogue_is_pinned():
+    assert all(file.checksum for entry in load_catalogue().values() for file in entry.files)
 
 
 def test_a_users_file_is_not_replaced(server, tmp_path):
     (tmp_path / "weights").mkdir()
     (tmp_path / "weights/a.bin").write_text("mine")
-    with pytest.raises(InputError, match="already holds something else"):
-        get(server, tmp_path, "/file", SHA256)
+    assert "already holds something else" in get(server, tmp_path, "/file", SHA256)
     assert (tmp_path / "weights/a.bin").read_text() == "mine"
 
 
 def test_an_archive_gives_only_its_images(server, tmp_path):
     for _ in range(2):
         get(server, tmp_path, "/archive", None, unpack_to="nih/gt")
-    assert files(tmp_path) == ["nih/gt/a.png", "nih/gt/b.png", "weights/a.bin.unpacked"] and server.asked == 1
+    assert files(tmp_path) == ["nih/gt/a.png", "nih/gt/b.png", "nih/gt/c.png", "weights/a.bin.unpacked"]
+    assert server.asked == 1
 
 
 def test_the_catalogue_puts_weights_where_reconstruct_looks(run):

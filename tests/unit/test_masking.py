@@ -79,7 +79,7 @@ def test_a_bad_image_does_not_stop_the_others(run, tmp_path, folders):
     assert "NIH X-rays only" in done.stderr and len(list(tmp_path.glob("out/*/0.mask.png"))) == 2
 
 
-@pytest.mark.parametrize("value", ["nan", "-1", "25", "0,1", "standart"])
+@pytest.mark.parametrize("value", ["nan", "-1", "25", "0,1", "standart", None, False, [0.1], 10**400])
 def test_a_bad_threshold_is_refused(photo, value):
-    with pytest.raises(InputError, match="--sigma-stat"):
+    with pytest.raises(InputError, match="sigma_stat="):
         mask(photo, value)

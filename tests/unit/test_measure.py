@@ -1,7 +1,6 @@
 """`measure` from an empty folder to verdicts, in a copy of the project whose catalogue names only a loopback server."""
 
 import json
-import os
 import re
 import shutil
 import subprocess
@@ -25,6 +24,11 @@ from upscale_audit.upscalers.plan import make_plan
 
 SAMPLE = "measure", "--data", "data", "--images", "3"
 STOPS_AT = "/kodak/02.png"
+HANG = """draft.write_bytes(content[:99])
+                if path.name == "1.png":
+                    Path("hanging").touch()
+                    __import__("time").sleep(600)
+                draft.write_bytes(content)"""
 
 
 def save_upscaler(path, mode):
@@ -122,16 +126,18 @@ def test_it_survives_two_kills_and_ends_in_measured_verdicts(tmp_path, project, 
     downloading.communicate()
     assert len(names(data / "nih/gt")) == 4 and names(data / "kodak") == []
 
-    # Writing into a pipe that nobody reads blocks, which holds the run between two X-rays until it is killed.
+    # The copy waits for ever halfway through writing the second X-ray, and is killed there.
     server.mishap = None
-    (data / "nih/digital-art").mkdir()
+    writer = project / "src/upscale_audit/output/write.py"
+    source = writer.read_text("utf-8")
+    writer.write_text(source.replace("draft.write_bytes(content)", HANG), "utf-8")
     reconstructing = start(tmp_path)
-    os.mkfifo(data / f"nih/digital-art/.{reconstructing.pid}-1.png")
-    while not (data / "nih/digital-art/0.png").exists():
+    while not (tmp_path / "hanging").exists():
         with pytest.raises(subprocess.TimeoutExpired):
             reconstructing.wait(0.01)
     reconstructing.kill()
     reconstructing.communicate()
+    writer.write_text(source, "utf-8")
     assert names(data / "nih/digital-art") == ["0.png"] and not (data / "nih/standard").exists()
 
     done = run(*SAMPLE)

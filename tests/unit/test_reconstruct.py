@@ -11,6 +11,9 @@ from upscale_audit import InputError
 from upscale_audit.images.read import read_grey
 from upscale_audit.upscalers.networks import Network
 from upscale_audit.upscalers.pipeline import Pipeline, Upscaler, load_upscaler
+from upscale_audit.upscalers.reconstruct import reconstruct
+
+BICUBIC = Pipeline(Upscaler("bicubic"))
 
 
 def shifting_network(path, *, channels=3, side=None):
@@ -61,13 +64,66 @@ def test_it_records_resumes_and_keeps_other_work(run, tmp_path, folders, save, p
     (tmp_path / "out/0.png").unlink()
     save(photo, tmp_path / "gt/1.png")
     (tmp_path / "gt/bad.png").touch()
-    done = run(*command, status=2)
+    assert "--replace" in run(*command, status=2).stderr
+    done = run(*command, "--replace", status=2)
     assert "2 images made, 2 already there" in done.stdout and "bad.png: the file is empty" in done.stderr
     assert read_grey(tmp_path / "out/1.png").size == "384×384"
     assert "was made with another reduce" in run(*command, "--reduce", 4, status=2).stderr
     assert "was made with another" in run(*command[:-1], "lanczos", status=2).stderr
     assert "already holds other images" in run("reconstruct", "gt", "notta", "--model", "area", status=2).stderr
     assert "holds the originals" in run("reconstruct", "gt", "gt", "--model", "area", status=2).stderr
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def test_other_pictures_under_the_same_names_are_refused_before_any_work(tmp_path, folders, save, photo):
+    reconstruct(folders[0], tmp_path / "out", BICUBIC)
+    before = contents(tmp_path / "out")
+    for name in ("0-new.png", "3.png"):
+        save(photo, tmp_path / "second" / name)
+    with pytest.raises(InputError, match=r"(?s)other files under.*\(1\).*3\.png.*--replace"):
+        reconstruct(tmp_path / "second", tmp_path / "out", BICUBIC)
+    assert contents(tmp_path / "out") == before
+
+
+def test_an_original_that_turns_out_unusable_leaves_its_reconstruction(tmp_path, folders):
+    reconstruct(folders[0], tmp_path / "out", BICUBIC)
+    before = contents(tmp_path / "out")
+    (tmp_path / "gt/1.png").write_text("no picture")
+    assert len(reconstruct(folders[0], tmp_path / "out", BICUBIC, replace=True).problems) == 1
+    assert contents(tmp_path / "out") == before
+
+
+@pytest.mark.parametrize("length", [0, 5, 40, 70, 135, 900, -13, -1])
+def test_a_truncated_output_is_made_again(tmp_path, folders, length):
+    reconstruct(folders[0], tmp_path / "out", BICUBIC)
+    before = contents(tmp_path / "out")
+    (tmp_path / "out/2.png").write_bytes(before["2.png"][:length])
+    done = reconstruct(folders[0], tmp_path / "out", BICUBIC)
+    assert (done.made, done.kept, done.problems) == (1, 3, []) and contents(tmp_path / "out") == before
+
+
+@pytest.mark.parametrize("length", [900, None])
+def test_somebody_elses_picture_among_the_outputs_stays(tmp_path, folders, length):
+    reconstruct(folders[0], tmp_path / "out", BICUBIC)
+    theirs = (tmp_path / "notta/2.png").read_bytes()[:length]
+    (tmp_path / "out/2.png").write_bytes(theirs)
+    (problem,) = reconstruct(folders[0], tmp_path / "out", BICUBIC, replace=True).problems
+    assert "2.png" in problem and (tmp_path / "out/2.png").read_bytes() == theirs
+
+
+def test_a_run_that_made_nothing_does_not_bind_the_next(tmp_path, photo, save):
+    save(photo.astype(np.uint16) * 16, tmp_path / "gt/a.png")
+    assert reconstruct(tmp_path / "gt", tmp_path / "out", BICUBIC).problems
+    assert reconstruct(tmp_path / "gt", tmp_path / "out", BICUBIC, max_value=4095).made == 1
+
+
+def test_reconstructions_inside_the_originals_are_no_originals(folders, capsys):
+    for name in ("first", "second"):
+        assert reconstruct(folders[0], folders[0] / name, BICUBIC).made == 4
+    assert "our own output (4)" in capsys.readouterr().err
 
 
 def test_upscayls_way_resizes_the_colours_before_it_makes_grey(photo):

@@ -10,13 +10,17 @@ from pathlib import Path
 from typing import TypeAlias
 
 from upscale_audit.errors import InputError
-from upscale_audit.files import sha256, write_text
+from upscale_audit.files import sha256
 from upscale_audit.images.read import Pixels, read_grey
+from upscale_audit.output.kinds import Kind, opens_with
+from upscale_audit.output.write import write_text
 
 Marks: TypeAlias = dict[str, str | int | None]
 
 COCO_ID = re.compile(r"(?<!\d)000000\d{6}(?!\d)")
 VALIDATE_EVERY = 10
+SPLIT = "split.json"
+SPLIT_KIND = Kind("split", opens_with(r'\[\n\{"side": "\w+", "coco_id": \w+, "sha256": "\w{64}", "pixels": '))
 
 
 @dataclass(frozen=True)
@@ -70,11 +74,11 @@ def split(photos: list[Photo]) -> tuple[list[Photo], list[Photo], list[Photo]]:
 def write_split(folder: Path, **sides: list[Photo]) -> None:
     """All the weights in a folder share one split.json, with a line for each photograph."""
     lines = [json.dumps({"side": side, **photo.marks}) for side, photos in sides.items() for photo in photos]
-    text, path = "[\n" + ",\n".join(lines) + "\n]\n", folder / "split.json"
+    text, path = "[\n" + ",\n".join(lines) + "\n]\n", folder / SPLIT
     if path.exists() and path.read_text("utf-8", "replace") != text:
-        raise InputError(f"{folder}: holds weights from other photographs; choose another folder with -o")
-    write_text(path, text)
+        raise InputError(f"{folder}: was begun with other photographs; choose another folder with -o")
+    write_text(path, SPLIT_KIND, text)
 
 
 def read_split(folder: Path, *sides: str) -> list[Marks]:
-    return [entry for entry in json.loads((folder / "split.json").read_bytes()) if entry.pop("side") in sides]
+    return [entry for entry in json.loads((folder / SPLIT).read_bytes()) if entry.pop("side") in sides]

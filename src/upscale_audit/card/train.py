@@ -13,14 +13,16 @@ from torch import nn
 
 from upscale_audit.card import network
 from upscale_audit.card.patches import KERNELS, SIDE, Reading, Task, draw, normalise
-from upscale_audit.card.split import Photo, load_photo, split, write_split
+from upscale_audit.card.split import SPLIT, SPLIT_KIND, Photo, load_photo, split, write_split
 from upscale_audit.console import progress
 from upscale_audit.errors import InputError
-from upscale_audit.files import sha256
-from upscale_audit.images.folders import find_files
+from upscale_audit.files import replacing, sha256
+from upscale_audit.images.folders import find_inputs
 from upscale_audit.images.read import Pixels
+from upscale_audit.output.folders import check_own_folder
 
 FEWEST_PHOTOS = 4
+OWN_FILES = r"(factor|binary)-(whole|crop)-\d+(-constant)?\.(onnx|npz|json)"
 
 
 @dataclass(frozen=True)
@@ -51,8 +53,7 @@ class Trained:
 def train(folder: Path, output: Path, recipe: Recipe, *, show_progress: bool = False) -> Trained:
     """Write NAME.onnx, NAME.npz, the record NAME.json and split.json into `output`."""
     onnx, arrays, record = (output / f"{recipe.name}.{suffix}" for suffix in ("onnx", "npz", "json"))
-    if taken := next((path for path in (onnx, arrays, record) if path.exists()), None):
-        raise InputError(f"{taken}: already exists; choose another folder with -o")
+    _check_folder(output, onnx, arrays, record)
     photos, skipped = _load(folder)
     training, validation, test = split(photos)
     if len(training) + len(validation) < FEWEST_PHOTOS:
@@ -66,23 +67,32 @@ def train(folder: Path, output: Path, recipe: Recipe, *, show_progress: bool = F
         answers = torch.cat([model(part) for part in torch.split(torch.from_numpy(normalise(held_patches)), 256)])
     accuracy = float((answers.argmax(1).numpy() == held_labels).mean())
 
-    network.save(model, arrays)
-    network.export(model, onnx)
-    facts = {
-        "recipe": asdict(recipe),
-        "stride": network.STRIDE,
-        "torch": torch.__version__,
-        "threads": torch.get_num_threads(),
-        "onnx_sha256": sha256(onnx),
-        "validation_accuracy": round(accuracy, 4),
-    }
-    record.write_text(json.dumps(facts, indent=2) + "\n")
+    _check_folder(output, onnx, arrays, record)  # Again, since another run may have finished in the meantime.
+    with replacing(record) as record_draft, replacing(onnx) as onnx_draft, replacing(arrays) as arrays_draft:
+        network.save(model, arrays_draft)
+        network.export(model, onnx_draft)
+        facts = {
+            "recipe": asdict(recipe),
+            "stride": network.STRIDE,
+            "torch": torch.__version__,
+            "threads": torch.get_num_threads(),
+            "onnx_sha256": sha256(onnx_draft),
+            "validation_accuracy": round(accuracy, 4),
+        }
+        record_draft.write_text(json.dumps(facts, indent=2) + "\n", "utf-8")
     return Trained(onnx, accuracy, skipped)
+
+
+def _check_folder(output: Path, *new_files: Path) -> None:
+    """Trained weights are never replaced, not even our own."""
+    check_own_folder(output, SPLIT, SPLIT_KIND, OWN_FILES)
+    if taken := next((path for path in new_files if path.exists()), None):
+        raise InputError(f"{taken}: already exists; choose another folder with -o")
 
 
 def _load(folder: Path) -> tuple[list[Photo], list[str]]:
     photos, skipped = [], []
-    for path in find_files(folder):
+    for path in find_inputs(folder, originals=True):
         try:
             photo = load_photo(path)
             if min(photo.pixels.shape) < 2 * SIDE:

@@ -14,13 +14,6 @@ from upscale_audit.extras import require_extra
 from upscale_audit.files import data_folder
 
 KEYS = ("path", "verdict", "factor", "factor_x", "factor_y", "source_size", "confidence")
-UNREADABLE = {
-    ".avif",
-    ".gif",
-    ".heic",
-    ".heif",
-    ".jxl",
-}  # Reported as errors, so that no picture is passed over unseen.
 
 
 def detect(
@@ -36,12 +29,15 @@ def detect(
     import cv2
 
     from upscale_audit.detection.detector import VIDEO_SUFFIXES, WEIGHTS, examine, load_networks
-    from upscale_audit.images.folders import IMAGE_SUFFIXES
-    from upscale_audit.images.write import inputs_and_pictures
+    from upscale_audit.images.folders import expand
+    from upscale_audit.images.formats import IMAGE_SUFFIXES, header_pixels
+    from upscale_audit.images.white import check_max_value
+    from upscale_audit.images.write import picture_paths
     from upscale_audit.parallel import stream
 
     cv2.setNumThreads(1)  # The files already share the cores.
-    files = inputs_and_pictures(paths, output, kind="evidence", suffixes=IMAGE_SUFFIXES | VIDEO_SUFFIXES | UNREADABLE)
+    check_max_value(max_value)
+    files = picture_paths(expand(paths, IMAGE_SUFFIXES | VIDEO_SUFFIXES), output, kind="evidence")
     load_networks(weights or WEIGHTS)
     drawing = threading.Lock()  # Matplotlib is not thread-safe.
 
@@ -53,14 +49,14 @@ def detect(
                 with drawing:
                     from upscale_audit.detection.picture import save_evidence
 
-                    save_evidence(found, picture)
+                    save_evidence(found, picture, file=path)
         except InputError as error:
             return blank | {"verdict": "error", "error": str(error)}
         return blank | asdict(found.detection)
 
     results = []
     with progress("Detecting", len(files)) as advance:
-        for result in stream(one, files):
+        for result in stream(one, files, pixels=header_pixels):
             results.append(result)
             if as_json:
                 say_json(result)

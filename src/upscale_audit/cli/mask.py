@@ -20,20 +20,24 @@ def mask(
 ) -> None:
     """Give each image's share of blocks at risk of masking. It needs no original."""
     from upscale_audit import mask
-    from upscale_audit.images.write import inputs_and_pictures
+    from upscale_audit.images.folders import expand
+    from upscale_audit.images.formats import header_pixels
+    from upscale_audit.images.white import check_max_value
+    from upscale_audit.images.write import picture_paths, save_picture
     from upscale_audit.masking.threshold import caveat, resolve_sigma_stat
     from upscale_audit.parallel import stream
 
     threshold = resolve_sigma_stat(sigma_stat)
+    check_max_value(max_value)
     if remark := caveat(sigma_stat):
         warn(remark)
-    files = inputs_and_pictures(images, output, kind="mask")
+    files = picture_paths(expand(images), output, kind="mask")
 
     def one(path: Path) -> dict[str, object]:
         try:
             found = mask(path, threshold, max_value=max_value)
             if overlay := files[path]:
-                found.save_overlay(overlay)
+                save_picture(found.overlay(), overlay, kind="mask", source=path)
         except InputError as error:
             return {"path": str(path), "error": str(error)}
         return {
@@ -49,7 +53,7 @@ def mask(
 
     results = []
     with progress("Masking", len(files)) as advance:
-        for result in stream(one, files):
+        for result in stream(one, files, pixels=header_pixels):
             results.append(result)
             advance(1)
     if as_json:

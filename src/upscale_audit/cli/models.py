@@ -38,16 +38,20 @@ def reconstruct(
     ] = "lanczos",
     data: Data = None,
     max_value: MaxValue = None,
+    replace: Annotated[bool, Option("--replace", help="Make an image again if its original has changed.")] = False,
 ) -> None:
     """Reduce each image, upscale it, and resize it back. Run it again to carry on."""
+    from upscale_audit.images.white import check_max_value
     from upscale_audit.upscalers.pipeline import Pipeline, load_upscaler
     from upscale_audit.upscalers.reconstruct import RECORD, reconstruct
 
+    check_max_value(max_value)
     pipeline = Pipeline(load_upscaler(model, data_folder(data)), reduce, kernel, tta, resize_back)
     if network := pipeline.upscaler.network:
         warn(f"Running {pipeline.upscaler.name} on: {network.device}")
-    done = reconstruct(gt_dir, out_dir, pipeline, max_value=max_value, show_progress=True)
-    say(f"{out_dir}: {done.made:,} images made, {done.kept:,} already there. The steps are in {RECORD}.")
+    done = reconstruct(gt_dir, out_dir, pipeline, max_value=max_value, replace=replace, show_progress=True)
+    steps = f" The steps are in {RECORD}." if done.made or done.kept else ""
+    say(f"{out_dir}: {done.made:,} images made, {done.kept:,} already there.{steps}")
     finish(done.problems, "the folder is partial")
 
 

@@ -17,7 +17,7 @@ TICKS = (1.2, 1.5, 2, 2.5, 3, 4, 5, 6)
 BLOCK_FACTORS = [8 / k for k in range(2, 7)]
 
 
-def save_evidence(found: Examination, path: Path, source: Path | None = None) -> None:
+def save_evidence(found: Examination, path: Path, file: Path | None = None) -> None:
     figure = Figure(figsize=(11, 5), dpi=110, layout="constrained")
     panels = figure.subplot_mosaic("px;py", width_ratios=(1, 2))
     detection, (height, width) = found.detection, found.frame.shape
@@ -38,7 +38,7 @@ def save_evidence(found: Examination, path: Path, source: Path | None = None) ->
         panels["x"].text(0.5, 0, "Too small or too flat to measure", horizontalalignment="center")
     canvas = FigureCanvasAgg(figure)
     content, size = canvas.print_to_buffer()  # type: ignore[no-untyped-call]
-    save_picture(Image.frombytes("RGBA", size, content).convert("RGB"), path, kind="evidence", source=source)
+    save_picture(Image.frombytes("RGBA", size, content).convert("RGB"), path, kind="evidence", source=file)
 
 
 def _plot(axes: Axes, trace: Trace, factor: float | None, title: str) -> None:

@@ -49,7 +49,7 @@ class _Bar:
 def fetch(name: str, entry: Entry, folder: Path) -> list[str]:
     """Returns what could not be fetched. One bad file does not stop the others."""
     check_folder(folder)
-    problems = []
+    problems: list[str] = []
     with progress(f"Downloading {name}", len(entry.files)) as advance:
         for remote in entry.files:
             bar = _Bar(advance)

@@ -1,5 +1,6 @@
 """Applies the rule to a reconstruction alone, and draws its answer."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,8 +11,9 @@ from PIL import Image
 
 from upscale_audit.blocks import formulas
 from upscale_audit.blocks.sums import AREA, SIDE, block_sums
-from upscale_audit.errors import InputError
+from upscale_audit.errors import InputError, check_path
 from upscale_audit.images.read import Grey, Source, read_grey
+from upscale_audit.images.white import check_max_value
 from upscale_audit.images.write import save_picture
 from upscale_audit.masking.threshold import resolve_sigma_stat
 
@@ -37,20 +39,25 @@ class Mask:
         """Pixels in the right and bottom margins, which fill no whole block."""
         return self.image.pixels.size - self.at_risk.size * AREA
 
-    def save_overlay(self, path: str | Path) -> None:
+    def overlay(self) -> Image.Image:
         """The image with its blocks at risk tinted orange."""
         picture = Image.fromarray(self.image.eight_bit()).convert("RGB")
         strength = (self.at_risk * np.uint8(255 * TINT_STRENGTH)).repeat(SIDE, 0).repeat(SIDE, 1)
         picture.paste(TINT, (0, 0), Image.fromarray(strength))
-        save_picture(picture, Path(path), kind="mask")
+        return picture
+
+    def save_overlay(self, path: str | Path) -> None:
+        """Write the overlay as a PNG. Only an earlier overlay is replaced."""
+        save_picture(self.overlay(), check_path(path, "path"), kind="mask")
 
 
 def mask(image: Source, sigma_stat: float | str, *, max_value: float | None = None) -> Mask:
     """Which blocks of a reconstruction are at risk. `sigma_stat` is a number or a published model's name."""
-    threshold, grey = resolve_sigma_stat(sigma_stat), read_grey(image, max_value=max_value)
+    threshold = resolve_sigma_stat(sigma_stat)
+    grey = read_grey(image, max_value=check_max_value(max_value))
     try:
         (total, squares), peak = block_sums([grey])
     except InputError as error:
-        raise InputError(f"{'the array' if isinstance(image, np.ndarray) else image}: {error}") from None
+        raise InputError(f"{image if isinstance(image, str | os.PathLike) else 'the image'}: {error}") from None
     root = np.sqrt(formulas.comoment(AREA, squares, total, total))
     return Mask(at_risk(formulas.comp_contrast(root, AREA, peak), threshold), threshold, grey)

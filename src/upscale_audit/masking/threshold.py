@@ -1,7 +1,7 @@
 """σ_stat, as a number or as one of the published models' names."""
 
 from upscale_audit.claims.ledger import load_ledger
-from upscale_audit.errors import InputError
+from upscale_audit.errors import InputError, option
 from upscale_audit.models import MODELS, TITLES
 from upscale_audit.resources import resource
 
@@ -11,12 +11,13 @@ LARGEST_SIGMA = 0.5  # half black and half white
 def resolve_sigma_stat(given: float | str) -> float:
     if (name := str(given).lower()) in MODELS:
         return float(load_ledger(resource("fixtures/claims")).figure(f"masking.confusion.{name}", "sigma_stat"))
+    shown = option("sigma_stat", given)
     try:
         value = float(given)
-    except ValueError:
-        raise InputError(f"--sigma-stat {given}: is neither a number nor one of {', '.join(MODELS)}") from None
-    if not 0 <= value <= LARGEST_SIGMA:
-        raise InputError(f"--sigma-stat {given}: must lie in 0 to {LARGEST_SIGMA}; divide an 8-bit value by 255")
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(f"{shown}: is neither a number nor one of {', '.join(MODELS)}") from None
+    if isinstance(given, bool) or not 0 <= value <= LARGEST_SIGMA:
+        raise InputError(f"{shown}: must lie in 0 to {LARGEST_SIGMA}; divide an 8-bit value by 255")
     return value
 
 

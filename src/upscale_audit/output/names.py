@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 from pathlib import PurePath
 
 LONGEST_NAME = 255  # bytes
@@ -17,7 +18,8 @@ def shortened(name: str, size: int) -> str:
 
 def below_common_folder(paths: Sequence[PurePath]) -> list[PurePath]:
     """Absolute paths without the folders that all share. Where none is shared, each drive becomes a folder."""
-    shared = len(os.path.commonprefix([path.parent.parts for path in paths]))
+    levels = zip(*(path.parent.parts for path in paths), strict=False)
+    shared = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
     if shared:
         return [PurePath(*path.parts[shared:]) for path in paths]
     return [PurePath(re.sub(r"\W+", "-", path.anchor).strip("-"), *path.parts[1:]) for path in paths]

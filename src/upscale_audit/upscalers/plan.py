@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from upscale_audit.downloads.catalogue import Entry
@@ -10,7 +11,7 @@ from upscale_audit.errors import InputError
 from upscale_audit.images.folders import find_files
 from upscale_audit.models import MODELS
 from upscale_audit.upscalers.pipeline import Pipeline, Upscaler
-from upscale_audit.upscalers.reconstruct import read_record, target_of
+from upscale_audit.upscalers.reconstruct import is_whole, read_record, target_of
 
 DATA_SETS = ("xray-sample", "coco-sample", "kodak")
 # Roughly, on one core, for a network input of 512². The other two models have not been timed.
@@ -32,9 +33,9 @@ class Job:
     def pipeline(self, upscaler: Upscaler) -> Pipeline:
         return Pipeline(upscaler, self.reduce)
 
-    @property
+    @cached_property
     def left(self) -> int:
-        return sum(not target_of(source, self.originals, self.output).exists() for source in self.sources)
+        return sum(not is_whole(target_of(source, self.originals, self.output)) for source in self.sources)
 
     @property
     def seconds(self) -> float | None:

@@ -1,24 +1,47 @@
 """Reconstructs a folder, resumably, with a record beside the output."""
 
+import hashlib
 import json
+import os
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from PIL import Image, PngImagePlugin
 
 from upscale_audit.console import progress
 from upscale_audit.errors import InputError
-from upscale_audit.files import replacing, sha256
-from upscale_audit.images.folders import find_files, image_id
+from upscale_audit.files import sha256
+from upscale_audit.images.folders import find_files, find_inputs, image_id, listing
 from upscale_audit.images.read import read_grey
+from upscale_audit.images.write import save_png
+from upscale_audit.output.kinds import (
+    HEAD,
+    PNG_SIGNATURE,
+    RECONSTRUCTION,
+    SOURCE_KEY,
+    Kind,
+    json_object,
+    recorded_original,
+)
+from upscale_audit.output.write import check_folder, check_output, write_text
 from upscale_audit.upscalers.pipeline import Pipeline
 
 RECORD = "reconstruction.json"
-SOURCE_KEY = "upscale-audit source"  # in each PNG, so that a picture and its provenance are written in one step
+RECORD_KIND = Kind("record of a reconstruction", json_object("model", "reduce", "filter", "tta"))
+PNG_END = b"IEND\xaeB`\x82"
 UNRECORDED = {"resize_back": "lanczos"}  # what 0.1.0 always did, and so did not record
+
+
+def _is_cut_before_its_pixels(file: BinaryIO) -> bool:
+    """Such a PNG has lost our mark, but holds no picture that could be lost."""
+    head = file.read(HEAD)
+    return len(head) < HEAD and PNG_SIGNATURE.startswith(head[: len(PNG_SIGNATURE)]) and b"IDAT" not in head
+
+
+TARGET = Kind(RECONSTRUCTION.name, lambda file: _is_cut_before_its_pixels(file) or RECONSTRUCTION.recognises(file))
 
 
 @dataclass
@@ -41,6 +64,17 @@ def target_of(source: Path, originals: Path, output: Path) -> Path:
     return output / f"{image_id(source, originals)}.png"
 
 
+def is_whole(target: Path) -> bool:
+    """Whether the picture is there, and every chunk of it matches its checksum."""
+    try:
+        with target.open("rb") as file:
+            PngImagePlugin.PngImageFile(file).verify()
+            file.seek(-len(PNG_END), os.SEEK_END)
+            return file.read() == PNG_END
+    except (OSError, SyntaxError, ValueError, IndexError):
+        return False
+
+
 def reconstruct(
     originals: Path,
     output: Path,
@@ -48,66 +82,93 @@ def reconstruct(
     *,
     only: Sequence[Path] | None = None,
     max_value: float | None = None,
+    replace: bool = False,
     show_progress: bool = False,
 ) -> Reconstructed:
-    """Every image under `originals`, or `only` some of them."""
+    """Every image under `originals`, or `only` some of them. `replace` admits originals that have changed."""
+    sources = _sources(originals, output, only)
+    record = pipeline.record | {"max_value": max_value}
+    is_begun = _check_folder(output, record)
+    result = Reconstructed()
+    missing, changed = _what_is_left(sources, originals, output, result)
+    if changed and not replace:
+        heading = f"{output}: holds reconstructions of other files under these originals' names"
+        advice = "Nothing was made. Choose another folder, or run `reconstruct` with --replace to make them again."
+        raise InputError(f"{listing(heading, changed)}\n{advice}")
+
+    todo = missing + changed
+    with progress(f"Reconstructing with {pipeline.upscaler.name}", len(todo), show=show_progress) as advance:
+        for source in todo:
+            try:
+                picture, checksum = _make(source, pipeline, max_value, advance)
+            except InputError as error:
+                result.problems.append(str(error))
+                advance(1)
+                continue
+            # Only now, so that a run that made nothing binds no later run to its settings.
+            if not is_begun and not _check_folder(output, record):
+                write_text(output / RECORD, RECORD_KIND, json.dumps(record, indent=2) + "\n")
+            is_begun = True
+            save_png(picture, target_of(source, originals, output), TARGET, {SOURCE_KEY: checksum})
+            result.made += 1
+    return result
+
+
+def _what_is_left(
+    sources: list[Path], originals: Path, output: Path, result: Reconstructed
+) -> tuple[list[Path], list[Path]]:
+    """The originals without a whole reconstruction, and those that have changed. The others go into `result`."""
+    missing, changed = [], []
+    for source in sources:
+        target = target_of(source, originals, output)
+        try:
+            if not is_whole(target):
+                check_output(target, TARGET)
+                missing.append(source)
+            elif (recorded := recorded_original(target)) is None:
+                result.problems.append(f"{target}: was not made by reconstruct, and is left as it is")
+            elif recorded == sha256(source):
+                result.kept += 1
+            else:
+                changed.append(source)
+        except (InputError, OSError) as error:
+            result.problems.append(str(error))
+    return missing, changed
+
+
+def _sources(originals: Path, output: Path, only: Sequence[Path] | None) -> list[Path]:
     if originals.resolve().is_relative_to(output.resolve()):
         raise InputError(f"{output}: holds the originals; choose another folder")
-    found = find_files(originals) if only is None else only
+    found = find_inputs(originals, originals=True) if only is None else only
     sources = [path for path in found if not path.resolve().is_relative_to(output.resolve())]
     if not sources:
         raise InputError(f"{originals}: holds no images")
     names = Counter(image_id(path, originals).casefold() for path in sources)
     if clashes := [str(path) for path in sources if names[image_id(path, originals).casefold()] > 1]:
         raise InputError(f"{' and '.join(clashes)}: would share one output name; rename one")
-    _claim_folder(output, pipeline.record | {"max_value": max_value})
-
-    result, todo = Reconstructed(), []
-    for source in sources:
-        target = target_of(source, originals, output)
-        try:
-            if _is_current(target, source):
-                result.kept += 1
-            else:
-                todo.append((source, target))
-        except (InputError, OSError) as error:
-            result.problems.append(str(error))
-    with progress(f"Reconstructing with {pipeline.upscaler.name}", len(todo), show=show_progress) as advance:
-        for source, target in todo:
-            try:
-                _make(source, target, pipeline, max_value, advance)
-                result.made += 1
-            except InputError as error:
-                result.problems.append(str(error))
-                advance(1)
-    return result
+    return sources
 
 
-def _claim_folder(output: Path, record: dict[str, object]) -> None:
-    if (earlier := read_record(output)) is None:
-        if output.exists() and find_files(output):
-            raise InputError(f"{output}: already holds other images; choose another folder")
-        with replacing(output / RECORD) as draft:
-            draft.write_text(json.dumps(record, indent=2) + "\n")
-    elif changed := [key for key in record if earlier.get(key) != record[key] and key != "steps"]:
-        raise InputError(f"{output}: was made with another {', '.join(changed)} (see {RECORD}); choose another folder")
-
-
-def _is_current(target: Path, source: Path) -> bool:
-    checksum = sha256(source)
-    if not target.exists():
+def _check_folder(output: Path, record: dict[str, object]) -> bool:
+    """Refuse a folder of other images, or of other settings. Returns whether it holds any reconstruction."""
+    check_folder(output)
+    if not output.exists() or not find_files(output):
+        check_output(output / RECORD, RECORD_KIND)
         return False
-    with Image.open(target) as image:
-        if SOURCE_KEY not in image.info:
-            raise InputError(f"{target}: was not made by reconstruct, and is left as it is")
-        return bool(image.info[SOURCE_KEY] == checksum)
+    if (earlier := read_record(output)) is None:
+        raise InputError(f"{output}: already holds other images; choose another folder")
+    if changed := [key for key in record if earlier.get(key) != record[key] and key != "steps"]:
+        raise InputError(f"{output}: was made with another {', '.join(changed)} (see {RECORD}); choose another folder")
+    return True
 
 
 def _make(
-    source: Path, target: Path, pipeline: Pipeline, max_value: float | None, advance: Callable[[float], None]
-) -> None:
-    notes = PngImagePlugin.PngInfo()
-    notes.add_text(SOURCE_KEY, sha256(source))
-    restored = pipeline(read_grey(source, max_value=max_value).eight_bit(), advance)
-    with replacing(target) as draft:
-        Image.fromarray(restored).save(draft, pnginfo=notes)
+    source: Path, pipeline: Pipeline, max_value: float | None, advance: Callable[[float], None]
+) -> tuple[Image.Image, str]:
+    """The reconstruction, and its original's checksum."""
+    try:
+        content = source.read_bytes()  # Once, so that the checksum is of the very picture that we use.
+    except OSError as error:
+        raise InputError(f"{source}: {error.strerror}") from None
+    restored = pipeline(read_grey(source, max_value=max_value, content=content).eight_bit(), advance)
+    return Image.fromarray(restored), hashlib.sha256(content).hexdigest()

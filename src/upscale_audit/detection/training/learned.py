@@ -15,9 +15,17 @@ from upscale_audit.upscalers.pipeline import Pipeline, Upscaler
 WIDTH, HEIGHT, SCALE = 128, 96, 4
 
 
+def check_upscalers(upscalers: Sequence[Upscaler]) -> None:
+    names = [upscaler.name for upscaler in upscalers]
+    for upscaler in upscalers:
+        if upscaler.network is None or upscaler.scale != SCALE:
+            raise InputError(f"--upscaler {upscaler.name}: is not a {SCALE}× network")
+        if names.count(upscaler.name) > 1:
+            raise InputError(f"two upscalers are named {upscaler.name}, and would share their pictures; rename one")
+
+
 def learned_pictures(photos: Sequence[Path], upscaler: Upscaler, count: int, folder: Path) -> list[Pixels]:
-    if upscaler.network is None or upscaler.scale != SCALE:
-        raise InputError(f"--upscaler {upscaler.name}: is not a {SCALE}× network")
+    assert upscaler.network, "check_upscalers comes first"
     paths = [folder / f"{upscaler.name}-{number}.png" for number in range(count)]
     with progress(f"Upscaling with {upscaler.name}", count) as advance:
         for number, path in enumerate(paths):

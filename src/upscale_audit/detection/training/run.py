@@ -6,16 +6,19 @@ from pathlib import Path
 
 import numpy as np
 
-from upscale_audit.card.split import load_photo, split, write_split
-from upscale_audit.console import progress
+from upscale_audit.card.split import Photo, load_photo, split, write_split
+from upscale_audit.console import progress, warn
 from upscale_audit.detection.detector import JUDGE, LOOK
 from upscale_audit.detection.training.examples import Stock, clip_examples, examples
-from upscale_audit.detection.training.learned import learned_pictures
+from upscale_audit.detection.training.learned import check_upscalers, learned_pictures
 from upscale_audit.detection.training.look import train_look
 from upscale_audit.detection.training.network import Examples, export, fit
 from upscale_audit.errors import InputError
-from upscale_audit.files import replacing, sha256, write_text
-from upscale_audit.images.folders import find_files
+from upscale_audit.files import fingerprint, replacing, sha256
+from upscale_audit.images.folders import find_inputs, listing
+from upscale_audit.output.folders import check_own_folder, keep_settings
+from upscale_audit.output.kinds import Kind, json_object
+from upscale_audit.output.write import write_text
 from upscale_audit.parallel import stream
 from upscale_audit.upscalers.pipeline import Upscaler
 
@@ -25,6 +28,12 @@ LEARNED_PICTURES = 60
 VALIDATION_SHARE = 10  # one in ten
 FEWEST_PHOTOS = 4
 SMALLEST_SIDE = 200
+SETTINGS = "settings.json"
+SETTINGS_KIND = Kind("record of settings", json_object("photographs", "pictures", "epochs", "upscalers", "look_only"))
+RECORD_KIND = Kind("record of a detector", json_object("pictures", "epochs", "upscalers", "look_only", "sha256"))
+OWN_FILES = (
+    r"split\.json|(detector|look)\.onnx|learned/[^/]+-\d+\.png|examples[^/]*/(training|validation)(-clips)?-\d+\.npz"
+)
 
 
 def train_detector(
@@ -39,10 +48,19 @@ def train_detector(
     """`look_only` is for upscalers that leave no periodic trace, which only the look network can learn."""
     if (record := output / "detector.json").exists():
         raise InputError(f"{output}: already holds a detector; choose another folder with -o")
-    photos = [load_photo(path) for folder in folders for path in find_files(folder)]
-    training, validation, test = split([photo for photo in photos if min(photo.pixels.shape) >= SMALLEST_SIDE])
+    check_own_folder(output, SETTINGS, SETTINGS_KIND, OWN_FILES)
+    check_upscalers([*upscalers, *look_only])
+    training, validation, test = split(_photos(folders, output))
     if len(training) + len(validation) < FEWEST_PHOTOS:
         raise InputError(f"training needs at least {FEWEST_PHOTOS} photographs of {SMALLEST_SIDE} pixels a side")
+    settings = {
+        "photographs": fingerprint(*(str(photo.marks["sha256"]) for photo in (*training, *validation, *test))),
+        "pictures": pictures,
+        "epochs": epochs,
+        "upscalers": [_identity(one) for one in upscalers],
+        "look_only": [_identity(one) for one in look_only],
+    }
+    keep_settings(output / SETTINGS, SETTINGS_KIND, settings)
     write_split(output, training=training, validation=validation, test=test)
 
     sources = [photo.path for photo in training]
@@ -61,7 +79,7 @@ def train_detector(
             export(fit(taught, tested, epochs, advance), tested, draft)
     if learned:
         train_look(known, unseen, pictures // 4, output / LOOK)
-    checksums = {path.name: sha256(path) for path in sorted(output.glob("*.onnx"))}
+    checksums = {path.name: sha256(path) for path in (output / JUDGE, output / LOOK) if path.exists()}
     facts = {
         "pictures": pictures,
         "epochs": epochs,
@@ -69,7 +87,20 @@ def train_detector(
         "look_only": [one.name for one in look_only],
         "sha256": checksums,
     }
-    write_text(record, json.dumps(facts, indent=2) + "\n")
+    write_text(record, RECORD_KIND, json.dumps(facts, indent=2) + "\n")
+
+
+def _photos(folders: Sequence[Path], output: Path) -> list[Photo]:
+    """Without the upscaled pictures that an earlier run kept in an output folder among them."""
+    paths = [path for folder in folders for path in find_inputs(folder, originals=True)]
+    photos = [load_photo(path) for path in paths if not path.resolve().is_relative_to(output.resolve())]
+    if small := [photo.path for photo in photos if min(photo.pixels.shape) < SMALLEST_SIDE]:
+        warn(listing(f"Left out, as under {SMALLEST_SIDE} pixels a side", small))
+    return [photo for photo in photos if min(photo.pixels.shape) >= SMALLEST_SIDE]
+
+
+def _identity(upscaler: Upscaler) -> dict[str, object]:
+    return {"name": upscaler.name, "sha256": upscaler.network and upscaler.network.checksums}
 
 
 def _examples(side: str, stock: Stock, pictures: int, folder: Path) -> Examples:
