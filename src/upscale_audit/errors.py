@@ -43,6 +43,8 @@ def check_path(value: object, name: str) -> Path:
     if not isinstance(value, str | os.PathLike):
         raise InputError(f"{option(name)} must be a path, not {type(value).__name__}")
     path = os.fsdecode(value)
+    if not path:  # Path would make it the current folder.
+        raise InputError(f"{option(name)} must be a path, not an empty string")
     if "\0" in path:
         raise InputError(f"{option(name)} must be a path, and a path holds no null character")
     return Path(path)

@@ -54,8 +54,9 @@ def test_calibration_matches_a_plain_search_and_scores_other_images(tmp_path, fo
 @pytest.mark.parametrize(("count", "message"), [(1, "at least 2 images"), (2, "is undefined")])
 def test_calibration_refuses_what_it_cannot_judge(tmp_path, save, count, message):
     for number in range(count):
-        save(np.full((16, 16), number, np.uint8), tmp_path / "gt" / f"{number}.png")
-    build(tmp_path / "gt", tmp_path / "gt", tmp_path / "a.duckdb")
+        for folder in ("gt", "notta"):
+            save(np.full((16, 16), number, np.uint8), tmp_path / folder / f"{number}.png")
+    build(tmp_path / "gt", tmp_path / "notta", tmp_path / "a.duckdb")
     with pytest.raises(InputError, match=message):
         calibrate(tmp_path / "a.duckdb")
 
@@ -79,7 +80,7 @@ def test_a_bad_image_does_not_stop_the_others(run, tmp_path, folders):
     assert "NIH X-rays only" in done.stderr and len(list(tmp_path.glob("out/*/0.mask.png"))) == 2
 
 
-@pytest.mark.parametrize("value", ["nan", "-1", "25", "0,1", "standart"])
+@pytest.mark.parametrize("value", ["nan", "-1", "25", "0,1", "standart", None, False, [0.1], 10**400])
 def test_a_bad_threshold_is_refused(photo, value):
-    with pytest.raises(InputError, match="--sigma-stat"):
+    with pytest.raises(InputError, match="sigma_stat="):
         mask(photo, value)

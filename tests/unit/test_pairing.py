@@ -1,49 +1,157 @@
+"""Which files a folder scan takes, and which names belong together."""
+
+import os
+from pathlib import Path
+
 import pytest
 
-from upscale_audit.images.folders import pair_folders
+from upscale_audit import InputError, mask
+from upscale_audit.images.folders import expand, scan
+from upscale_audit.images.pairing import pair, pair_folders
+from upscale_audit.upscalers.pipeline import Pipeline, Upscaler
+from upscale_audit.upscalers.reconstruct import reconstruct
 
 
-def pair(tmp_path, originals, partners, folder="out"):
-    for name in [f"gt/{name}" for name in originals] + [f"{folder}/{name}" for name in partners]:
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).touch()
-    return pair_folders(tmp_path / "gt", tmp_path / folder)
+@pytest.fixture(autouse=True)
+def here(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def touch(folder, names):
+    for name in names.split():
+        path = Path(folder, name if "." in name else f"{name}.png")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch()
+    return Path(folder)
+
+
+def paired(originals, partners, folder="out"):
+    return pair_folders(touch("gt", originals), touch(folder, partners))
+
+
+def stems(found):
+    return {name: paths[1].stem for name, paths in found.paired.items()}
 
 
 @pytest.mark.parametrize("partner", ["a.png", "a.JPG", "A.png", "a_upscayl_4x_model.png", "a_SwinIR.png", "a-4x.webp"])
-def test_partner_names(tmp_path, partner):
-    assert pair(tmp_path, ["a.png"], [partner]).paired["a"][1].name == partner
-
-
-def test_the_longest_name_wins(tmp_path):
-    found = pair(tmp_path, ["a.png", "a_b.png", "a_1.png"], ["a_out.png", "a_b_out.png", "a_1_out.png"])
-    assert {name: paths[1].stem for name, paths in found.paired.items()} == {n: f"{n}_out" for n in ("a", "a_b", "a_1")}
-
-
-def test_a_number_is_not_a_suffix(tmp_path):
-    found = pair(tmp_path, ["a.png"], ["a_2.png", "ab.png"])
-    assert (found.paired, len(found.missing), len(found.strays)) == ({}, 1, 2)
+def test_partner_names(partner):
+    assert paired("a", partner).paired["a"][1].name == partner
 
 
 @pytest.mark.parametrize(
-    ("originals", "partners"), [(["a.png"], ["a.png", "a_x4.png"]), (["a.png", "a.jpg"], ["a.png"])]
+    ("originals", "partners", "rule"),
+    [
+        ("0801 0802", "0801x4 0802x4", "gt/NAME.* with out/NAMEx4.*"),
+        ("0801", "0801x4", "gt/NAME.* with out/NAMEx4.*"),
+        ("a_HR b_HR", "a_bicubic b_bicubic", "gt/NAME_HR.* with out/NAME_bicubic.*"),
+        ("a_HR", "a_bicubic", "gt/NAME_HR.* with out/NAME_bicubic.*"),
+        ("a_HR b_HR", "a b", "gt/NAME_HR.* with out/NAME.*"),
+        ("a_2_HR b_2_HR", "a_2_SR b_2_SR", "gt/NAME_HR.* with out/NAME_SR.*"),
+        ("baby bird", "babySR birdSR", "gt/NAME.* with out/NAMESR.*"),
+        ("a a_b a_1", "a_out a_b_out a_1_out", "gt/NAME.* with out/NAME_out.*"),
+        ("1 11 1_a", "1 11 1_a", "gt/NAME.* with out/NAME.*"),
+    ],
 )
-def test_ambiguous_partners_are_listed(tmp_path, originals, partners):
-    found = pair(tmp_path, originals, partners)
-    assert not found.paired and len(found.ambiguous) == 1
+def test_an_ending_that_a_whole_folder_shares(originals, partners, rule):
+    found = paired(originals, partners)
+    assert stems(found) == dict(zip(originals.split(), partners.split(), strict=True))
+    assert found.rules == [f"Pairing {rule}".replace("/", os.sep)] and not found.ambiguous
 
 
-def test_nested_folders_and_both_spellings_of_an_accent(tmp_path):
-    found = pair(tmp_path, ["x/caf\u00e9.png", "y/caf\u00e9.png"], ["x/cafe\u0301.png", "y/cafe\u0301.png"])
-    assert list(found.paired) == ["x/café", "y/café"]
+@pytest.mark.parametrize("others", ["p2", "p2 p3", "p2_x4 p3_x4"])
+def test_an_ending_of_one_files_own_is_no_partner(others):
+    found = paired("patient1 p2 p3", f"patient1_lateral {others}")
+    assert list(found.paired) == [name[:2] for name in others.split()] and not found.ambiguous
+    assert "patient1_lateral.png: has no original" in found.remarks[-1]
 
 
-def test_housekeeping_files_are_ignored(tmp_path):
-    clutter = [".DS_Store", "Thumbs.db", "._a.png", "notes.txt", "__MACOSX/a.png"]
-    found = pair(tmp_path, ["a.png", *clutter], ["a.png", *clutter])
-    assert list(found.paired) == ["a"] and not found.missing + found.strays + found.ambiguous
+def test_such_a_file_does_not_put_the_true_partner_in_doubt():
+    for ending in ("", "_x4"):
+        found = paired("a b", f"a{ending} b{ending} a_lateral", folder=f"out{ending}")
+        assert (list(found.paired), len(found.strays), found.ambiguous) == (["a", "b"], 1, [])
 
 
-def test_an_output_folder_inside_the_originals(tmp_path):
-    found = pair(tmp_path, ["a.png"], ["a.png"], folder="gt/upscayl_png")
+@pytest.mark.parametrize(("originals", "partners"), [("a", "a_2 ab"), ("1 2", "10 20"), ("7_000 8_000", "7_001 8_001")])
+def test_a_number_names_another_image(originals, partners):
+    assert not paired(originals, partners).paired
+
+
+@pytest.mark.parametrize(
+    ("originals", "partners"),
+    [("a", "a a_x4"), ("a.png a.jpg", "a"), ("a b", "a_x2 b_x2 a_x4 b_x4"), ("a b c", "a_lateral b_lateral c")],
+)
+def test_ambiguous_partners_are_refused(originals, partners):
+    with pytest.raises(InputError, match="ambiguous"):
+        pair(touch("gt", originals), touch("out", partners))
+
+
+def test_patterns_in_one_folder():
+    touch("Set[5]", "a_HR b_HR a_LR b_LR a_x4 b_x4")
+    found = pair(Path("Set[5]/*_HR.png"), Path("Set[5]/*_x4.png").absolute())
+    assert stems(found) == {"a": "a_x4", "b": "b_x4"} and not found.unpaired
+    touch("all", "a b a_x4 b_x4")
+    found = pair(Path("all"), Path("all/*_x4.png"))
+    assert stems(found) == {"a": "a_x4", "b": "b_x4"} and not found.unpaired
+
+
+def test_a_pattern_may_name_a_folder_or_leave_the_extension_open():
+    touch("runs", "a/out b/out")
+    assert list(pair(touch("gt", "a b.jpg") / "*", Path("runs/*/out.png")).paired) == ["a", "b"]
+    with pytest.raises(InputError, match=r"one \*"):
+        pair(Path("gt"), Path("runs/*/*.png"))
+    with pytest.raises(InputError, match="holds no images"):
+        pair(Path("gt"), Path("runs/*.tif"))
+
+
+def test_the_same_files_on_two_sides_are_refused():
+    gt, out, linked = touch("gt", "a b"), touch("out", "a b"), touch("linked", "a")
+    (linked / "b.png").hardlink_to(gt / "b.png")
+    for sides in ((gt, gt), (gt, gt.absolute()), (gt, gt / "*.png"), (gt, linked), (gt, out, out)):
+        with pytest.raises(InputError, match="are the same file"):
+            pair(*sides)
+
+
+def test_each_file_of_an_incomplete_triple_is_counted():
+    found = pair(touch("gt", "a b"), touch("out", "a b"), touch("tta", "a"))
+    assert len(found.unpaired) == 2
+
+
+def test_nested_folders_and_both_spellings_of_an_accent():
+    assert list(paired("x/caf\u00e9 y/caf\u00e9", "x/cafe\u0301 y/cafe\u0301").paired) == ["x/café", "y/café"]
+
+
+def test_housekeeping_files_are_ignored():
+    names = "a .DS_Store Thumbs.db ._a.png notes.txt __MACOSX/a.png"
+    found = paired(names, names)
+    assert list(found.paired) == ["a"] and found.remarks == found.rules
+
+
+def test_an_output_folder_inside_the_originals():
+    found = paired("a", "a", folder="gt/upscayl_png")
     assert list(found.paired) == ["a"] and not found.missing
+
+
+def test_our_own_pictures_are_left_out_and_named(folders):
+    gt, notta = folders
+    reconstruct(gt, gt / "restored", Pipeline(Upscaler("bicubic")))
+    mask(notta / "0.png", 0.1).save_overlay(notta / "0_renamed.png")
+    found = pair(gt, notta)
+    assert list(found.paired) == list("0123") and not found.unpaired
+    assert "our own output (5)" in found.remarks[-1] and "0_renamed.png" in found.remarks[-1]
+    assert not pair(gt, gt / "restored").left_out.ours
+
+
+def test_a_scan_reads_a_file_or_names_it(save, photo, capsys):
+    for name in ("lung.mask.png", "no extension", "1.2.840.7"):
+        save(photo, Path("in", name), format="PNG")
+    touch("in", "film.vob raw.h264 a.psd")
+    assert {path.name for path in expand([Path("in")])} == {"lung.mask.png", "no extension", "1.2.840.7"}
+    said = capsys.readouterr().err
+    assert all(word in said for word in ("(3)", "film.vob", "raw.h264", "a.psd"))
+    assert Path("in/film.vob") in scan(Path("in"), {".vob"}).files
+
+
+def test_the_dots_of_a_uid_start_no_extension(save, photo):
+    for name in ("1.2.7", "1.2.8"):
+        save(photo, Path("gt", name), format="PNG")
+    assert list(pair(Path("gt"), touch("out", "1.2.7.png 1.2.8.png")).paired) == ["1.2.7", "1.2.8"]

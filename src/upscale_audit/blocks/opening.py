@@ -102,7 +102,7 @@ def _settings_to_write(connection: Connection, path: Path, *, tta: bool, whites:
         else:
             how = f"without {option('max_value')}"
             if settings["max_value"] != UNSTATED:
-                how = f"with {option('max_value')} {settings['max_value']}"
+                how = f"with {option('max_value', settings['max_value'])}".replace("'", "")
             raise InputError(f"{path}: was built {how}; keep to that or choose another name")
     return {"max_value": _joined(kept)}
 

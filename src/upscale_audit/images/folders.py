@@ -48,7 +48,7 @@ def scan(folder: Path, suffixes: Collection[str] = IMAGE_SUFFIXES, *, originals:
 
     With `originals`, our reconstructions in its subfolders are left out too.
     """
-    if not folder.is_dir():
+    if not os.path.isdir(folder):  # noqa: PTH112 (Path.is_dir raises for a name that is too long)
         raise InputError(f"{folder}: is not a folder")
     return sort_out(_walk(folder, frozenset()), suffixes, originals_in=folder if originals else None)
 

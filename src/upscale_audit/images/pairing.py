@@ -124,7 +124,7 @@ def pair_folders(originals: Path, *others: Path) -> Pairing:
 
 
 def _side(source: Path, *, originals: bool) -> Side:
-    if source.is_dir() or "*" not in str(source):
+    if "*" not in str(source) or source.is_dir():
         found = scan(source, originals=originals)
         return Side(source, {path: image_id(path, source) for path in found.files}, found)
     if str(source).count("*") > 1:
