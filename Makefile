@@ -9,7 +9,7 @@ ARGS ?=
 TORCH := torch==2.13.0$(if $(filter Linux,$(shell uname -s)),+cpu)
 TORCH_INDEX := https://download.pytorch.org/whl/cpu
 
-.PHONY: verify measure test full lint sabotage lowest spandrel docs setup
+.PHONY: verify measure test full lint sabotage lowest spandrel baselines docs setup
 
 verify: setup
 	@$(BIN)/upscale-audit verify $(ARGS)
@@ -31,6 +31,11 @@ lint: setup
 
 sabotage: setup
 	$(BIN)/python -m tools.sabotage $(ARGS)
+
+# Records the two baselines that CI gates on: make baselines ARGS=--data=DIR
+baselines: setup
+	$(BIN)/upscale-audit verify --data="$$(mktemp -d)" --baseline=.ci/baselines/offline.json --baseline-update
+	$(BIN)/upscale-audit verify $(ARGS) --baseline=.ci/baselines/sample-data.json --baseline-update
 
 # Writes the docs' generated tables again. It needs the data: make docs ARGS=--data=DIR
 docs: setup

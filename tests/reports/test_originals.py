@@ -150,7 +150,7 @@ def test_counts_of_blocks_with_an_ssim_of_one(check, originals):
         check.matches("n_product_eq_1", sum(counts["n_product_eq_1"] for counts in found.values()))
 
 
-@claim("luminance.swinir-exception-share", "original")
+@claim("luminance.swinir-exception-share", "original", expect="fails")
 def test_share_of_exceptions(check, originals):
     counts = originals.model(check, "swinir").row("luminance/joint_identity")
     ones = counts["n_product_eq_1"]

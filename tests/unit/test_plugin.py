@@ -152,7 +152,7 @@ def test_baseline(paper, tmp_path):
     paper("--baseline=base.json", "--claim=paper.sum")
     (tmp_path / "test_b.py").unlink()
     assert "paper.other was differs, is proved" in paper("--baseline=base.json", status=1)[1]
-    assert "is not a UTF-8 file that" in paper("--baseline=pytest.ini", status=2)[1]
+    assert "line 1, column 1: is not valid JSON" in paper("--baseline=pytest.ini", status=2)[1]
 
 
 def test_a_ledger_saved_on_windows(paper, tmp_path):
@@ -165,7 +165,7 @@ def test_a_ledger_saved_on_windows(paper, tmp_path):
     [
         ('"3.0"', "3.0", "claim paper.sum: printed.total: write it in quotes"),
         ('section = "2"', "", "claim paper.other: section: Field required"),
-        ("printed =", "printd =", "claim paper.sum: printd: Extra inputs"),
+        ("printed =", "printd =", "claim paper.sum: printd: is not one of the known keys: id, statement"),
         ("{total}", "{sum}", "claim paper.sum: statement: sum is not one of the printed"),
         ("paper.other", "paper.sum", "claim paper.sum: id: is used twice"),
         ("[source]", "[source", "is not valid TOML"),

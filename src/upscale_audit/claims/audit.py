@@ -1,7 +1,7 @@
 """Puts the checks that ran together into verdicts."""
 
 import platform
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from importlib.metadata import distributions
 
 from upscale_audit.claims.conclusions import bearing, conclusion_status
@@ -19,9 +19,11 @@ def assemble(
     command: str,
     packages: Sequence[str],
     uncounted: bool,
+    skipped_modules: Mapping[str, Sequence[str]] = {},
 ) -> Audit:
     """`checks` includes those that did not run. `uncounted` says that there may be more that we could not list."""
     ordered = sorted(checks, key=lambda check: (EVIDENCE.index(check.evidence), check.test))
+    read = {figure for check in ordered for figure in check.figures_read}
     claims = []
     for name in selected:
         entry, own = ledger.claims[name], [check for check in ordered if check.claim == name]
@@ -36,6 +38,9 @@ def assemble(
                 source=ledger.publications[name].source.title,
                 section=entry.section,
                 printed=entry.printed,
+                margins=entry.margins,
+                unchecked=[figure for figure in entry.printed if f"{name}/{figure}" not in read],
+                skipped_modules=sorted(module for module, named in skipped_modules.items() if name in named),
                 lacking=entry.lacking,
                 choices={choice.name: choice.history for choice in ledger.choices_behind(name)},
                 command=" ".join([command.replace("{id}", name), *sorted({o for check in own for o in check.options})]),

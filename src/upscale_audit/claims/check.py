@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from upscale_audit.claims.figures import Figure, Margin
 from upscale_audit.claims.ledger import Ledger
 from upscale_audit.claims.margins import Decision, above_zero, against_range, too_few
-from upscale_audit.claims.results import CheckResult, Finding, Measurement, Refutation, Role, Table
+from upscale_audit.claims.results import CheckResult, Finding, Match, Measurement, Refutation, Role, Table
 from upscale_audit.claims.sampling import Estimate
 from upscale_audit.claims.settings import SETTINGS
 
@@ -64,7 +64,9 @@ class Check:
         if self.result.evidence == "recomputed" and (margin := self._ledger.margin(of or self.result.claim, name)):
             low, high = margin.around(figure)
             holds, claimed = holds or low <= exact <= high, margin.show(figure)
-        self.finding(holds, f"{label or name}: printed {claimed}, found {float(found):,.12g}")
+        finding = self.finding(holds, f"{label or name}: printed {claimed}, found {float(found):,.12g}")
+        if self.result.evidence != "figures":
+            finding.match = Match(label=label or name, value=float(found), digit=float(figure.high - figure.value))
 
     def measured(self, name: str, estimate: Estimate, *, of: str | None = None, label: str = "") -> None:
         """Judge an estimate against a printed figure and the ledger's margin for it."""

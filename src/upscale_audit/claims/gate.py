@@ -1,64 +1,112 @@
 """--fail-on and --baseline. A gate that could not look fails, and says why."""
 
-from collections.abc import Collection
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
-from pydantic import BaseModel, ValidationError
-
+from upscale_audit.claims.baseline import Baseline, baseline_text, lock, read_baseline
+from upscale_audit.claims.differences import differences, updated
 from upscale_audit.claims.results import Audit, ClaimResult
-from upscale_audit.claims.verdicts import EARNS, Verdict
+from upscale_audit.claims.verdicts import EARNS, VERDICTS
 from upscale_audit.errors import InputError
+from upscale_audit.files import write_text
+
+GATEABLE = (*VERDICTS, "unchecked")
 
 
-class _Entry(BaseModel):
-    id: str
-    verdict: Verdict
+@dataclass(frozen=True)
+class Gate:
+    fail_on: Sequence[str]
+    patterns: Sequence[str]  # those that select the claims
+    path: Path | None
+    baseline: Baseline | None  # None without a path, or before its first update
+    update: bool
+
+    @classmethod
+    def checked(cls, fail_on: Sequence[str], patterns: Sequence[str], path: Path | None, *, update: bool) -> Self:
+        if unknown := [word for word in fail_on if word not in GATEABLE]:
+            raise InputError(f"--fail-on {unknown[0]}: is not one of {', '.join(GATEABLE)}")
+        if path is None:
+            if update:
+                raise InputError("--baseline-update needs --baseline=FILE")
+            return cls(fail_on, patterns, None, None, update)
+        first = update and not (path.exists() and path.stat().st_size)
+        return cls(fail_on, patterns, path.absolute(), None if first else read_baseline(path), update)
+
+    @property
+    def asked(self) -> bool:
+        return bool(self.fail_on or self.path)
+
+    def apply(self, audit: Audit) -> None:
+        """Adds to the audit its differences from the baseline, and a problem for each reason to fail."""
+        if not self.asked:
+            return
+        if reason := _why_blind(audit):
+            audit.problems.append(f"The gate could not run: {reason}.")
+            return
+        if self.baseline:
+            audit.differences = differences(self.baseline, lock(audit), self.patterns)
+        if self.path and self.update:
+            self._record(audit, self.path)
+        elif audit.differences:
+            audit.problems += _baseline_failures(audit)
+        for claim in audit.claims:
+            audit.problems += self._failures(claim)
+
+    def _record(self, audit: Audit, path: Path) -> None:
+        if audit.problems or any(claim.verdict == "error" for claim in audit.claims):
+            audit.problems.append("--baseline-update: nothing was written, since the run has errors.")
+            return
+        baseline = updated(self.baseline, lock(audit), self.patterns)
+        if self.baseline and not self.baseline.format and len(baseline.claims) > len(audit.claims):
+            audit.problems.append("--baseline-update: the file came from --claims-json, so select all of its claims.")
+            return
+        try:
+            write_text(path, baseline_text(baseline))
+            audit.baseline_updated = True
+        except OSError as error:
+            audit.problems.append(f"--baseline-update: {path.name}: {error.strerror}")
+
+    def _failures(self, claim: ClaimResult) -> Iterator[str]:
+        if "unchecked" in self.fail_on and claim.unchecked:
+            yield f"--fail-on unchecked: {claim.id}: {', '.join(claim.unchecked)}"
+        if claim.verdict in self.fail_on:
+            yield f"--fail-on {claim.verdict}: {claim.id}"
+        elif reason := _blind_spot(claim, set(self.fail_on) & set(VERDICTS)):
+            yield f"--fail-on could not judge {claim.id}: {reason}"
 
 
-class _Baseline(BaseModel):
-    claims: list[_Entry]
-    partial: bool = False
-
-
-def read_baseline(path: Path) -> dict[str, Verdict]:
-    try:
-        baseline = _Baseline.model_validate_json(path.read_text("utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"--baseline {path}: {error.strerror}") from None
-    except (ValidationError, UnicodeDecodeError):
-        raise InputError(f"--baseline {path}: is not a UTF-8 file that --claims-json wrote") from None
-    if baseline.partial:
-        raise InputError(f"--baseline {path}: comes from a partial run; write it again from a whole one")
-    return {entry.id: entry.verdict for entry in baseline.claims}
-
-
-def gate_failures(audit: Audit, fail_on: Collection[Verdict], baseline: dict[str, Verdict] | None) -> list[str]:
-    if not fail_on and baseline is None:
-        return []
+def _why_blind(audit: Audit) -> str | None:
     if audit.partial:
-        return ["The gate could not run: this run left out some checks. Select claims by id instead."]
-    failures = []
-    for claim in audit.claims:
-        if claim.verdict in fail_on:
-            failures.append(f"--fail-on {claim.verdict}: {claim.id}")
-        elif fail_on and (reason := _blind_spot(claim, fail_on)):
-            failures.append(f"--fail-on could not judge {claim.id}: {reason}")
-    if baseline is not None:
-        now = {claim.id: claim.verdict for claim in audit.claims}
-        for name in now | baseline:
-            if now.get(name) != baseline.get(name):
-                failures.append(f"--baseline: {name} was {baseline.get(name, 'absent')}, is {now.get(name, 'absent')}")
-        if set(now.values()) == {"untested"}:
-            failures.append("The gate could not run: every selected claim is untested.")
-    return failures
+        return "this run left out some checks. Select claims by id instead"
+    if sys.flags.optimize:
+        return "Python's -O switches off the asserts that checks rely on"
+    if all(claim.verdict == "untested" for claim in audit.claims):
+        return f"every selected claim is untested. {audit.claims[0].why.rstrip('.')}"
+    return None
 
 
-def _blind_spot(claim: ClaimResult, fail_on: Collection[Verdict]) -> str | None:
+def _baseline_failures(audit: Audit) -> Iterator[str]:
+    for change in audit.differences:
+        if change.fact == "verdict":
+            yield f"--baseline: {change.subject} was {change.old or 'absent'}, is {change.new or 'absent'}"
+    yield "--baseline: this run differs from it, as shown. If that is meant, record it with --baseline-update."
+
+
+def _blind_spot(claim: ClaimResult, gated: set[str]) -> str | None:
     """Why a gated verdict might have gone unseen. Few users have the authors' files, so those are not required."""
+    if not gated:
+        return None
+    if claim.skipped_modules:
+        return f"{claim.skipped_modules[0]} was skipped whole, and may hold checks of it."
     if claim.verdict == "untested":
         return claim.why
     for check in claim.checks:
-        could_earn = set(EARNS.get(check.evidence, {}).values())
-        if check.outcome == "skipped" and check.verdict and check.evidence != "original" and could_earn & set(fail_on):
+        could_give = {"error", *EARNS.get(check.evidence, {}).values()}
+        if check.stand_in or check.evidence == "original":
+            continue
+        if check.outcome == "skipped" and could_give & gated:
             return check.reason
     return None

@@ -7,13 +7,13 @@ import pytest
 
 from upscale_audit.claims.audit import versions
 from upscale_audit.claims.check import Check
+from upscale_audit.claims.collecting import Collector
 from upscale_audit.claims.ledger import Ledger, load_ledger
 from upscale_audit.claims.markers import USAGE
 from upscale_audit.claims.recording import Recorder
 from upscale_audit.claims.running import CHECK, Runner, exit_on_bad_input
 from upscale_audit.claims.settings import SETTINGS, Settings
 from upscale_audit.claims.startup import import_hypothesis_plainly
-from upscale_audit.claims.verdicts import VERDICTS
 from upscale_audit.errors import InputError
 
 LEDGER = pytest.StashKey[Ledger]()
@@ -23,7 +23,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     option = parser.getgroup("claims", "verdicts on published claims").addoption
     option("--claim", action="append", default=[], metavar="ID_OR_GLOB", help="Run only these claims' checks.")
     option("--fail-on", action="append", default=[], metavar="VERDICT", help="Fail if a claim gets this verdict.")
-    option("--baseline", type=Path, metavar="FILE", help="Fail if a verdict differs from this --claims-json file.")
+    option("--baseline", type=Path, metavar="FILE", help="Fail if the run differs from this record.")
+    option("--baseline-update", action="store_true", help="Record this run in the --baseline file.")
     option("--claims-json", type=Path, metavar="FILE", help="Write the verdicts and their checks as JSON.")
     option("--claims-html", type=Path, metavar="FILE", help="Write the audit as one self-contained page.")
     option("--claims-markdown", type=Path, metavar="FILE", help="Write a summary for a CI job's page.")
@@ -45,12 +46,12 @@ def pytest_configure(config: pytest.Config) -> None:
     import_hypothesis_plainly(config)
     folder = (config.getoption("claims_ledger") or config.rootpath / config.getini("claims_ledger")).absolute()
     with exit_on_bad_input():
-        if unknown := [verdict for verdict in config.getoption("fail_on") if verdict not in VERDICTS]:
-            raise InputError(f"--fail-on {unknown[0]}: is not one of {', '.join(VERDICTS)}")
         _apply_settings(config)
         ledger = config.stash[LEDGER] = load_ledger(folder)
         config.pluginmanager.register(Runner(ledger))
-        config.pluginmanager.register(Recorder(config, ledger, folder))
+        config.pluginmanager.register(collector := Collector(config, ledger, folder))
+        if not hasattr(config, "workerinput") and not config.getoption("claims_census"):
+            config.pluginmanager.register(Recorder(config, ledger, collector))
 
 
 def _apply_settings(config: pytest.Config) -> None:

@@ -25,6 +25,14 @@ class Measurement(BaseModel):
     unit: str
 
 
+class Match(BaseModel):
+    """A value that was found in data, and held against a printed figure."""
+
+    label: str
+    value: float
+    digit: float  # half of the figure's last printed place
+
+
 class Proof(BaseModel):
     """The terms that the solver was given."""
 
@@ -52,6 +60,7 @@ class Finding(BaseModel):
     control: str | None = None  # the trivial rival that it is about
     readings: dict[str, str] = {}  # question -> the answer that it assumes
     measurement: Measurement | None = None
+    match: Match | None = None
     proof: Proof | None = None
 
     @computed_field  # type: ignore[prop-decorator]
@@ -104,6 +113,15 @@ class CheckResult(BaseModel):
     def verdict(self) -> Verdict | None:
         return check_verdict(self.evidence, self.outcome, fitted=bool(self.fitted), stand_in=self.stand_in)
 
+    def after(self, earlier: "CheckResult | None") -> "CheckResult":
+        """For a check that ran twice, as under a rerun plugin. It is not judged by its luckier run."""
+        if earlier is None or earlier.outcome == self.outcome:
+            return self
+        if "error" in (earlier.outcome, self.outcome):
+            return earlier if earlier.outcome == "error" else self
+        reason = f"It ran more than once, and gave {earlier.outcome!r} and then {self.outcome!r}."
+        return self.model_copy(update={"outcome": "error", "reason": reason})
+
     @property
     def by_definition(self) -> bool:
         own = [finding for finding in self.findings if finding.counts]
@@ -123,6 +141,9 @@ class ClaimResult(BaseModel):
     source: str
     section: str
     printed: dict[str, str]
+    margins: dict[str, str]
+    unchecked: list[str]  # the printed figures that no check read in this run
+    skipped_modules: list[str]  # those that may hold more of its checks
     lacking: str | None
     choices: dict[str, str]  # name -> history, for each free choice that bears on it
     command: str
@@ -168,6 +189,8 @@ class ClaimResult(BaseModel):
         obtainable = [check for check in skipped if check.evidence != "original"]
         if obtainable:
             return obtainable[0].reason
+        if self.skipped_modules:
+            return f"{self.skipped_modules[0]} was skipped whole; `pytest -rs` says why."
         if self.lacking:
             return f"Needs {self.lacking}."
         if skipped:
@@ -189,9 +212,20 @@ class Conclusion(BaseModel):
     remarks: list[str]
 
 
+class Difference(BaseModel):
+    """One way in which a run departs from its baseline. None stands for absent."""
+
+    subject: str  # a claim's id, or a publication's title
+    fact: str
+    old: str | None
+    new: str | None
+
+
 class Audit(BaseModel):
     claims: list[ClaimResult]
     conclusions: list[Conclusion]
     partial: bool
     problems: list[str]  # faults of the suite and failed gates; any makes the run red
+    differences: list[Difference] = []
+    baseline_updated: bool = False
     environment: dict[str, Any]

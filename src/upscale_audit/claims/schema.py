@@ -1,9 +1,9 @@
 """What a ledger file may hold."""
 
 import re
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, StringConstraints, model_validator
 
 from upscale_audit.claims.figures import Figure, Margin
 
@@ -35,7 +35,12 @@ Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1), Af
 
 
 class Entry(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys_only(cls, table: Any) -> Any:
+        if isinstance(table, dict) and (unknown := [key for key in table if key not in cls.model_fields]):
+            raise ValueError(f"{unknown[0]}: is not one of the known keys: {', '.join(cls.model_fields)}")
+        return table
 
 
 class Source(Entry):

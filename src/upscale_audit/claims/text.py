@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import groupby
 
-from upscale_audit.claims.results import Audit, CheckResult, ClaimResult, Finding, Proof
+from upscale_audit.claims.results import Audit, CheckResult, ClaimResult, Difference, Finding, Proof
 from upscale_audit.claims.summary import summaries
 from upscale_audit.claims.verdicts import VERDICTS
 
@@ -111,12 +111,35 @@ def untested_reasons(claims: Sequence[ClaimResult]) -> list[str]:
     return list(dict.fromkeys(claim.why for claim in claims if claim.verdict == "untested"))
 
 
+def warnings(audit: Audit) -> Iterator[str]:
+    """What this run did not look at."""
+    if left_out := sum(claim.partial for claim in audit.claims):
+        yield f"Partial run: checks of {left_out} claims were left out, and those claims count as untested."
+    for module in sorted({module for claim in audit.claims for module in claim.skipped_modules}):
+        yield f"{module} was skipped whole, so the verdicts lack any checks that it holds."
+    judged = [claim for claim in audit.claims if claim.verdict != "untested"]
+    if unchecked := [f"{claim.id}/{name}" for claim in judged for name in claim.unchecked]:
+        yield f"Printed figures left unchecked, since no check in this run read them: {', '.join(unchecked)}"
+
+
+def diff_lines(differences: Sequence[Difference]) -> Iterator[str]:
+    for subject, changes in groupby(differences, lambda change: change.subject):
+        yield f"@ {subject}"
+        for change in changes:
+            for sign, value in (("-", change.old), ("+", change.new)):
+                if value is not None:
+                    yield f"{sign}   " + " ".join(f"{change.fact}: {value}".split())
+
+
 def markdown(audit: Audit) -> str:
     lines = [MARKDOWN_MARK, "## Verdicts", "", tally(audit.claims) + ".", ""]
-    if audit.partial:
-        lines += ["**Partial run:** some checks were left out.", ""]
+    for warning in warnings(audit):
+        lines += [_escape(warning), ""]
     if audit.problems:
         lines += ["**The run failed:**", "", *(f"- {_escape(problem)}" for problem in audit.problems), ""]
+    if audit.differences:
+        # Each line starts with a sign, so none of them can close the fence.
+        lines += ["Against the baseline:", "", "```diff", *diff_lines(audit.differences), "```", ""]
     for summary in summaries(audit):
         conclusion = summary.publication
         lines += [f"### {_escape(conclusion.source)}", ""]

@@ -29,7 +29,8 @@ def verify(
     claims_smt: Annotated[Path | None, Option(metavar="DIR", help="Write each solver query as SMT-LIB.")] = None,
     junitxml: Annotated[Path | None, Option(metavar="FILE", help="Write JUnit XML, with the verdicts.")] = None,
     fail_on: Annotated[list[str] | None, Option(metavar="VERDICT", help="Fail if a claim gets it.")] = None,
-    baseline: Annotated[Path | None, Option(metavar="FILE", help="Fail if a verdict differs from it.")] = None,
+    baseline: Annotated[Path | None, Option(metavar="FILE", help="Fail if the run differs from it.")] = None,
+    baseline_update: Annotated[bool, Option("--baseline-update", help="Record this run in that file.")] = False,
     verbose: Annotated[bool, Option("--verbose", "-v", help="Show every check of every claim.")] = False,
 ) -> None:
     """Run the claims' checks, and print a verdict for each claim."""
@@ -39,6 +40,8 @@ def verify(
     single |= {"claims-smt": claims_smt}
     options = [f"--{name}={value}" for name, values in repeated.items() for value in values]
     options += [f"--{name}={value}" for name, value in single.items() if value]
+    if baseline_update:
+        options.append("--baseline-update")
     if junitxml:
         from upscale_audit.files import check_replaceable
 
