@@ -48,7 +48,7 @@ def _within(values: NDArray[Any], white: float) -> NDArray[Any]:
         return values
     margin = LARGEST_OVERSHOOT * white
     if -margin <= low <= high <= white + margin:
-        clipped = np.clip(values, np.float64(0), np.float64(white))
+        clipped: NDArray[Any] = np.clip(values, np.float64(0), np.float64(white))
         if np.abs(values - clipped).mean() <= MEAN_OVERSHOOT * white:
             return clipped if values.dtype.kind == "f" or white % 1 else clipped.astype(values.dtype)
     raise InputError(

@@ -7,8 +7,9 @@ import imagecodecs
 import pydicom
 from numpy.typing import NDArray
 from pydicom import uid
-from pydicom.pixels import apply_color_lut, as_pixel_options, get_decoder
-from pydicom.pixels.decoders.base import Decoder, DecodeRunner
+from pydicom.pixels.decoders.base import Decoder, DecodeRunner, get_decoder
+from pydicom.pixels.processing import apply_color_lut
+from pydicom.pixels.utils import as_pixel_options
 
 from upscale_audit.errors import InputError
 from upscale_audit.images.samples import Samples, check_one_frame, not_read

@@ -17,4 +17,5 @@ def size(file: BinaryIO) -> tuple[int, int]:
 def decode(content: bytes) -> Samples:
     heif = pi_heif.open_heif(io.BytesIO(content), convert_hdr_to_8bit=False, hdr_to_16bit=False)
     check_one_frame(len(heif))
-    return Samples(np.asarray(heif), 2 ** heif.info["bit_depth"] - 1)
+    values = np.asarray(heif).copy()  # The view would outlive the memory that `heif` owns.
+    return Samples(values, 2 ** heif.info["bit_depth"] - 1)

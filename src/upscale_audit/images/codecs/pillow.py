@@ -2,17 +2,18 @@
 
 import io
 import re
+from collections.abc import Callable
 from typing import BinaryIO
 
 import numpy as np
-from PIL import BmpImagePlugin, GifImagePlugin, Image, JpegImagePlugin, PpmImagePlugin
+from PIL import BmpImagePlugin, GifImagePlugin, Image, ImageFile, JpegImagePlugin, PpmImagePlugin
 
 from upscale_audit.errors import InputError
 from upscale_audit.images.samples import Samples, check_one_frame, orientation, upright
 
 # Called directly, as `Image.open` refuses 179 megapixels unless a setting of the whole program is changed.
 # The JPEG class also passes over the preview or gain map that a phone adds as a second frame.
-OPENERS = {
+OPENERS: dict[bytes, Callable[[BinaryIO], Image.Image]] = {
     b"\xff": JpegImagePlugin.JpegImageFile,
     b"B": BmpImagePlugin.BmpImageFile,
     b"G": GifImagePlugin.GifImageFile,
@@ -38,12 +39,23 @@ def decode(content: bytes, *, stored_luma: bool = False) -> Samples:
 
 
 def from_image(image: Image.Image) -> Samples:
-    image.load()  # This turns a TIFF upright.
+    _load(image)  # This turns a TIFF upright.
     turn = 1 if image.format == "TIFF" else orientation(image.info)
     plain = image.mode in PLAIN_MODES and "transparency" not in image.info
     if not plain and image.mode not in DEEP_MODES:
         image = image.convert("RGBA" if image.has_transparency_data else "RGB")
     return Samples(upright(np.asarray(image), turn))
+
+
+def _load(image: Image.Image) -> None:
+    """Pillow maps a file whose name it knows into memory, and that scrambles a TIFF which lies on its side."""
+    if not isinstance(image, ImageFile.ImageFile):
+        return
+    name, image.filename = image.filename, ""
+    try:
+        image.load()
+    finally:
+        image.filename = name
 
 
 def _open(file: BinaryIO) -> Image.Image:
