@@ -51,7 +51,7 @@ def test_proves(check, path):
     check.rests_on(path, "00", option=f"--data={path}")
     check.note(f"Read {path}.")
     x = z3.Real("x")
-    prove(check, "Squares are not negative.", given=[x < 1], goal=x * x >= 0)
+    prove(check, "Squares are not negative.", given=[x < 1], then=x * x >= 0)
 """
 
 
@@ -90,7 +90,7 @@ def test_junit_is_an_output_like_any_other(paper, tmp_path):
 def test_verify_leaves_another_suites_junit(run, tmp_path):
     (tmp_path / "test_mine.py").write_text("def test_mine(): pass")
     run("--junitxml=mine.xml", "-p", "no:cacheprovider", module="pytest")
-    assert "already holds something else" in run("verify", "--junitxml=mine.xml", status=2).stderr
+    assert "already holds something else" in run("verify", "card.chance-levels", "--junitxml=mine.xml", status=2).stderr
 
 
 @pytest.mark.parametrize(
