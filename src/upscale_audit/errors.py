@@ -3,7 +3,7 @@
 import errno
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -43,9 +43,18 @@ def check_path(value: object, name: str) -> Path:
     if not isinstance(value, str | os.PathLike):
         raise InputError(f"{option(name)} must be a path, not {type(value).__name__}")
     path = os.fsdecode(value)
+    if not path:  # Path would make it the current folder.
+        raise InputError(f"{option(name)} must be a path, not an empty string")
     if "\0" in path:
         raise InputError(f"{option(name)} must be a path, and a path holds no null character")
     return Path(path)
+
+
+def check_flags(**flags: object) -> None:
+    """Any text would count as true, "no" included."""
+    for name, value in flags.items():
+        if not isinstance(value, Hashable) or value not in (True, False):
+            raise InputError(f"{option(name)} must be True or False, not {value!r}")
 
 
 def is_out_of_memory(error: BaseException) -> bool:

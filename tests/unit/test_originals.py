@@ -75,7 +75,7 @@ def test_the_right_count_is_not_enough(stand_in, tmp_path, photo, save):
     write_database(tmp_path / "other.duckdb", photo, photo, image="another")
     assert "lacks the image 00000099_012" in stand_in(f"--db=standard={tmp_path}/other.duckdb", status=2)[1]
     folder = save(photo, tmp_path / "gt/00000099_012.png").parent
-    build(folder, folder, tmp_path / "built.duckdb")
+    build(folder, shutil.copytree(folder, tmp_path / "copy"), tmp_path / "built.duckdb")
     assert "was made by `upscale-audit build`" in stand_in(f"--db=standard={tmp_path}/built.duckdb", status=2)[1]
     twice = [f"--db={model}={tmp_path}/standard.duckdb" for model in MODELS[:2]]
     assert "the same file is given for two models" in stand_in(*twice, status=2)[1]
