@@ -81,6 +81,14 @@ def test_no_output_of_a_failing_run_names_this_machine(paper, tmp_path):
         assert (suite.get("tests"), suite.get("failures"), suite.get("skipped")) == ("4", "2", "1")
 
 
+def test_a_baseline_names_no_path_and_still_matches(paper, tmp_path):
+    (tmp_path / "paper/test_paper.py").write_text(TESTS.replace("def test_fails", "def fails"))
+    paper("--baseline=base.json", "--baseline-update", "--claims-json=audit.json", status=0)
+    assert "Bloggs" not in (tmp_path / "base.json").read_text("utf-8")
+    for name in ("base.json", "audit.json"):
+        paper(f"--baseline={name}", status=0)
+
+
 def test_junit_is_an_output_like_any_other(paper, tmp_path):
     for options in (["--junitxml=paper/test_paper.py"], ["--junitxml=a", "--claims-json=a"]):
         paper(*options, status=2)

@@ -8,12 +8,15 @@ from typing import Self
 
 from upscale_audit.claims.baseline import Baseline, baseline_text, lock, read_baseline
 from upscale_audit.claims.differences import differences, updated
+from upscale_audit.claims.privacy import Privacy
 from upscale_audit.claims.results import Audit, ClaimResult
 from upscale_audit.claims.verdicts import EARNS, VERDICTS
 from upscale_audit.errors import InputError
-from upscale_audit.files import write_text
+from upscale_audit.output.kinds import Kind, json_object
+from upscale_audit.output.write import write_text
 
 GATEABLE = (*VERDICTS, "unchecked")
+BASELINE = Kind("baseline", json_object("claims"))  # `read_baseline` has already checked the rest of it.
 
 
 @dataclass(frozen=True)
@@ -39,35 +42,36 @@ class Gate:
     def asked(self) -> bool:
         return bool(self.fail_on or self.path)
 
-    def apply(self, audit: Audit) -> None:
+    def apply(self, audit: Audit, privacy: Privacy) -> None:
         """Adds to the audit its differences from the baseline, and a problem for each reason to fail."""
         if not self.asked:
             return
         if reason := _why_blind(audit):
             audit.problems.append(f"The gate could not run: {reason}.")
             return
+        locked = lock(privacy.model(audit))  # A baseline is shared, and may have come from --claims-json.
         if self.baseline:
-            audit.differences = differences(self.baseline, lock(audit), self.patterns)
+            audit.differences = differences(self.baseline, locked, self.patterns)
         if self.path and self.update:
-            self._record(audit, self.path)
+            self._record(audit, locked, self.path)
         elif audit.differences:
             audit.problems += _baseline_failures(audit)
         for claim in audit.claims:
             audit.problems += self._failures(claim)
 
-    def _record(self, audit: Audit, path: Path) -> None:
+    def _record(self, audit: Audit, locked: Baseline, path: Path) -> None:
         if audit.problems or any(claim.verdict == "error" for claim in audit.claims):
             audit.problems.append("--baseline-update: nothing was written, since the run has errors.")
             return
-        baseline = updated(self.baseline, lock(audit), self.patterns)
+        baseline = updated(self.baseline, locked, self.patterns)
         if self.baseline and not self.baseline.format and len(baseline.claims) > len(audit.claims):
             audit.problems.append("--baseline-update: the file came from --claims-json, so select all of its claims.")
             return
         try:
-            write_text(path, baseline_text(baseline))
+            write_text(path, BASELINE, baseline_text(baseline))
             audit.baseline_updated = True
-        except OSError as error:
-            audit.problems.append(f"--baseline-update: {path.name}: {error.strerror}")
+        except InputError as error:
+            audit.problems.append(f"--baseline-update: {error}")
 
     def _failures(self, claim: ClaimResult) -> Iterator[str]:
         if "unchecked" in self.fail_on and claim.unchecked:

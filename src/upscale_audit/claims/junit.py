@@ -55,7 +55,8 @@ class JunitFile:
     def _shared(self, suites: ElementTree.Element) -> str:
         for element in suites.iter():
             element.attrib.pop("hostname", None)
-            element.attrib = {name: self.privacy.text(value) for name, value in element.attrib.items()}
+            for name, value in element.items():
+                element.set(name, self.privacy.text(value) if name == "message" else self.privacy.paths(value))
             element.text = element.text and self.privacy.text(element.text)
         return ElementTree.tostring(suites, encoding="unicode") + "\n"
 

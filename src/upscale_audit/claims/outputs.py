@@ -64,8 +64,6 @@ class Outputs:
 
     @classmethod
     def checked(cls, config: pytest.Config) -> "Outputs":
-        if hasattr(config, "workerinput"):  # xdist's workers write nothing.
-            return cls(config, {}, None)
         paths = {one: path.absolute() for one in FORMATS if (path := config.getoption(one.option))}
         if smt_folder := config.getoption("claims_smt"):
             smt_folder = smt_folder.absolute()

@@ -3,6 +3,7 @@
 import os
 import platform
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -16,7 +17,10 @@ ELSEWHERE, HOST = "…", "HOST"
 VERBATIM = frozenset(
     {"id", "claim", "statement", "qualifier", "printed", "source", "section", "url", "rests_on", "turns_on"}
     | {"verdict", "status", "outcome", "evidence", "role", "figures_read", "proof", "queries"}
+    | {"subject", "margins", "unchecked", "lacking", "choices", "about", "remarks"}
 )
+# A baseline compares these across machines, one of which may be named after a word in them. They lose only paths.
+IDENTIFIERS = frozenset({"test", "inputs", "label", "control", "controls", "readings"})
 SEPARATOR = r"[/\\]+"  # Python's repr doubles a backslash.
 NAME = r"""[^\s/\\'"`:;,<>|()\[\]{}]+"""
 OPENING = rf"file:/+(?:[A-Za-z]:{SEPARATOR})?|[A-Za-z]:{SEPARATOR}|(?:~|\.\.){SEPARATOR}|(?:/|\\\\+)(?={NAME}[/\\])"
@@ -28,9 +32,13 @@ LONGEST_FOLDER_NAME = 255
 class Privacy:
     root: Path  # Paths below it become relative. Any other keeps only its last part.
 
-    def text(self, text: str) -> str:
+    def paths(self, text: str) -> str:
         text = _replace_folder(text, self.root, ".")
-        text = _without_folders(_replace_folder(text, Path.home(), ELSEWHERE, alone=True))
+        text = _replace_folder(text, Path.home(), ELSEWHERE, alone=True)
+        return _without_folders(text)
+
+    def text(self, text: str) -> str:
+        text = self.paths(text)
         host = platform.node()
         for name in (host, host.partition(".")[0]):
             if len(name) > 1 and not name.isdigit():  # Otherwise a variable or a figure would be taken for it.
@@ -38,20 +46,23 @@ class Privacy:
         return text
 
     def model(self, model: Model) -> Model:
-        return model.model_copy(update={name: self._value(value) for name, value in model if name not in VERBATIM})
+        fields = {name: value for name, value in model if name not in VERBATIM}
+        for name, value in fields.items():
+            fields[name] = self._value(value, self.paths if name in IDENTIFIERS else self.text)
+        return model.model_copy(update=fields)
 
-    def _value(self, value: Any) -> Any:
+    def _value(self, value: Any, clean: Callable[[str], str]) -> Any:
         if isinstance(value, str):
-            return self.text(value)
+            return clean(value)
         if isinstance(value, BaseModel):
             return self.model(value)
         if isinstance(value, list):
-            return [self._value(item) for item in value]
+            return [self._value(item, clean) for item in value]
         if isinstance(value, dict):
             shared: dict[str, Any] = {}
             for number, (key, item) in enumerate(value.items(), 1):
-                name = self.text(key)
-                shared[f"{name} ({number})" if name in shared else name] = self._value(item)
+                name = self.paths(key)
+                shared[f"{name} ({number})" if name in shared else name] = self._value(item, clean)
             return shared
         return value
 

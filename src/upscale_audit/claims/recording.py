@@ -9,6 +9,7 @@ from upscale_audit.claims.collecting import Collector
 from upscale_audit.claims.gate import Gate
 from upscale_audit.claims.ledger import Ledger
 from upscale_audit.claims.outputs import Outputs
+from upscale_audit.claims.privacy import Privacy
 from upscale_audit.claims.results import Audit, CheckResult
 from upscale_audit.claims.running import BAD_INPUT
 from upscale_audit.claims.terminal import show
@@ -50,7 +51,7 @@ class Recorder:
         if self._bad_input or not self._wanted():
             return
         self._audit = audit = self._assemble()
-        self._gate.apply(audit)
+        self._gate.apply(audit, Privacy(self._config.rootpath))
         if not self._config.getoption("collectonly"):  # An earlier run's files are worth more than an empty audit.
             audit.problems += self._outputs.write(audit)
         red = audit.problems or any(claim.verdict == "error" for claim in audit.claims)

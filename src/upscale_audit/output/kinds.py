@@ -6,6 +6,7 @@ A new kind takes one line, such as `Kind("table", starts_with("method,image,psnr
 import json
 import re
 import struct
+from codecs import BOM_UTF8
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -53,7 +54,9 @@ def json_object(*keys: str) -> Recogniser:
     """The whole file is one JSON object, which has all these keys."""
 
     def recognise(file: BinaryIO) -> bool:
-        if not file.read(HEAD).lstrip().startswith(b"{"):  # Spares us reading a large file of another kind.
+        if (
+            not file.read(HEAD).removeprefix(BOM_UTF8).lstrip().startswith(b"{")
+        ):  # So no other large file is read whole.
             return False
         file.seek(0)
         try:
