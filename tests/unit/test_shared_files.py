@@ -51,7 +51,7 @@ def test_proves(check, path):
     check.rests_on(path, "00", option=f"--data={path}")
     check.note(f"Read {path}.")
     x = z3.Real("x")
-    prove(check, "Squares are not negative.", given=[x < 1], goal=x * x >= 0)
+    prove(check, "Squares are not negative.", given=[x < 1], then=x * x >= 0)
 """
 
 
@@ -81,6 +81,14 @@ def test_no_output_of_a_failing_run_names_this_machine(paper, tmp_path):
         assert (suite.get("tests"), suite.get("failures"), suite.get("skipped")) == ("4", "2", "1")
 
 
+def test_a_baseline_names_no_path_and_still_matches(paper, tmp_path):
+    (tmp_path / "paper/test_paper.py").write_text(TESTS.replace("def test_fails", "def fails"))
+    paper("--baseline=base.json", "--baseline-update", "--claims-json=audit.json", status=0)
+    assert "Bloggs" not in (tmp_path / "base.json").read_text("utf-8")
+    for name in ("base.json", "audit.json"):
+        paper(f"--baseline={name}", status=0)
+
+
 def test_junit_is_an_output_like_any_other(paper, tmp_path):
     for options in (["--junitxml=paper/test_paper.py"], ["--junitxml=a", "--claims-json=a"]):
         paper(*options, status=2)
@@ -90,7 +98,7 @@ def test_junit_is_an_output_like_any_other(paper, tmp_path):
 def test_verify_leaves_another_suites_junit(run, tmp_path):
     (tmp_path / "test_mine.py").write_text("def test_mine(): pass")
     run("--junitxml=mine.xml", "-p", "no:cacheprovider", module="pytest")
-    assert "already holds something else" in run("verify", "--junitxml=mine.xml", status=2).stderr
+    assert "already holds something else" in run("verify", "card.chance-levels", "--junitxml=mine.xml", status=2).stderr
 
 
 @pytest.mark.parametrize(

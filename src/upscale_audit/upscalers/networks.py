@@ -56,7 +56,7 @@ class Network:
     def trial(self, size: Size) -> Size:
         """The size of its answer to a grey picture."""
         planes = self.forward(np.full((self.channels, *size), 0.5, np.float32))
-        if planes.ndim != 3 or len(planes) not in (1, 3):
+        if planes.ndim != 3 or len(planes) not in (1, 3) or not planes.size:
             raise ValueError(f"its answer has the shape {planes.shape}, which is no picture")
         if planes.mean() > FAR_ABOVE_WHITE:
             raise ValueError(f"grey at 0.5 came back as {planes.mean():.0f}; export it to work on [0, 1]")
