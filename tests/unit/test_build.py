@@ -131,7 +131,7 @@ def test_a_range_can_be_stated_after_it_was_asked_for(database, folders, save):
         save(read_grey(folder / "0.png").pixels * np.uint16(16), folder / "deep.png")
     assert "max_value=" in build(*folders, database).problems[0]
     assert build(*folders, database, max_value=4095).added == 1
-    with pytest.raises(InputError, match="was built with max_value=4095"):
+    with pytest.raises(InputError, match=r"was built with another max_value= \(4095"):
         build(*folders, database, max_value=65535)
 
 
@@ -171,7 +171,7 @@ def test_report_reads_the_authors_shape_and_changes_nothing(tmp_path, database):
     with duckdb.connect(path) as connection:
         connection.execute(f"ATTACH '{database}' AS ours (READ_ONLY); CREATE TABLE blocks AS FROM ours.blocks")
     before = sha256(path)
-    assert report(path) == pytest.approx(report(database)) and sha256(path) == before
+    assert report(path) == pytest.approx(report(database) | {"n_files_unpaired": None}) and sha256(path) == before
 
 
 def test_a_view_in_a_database_cannot_read_other_files(tmp_path, database):

@@ -124,7 +124,7 @@ def test_a_reconstruction_of_an_original_that_has_since_changed(tmp_path, folder
 
 def test_the_claims_take_no_evidence_from_a_negative(folders, save):
     save(~read_grey(folders[1] / "2.png").pixels, folders[1] / "2.png")
-    with pytest.raises(InputError, match=r"2\.png: is a negative"):
+    with pytest.raises(InputError, match=r"2\.png: the second is a negative of its original$"):
         Corpus(*folders).per_image()
 
 

@@ -3,11 +3,13 @@
 import copy
 import inspect
 import runpy
+from functools import partial
 
 import numpy as np
 import pytest
 from PIL import Image
 
+from upscale_audit.blocks.build import build_pairs
 from upscale_audit.claims import intervals
 from upscale_audit.claims.check import Check
 from upscale_audit.claims.judging import judge
@@ -236,6 +238,8 @@ def ledger_for(found, claim):
 @checks("independent")
 def test_independent_xrays(worlds, monkeypatch, test, claim, model):
     monkeypatch.setattr(intervals, "RESAMPLES", 2000)
+    # The bad world's restorations are so bad that the picture check takes them for other pictures.
+    monkeypatch.setattr("upscale_audit.evidence.corpus.build_pairs", partial(build_pairs, allow_mismatch=True))
     first_look = attempt(test, claim, "independent", xrays=worlds[0], model=model)
     good = attempt(test, claim, "independent", *ledger_for(first_look, claim), xrays=worlds[0], model=model)
     assert good.controls

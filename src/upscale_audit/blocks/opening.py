@@ -100,10 +100,8 @@ def _settings_to_write(connection: Connection, path: Path, *, tta: bool, whites:
         elif old == UNSTATED and not _any_block(connection, "peak <> 255"):
             kept.append(new)
         else:
-            how = f"without {option('max_value')}"
-            if settings["max_value"] != UNSTATED:
-                how = f"with {option('max_value', settings['max_value'])}".replace("'", "")
-            raise InputError(f"{path}: was built {how}; keep to that or choose another name")
+            how = f"another {option('max_value')} ({settings['max_value']})"
+            raise InputError(f"{path}: was built with {how}; keep to that or choose another name")
     return {"max_value": _joined(kept)}
 
 

@@ -120,7 +120,9 @@ class Corpus:
                 draft = path.with_suffix(".unfinished")
                 built = build_pairs(self.pairs, draft)
                 cropped = [f"{self.pairs[name][1]}: is smaller than its original" for name in built.cropped]
-                if problems := built.problems + cropped:  # The checks set whole pictures side by side.
+                # The checks set whole pictures side by side, and no option admits wrong ones as evidence.
+                problems = [problem.removesuffix(partners.way_out()) for problem in built.problems] + cropped
+                if problems:
                     raise InputError("\n".join(problems))
                 draft.replace(path)
         return path

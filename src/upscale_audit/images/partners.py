@@ -52,7 +52,11 @@ def objection(original: Loaded, partner: Loaded, mismatch: str | None) -> str | 
         cause = likeness.misplaced(original.picture, partner.picture)
     if cause is None:
         return None
-    return f"{partner.path}: {cause} ({original.path}). If that is meant, pass {option('allow_mismatch', True)}"
+    return f"{original.path} and {partner.path}: the second {cause}{way_out()}"
+
+
+def way_out() -> str:
+    return f". If that is meant, pass {option('allow_mismatch', True)}"
 
 
 def _check_size(original: Loaded, partner: Loaded) -> None:
