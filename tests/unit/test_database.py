@@ -221,7 +221,7 @@ def test_bad_arguments_to_report_and_calibrate(database):
             with pytest.raises(InputError):
                 function(**{"database": database} | bad)
     for bad in (None, [0.1], False, float("nan"), 26, "mine"):
-        with pytest.raises(InputError, match="^sigma_stat="):
+        with pytest.raises(InputError, match=r"^sigma_stat="):
             report(database, sigma_stat=bad)
 
 
