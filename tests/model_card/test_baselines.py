@@ -31,7 +31,7 @@ def test_scalar_baselines(check, card):
             ("highest", factor, best, "The best of six statistics on the factor"),
             ("binary", binary, best_of_ten(binary), "The best of ten statistics on the binary task"),
         ):
-            check.measured(figure, sample.accuracy([statistic]).estimate(), label=f"{label} ({statistic.name})")
+            check.measured(figure, sample.accuracy([statistic]).estimate(), label=label, aside=statistic.name)
             with check.control("a constant answer"):
                 check.measured(figure, sample.accuracy([constant(sample)]).estimate(), label=label)
 
@@ -54,8 +54,8 @@ def test_the_networks_lead_over_the_best_scalar(check, card):
         sample, rival = trial.sample(), trial.best_statistic()
         baseline = best_of_ten(sample)
         network, scalar = sample.accuracy(trial.networks()), sample.accuracy([baseline])
-        label = f"Lead over {baseline.name} ({1 - network.value:.1%} wrong, against {1 - scalar.value:.1%})"
-        check.measured("margin", (network - scalar).estimate(), label=label)
+        errors = f"{1 - network.value:.1%} wrong, against {1 - scalar.value:.1%} for {baseline.name}"
+        check.measured("margin", (network - scalar).estimate(), label="Lead over the best of ten", aside=errors)
         with check.control(RIVAL):
             check.measured("margin", (sample.accuracy([rival]) - scalar).estimate(), label=f"Lead of {rival.name}")
         with check.beside():

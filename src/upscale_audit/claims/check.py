@@ -68,8 +68,13 @@ class Check:
         if self.result.evidence != "figures":
             finding.match = Match(label=label or name, value=float(found), digit=float(figure.high - figure.value))
 
-    def measured(self, name: str, estimate: Estimate, *, of: str | None = None, label: str = "") -> None:
-        """Judge an estimate against a printed figure and the ledger's margin for it."""
+    def measured(
+        self, name: str, estimate: Estimate, *, of: str | None = None, label: str = "", aside: str = ""
+    ) -> None:
+        """Judge an estimate against a printed figure and the ledger's margin for it.
+
+        A baseline knows the value by its `label`, so words that hold measured numbers belong in `aside`.
+        """
         if self.result.evidence == "recomputed":  # The whole data set is no sample.
             self.matches(name, estimate.value, of=of, label=label)
             return
@@ -77,15 +82,15 @@ class Check:
         low, high = map(float, margin.around(figure))
         decision = against_range(estimate, low, high)
         claimed = f"printed {margin.show(figure)}"
-        self._sampled(decision, label or name, estimate, low, high, claimed, figure)
+        self._sampled(decision, label or name, estimate, low, high, claimed, figure, aside)
 
     def within(self, label: str, estimate: Estimate, low: float, high: float, claimed: str) -> None:
         """Judge an estimate against a range, which `claimed` gives in words."""
         self._sampled(against_range(estimate, low, high), label, estimate, low, high, claimed)
 
-    def positive(self, label: str, difference: Estimate) -> None:
+    def positive(self, label: str, difference: Estimate, *, aside: str = "") -> None:
         """A direction: holds if the paired interval lies above zero, and fails if it lies below."""
-        self._sampled(above_zero(difference), label, difference, 0, math.inf, None)
+        self._sampled(above_zero(difference), label, difference, 0, math.inf, None, aside=aside)
 
     def observed(self, holds: bool | None, text: str, *, units: int) -> None:
         """A finding about a sample that has no interval, such as "no exception was seen"."""
@@ -188,12 +193,14 @@ class Check:
         high: float,
         claimed: str | None,
         figure: Figure | None = None,
+        aside: str = "",
     ) -> None:
         shown = estimate.show(figure.places if figure else 0, decision.level)
         text = f"{claimed}, measured {shown}" if claimed else f"measured {shown}"
         if not math.isnan(estimate.low):
             text = f"{text.removesuffix(')')} at {decision.level}%)"
-        finding = self._about_sample(decision, f"{label}: {text}", estimate.units, estimate.unit)
+        heading = f"{label} ({aside})" if aside else label
+        finding = self._about_sample(decision, f"{heading}: {text}", estimate.units, estimate.unit)
         low_90, high_90 = estimate.interval(90)
         finding.measurement = Measurement(
             label=label,

@@ -15,7 +15,7 @@ def as_accurate(check: Check, label: str, accuracy: Share, name: str = "accuracy
     errors = f"{1 - estimate.value:.1%} wrong, against the card's {1 - printed:.1%}"
     if estimate.low > printed:
         errors += ", so better than printed"
-    check.measured(name, estimate, of=of, label=f"{label} ({errors})")
+    check.measured(name, estimate, of=of, label=label, aside=errors)
 
 
 def falls_short(check: Check, label: str, accuracy: Share) -> None:
@@ -28,7 +28,7 @@ def falls_short(check: Check, label: str, accuracy: Share) -> None:
 
 def higher(check: Check, label: str, first: Share, second: Share) -> None:
     """A paired direction, in points of accuracy."""
-    check.positive(f"{label} ({first.value:.1%} against {second.value:.1%})", ((first - second) * 100).estimate())
+    check.positive(label, ((first - second) * 100).estimate(), aside=f"{first.value:.1%} against {second.value:.1%}")
 
 
 def points_lost(home: Share, away: Share) -> Estimate:
