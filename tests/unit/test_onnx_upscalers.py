@@ -93,7 +93,7 @@ def test_what_is_no_upscaler_is_refused_with_the_cause(tmp_path):
         plain(tmp_path, twice=np.float32([1, 1, 1.5, 1.5]))
     with pytest.raises(InputError, match="which is no picture"):
         load(tmp_path, [make_node("Flatten", ["x"], ["y"])])
-    with pytest.raises(InputError, match="takes x, .* and strength"):
+    with pytest.raises(InputError, match=r"takes x, .* and strength"):
         load(tmp_path, [make_node("Add", ["x", "strength"], ["ready"]), DOUBLE], inputs=("x", "strength"))
     with pytest.raises(InputError, match=r"came back as 128; export it to work on \[0, 1\]"):
         load(tmp_path, [make_node("Mul", ["x", "white"], ["ready"]), DOUBLE], white=np.float32([255]))
