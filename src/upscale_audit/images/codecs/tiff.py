@@ -16,7 +16,7 @@ from upscale_audit.images.samples import Samples, check_one_frame, not_read, upr
 GREY = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE)
 RAW = (PHOTOMETRIC.CFA, PHOTOMETRIC.LINEAR_RAW)
 ALPHA = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
-WEBP = (COMPRESSION.WEBP, COMPRESSION.WEBP_DEPRECATED)
+NOT_IN_EVERY_PILLOW = (COMPRESSION.WEBP, COMPRESSION.ZSTD)
 
 
 def size(file: BinaryIO) -> tuple[int, int]:
@@ -63,10 +63,13 @@ def _stacked(tiff: tifffile.TiffFile) -> int:
 
 def _suits_pillow(page: Any) -> bool:
     """Pillow cuts deep colour to 8 bits, takes signed samples for unsigned, and lacks the newer compressions."""
-    shallow = np.max(page.bitspersample) <= 8 and page.sampleformat == SAMPLEFORMAT.UINT
-    known = page.compression in TiffImagePlugin.COMPRESSION_INFO and page.compression not in WEBP
-    spare_samples = EXTRASAMPLE.UNSPECIFIED in page.extrasamples and page.photometric in (*GREY, PHOTOMETRIC.RGB)
-    return bool(shallow and known and not spare_samples)
+    bits = np.max(page.bitspersample)
+    if bits > 8 or page.sampleformat != SAMPLEFORMAT.UINT:
+        return False
+    if bits < 8 or page.photometric not in (*GREY, PHOTOMETRIC.RGB):
+        return True
+    known = page.compression in TiffImagePlugin.COMPRESSION_INFO and page.compression not in NOT_IN_EVERY_PILLOW
+    return known and EXTRASAMPLE.UNSPECIFIED not in page.extrasamples
 
 
 def _converted(content: bytes, tiff: tifffile.TiffFile, page: Any) -> Samples:
