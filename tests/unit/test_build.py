@@ -125,7 +125,7 @@ def test_tta_columns(tmp_path, folders, database):
 def test_a_range_can_be_stated_after_it_was_asked_for(database, folders, save):
     for folder in folders:
         save(read_grey(folder / "0.png").pixels * np.uint16(16), folder / "deep.png")
-    assert "--max-value" in build(*folders, database).problems[0]
+    assert "max_value=" in build(*folders, database).problems[0]
     assert build(*folders, database, max_value=4095).added == 1
     with pytest.raises(InputError, match="was built with --max-value 4095"):
         build(*folders, database, max_value=65535)
