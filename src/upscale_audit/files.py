@@ -2,13 +2,13 @@
 
 import hashlib
 import os
+import secrets
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import platformdirs
-
-from upscale_audit.errors import InputError
 
 
 def sha256(path: Path) -> str:
@@ -23,11 +23,18 @@ def fingerprint(*parts: str) -> str:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A hidden path to write to, which takes `path`'s name only once it is whole."""
+    """A hidden path to write to, which takes `path`'s name only once it is whole.
+
+    It asks nothing about what is there, so it is for files in places of our own. See `output.write` for the others.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{os.getpid()}-{path.name}")
+    draft = path.with_name(f".draft-{secrets.token_hex(8)}{path.suffix[:16]}")  # Libraries go by the suffix.
     try:
         yield draft
+        if path.exists():
+            with draft.open("r+b") as file:
+                os.fsync(file.fileno())  # Or a power cut could leave neither the old file nor the new.
+            shutil.copymode(path, draft)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
@@ -39,24 +46,3 @@ def cache_folder() -> Path:
 
 def data_folder(given: Path | None = None) -> Path:
     return given or Path(os.environ.get("UPSCALE_AUDIT_DATA") or cache_folder() / "data")
-
-
-def check_replaceable(path: Path, mark: bytes) -> None:
-    """Refuse an output path that holds anything but an earlier output of the same kind, known by `mark`."""
-    if path.is_dir():
-        raise InputError(f"{path}: is a folder; give a file name")
-    if not (parent := next(folder for folder in path.absolute().parents if folder.exists())).is_dir():
-        raise InputError(f"{path}: cannot be written, since {parent} is not a folder")
-    if path.is_file():
-        with path.open("rb") as file:
-            head = file.read(1024)
-        if head and mark not in head:
-            raise InputError(f"{path}: already holds something else; choose another name")
-
-
-def write_text(path: Path, text: str) -> None:
-    if path.is_symlink() or (path.exists() and not path.is_file()):  # such as /dev/stdout, or a pipe
-        path.write_text(text, "utf-8")
-        return
-    with replacing(path) as draft:
-        draft.write_text(text, "utf-8", errors="backslashreplace")

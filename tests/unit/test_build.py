@@ -13,6 +13,8 @@ from upscale_audit import InputError, build, report
 from upscale_audit.files import sha256
 from upscale_audit.images.read import read_grey
 
+needs_posix = pytest.mark.skipif(sys.platform == "win32", reason="Needs POSIX signals and limits.")
+
 
 def query(path, text):
     with duckdb.connect(path, read_only=True) as connection:
@@ -49,11 +51,11 @@ def test_new_changed_and_removed_images(tmp_path, database, folders, save, photo
     assert build(gt, notta, database).added == 0
     for folder in folders:
         save(photo[:40, :40], folder / "new.png")
-    save(photo[:96, :128], notta / "1.png")
-    built = build(gt, notta, database)
+    shutil.copy(gt / "1.png", notta)
+    built = build(gt, notta, database, replace=True)
     assert (built.added, built.changed) == (2, ["1"])
     (gt / "0.png").unlink()
-    with pytest.raises(InputError, match=r"holds 1 images that these folders lack.*--prune"):
+    with pytest.raises(InputError, match=r"holds 1 images that these folders lack.*prune=True"):
         build(gt, notta, database)
     assert build(gt, notta, database, prune=True).removed == ["0"]
     build(gt, notta, tmp_path / "fresh.duckdb")
@@ -62,6 +64,7 @@ def test_new_changed_and_removed_images(tmp_path, database, folders, save, photo
 
 def test_a_bad_file_is_named_and_the_result_says_it_is_partial(run, database, folders, save, photo):
     good, expected = (folders[1] / "1.png").read_bytes(), blocks(database)
+    database.unlink()
     (folders[1] / "1.png").write_bytes(good[:200])
     save(photo, folders[0] / "big.png"), save(photo[:8], folders[1] / "big.png")
     errors = run("build", *folders, "-o", database, status=2).stderr
@@ -77,7 +80,7 @@ def test_a_bad_file_is_named_and_the_result_says_it_is_partial(run, database, fo
 
 
 def test_ambiguous_partners_stop_before_any_work(tmp_path, folders):
-    shutil.copy(folders[1] / "0.png", folders[1] / "0_x4.png")
+    shutil.copy(folders[1] / "0.png", folders[1] / "0.tif")
     with pytest.raises(InputError, match="ambiguous"):
         build(*folders, tmp_path / "a.duckdb")
     assert not (tmp_path / "a.duckdb").exists()
@@ -90,13 +93,14 @@ def test_margins_and_colour_are_reported(run, tmp_path, save, photo):
     assert "4 blocks" in text and "no whole block: 84" in text and "BT.601 luma: 1" in text
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows allows no such names.")
 def test_odd_names_stay_text(run, tmp_path, save, photo):
     name = 'l\'été "100%" <b>[red]$1 \x1b[31m'
-    for folder, pixels in {"g't": photo, "no tta": photo.T}.items():
+    for folder, pixels in {"g't": photo, "no tta": photo | 1}.items():
         save(pixels, tmp_path / folder / "sub dir" / f"{name}.png")
     assert "\x1b" not in run("build", "g't", "no tta", "-o", f"{name}.duckdb").stdout
     run("report", f"{name}.duckdb", "--html", "page.html")
-    page = (tmp_path / "page.html").read_text()
+    page = (tmp_path / "page.html").read_text("utf-8")
     assert "&lt;b&gt;" in page and "<b>" not in page
     with duckdb.connect(shutil.copy(tmp_path / f"{name}.duckdb", tmp_path / "copy.duckdb")) as connection:
         assert connection.execute("SELECT DISTINCT image_id FROM blocks").fetchall() == [(f"sub dir/{name}",)]
@@ -113,22 +117,29 @@ def test_constant_images_give_null(run, tmp_path, save, level):
 
 def test_tta_columns(tmp_path, folders, database):
     gt, notta = folders
-    build(gt, gt, tmp_path / "both.duckdb", tta=notta)
+    build(gt, shutil.copytree(gt, tmp_path / "copy"), tmp_path / "both.duckdb", tta=notta)
     assert report(tmp_path / "both.duckdb", tta=True) == pytest.approx(report(database) | {"columns": "tta"})
     assert report(tmp_path / "both.duckdb")["corr_overall"] == 1
     with pytest.raises(InputError, match="lacks the column ssim_l_tta"):
         report(database, tta=True)
-    with pytest.raises(InputError, match="was built without --tta"):
-        build(gt, notta, database, tta=notta)
+    with pytest.raises(InputError, match="was built without tta="):
+        build(gt, notta, database, tta=tmp_path / "copy")
 
 
 def test_a_range_can_be_stated_after_it_was_asked_for(database, folders, save):
     for folder in folders:
         save(read_grey(folder / "0.png").pixels * np.uint16(16), folder / "deep.png")
-    assert "--max-value" in build(*folders, database).problems[0]
+    assert "max_value=" in build(*folders, database).problems[0]
     assert build(*folders, database, max_value=4095).added == 1
-    with pytest.raises(InputError, match="was built with --max-value 4095"):
+    with pytest.raises(InputError, match=r"was built with another max_value= \(4095"):
         build(*folders, database, max_value=65535)
+
+
+def test_each_side_can_have_its_own_range(run, database, folders, save):
+    for path in folders[0].iterdir():
+        save(read_grey(path).pixels * np.uint16(4), path)
+    run("build", *folders, "-o", "deep.duckdb", "--max-value", "1020,255")
+    assert np.allclose(*([row[1:] for row in blocks(database.with_stem(name))] for name in ("a", "deep")))
 
 
 @pytest.mark.parametrize("kind", ["text", "database"])
@@ -160,7 +171,7 @@ def test_report_reads_the_authors_shape_and_changes_nothing(tmp_path, database):
     with duckdb.connect(path) as connection:
         connection.execute(f"ATTACH '{database}' AS ours (READ_ONLY); CREATE TABLE blocks AS FROM ours.blocks")
     before = sha256(path)
-    assert report(path) == pytest.approx(report(database)) and sha256(path) == before
+    assert report(path) == pytest.approx(report(database) | {"n_files_unpaired": None}) and sha256(path) == before
 
 
 def test_a_view_in_a_database_cannot_read_other_files(tmp_path, database):
@@ -174,7 +185,7 @@ def test_a_view_in_a_database_cannot_read_other_files(tmp_path, database):
 @pytest.fixture
 def long_job(tmp_path, save, photo):
     """The command for a build that commits often, and the digest that an unbroken run gives."""
-    for folder, pixels in {"gt": photo, "notta": photo.T}.items():
+    for folder, pixels in {"gt": photo, "notta": photo // 8 * 8}.items():
         first = save(pixels, tmp_path / folder / "0.png")
         for number in range(1, 600):
             first.with_stem(str(number)).hardlink_to(first)
@@ -190,7 +201,8 @@ def assert_carries_on(command, tmp_path):
     assert query(tmp_path / "a.duckdb", digest) == query(tmp_path / "unbroken.duckdb", digest)
 
 
-@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT], ids=["kill -9", "Ctrl-C"])
+@needs_posix
+@pytest.mark.parametrize("how", ["SIGKILL", "SIGINT"], ids=["kill -9", "Ctrl-C"])
 def test_a_build_stopped_three_times_equals_an_unbroken_one(tmp_path, long_job, how):
     def written():
         return sum(path.stat().st_size for path in tmp_path.glob("a.duckdb*"))
@@ -202,13 +214,14 @@ def test_a_build_stopped_three_times_equals_an_unbroken_one(tmp_path, long_job, 
         )
         while process.poll() is None and written() < goal:
             time.sleep(0.002)
-        process.send_signal(how)
+        process.send_signal(signal.Signals[how])
         assert b"Traceback" not in process.communicate()[1] and process.returncode != 0
         with pytest.raises(InputError, match="is unfinished"):
             report(tmp_path / "a.duckdb")
     assert_carries_on(long_job, tmp_path)
 
 
+@needs_posix
 def test_a_build_that_runs_out_of_space_carries_on(tmp_path, long_job):
     import resource
 

@@ -87,7 +87,7 @@ def test_the_view_matches_the_shipped_terms_bit_for_bit(tmp_path, save, examples
         x = x * np.uint16(256) + y
     for folder, pixels in {"gt": x, "notta": y, "tta": y[::-1]}.items():
         save(pixels, tmp_path / folder / "a.png")
-    build(tmp_path / "gt", tmp_path / "notta", tmp_path / "a.duckdb", tta=tmp_path / "tta")
+    build(tmp_path / "gt", tmp_path / "notta", tmp_path / "a.duckdb", tta=tmp_path / "tta", allow_mismatch=True)
     with duckdb.connect(tmp_path / "a.duckdb", read_only=True) as connection:
         stored = connection.execute("SELECT * FROM blocks ORDER BY col").fetchnumpy()
     for suffix, terms in {"_notta": block_terms(x, y), "_tta": block_terms(x, y[::-1])}.items():

@@ -1,13 +1,12 @@
-"""`build`, `report`, `calibrate` and `mask`."""
+"""`build`, `report` and `calibrate`."""
 
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from upscale_audit.cli.common import Json, MaxValue, finish, say, say_json, say_table
-from upscale_audit.console import progress, warn
-from upscale_audit.errors import InputError
+from upscale_audit.cli.common import Json, MaxValuePair, finish, say, say_json, say_table
+from upscale_audit.console import warn
 
 DatabaseFile = Annotated[Path, Argument(metavar="FILE.duckdb")]
 UseTta = Annotated[bool, Option("--tta", help="Read the TTA columns.")]
@@ -16,29 +15,51 @@ SigmaStat = Annotated[str, Option(metavar="X", help="A number, or standard, swin
 
 
 def build(
-    gt_dir: Annotated[Path, Argument(metavar="GT_DIR", help="The originals.")],
-    notta_dir: Annotated[Path, Argument(metavar="NOTTA_DIR", help="Their reconstructions, at the same size.")],
+    gt: Annotated[Path, Argument(metavar="ORIGINALS", help="A folder, or a quoted pattern such as 'Set5/*_HR.png'.")],
+    notta: Annotated[Path, Argument(metavar="UPSCALED", help="Their reconstructions, as a folder or a pattern.")],
     output: Annotated[Path, Option("--output", "-o", metavar="FILE.duckdb")],
-    tta: Annotated[Path | None, Option(metavar="DIR", help="Reconstructions made with TTA.")] = None,
-    max_value: MaxValue = None,
+    tta: Annotated[Path | None, Option(metavar="UPSCALED", help="Reconstructions made with TTA.")] = None,
+    max_value: MaxValuePair = None,
     prune: Annotated[bool, Option("--prune", help="Remove stored images that the folders no longer have.")] = False,
+    replace: Annotated[bool, Option("--replace", help="Replace stored images whose files have changed.")] = False,
+    allow_mismatch: Annotated[
+        bool, Option("--allow-mismatch", help="Admit partners that do not show their original's picture.")
+    ] = False,
 ) -> None:
     """Store SSIM's terms for every 8×8 block. Run it again to carry on, or to add images."""
     from upscale_audit import build
+    from upscale_audit.images.white import parse_max_values
 
-    built = build(gt_dir, notta_dir, output, tta=tta, max_value=max_value, prune=prune, show_progress=True)
+    built = build(
+        gt,
+        notta,
+        output,
+        tta=tta,
+        max_value=parse_max_values(max_value),
+        prune=prune,
+        replace=replace,
+        allow_mismatch=allow_mismatch,
+        show_progress=True,
+    )
+    if not built.images:
+        finish(built.problems, "nothing was stored")
     say(f"{output}: {built.blocks:,} blocks of {built.images:,} images ({built.added:,} stored in this run).")
     remarks = {
         "Files left out, since they have no partner": len(built.unpaired),
-        "Images that changed, and were read again": len(built.changed),
+        "Files left out, since they are no images or are our own output": len(built.left_out),
+        "Images replaced": len(built.changed),
         "Images removed": len(built.removed),
+        "Images compared on their common top left part, since the reconstruction is a little smaller": len(
+            built.cropped
+        ),
+        "Images admitted although their partners failed the picture check": len(built.mismatched),
         "Colour images, measured as BT.601 luma": built.from_colour,
         "Pixels dropped in margins that fill no whole block": built.dropped_pixels,
     }
     for remark, count in remarks.items():
         if count:
             say(f"{remark}: {count:,}.")
-    finish(built.problems, "the database is partial; mend or remove them and run the same command again")
+    finish(built.problems, "this run is partial and removed nothing; mend or remove them, and run it again")
 
 
 def report(
@@ -51,18 +72,20 @@ def report(
 ) -> None:
     """Run both reports' queries on a block database."""
     from upscale_audit.blocks.database import open_database
-    from upscale_audit.files import check_replaceable, write_text
     from upscale_audit.masking.threshold import caveat, resolve_sigma_stat
-    from upscale_audit.reports.summary import flatten, sections, show
+    from upscale_audit.output.kinds import REPORT_PAGE
+    from upscale_audit.output.write import check_output, write_text
+    from upscale_audit.reports.summary import flatten, pair_remarks, sections, show
 
     threshold = resolve_sigma_stat(sigma_stat)
     if html:
-        check_replaceable(html, b'content="upscale-audit report"')
+        check_output(html, REPORT_PAGE)
     with open_database(database, tta=tta, partial=partial) as opened:
         found = sections(opened, threshold)
         remarks = [caveat(sigma_stat) or f"σ_stat = {threshold:g}."]
         if opened.unfinished:
-            remarks.append(f"PARTIAL: the blocks of {len(opened.unfinished):,} images are missing.")
+            remarks.append(f"PARTIAL: the blocks of {len(opened.unfinished):,} images are missing or outdated.")
+        remarks += pair_remarks(opened.pairs)
         if opened.has_tta:
             remarks.append(
                 "These are the TTA columns." if tta else "The file also has TTA columns: add --tta for them."
@@ -70,7 +93,7 @@ def report(
         if html:
             from upscale_audit.reports.page import render_page
 
-            write_text(html, render_page(opened, found, threshold, remarks))
+            write_text(html, REPORT_PAGE, render_page(opened, found, threshold, remarks))
     for remark in remarks:
         (warn if as_json else say)(remark)
     if as_json:
@@ -84,65 +107,18 @@ def report(
 def calibrate(database: DatabaseFile, as_json: Json = False, tta: UseTta = False, partial: Partial = False) -> None:
     """Choose σ_stat on half of a database's images, and score it on the other half."""
     from upscale_audit.masking.calibration import RULE, calibrate
-    from upscale_audit.reports.summary import show
+    from upscale_audit.reports.summary import pair_remarks, show
 
     found = calibrate(database, tta=tta, partial=partial)
     chosen, held_out = found.calibration.scores(), found.held_out.scores()
     if as_json:
         images = {"calibration_images": found.calibration_images, "held_out_images": found.held_out_images}
-        about = {"sigma_stat": found.sigma_stat, "rule": RULE, "partial": found.partial}
+        about = {"sigma_stat": found.sigma_stat, "rule": RULE, "partial": found.partial} | found.pairs
         say_json(about | {"held_out": held_out, "calibration": chosen} | images)
         return
-    say(f"σ_stat = {found.sigma_stat}{' (from a PARTIAL database)' * found.partial}\n\nOur rule: {RULE}\n")
+    say(f"σ_stat = {found.sigma_stat}{' (from a PARTIAL database)' if found.partial else ''}")
+    for remark in pair_remarks(found.pairs):
+        say(remark)
+    say(f"\nOur rule: {RULE}\n")
     header = ("", f"held out ({len(found.held_out_images)} images)", f"chosen on ({len(found.calibration_images)})")
     say_table([header, *((name, show(held_out[name]), show(chosen[name])) for name in chosen)])
-
-
-def mask(
-    images: Annotated[list[Path], Argument(metavar="IMAGE...", help="Reconstructions, or folders of them.")],
-    sigma_stat: SigmaStat,
-    output: Annotated[Path | None, Option("--output", "-o", metavar="DIR", help="Write overlays here.")] = None,
-    as_json: Json = False,
-    max_value: MaxValue = None,
-) -> None:
-    """Give each image's share of blocks at risk of masking. It needs no original."""
-    from upscale_audit import mask
-    from upscale_audit.images.write import inputs_and_pictures
-    from upscale_audit.masking.threshold import caveat, resolve_sigma_stat
-    from upscale_audit.parallel import stream
-
-    threshold = resolve_sigma_stat(sigma_stat)
-    if remark := caveat(sigma_stat):
-        warn(remark)
-    files = inputs_and_pictures(images, output, kind="mask")
-
-    def one(path: Path) -> dict[str, object]:
-        try:
-            found = mask(path, threshold, max_value=max_value)
-            if overlay := files[path]:
-                found.save_overlay(overlay)
-        except InputError as error:
-            return {"path": str(path), "error": str(error)}
-        return {
-            "path": str(path),
-            "sigma_stat": threshold,
-            "masking_pct": round(100 * found.share, 4),
-            "n_masking": int(found.at_risk.sum()),
-            "n_blocks": found.at_risk.size,
-            "dropped_pixels": found.dropped_pixels,
-            "from_colour": found.image.from_colour,
-            "overlay": overlay and str(overlay),
-        }
-
-    results = []
-    with progress("Masking", len(files)) as advance:
-        for result in stream(one, files):
-            results.append(result)
-            advance(1)
-    if as_json:
-        for result in results:
-            say_json(result)
-    elif good := [result for result in results if "error" not in result]:
-        columns = ["masking_pct", "n_blocks", "dropped_pixels", "path", *["overlay"] * bool(output)]
-        say_table([columns, *([result[name] for name in columns] for result in good)])
-    finish([str(result["error"]) for result in results if "error" in result], "the result is partial")

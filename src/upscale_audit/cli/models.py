@@ -38,16 +38,20 @@ def reconstruct(
     ] = "lanczos",
     data: Data = None,
     max_value: MaxValue = None,
+    replace: Annotated[bool, Option("--replace", help="Make an image again if its original has changed.")] = False,
 ) -> None:
     """Reduce each image, upscale it, and resize it back. Run it again to carry on."""
+    from upscale_audit.images.white import check_max_value
     from upscale_audit.upscalers.pipeline import Pipeline, load_upscaler
     from upscale_audit.upscalers.reconstruct import RECORD, reconstruct
 
+    check_max_value(max_value)
     pipeline = Pipeline(load_upscaler(model, data_folder(data)), reduce, kernel, tta, resize_back)
     if network := pipeline.upscaler.network:
         warn(f"Running {pipeline.upscaler.name} on: {network.device}")
-    done = reconstruct(gt_dir, out_dir, pipeline, max_value=max_value, show_progress=True)
-    say(f"{out_dir}: {done.made:,} images made, {done.kept:,} already there. The steps are in {RECORD}.")
+    done = reconstruct(gt_dir, out_dir, pipeline, max_value=max_value, replace=replace, show_progress=True)
+    steps = f" The steps are in {RECORD}." if done.made or done.kept else ""
+    say(f"{out_dir}: {done.made:,} images made, {done.kept:,} already there.{steps}")
     finish(done.problems, "the folder is partial")
 
 
@@ -71,15 +75,16 @@ def download(
         announce(name, catalogue[name])
     if not yes and sum(catalogue[name].bytes or 0 for name in names) > ASK_ABOVE_BYTES:
         typer.confirm("Download that much?", abort=True, err=True)
+    problems = []
     for name in names:
-        fetch(name, catalogue[name], folder)
-        say(f"{name}: is in {folder}")
+        failed = fetch(name, catalogue[name], folder)
+        say(f"{name}: is not whole" if failed else f"{name}: is in {folder}")
+        problems += failed
+    finish(problems, "the download is partial; the same command fetches only what is missing")
 
 
 def announce(name: str, entry: "Entry") -> None:
     warn(f"{name}: {entry.about}\n  Size: {entry.size}\n  Terms: {entry.terms}")
-    if not all(file.checksum for file in entry.files):
-        warn("  No checksum is known, so the file cannot be checked against its publisher's.")
 
 
 def train(
