@@ -311,6 +311,12 @@ def test_leaving_early_with_status_0_fails_the_gate(project):
     assert "could not run" in project.gate()
 
 
+def test_ctrl_c_keeps_the_earlier_audit(project):
+    earlier = project.verdicts(status=0)
+    project.write("tests/test_0.py", "def test_it(): raise KeyboardInterrupt")
+    assert project.verdicts(status=2) == earlier
+
+
 def test_python_without_asserts_fails_the_gate(project):
     assert "switches off the asserts" in project.run("--fail-on=refuted", status=1, python=["-O"])
 

@@ -30,17 +30,21 @@ class Recorder:
         self._outputs = Outputs.checked(config)
         self._ran: dict[str, CheckResult] = {}
         self._crashes: dict[str, str] = {}
-        self._bad_input = False
+        self._abandoned = False  # by Ctrl-C or bad input, after which earlier outputs stay as they are
         self._audit: Audit | None = None
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if message := getattr(report, "claim_bad_input", None):
-            self._bad_input = True
+            self._abandoned = True
             pytest.exit(plain(message), BAD_INPUT)
         if found := getattr(report, "claim_check", None):
             result = CheckResult.model_validate(found)
             self._ran[result.test] = result.after(self._ran.get(result.test))
+
+    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        if excinfo.type is KeyboardInterrupt:  # pytest stops its own runs with a subclass.
+            self._abandoned = True
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_handlecrashitem(self, crashitem: str) -> None:
@@ -48,7 +52,7 @@ class Recorder:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        if self._bad_input or not self._wanted():
+        if self._abandoned or not self._wanted():
             return
         self._audit = audit = self._assemble()
         self._gate.apply(audit, Privacy(self._config.rootpath))
