@@ -26,7 +26,9 @@ from upscale_audit.resources import resource
 
 # Written by 0.1.0 under DuckDB 1.4.1, from write_pair("camera") and write_pair("coffee").
 FIRST_RELEASE = Path(__file__).with_name("blocks-0.1.0.duckdb.gz")
-QUERIES = [f"{path.parent.name}/{path.stem}" for path in resource("sql").glob("*/*.sql") if path.parent.name != "schema"]
+QUERIES = [
+    f"{path.parent.name}/{path.stem}" for path in resource("sql").glob("*/*.sql") if path.parent.name != "schema"
+]
 MACROS = """
     CREATE MACRO round(x, digits) AS 42; CREATE MACRO count_star() AS 7; CREATE MACRO sqrt(x) AS x / 9;
     CREATE MACRO ceil(x) AS 3; CREATE MACRO lower(x) AS 'blocks'; CREATE MACRO "*"(x, y) AS x + y;
