@@ -8,8 +8,6 @@ import tempfile
 from pathlib import Path
 
 from upscale_audit.card.model import WEIGHTS, load_model, rebuilds
-from upscale_audit.card.patches import Reading, Task
-from upscale_audit.card.split import is_test_image
 from upscale_audit.claims.results import Audit
 from upscale_audit.claims.text import tally
 from upscale_audit.claims.verdicts import VERDICTS
@@ -17,6 +15,8 @@ from upscale_audit.evidence.experiments import ACCURACY_COLUMNS
 from upscale_audit.evidence.photos import gallery
 from upscale_audit.images.folders import find_files
 from upscale_audit.resources import resource
+from upscale_audit.training.patches import Reading, Task
+from upscale_audit.training.split import is_test_image
 
 BLOCK = re.compile(r"(<!-- generated: (.+?) -->\n)(.*?)(<!-- end -->)", re.DOTALL)
 MENTION = re.compile(rf"`(\w+\.[\w.-]+)`:\s({'|'.join(VERDICTS)})\b")  # such as `card.margin`: replicated

@@ -5,10 +5,10 @@ import onnxruntime
 import pytest
 
 from upscale_audit.card.model import SHIPPED, load_model
-from upscale_audit.card.patches import FACTORS, Reading, Task
 from upscale_audit.evidence.card_findings import as_accurate, points_lost
 from upscale_audit.evidence.card_trials import trials
 from upscale_audit.evidence.experiments import ACCURACY_COLUMNS, WEBCAM_QUALITY
+from upscale_audit.training.patches import FACTORS, Reading, Task
 
 claim = pytest.mark.claim
 SHIPPED_FLOOR = 0.95

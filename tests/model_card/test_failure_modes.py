@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 from hypothesis import strategies as st
 
-from upscale_audit.card.patches import FACTORS, FLAT_STD, KERNELS, SIDE, resample
 from upscale_audit.claims.proofs import for_every
 from upscale_audit.evidence.card_findings import higher
 from upscale_audit.evidence.card_trials import trials
 from upscale_audit.evidence.experiments import ACCURACY_COLUMNS, LEARNED_FACTOR
+from upscale_audit.images.patches import FLAT_STD, SIDE
+from upscale_audit.training.patches import FACTORS, KERNELS, resample
 
 claim = pytest.mark.claim
 HEAVY, MODERATE, LIGHTEST = 50, 75, 100  # JPEG qualities

@@ -8,14 +8,14 @@ import pytest
 import z3
 
 from upscale_audit.card.model import SHIPPED, WEIGHTS, count_parameters, load_model
-from upscale_audit.card.patches import FACTORS, KERNELS, Reading, Task, draw, normalise
-from upscale_audit.card.split import read_split
 from upscale_audit.claims.proofs import prove
 from upscale_audit.evidence.card_exports import half_precision
 from upscale_audit.evidence.card_trials import ORDERS
 from upscale_audit.evidence.photos import REBUILD
 from upscale_audit.extras import missing_extra
 from upscale_audit.files import sha256
+from upscale_audit.training.patches import FACTORS, KERNELS, Reading, Task, draw, normalise
+from upscale_audit.training.split import read_split
 
 claim = pytest.mark.claim
 BROKEN_EXPORT = "an export that rounds its weights to 16 bits"
@@ -64,7 +64,7 @@ def agrees(check, path, inputs, expected):
 def test_onnx_agrees_with_pytorch(check, card, tmp_path):
     if advice := missing_extra("torch"):
         pytest.skip(f"Parity {advice}.")
-    from upscale_audit.card.network import load, logits
+    from upscale_audit.training.network import load, logits
 
     count = int(check.printed("inputs"))
     inputs = normalise(card.bundled(check, "photographs").sample(Task.FACTOR, Reading.WHOLE).patches[:count])

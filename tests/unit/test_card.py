@@ -9,13 +9,13 @@ from scipy import fft, stats
 
 from upscale_audit.card import spectra
 from upscale_audit.card.model import WEIGHTS, count_parameters, load_model
-from upscale_audit.card.patches import Reading, Task, draw
 from upscale_audit.card.scalars import scalars
-from upscale_audit.card.split import distinct, is_test_image, load_photo, read_split, split
 from upscale_audit.card.thresholds import Rule, fit
 from upscale_audit.evidence.card_samples import Sample
 from upscale_audit.evidence.photos import gallery
 from upscale_audit.resources import resource
+from upscale_audit.training.patches import Reading, Task, draw
+from upscale_audit.training.split import distinct, is_test_image, load_photo, read_split, split
 
 
 @pytest.mark.parametrize("cuts", [1, 2])
@@ -101,7 +101,7 @@ def test_training_repeats_itself_on_one_machine(run, tmp_path):
 
 def test_a_constant_rate_trains_another_model_under_another_name(tmp_path):
     pytest.importorskip("torch")
-    from upscale_audit.card.train import Recipe, train
+    from upscale_audit.training.card import Recipe, train
 
     recipes = [Recipe(epochs=2, patches_per_epoch=300, schedule=schedule) for schedule in ("cosine", "constant")]
     cosine, constant = (train(resource("fixtures/images/photographs"), tmp_path, one).onnx for one in recipes)

@@ -9,8 +9,8 @@ from upscale_audit.upscalers.pipeline import Upscaler
 
 pytest.importorskip("torch")
 
-from upscale_audit.card.train import Recipe, train
-from upscale_audit.detection.training import run as detector
+from upscale_audit.training.card import Recipe, train
+from upscale_audit.training.detector import run as detector
 
 PHOTOS = resource("fixtures/images/photographs")
 
@@ -84,7 +84,7 @@ def test_train_keeps_finished_weights_and_leaves_no_half_of_a_model(tmp_path, mo
     before = contents(tmp_path)
     with pytest.raises(InputError, match="already exists"):
         train(PHOTOS, tmp_path, Recipe(epochs=2, **quick))
-    monkeypatch.setattr("upscale_audit.card.network.export", lambda *_: 1 / 0)
+    monkeypatch.setattr("upscale_audit.training.network.export", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         train(PHOTOS, tmp_path, Recipe(seed=1, epochs=1, **quick))
     assert contents(tmp_path) == before

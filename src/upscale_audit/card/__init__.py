@@ -1,1 +1,1 @@
-"""Our rebuild of the upscale-factor-nano card: patches, network, training and baselines."""
+"""Our rebuild of the upscale-factor-nano card: its model and baselines."""

@@ -10,10 +10,11 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
-from upscale_audit.card.patches import FACTORS, MADE_BY, SIDE, Reading, Task, normalise
 from upscale_audit.errors import InputError
+from upscale_audit.images.patches import SIDE
 from upscale_audit.images.read import Pixels
 from upscale_audit.resources import resource
+from upscale_audit.training.patches import FACTORS, MADE_BY, Reading, Task, normalise
 
 WEIGHTS = resource("fixtures/weights/card")
 SEEDS = (0, 1, 2)

@@ -2,10 +2,11 @@
 
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from upscale_audit.card.patches import SIDE
+from upscale_audit.images.patches import SIDE, laplacians
 from upscale_audit.images.read import Pixels
 
 FIRST_SIX = ("mean", "std", "lapvar", "hf", "grad", "entropy")
@@ -16,8 +17,8 @@ RADIUS = np.hypot(*np.meshgrid(np.fft.fftfreq(SIDE), np.fft.fftfreq(SIDE)))  # i
 def scalars(patches: Pixels) -> dict[str, NDArray[Any]]:
     x = patches.astype(np.float32)
     power = np.abs(np.fft.fft2(x - x.mean((1, 2), keepdims=True))) ** 2
-    laplacian = x[:, :-2, 1:-1] + x[:, 2:, 1:-1] + x[:, 1:-1, :-2] + x[:, 1:-1, 2:] - 4 * x[:, 1:-1, 1:-1]
-    gradient = np.hypot(_sobel(x), _sobel(x.swapaxes(1, 2)).swapaxes(1, 2))
+    laplacian = laplacians(patches)[:, 1:-1, 1:-1]
+    gradient = np.array([_gradient(patch)[1:-1, 1:-1] for patch in patches])
     centre = np.pad(np.ones((SIDE // 2, SIDE // 2), bool), SIDE // 4 - 1)
     return {
         "mean": x.mean((1, 2)),
@@ -38,9 +39,8 @@ def singular_values(patches: Pixels) -> NDArray[Any]:
     return np.linalg.svd(patches.astype(np.float64), compute_uv=False)
 
 
-def _sobel(x: NDArray[Any]) -> NDArray[Any]:
-    across = x[:, :, 2:] - x[:, :, :-2]
-    return np.asarray(across[:, :-2] + 2 * across[:, 1:-1] + across[:, 2:])
+def _gradient(patch: Pixels) -> NDArray[Any]:
+    return np.asarray(np.hypot(cv2.Sobel(patch, cv2.CV_32F, 1, 0), cv2.Sobel(patch, cv2.CV_32F, 0, 1)))
 
 
 def _entropy(patch: Pixels) -> float:

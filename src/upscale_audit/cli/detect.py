@@ -91,7 +91,7 @@ def train_detector(
 ) -> None:
     """Train the detector's weights again. Run it again to carry on."""
     require_extra("torch", "Training")
-    from upscale_audit.detection.training.run import train_detector
+    from upscale_audit.training.detector.run import train_detector
     from upscale_audit.upscalers.pipeline import load_upscaler
 
     periodic, others = (

@@ -98,8 +98,8 @@ def train(
 ) -> None:
     """Train the model card's network, and export it to ONNX."""
     require_extra("torch", "Training")
-    from upscale_audit.card.patches import Reading, Task
-    from upscale_audit.card.train import Recipe, train
+    from upscale_audit.training.card import Recipe, train
+    from upscale_audit.training.patches import Reading, Task
 
     recipe = Recipe(Task(task), Reading(reading), seed, epochs, schedule=schedule)
     trained = train(photos, output, recipe, show_progress=True)

@@ -3,24 +3,22 @@
 import os
 from dataclasses import dataclass
 from functools import cache
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnxruntime
 
-from upscale_audit.card.patches import crops
-from upscale_audit.detection.features import Evidence, fine_detail, gather
+from upscale_audit.detection.features import Features, gather
+from upscale_audit.detection.look import looks_learned
 from upscale_audit.detection.verdict import Detection, Opinion, decide, with_look
 from upscale_audit.errors import InputError, check_path, is_out_of_memory
 from upscale_audit.images.read import Grey, Pixels, Source, read_grey
 from upscale_audit.images.white import check_max_value
-from upscale_audit.resources import resource
 
-WEIGHTS = resource("fixtures/weights/detector")
+WEIGHTS = Path(str(files("upscale_audit.detection") / "weights"))
 JUDGE, LOOK = "detector.onnx", "look.onnx"
-LOOK_PATCHES = 24
-SMALLEST_FOR_LOOK = 256 * 256  # In a smaller picture, the patches overlap too much to be a vote.
 VIDEO_SUFFIXES = frozenset(
     {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".ts", ".mts", ".m2ts", ".ogv", ".flv", ".wmv"}
     | {".y4m", ".mxf", ".3gp"}
@@ -31,7 +29,7 @@ VIDEO_SUFFIXES = frozenset(
 class Examination:
     detection: Detection
     frame: Pixels
-    evidence: Evidence | None
+    features: Features | None
 
 
 def detect(source: Source, *, max_value: float | None = None, weights: str | os.PathLike[str] = WEIGHTS) -> Detection:
@@ -43,14 +41,15 @@ def examine(source: Source, *, max_value: float | None = None, weights: Path = W
     frames = _frames(source, max_value)
     height, width = frames[-1].shape
     frames = [frame for frame in frames if frame.shape == (height, width)]  # A stream can change its size.
-    evidence = gather(*frames)
-    frame, (judge, look) = frames[len(frames) // 2], load_networks(weights)
-    if evidence is None:
+    features = gather(*frames)
+    frame = frames[len(frames) // 2]
+    judge, look = load_networks(weights)
+    if features is None:
         return Examination(Detection("undetermined", 0.0), frame, None)
-    detection = decide(_opinion(evidence, judge), width, height)
+    detection = decide(_opinion(features, judge), width, height)
     if look and detection.verdict == "native":
-        detection = with_look(detection, _looks_learned(frames, look))
-    return Examination(detection, frame, evidence)
+        detection = with_look(detection, looks_learned(frames, look))
+    return Examination(detection, frame, features)
 
 
 @cache
@@ -70,18 +69,10 @@ def load_networks(folder: Path) -> tuple[Any, Any]:
         raise InputError(f"{folder}: is not a folder that `upscale-audit train-detector` made ({error})") from None
 
 
-def _looks_learned(frames: list[Pixels], look: Any) -> float:
-    rng = np.random.default_rng(0)
-    patches = np.concatenate([crops(frame, LOOK_PATCHES // len(frames), rng) for frame in frames])
-    if len(patches) < LOOK_PATCHES // 2 or frames[0].size < SMALLEST_FOR_LOOK:
-        return 0
-    return float(1 / (1 + np.exp(-look.run(None, {"input": fine_detail(patches)})[0].mean().clip(-30, 30))))
-
-
-def _opinion(evidence: Evidence, judge: Any) -> Opinion:
-    logits = judge.run(None, {"candidates": evidence.candidates[None], "overall": evidence.overall[None]})[0][0]
+def _opinion(features: Features, judge: Any) -> Opinion:
+    logits = judge.run(None, {"candidates": features.candidates[None], "overall": features.overall[None]})[0][0]
     odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-    return Opinion(evidence.rates, odds / odds.sum(axis=1, keepdims=True), [one.length for one in evidence.traces])
+    return Opinion(features.rates, odds / odds.sum(axis=1, keepdims=True), [one.length for one in features.traces])
 
 
 def _frames(source: Source, max_value: float | None) -> list[Pixels]:

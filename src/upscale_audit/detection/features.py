@@ -16,13 +16,19 @@ LEAST_FACTOR, MOST_FACTOR = 1.15, 6.4  # a little beyond the 1.2 to 6 that we pr
 # Always considered: the common factors, and the rates at which 8-pixel blocks leave peaks of their own.
 USUAL_RATES = (1 / 2, 1 / 4, 1 / 3, 2 / 3, 3 / 4, 3 / 8, 5 / 8)
 SHARED_PEAKS, OWN_PEAKS = 3, 2  # in each half of the range, and on each axis
+MIDDLE_RATE = 0.47  # divides the range into those halves, clear of the peak at 1/2
+APART = 1.5  # in source pixels over a whole line; nearer candidates are one
+FLANK = 0.004  # in cycles a pixel, either side of a strong peak
 HARMONICS = (1 / 4, 1 / 3, 1 / 2, 2, 3)
 SHAPE_POINTS = np.array([0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1, 1.25])  # as multiples of the rate
-BAR_RANGE, BAR_EDGE = 6, 4
+LEAD_WIDTH = 0.35  # as a multiple of the rate: the bands near the source's Nyquist frequency, which set the phase
+LOW_BIN = 2  # of the spectrum: 1/32 cycle a pixel, which every factor leaves alone
+GAIN = 20  # before arcsinh, so that values above a twentieth are squeezed
+BAR_RANGE, BAR_EDGE = 6, 4  # in grey levels, and in pixels
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Features:
     """Axis 0 is horizontal, and axis 1 vertical."""
 
     traces: tuple[Trace, Trace]
@@ -31,7 +37,7 @@ class Evidence:
     overall: NDArray[np.float32]  # axes × features
 
 
-def gather(*frames: Pixels) -> Evidence | None:
+def gather(*frames: Pixels) -> Features | None:
     """Of a picture, or of frames of one size. None if too little is left without the bars."""
     area = _inside_bars(frames)
     pictures = [frame[area] for frame in frames]
@@ -40,7 +46,7 @@ def gather(*frames: Pixels) -> Evidence | None:
     traces = trace(pictures, 1), trace(pictures, 0)
     shortlist = _shortlist(traces)
     places = [_nearest_peaks(one, shortlist) for one in traces]
-    return Evidence(
+    return Features(
         traces,
         np.array([at / len(one.peaks) for one, at in zip(traces, places, strict=True)]),
         np.array([_candidate_features(one, at, shortlist) for one, at in zip(traces, places, strict=True)], np.float32),
@@ -54,8 +60,11 @@ def _inside_bars(frames: Sequence[Pixels]) -> tuple[slice, slice]:
     def busy(ranges: list[NDArray[Any]]) -> slice:
         if not (found := np.flatnonzero(np.max(ranges, axis=0) > BAR_RANGE)).size:
             return slice(0, 1)
-        start = found[0] + BAR_EDGE * (found[0] > 0)
-        stop = found[-1] + 1 - BAR_EDGE * (found[-1] + 1 < len(ranges[0]))
+        start, stop = found[0], found[-1] + 1
+        if start > 0:
+            start += BAR_EDGE
+        if stop < len(ranges[0]):
+            stop -= BAR_EDGE
         return slice(start, stop) if start < stop else slice(0, 1)
 
     rows = busy([np.ptp(frame[:, ::3], axis=1) for frame in frames])
@@ -74,16 +83,16 @@ def _shortlist(traces: tuple[Trace, Trace]) -> NDArray[np.float64]:
         at, strength = np.rint(rates * len(one.peaks)).astype(int), one.strength
         exact.append(np.log1p(strength[at]))
         widened.append(np.log1p(cv2.dilate(strength[None], np.ones((1, 2 * _reach(one) + 1)))[0, at]))
-    apart = 1.5 / max(one.length for one in traces)
+    apart = APART / max(one.length for one in traces)
     chosen = list(USUAL_RATES)
     free = np.abs(rates[:, None] - chosen).min(axis=1) > apart * 0.6
     shared = np.maximum(exact[0] + widened[1], exact[1] + widened[0])
     # Neither a strong peak's flanks nor a codec's peaks at every sixteenth may fill the list.
-    alone = _is_peak(shared, round(0.004 / (rates[1] - rates[0]))) & (
-        np.abs(rates * 16 - np.rint(rates * 16)) > 8 * apart
-    )
-    searches = [(shared, alone & (rates < 0.47)), (shared, alone & (rates >= 0.47))] * SHARED_PEAKS
-    for score, allowed in searches + [(score, _is_peak(score, 3)) for score in exact] * OWN_PEAKS:
+    on_sixteenth = np.abs(rates * 16 - np.rint(rates * 16)) <= 8 * apart
+    alone = _is_peak(shared, round(FLANK / (rates[1] - rates[0]))) & ~on_sixteenth
+    on_both_axes = [(shared, alone & (rates < MIDDLE_RATE)), (shared, alone & (rates >= MIDDLE_RATE))]
+    on_one_axis = [(score, _is_peak(score, 3)) for score in exact]
+    for score, allowed in on_both_axes * SHARED_PEAKS + on_one_axis * OWN_PEAKS:
         chosen.append(rates[np.argmax(score * (free & allowed))])
         free &= np.abs(rates - chosen[-1]) > apart
     return np.array(chosen)
@@ -108,52 +117,43 @@ def _candidate_features(one: Trace, at: NDArray[np.intp], listed: NDArray[Any]) 
     rates, coherence = at / len(one.peaks), one.coherence[at]
     significance = coherence / one.noise[at]
     # The phase only says where the picture was cropped, so it is turned to zero.
-    lead = (significance * np.exp(-((BANDS / (0.35 * rates[:, None])) ** 2))).sum(axis=1)
+    lead = (significance * np.exp(-((BANDS / (LEAD_WIDTH * rates[:, None])) ** 2))).sum(axis=1)
     turn = np.exp(-1j * np.angle(lead))[:, None]
     on_grid = np.abs(listed * 8 - np.rint(listed * 8)) < 1e-6
     against_grid = on_grid * _grid_phase(one, rates) / turn[:, 0]
-    related = [rates * harmonic for harmonic in HARMONICS] + [
-        rates * 7 / 8,
-        rates * 9 / 8,
-        rates + 1 / 8,
-        rates - 1 / 8,
-    ]
+    related = [rates * multiple for multiple in (*HARMONICS, 7 / 8, 9 / 8)] + [rates + 1 / 8, rates - 1 / 8]
+    related_peaks = [one.peaks[_nearest_peaks(one, other)].max(axis=1) for other in related]
     shape = np.interp(rates[:, None] * SHAPE_POINTS, np.linspace(0, 0.5, len(one.log_power)), one.log_power)
-    return np.column_stack(
-        [
-            np.arcsinh((significance * turn).real),
-            np.arcsinh((significance * turn).imag),
-            np.arcsinh(20 * (coherence * turn).real),
-            np.log1p(one.peaks[at]),
-            np.log1p(one.pattern[at]),
-            *(np.log1p(one.peaks[_nearest_peaks(one, other)].max(axis=1)) for other in related),
-            shape - one.log_power[2],
-            *(rates, np.abs(rates - listed) * one.length, on_grid, against_grid.real, against_grid.imag),
-            *(listed == usual for usual in USUAL_RATES[:4]),
-        ]
-    )
+    columns = {
+        "significance in phase, by band": np.arcsinh((significance * turn).real),
+        "significance out of phase, by band": np.arcsinh((significance * turn).imag),
+        "coherence, by band": np.arcsinh(GAIN * (coherence * turn).real),
+        "peak, by width": np.log1p(one.peaks[at]),
+        "added pattern": np.log1p(one.pattern[at]),
+        "peaks at the harmonics, and where blocks would mix with them": np.log1p(related_peaks).T,
+        "spectrum around the source's Nyquist frequency": shape - one.log_power[LOW_BIN],
+        "rate": rates,
+        "distance from the listed rate": np.abs(rates - listed) * one.length,
+        "is a multiple of 1/8": on_grid,
+        "phase against the blocks, real": against_grid.real,
+        "phase against the blocks, imaginary": against_grid.imag,
+        "is 2×, 4×, 3× or 1.5×": listed[:, None] == USUAL_RATES[:4],
+    }
+    return np.column_stack(list(columns.values()))
 
 
 def _overall_features(one: Trace) -> NDArray[Any]:
     rates = np.arange(1, 5) / 8
     at = np.rint(rates * len(one.peaks)).astype(int)
     blocks = one.coherence[at] * _grid_phase(one, rates)[:, None]
-    return np.concatenate(
-        [
-            np.arcsinh(20 * blocks.real).ravel(),
-            np.log(one.noise[at[1], ::4]),
-            np.log1p(one.pattern[at]),
-            np.arcsinh(20 * (np.roll(one.grid, -one.grid.argmax()) - 1)),
-            one.log_power[2:3],
-            one.log_power[1::2] - one.log_power[2],
-            one.sharpness,
-            np.log([one.length, one.lines]),
-        ]
-    )
-
-
-def fine_detail(patches: Pixels) -> NDArray[np.float32]:
-    """What the look network reads: the Laplacian in grey levels, squeezed so that faint noise counts beside edges."""
-    x = np.pad(patches.astype(np.float32), ((0, 0), (1, 1), (1, 1)), "reflect")
-    laplacian = x[:, :-2, 1:-1] + x[:, 2:, 1:-1] + x[:, 1:-1, :-2] + x[:, 1:-1, 2:] - 4 * x[:, 1:-1, 1:-1]
-    return np.asarray(np.arcsinh(laplacian / 3)[:, None], np.float32)
+    columns = {
+        "coherence of 8-pixel blocks, by rate and band": np.arcsinh(GAIN * blocks.real).ravel(),
+        "usual coherence, in every fourth band": np.log(one.noise[at[1], ::4]),
+        "added pattern of the blocks": np.log1p(one.pattern[at]),
+        "steps across a block, from its edge": np.arcsinh(GAIN * (np.roll(one.grid, -one.grid.argmax()) - 1)),
+        "contrast": [one.log_power[LOW_BIN]],
+        "spectrum": one.log_power[1::2] - one.log_power[LOW_BIN],
+        "sharpness": one.sharpness,
+        "size": np.log([one.length, one.lines]),
+    }
+    return np.concatenate(list(columns.values()))

@@ -1,4 +1,4 @@
-"""A picture of the evidence behind a verdict."""
+"""A picture of the peaks behind a verdict."""
 
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from upscale_audit.detection.spectrum import Trace
 from upscale_audit.images.write import save_picture
 
 TICKS = (1.2, 1.5, 2, 2.5, 3, 4, 5, 6)
-BLOCK_FACTORS = [8 / k for k in range(2, 7)]
+BLOCK_FACTORS = [8 / k for k in range(2, 7)]  # where 8-pixel blocks leave peaks
 
 
 def save_evidence(found: Examination, path: Path, file: Path | None = None) -> None:
@@ -28,11 +28,11 @@ def save_evidence(found: Examination, path: Path, file: Path | None = None) -> N
     panels["p"].imshow(np.asarray(small), cmap="gray", vmin=0, vmax=255)
     panels["p"].set_axis_off()
     for axis, (name, factor) in enumerate({"x": detection.factor_x, "y": detection.factor_y}.items()):
-        if found.evidence:
-            _plot(panels[name], found.evidence.traces[axis], factor, ("Horizontal", "Vertical")[axis])
+        if found.features:
+            _plot(panels[name], found.features.traces[axis], factor, ("Horizontal", "Vertical")[axis])
         else:
             panels[name].set_axis_off()
-    if found.evidence:
+    if found.features:
         panels["y"].set_xlabel("The factor that a peak stands for. A true factor f also leaves peaks at f/2, f/3, ...")
     else:
         panels["x"].text(0.5, 0, "Too small or too flat to measure", horizontalalignment="center")

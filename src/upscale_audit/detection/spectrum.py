@@ -23,10 +23,16 @@ LAGS = 16
 BANDS = np.arange(LAGS + 1) / (2 * LAGS)  # in cycles a pixel
 WIDTHS = (1, 2, 4, 7)  # how many of the lowest bands are pooled when looking for peaks
 OVERSAMPLING = 4
+STRETCH, BINS = 48, 64  # Welch's estimate: the pixels in a stretch, and the length of its transform
+WHITENING_REACH = 12  # in pixels
+CONTRAST_REACH, CONTRAST_SIGMA = 16, 7  # in pixels: how far the contrast is averaged before it is evened out
+CONTRAST_FLOOR, ROUNDING_ENERGY = 0.3, 0.02  # a share of the mean energy, and the energy of a flat 8-bit area
 TINY = 1e-12
 
 _COSINES = np.cos(2 * np.pi * np.outer(np.arange(LAGS), BANDS))
-_TO_BANDS = _COSINES * (np.cos(np.pi / 2 * np.arange(LAGS) / LAGS) ** 2 * (2 - (np.arange(LAGS) == 0)))[:, None]
+_WINDOW = np.cos(np.pi / 2 * np.arange(LAGS) / LAGS) ** 2
+_WINDOW[1:] *= 2  # Each lag also stands for its negative.
+_TO_BANDS = _COSINES * _WINDOW[:, None]
 
 
 @dataclass(frozen=True)
@@ -102,9 +108,11 @@ def _lines(frames: Sequence[Pixels], axis: int) -> NDArray[np.float32]:
 
 def _weight(steps: NDArray[Any]) -> NDArray[Any]:
     """Evens out the contrast, so that a few strong edges do not drown the rest, nor flat noise the edges."""
-    energy = cv2.GaussianBlur(np.square(steps[:, 1:] - steps[:, :-1]), (33, 1), 7, sigmaY=0)
+    energy = cv2.GaussianBlur(
+        np.square(steps[:, 1:] - steps[:, :-1]), (2 * CONTRAST_REACH + 1, 1), CONTRAST_SIGMA, sigmaY=0
+    )
     energy = cv2.copyMakeBorder(energy, 0, 0, 0, 1, cv2.BORDER_REPLICATE)
-    energy += 0.3 * energy.mean() + 0.02
+    energy += CONTRAST_FLOOR * energy.mean() + ROUNDING_ENERGY
     return np.asarray(np.reciprocal(np.sqrt(energy, out=energy), out=energy))
 
 
@@ -120,15 +128,17 @@ def _sharpness(lines: NDArray[Any]) -> NDArray[np.float64]:
 
 def _power(steps: NDArray[Any]) -> NDArray[np.float64]:
     """Welch's estimate, in 33 bins, from a few thousand stretches."""
-    stretches = steps[:, : steps.shape[1] // 48 * 48].reshape(-1, 48)
-    stretches = stretches[:: len(stretches) // 3000 + 1] * np.hanning(50)[1:-1].astype(np.float32)
-    return np.asarray((np.abs(np.fft.rfft(stretches, 64)) ** 2).mean(axis=0), np.float64) / 18 + TINY
+    stretches = steps[:, : steps.shape[1] // STRETCH * STRETCH].reshape(-1, STRETCH)
+    stretches = stretches[:: len(stretches) // 3000 + 1] * np.hanning(STRETCH + 2)[1:-1].astype(np.float32)
+    power = (np.abs(np.fft.rfft(stretches, BINS)) ** 2).mean(axis=0)
+    return np.asarray(power, np.float64) / (STRETCH * 3 / 8) + TINY  # A Hann window keeps 3/8 of the energy.
 
 
 def _whitening_filter(power: NDArray[np.float64]) -> NDArray[np.float32]:
     """Symmetric, so that it moves no phase."""
-    taps = np.fft.fftshift(np.fft.irfft((power + 1e-4 * power.max()) ** -0.5))[32 - 12 : 32 + 13]
-    return np.asarray(taps * np.hanning(27)[1:-1], np.float32)
+    gain = (power + 1e-4 * power.max()) ** -0.5  # No frequency is raised more than a hundredfold.
+    taps = np.fft.irfft(gain)[np.arange(-WHITENING_REACH, WHITENING_REACH + 1)]
+    return np.asarray(taps * np.hanning(len(taps) + 2)[1:-1], np.float32)
 
 
 def _transform(profiles: NDArray[Any], size: int) -> NDArray[Any]:

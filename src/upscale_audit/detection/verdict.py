@@ -14,7 +14,8 @@ SURE_IF_AXES_DIFFER = 0.9
 SURE_IF_LIKE_BLOCKS = 0.97
 SURE_NATIVE = 0.6
 BLOCK_FACTORS = (8 / 6, 8 / 5, 8 / 3)  # rare as factors, and common as the marks of an earlier JPEG
-SAME_RATE = 0.01
+SAME_RATE = 0.01  # relative
+ROUND_WITHIN = 0.3  # in source pixels over a whole line
 
 
 @dataclass(frozen=True)
@@ -54,16 +55,23 @@ def decide(opinion: Opinion, width: int, height: int) -> Detection:
     x, y = _axis(opinion, 0), _axis(opinion, 1)
     upscaled, native = max(x.of_upscaled, y.of_upscaled), min(x.of_native, y.of_native)
     lead = max(x, y, key=lambda axis: axis.of_factor)
-    least = SURE_IF_LIKE_BLOCKS * any(abs(lead.factor / factor - 1) < SAME_RATE for factor in BLOCK_FACTORS)
-    together = (x.of_factor + y.of_factor) / 2 * (abs(x.factor / y.factor - 1) < 2 * SAME_RATE)
-    if (agree := together >= max(least, SURE_UPSCALED)) or lead.of_factor >= max(least, SURE_IF_AXES_DIFFER):
-        across, down = (x.factor, y.factor) if agree else (x.answer, y.answer)
-        source = round(width / across) if across else None, round(height / down) if down else None
-        across, down = across and round(across, 3), down and round(down, 3)
-        return Detection("upscaled", _probability(upscaled), max(across or 1, down or 1), across, down, source)
+    like_blocks = any(abs(lead.factor / factor - 1) < SAME_RATE for factor in BLOCK_FACTORS)
+    least = SURE_IF_LIKE_BLOCKS if like_blocks else 0
+    same_factor = abs(x.factor / y.factor - 1) < 2 * SAME_RATE
+    if same_factor and (x.of_factor + y.of_factor) / 2 >= max(least, SURE_UPSCALED):
+        return _upscaled(upscaled, x.factor, y.factor, width, height)
+    if lead.of_factor >= max(least, SURE_IF_AXES_DIFFER):
+        return _upscaled(upscaled, x.answer, y.answer, width, height)
     if native >= SURE_NATIVE:
         return Detection("native", _probability(native))
     return Detection("undetermined", _probability(max(upscaled, native)))
+
+
+def _upscaled(confidence: float, across: float | None, down: float | None, width: int, height: int) -> Detection:
+    source = (round(width / across) if across else None, round(height / down) if down else None)
+    factors = [round(factor, 3) if factor else None for factor in (across, down)]
+    largest = max(factor for factor in factors if factor)
+    return Detection("upscaled", _probability(confidence), largest, factors[0], factors[1], source)
 
 
 def with_look(native: Detection, learned: float) -> Detection:
@@ -76,13 +84,14 @@ def with_look(native: Detection, learned: float) -> Detection:
 
 
 def _axis(opinion: Opinion, axis: int) -> _Axis:
-    rates, own, native = opinion.rates[axis], opinion.probabilities[axis, :-2], opinion.probabilities[axis, -2]
+    rates = opinion.rates[axis]
+    own, (native, _) = np.split(opinion.probabilities[axis], [len(rates)])
     near = np.abs(rates[:, None] / rates - 1) < SAME_RATE
     group = near[np.argmax(near @ own)]
     rate = float(rates[np.argmax(own * group)])
     # A peak is found to a fraction of a pixel over the whole line. Within that, the round factor is the likelier.
     simple = Fraction(rate).limit_denominator(9)
-    rate = float(simple) if abs(simple - rate) * opinion.lengths[axis] < 0.3 else rate
+    rate = float(simple) if abs(simple - rate) * opinion.lengths[axis] < ROUND_WITHIN else rate
     return _Axis(1 / rate, float(own[group].sum()), float(own.sum()), float(native))
 
 

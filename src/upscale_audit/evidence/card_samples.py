@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from upscale_audit.card.model import Model
-from upscale_audit.card.patches import FACTORS, Task
 from upscale_audit.card.scalars import scalars, singular_values
 from upscale_audit.claims.sampling import Share
 from upscale_audit.images.read import Pixels
+from upscale_audit.training.patches import FACTORS, Task
 
 Classifier: TypeAlias = "Model | Callable[[Sample], NDArray[np.intp]]"
 

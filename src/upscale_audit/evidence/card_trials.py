@@ -8,13 +8,13 @@ import numpy as np
 
 from upscale_audit.card import spectra
 from upscale_audit.card.model import Model, constant_rate
-from upscale_audit.card.patches import KERNELS, Reading, Task
 from upscale_audit.claims.check import Check
 from upscale_audit.claims.settings import SETTINGS
 from upscale_audit.evidence.card_rivals import Threshold, best_statistic
 from upscale_audit.evidence.card_samples import Sample
 from upscale_audit.evidence.experiments import Gallery
 from upscale_audit.evidence.photos import Card
+from upscale_audit.training.patches import KERNELS, Reading, Task
 
 ORDERS = {reading.meaning: reading for reading in Reading}
 KERNEL_SETS = {"five kernels": tuple(KERNELS), "bicubic and bilinear only": ("cubic", "linear")}

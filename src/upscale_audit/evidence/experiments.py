@@ -9,12 +9,14 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from upscale_audit.card.patches import KERNELS, SIDE, Reading, Task, crops, draw, resample, trim
-from upscale_audit.card.split import Photo
 from upscale_audit.claims.settings import SETTINGS
 from upscale_audit.evidence.card_samples import Sample
 from upscale_audit.files import fingerprint
+from upscale_audit.images.patches import SIDE, crops
 from upscale_audit.images.read import Pixels
+from upscale_audit.training.codecs import compress
+from upscale_audit.training.patches import KERNELS, Reading, Task, draw, resample, trim
+from upscale_audit.training.split import Photo
 
 Cutter: TypeAlias = Callable[[Pixels, int, str, np.random.Generator], Pixels]  # image, factor, kernel -> patches
 
@@ -22,11 +24,6 @@ ACCURACY_COLUMNS = ("accuracy (95% interval)", "2×", "3×", "4×")  # over `Sam
 PATCHES_PER_DRAW = 4
 WEBCAM_QUALITY = 80
 LEARNED_FACTOR = 4
-
-
-def jpeg(image: Pixels, quality: int) -> Pixels:
-    encoded = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, quality])[1]
-    return np.asarray(cv2.imdecode(encoded, cv2.IMREAD_GRAYSCALE), np.uint8)
 
 
 @dataclass(frozen=True)
@@ -53,10 +50,10 @@ class Gallery:
         """The card's recipe. A webcam's Motion JPEG compresses each frame before anything upscales it."""
 
         def after(image: Pixels) -> Pixels:
-            return jpeg(image, jpeg_after) if jpeg_after else image
+            return compress(image, jpeg_after) if jpeg_after else image
 
         def cutter(image: Pixels, factor: int, kernel: str, rng: np.random.Generator) -> Pixels:
-            source = jpeg(image, WEBCAM_QUALITY) if webcam else image
+            source = compress(image, WEBCAM_QUALITY) if webcam else image
             return draw(source, factor, kernel, reading, count, rng, flat=flat, after=after)
 
         treatments = {"flat patches": flat, "Motion JPEG": webcam, f"JPEG at quality {jpeg_after}": jpeg_after}

@@ -7,14 +7,15 @@ from pathlib import Path
 import pytest
 
 from upscale_audit.card.model import WEIGHTS, Model, rebuilds
-from upscale_audit.card.patches import SIDE, Reading, Task
-from upscale_audit.card.split import Photo, distinct, is_test_image, load_photo, read_split
 from upscale_audit.claims.check import Check
 from upscale_audit.evidence.experiments import Gallery
 from upscale_audit.files import sha256
 from upscale_audit.images.folders import find_files
 from upscale_audit.images.pairing import pair_folders
+from upscale_audit.images.patches import SIDE
 from upscale_audit.resources import resource
+from upscale_audit.training.patches import Reading, Task
+from upscale_audit.training.split import Photo, distinct, is_test_image, load_photo, read_split
 from upscale_audit.upscalers.reconstruct import read_record
 
 MOST_PHOTOS = 120  # keeps a run short on the whole of COCO

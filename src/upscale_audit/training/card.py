@@ -1,7 +1,7 @@
 """The card's recipe: Adam at 3e-3, 22 epochs, batches of 64."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Literal
@@ -11,15 +11,16 @@ import torch
 from numpy.typing import NDArray
 from torch import nn
 
-from upscale_audit.card import network
-from upscale_audit.card.patches import KERNELS, SIDE, Reading, Task, draw, normalise
-from upscale_audit.card.split import SPLIT, SPLIT_KIND, Photo, load_photo, split, write_split
 from upscale_audit.console import progress
 from upscale_audit.errors import InputError
 from upscale_audit.files import replacing, sha256
 from upscale_audit.images.folders import find_inputs
+from upscale_audit.images.patches import SIDE
 from upscale_audit.images.read import Pixels
 from upscale_audit.output.folders import check_own_folder
+from upscale_audit.training import loop, network
+from upscale_audit.training.patches import KERNELS, Reading, Task, draw, normalise
+from upscale_audit.training.split import SPLIT, SPLIT_KIND, Photo, load_photo, split, write_split
 
 FEWEST_PHOTOS = 4
 OWN_FILES = r"(factor|binary)-(whole|crop)-\d+(-constant)?\.(onnx|npz|json)"
@@ -123,15 +124,15 @@ def _fit(photos: list[Photo], recipe: Recipe, rng: np.random.Generator, advance:
     model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     optimiser = torch.optim.Adam(model.parameters(), recipe.learning_rate)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, recipe.epochs)
-    for _ in range(recipe.epochs):
+
+    def epoch() -> Iterator[tuple[Pixels, NDArray[np.int64]]]:
         patches, labels = _patches(photos, recipe, recipe.patches_per_epoch, rng)
-        order = rng.permutation(len(labels))
-        for batch in order[: len(order) // recipe.batch * recipe.batch].reshape(-1, recipe.batch):
-            logits = model(torch.from_numpy(normalise(patches[batch])))
-            optimiser.zero_grad()
-            torch.autograd.backward(nn.functional.cross_entropy(logits, torch.from_numpy(labels[batch])))
-            optimiser.step()
-        if recipe.schedule == "cosine":
-            schedule.step()
-        advance(1)
+        return ((patches[batch], labels[batch]) for batch in loop.batches(len(labels), recipe.batch, rng))
+
+    def loss(batch: tuple[Pixels, NDArray[np.int64]]) -> torch.Tensor:
+        patches, labels = batch
+        return nn.functional.cross_entropy(model(torch.from_numpy(normalise(patches))), torch.from_numpy(labels))
+
+    epochs = (epoch() for _ in range(recipe.epochs))
+    loop.descend(optimiser, loss, epochs, advance, each_epoch=schedule if recipe.schedule == "cosine" else None)
     return model.eval()

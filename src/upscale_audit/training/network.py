@@ -1,6 +1,5 @@
 """The card's network in PyTorch, with its weight files and ONNX export."""
 
-import warnings
 from itertools import pairwise
 from pathlib import Path
 
@@ -10,7 +9,9 @@ import torch
 from numpy.typing import NDArray
 from torch import nn
 
-from upscale_audit.card.patches import MADE_BY, SIDE
+from upscale_audit.images.patches import SIDE
+from upscale_audit.training import loop
+from upscale_audit.training.patches import MADE_BY
 
 WIDTHS = (1, 16, 32, 48, 64)
 # The card names neither strides nor pooling, so halving at each layer is our choice.
@@ -43,18 +44,7 @@ def logits(model: nn.Module, inputs: NDArray[np.float32]) -> NDArray[np.float32]
 
 
 def export(model: nn.Module, path: Path) -> None:
-    # The tracing exporter needs no further package and, unlike the newer one, writes no source paths into the file.
-    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-        torch.onnx.export(
-            model.eval(),
-            (torch.zeros(2, 1, SIDE, SIDE),),
-            path,
-            input_names=["input"],
-            output_names=["logits"],
-            dynamic_axes={"input": {0: "batch"}, "logits": {0: "batch"}},
-            opset_version=17,
-            dynamo=False,
-        )
+    loop.export(model, path, input=torch.zeros(2, 1, SIDE, SIDE))
     exported = onnx.load(path)
     exported.doc_string = MADE_BY
     onnx.save(exported, path)

@@ -7,12 +7,11 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from upscale_audit.images.patches import crops
 from upscale_audit.images.read import Pixels
 
-SIDE = 64
 MADE_BY = "upscale-audit train"  # marks our own ONNX files, which must never pass for the authors'
 FACTORS = (2, 3, 4)
-FLAT_STD = 6
 KERNELS = {
     "nearest": cv2.INTER_NEAREST,
     "linear": cv2.INTER_LINEAR,
@@ -20,7 +19,6 @@ KERNELS = {
     "lanczos4": cv2.INTER_LANCZOS4,
     "area": cv2.INTER_AREA,
 }
-TRIES_PER_PATCH = 12
 
 
 class Task(StrEnum):
@@ -58,27 +56,6 @@ def resample(image: Pixels, factor: int, kernel: str) -> Pixels:
 def trim(image: Pixels) -> Pixels:
     """Sides that 2, 3 and 4 divide, so that each factor is exact."""
     return image[: image.shape[0] // 12 * 12, : image.shape[1] // 12 * 12]
-
-
-def crops(
-    image: Pixels,
-    count: int,
-    rng: np.random.Generator,
-    *,
-    flat: bool = False,
-    step: int = 1,
-    change: Callable[[Pixels], Pixels] = np.asarray,
-) -> Pixels:
-    """Up to `count` textured (or flat) patches at random multiples of `step`. Flatness is judged after `change`."""
-    found: list[Pixels] = []
-    room = np.subtract(image.shape, SIDE - 1)
-    for top, left in rng.integers(room, size=(count * TRIES_PER_PATCH, 2)) // step * step if room.min() > 0 else ():
-        patch = change(image[top : top + SIDE, left : left + SIDE])
-        if (patch.std() < FLAT_STD) == flat:
-            found.append(patch)
-        if len(found) == count:
-            break
-    return np.array(found, np.uint8).reshape(-1, SIDE, SIDE)
 
 
 def draw(

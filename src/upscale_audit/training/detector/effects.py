@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Sequence
-from typing import Any, Literal, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import av
 import cv2
@@ -11,8 +11,8 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from PIL import Image
 
-from upscale_audit.card.patches import KERNELS
 from upscale_audit.images.read import Pixels
+from upscale_audit.training.patches import KERNELS
 
 Choice = TypeVar("Choice")
 
@@ -41,12 +41,6 @@ def resize(pixels: Pixels, width: int, height: int, resampler: str) -> Pixels:
         return np.asarray(cv2.resize(pixels, (width, height), interpolation=KERNELS[kernel]), np.uint8)
     frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), format="gray")
     return np.asarray(frame.reformat(width, height, interpolation=kernel.upper()).to_ndarray(), np.uint8)
-
-
-def compress(pixels: Pixels, quality: int, codec: Literal["JPEG", "WEBP"] = "JPEG") -> Pixels:
-    file = io.BytesIO()
-    Image.fromarray(pixels).save(file, codec, quality=quality, method=1)
-    return np.asarray(Image.open(file).convert("L"))
 
 
 def write_h264(file: Any, frames: Sequence[Pixels], crf: int, preset: str = "medium") -> None:

@@ -1,4 +1,4 @@
-"""Invents a history for a picture, and keeps the evidence that it leaves with the true rates."""
+"""Invents a history for a picture, and keeps the features that it leaves with the true rates."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,9 +9,10 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from upscale_audit.detection.features import MOST_FACTOR, gather
-from upscale_audit.detection.training import effects
-from upscale_audit.detection.training.effects import pick, resize
 from upscale_audit.images.read import Pixels
+from upscale_audit.training.codecs import compress
+from upscale_audit.training.detector import effects
+from upscale_audit.training.detector.effects import pick, resize
 
 NATIVE, CANNOT_TELL = 1.0, 0.0  # in place of a rate
 LARGE_PHOTO = 1200 * 1200
@@ -59,13 +60,13 @@ def clip_examples(stock: Stock, rng: Generator) -> Iterator[dict[str, NDArray[An
 
 
 def _example(frames: list[Pixels], rates: tuple[float, float], history: str) -> Iterator[dict[str, NDArray[Any]]]:
-    if evidence := gather(*frames):
+    if features := gather(*frames):
         yield {
-            "candidates": evidence.candidates.astype(np.float16),
-            "overall": evidence.overall.astype(np.float16),
-            "rates": evidence.rates.astype(np.float32),
+            "candidates": features.candidates.astype(np.float16),
+            "overall": features.overall.astype(np.float16),
+            "rates": features.rates.astype(np.float32),
             "truth": np.array(rates, np.float32),
-            "length": np.array([one.length for one in evidence.traces]),
+            "length": np.array([one.length for one in features.traces]),
             "history": np.array(history),  # for looking into mistakes
         }
 
@@ -116,7 +117,7 @@ def _scene(stock: Stock, width: int, height: int, rng: Generator) -> Pixels:
     if rng.random() < 0.3:
         scene = effects.camera(scene, rng)
     if rng.random() < 0.3:
-        scene = effects.compress(scene, int(rng.integers(65, 99)))
+        scene = compress(scene, int(rng.integers(65, 99)))
     return scene
 
 
@@ -179,14 +180,14 @@ def saved(picture: Pixels, rng: Generator, *, crop: bool = True) -> tuple[Pixels
         quality = pick(
             rng, (75, 75, 90, int(rng.integers(45, 80)), int(rng.integers(70, 99)), int(rng.integers(70, 99)))
         )
-        picture, codec = effects.compress(picture, quality), f"jpeg{quality // 10 * 10}"
+        picture, codec = compress(picture, quality), f"jpeg{quality // 10 * 10}"
     elif kind < 0.97:
         picture, codec = (
             effects.h264([picture], int(rng.integers(16, 29)), pick(rng, ("veryfast", "medium")))[0],
             "h264",
         )
     else:
-        picture, codec = effects.compress(picture, int(rng.integers(60, 96)), "WEBP"), "webp"
+        picture, codec = compress(picture, int(rng.integers(60, 96)), "WEBP"), "webp"
     if crop and rng.random() < 0.15:
         picture = effects.crop_anywhere(picture, rng)
-    return (effects.compress(picture, int(rng.integers(70, 96))), "twice") if rng.random() < 0.05 else (picture, codec)
+    return (compress(picture, int(rng.integers(70, 96))), "twice") if rng.random() < 0.05 else (picture, codec)

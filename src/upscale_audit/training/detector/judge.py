@@ -1,6 +1,6 @@
 """The network that weighs the candidates, and its training."""
 
-import warnings
+import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -10,12 +10,16 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from upscale_audit.detection.training.examples import CANNOT_TELL, NATIVE
+from upscale_audit.training import loop
+from upscale_audit.training.detector.examples import CANNOT_TELL, NATIVE
 
 Examples: TypeAlias = dict[str, NDArray[Any]]
 
 WIDTH = 128
 BATCH = 128
+PEAK_RATE, WEIGHT_DECAY = 3e-3, 0.3
+CANDIDATE_NOISE, OVERALL_NOISE = 0.2, 0.5  # in standard deviations
+LEAST_SPREAD = 0.05  # so that a feature that hardly varies is not blown up
 
 
 def _layers(inputs: int, outputs: int) -> nn.Sequential:
@@ -29,7 +33,7 @@ class Standardise(nn.Module):
         super().__init__()
         self.noise = noise
         flat = torch.from_numpy(values[:: len(values) // 4000 + 1].astype(np.float32)).flatten(0, -2)
-        self.mean, self.spread = nn.Buffer(flat.mean(0)), nn.Buffer(flat.std(0) + 0.05)
+        self.mean, self.spread = nn.Buffer(flat.mean(0)), nn.Buffer(flat.std(0) + LEAST_SPREAD)
 
     def forward(self, values: Tensor) -> Tensor:
         scaled = (values - self.mean) / self.spread
@@ -45,8 +49,8 @@ class Judge(nn.Module):
     def __init__(self, examples: Examples) -> None:
         super().__init__()
         candidates, overall = examples["candidates"], examples["overall"]
-        self.candidate = nn.Sequential(Standardise(candidates, 0.2), nn.Linear(candidates.shape[-1], WIDTH))
-        self.overall = nn.Sequential(Standardise(overall, 0.5), _layers(overall.shape[-1], WIDTH))
+        self.candidate = nn.Sequential(Standardise(candidates, CANDIDATE_NOISE), nn.Linear(candidates.shape[-1], WIDTH))
+        self.overall = nn.Sequential(Standardise(overall, OVERALL_NOISE), _layers(overall.shape[-1], WIDTH))
         self.alone = nn.Sequential(nn.ReLU(), nn.Linear(WIDTH, WIDTH // 2), nn.ReLU())
         self.with_other_axis = nn.Sequential(nn.Linear(WIDTH, WIDTH), nn.ReLU())
         self.context = _layers(3 * WIDTH, WIDTH // 2 + 2)
@@ -67,9 +71,9 @@ class Judge(nn.Module):
 def right_answers(examples: Examples) -> NDArray[np.bool_]:
     """Which outputs are right. Where the true rate is not among the candidates, "cannot tell" is."""
     truth = examples["truth"][..., None]
-    named = np.abs(examples["rates"] - truth) <= np.clip(
-        1.5 / examples["length"][..., None], 0.004 * truth, 0.02 * truth
-    )
+    # A source that is 1.5 pixels off is near enough, but always 0.4% and never more than 2%.
+    tolerance = np.clip(1.5 / examples["length"][..., None], 0.004 * truth, 0.02 * truth)
+    named = np.abs(examples["rates"] - truth) <= tolerance
     named &= (truth != NATIVE) & (truth != CANNOT_TELL)
     return np.concatenate([named, truth == NATIVE, (truth != NATIVE) & ~named.any(-1, keepdims=True)], -1)
 
@@ -86,28 +90,25 @@ def fit(training: Examples, validation: Examples, epochs: int, advance: Callable
     """The network, with a temperature fitted on the validation examples."""
     torch.manual_seed(0)
     model, (candidates, overall, right) = Judge(training), _tensors(training)
-    optimiser = torch.optim.AdamW(model.parameters(), weight_decay=0.3)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 3e-3, epochs * -(-len(right) // BATCH), pct_start=0.1)
-    for _ in range(epochs):
-        for batch in torch.split(torch.randperm(len(right)), BATCH):
-            optimiser.zero_grad()
-            torch.autograd.backward(_loss(model(candidates[batch].float(), overall[batch].float()), right[batch]))
-            optimiser.step()
-            schedule.step()
-        advance(1)
-    model.eval()
-    candidates, overall, right = _tensors(validation)
-    with torch.no_grad():
-        logits = model(candidates.float(), overall.float())
-        _, temperature = min((float(_loss(logits / t, right)), t) for t in np.arange(0.5, 3, 0.02).tolist())
-        model.temperature.fill_(temperature)
+    optimiser = torch.optim.AdamW(model.parameters(), weight_decay=WEIGHT_DECAY)
+    schedule = loop.one_cycle(optimiser, PEAK_RATE, epochs * math.ceil(len(right) / BATCH))
+
+    def loss(batch: Tensor) -> Tensor:
+        return _loss(model(candidates[batch].float(), overall[batch].float()), right[batch])
+
+    shuffled = (torch.split(torch.randperm(len(right)), BATCH) for _ in range(epochs))
+    loop.descend(optimiser, loss, shuffled, advance, each_step=schedule)
+    _calibrate(model.eval(), validation)
     return model
 
 
+def _calibrate(model: Judge, validation: Examples) -> None:
+    candidates, overall, right = _tensors(validation)
+    logits = model(candidates.float(), overall.float()).detach()
+    (log_temperature,) = loop.minimise(lambda log: _loss(logits / log.exp(), right), [0.0])
+    model.temperature.fill_(log_temperature.exp())
+
+
 def export(model: Judge, examples: Examples, path: Path) -> None:
-    inputs = tuple(tensor[:1].float() for tensor in _tensors(examples)[:2])
-    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-        names = ["candidates", "overall"]
-        torch.onnx.export(
-            model, inputs, path, input_names=names, output_names=["logits"], opset_version=17, dynamo=False
-        )
+    candidates, overall, _ = _tensors(examples)
+    loop.export(model, path, candidates=candidates[:1].float(), overall=overall[:1].float())

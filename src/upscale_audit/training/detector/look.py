@@ -9,18 +9,18 @@ import torch
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from upscale_audit.card import network
-from upscale_audit.card.patches import crops
 from upscale_audit.console import progress
-from upscale_audit.detection.detector import LOOK_PATCHES
-from upscale_audit.detection.features import fine_detail
-from upscale_audit.detection.training import effects, examples
-from upscale_audit.detection.training.examples import Stock
+from upscale_audit.detection.look import LOOK_PATCHES, fine_detail
 from upscale_audit.files import replacing
+from upscale_audit.images.patches import crops
 from upscale_audit.images.read import Pixels
 from upscale_audit.parallel import stream
+from upscale_audit.training import loop, network
+from upscale_audit.training.detector import effects, examples
+from upscale_audit.training.detector.examples import Stock
 
 PATCHES_PER_PICTURE, BATCH, EPOCHS = 8, 64, 8
+PEAK_RATE = 4e-3
 LEARNED_SHARE = 0.45  # of the training pictures
 EXPECTED_SHARE = 0.1  # of the pictures that show no periodic trace, for the calibration
 
@@ -71,15 +71,13 @@ def _fit(pictures: list[tuple[Pixels, bool]], advance: Callable[[float], None]) 
     model, rng, steps = network.network(classes=1), np.random.default_rng(0), len(labels) // BATCH
     model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     optimiser = torch.optim.Adam(model.parameters())
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 4e-3, EPOCHS * steps, pct_start=0.1)
-    for _ in range(EPOCHS):
-        for batch in rng.permutation(len(labels))[: steps * BATCH].reshape(steps, BATCH):
-            logits = model(torch.from_numpy(fine_detail(patches[batch])))[:, 0]
-            optimiser.zero_grad()
-            torch.autograd.backward(_loss(logits, labels[batch]))
-            optimiser.step()
-            schedule.step()
-        advance(1)
+    schedule = loop.one_cycle(optimiser, PEAK_RATE, EPOCHS * steps)
+
+    def loss(batch: NDArray[np.intp]) -> torch.Tensor:
+        return _loss(model(torch.from_numpy(fine_detail(patches[batch])))[:, 0], labels[batch])
+
+    epochs = (loop.batches(len(labels), BATCH, rng) for _ in range(EPOCHS))
+    loop.descend(optimiser, loss, epochs, advance, each_step=schedule)
     return model.eval()
 
 
@@ -87,13 +85,11 @@ def _loss(logits: torch.Tensor, labels: NDArray[np.float32]) -> torch.Tensor:
     return torch.nn.functional.binary_cross_entropy_with_logits(logits, torch.from_numpy(labels))
 
 
-@torch.no_grad()
 def _calibrate(model: torch.nn.Sequential, pictures: list[tuple[Pixels, bool]]) -> None:
     """Scales the last layer, so that the mean logit over a picture's patches is its log odds."""
-    means = torch.stack([model(torch.from_numpy(fine_detail(patches))).mean() for patches, _ in pictures])
+    means = torch.stack([model(torch.from_numpy(fine_detail(patches))).mean().detach() for patches, _ in pictures])
     labels = np.array([label for _, label in pictures], np.float32)
-    grid = [(gain, shift) for gain in np.arange(0.5, 4, 0.1).tolist() for shift in np.arange(-6, 3, 0.1).tolist()]
-    gain, shift = min(grid, key=lambda both: float(_loss(both[0] * means + both[1], labels)))
+    gain, shift = loop.minimise(lambda line: _loss(line[0] * means + line[1], labels), [1.0, 0.0])
     weight, bias = model[-1].parameters()
-    weight.mul_(gain)
-    bias.mul_(gain).add_(shift)
+    weight.data.mul_(gain)
+    bias.data.mul_(gain).add_(shift)

@@ -6,13 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from upscale_audit.card.split import Photo, load_photo, split, write_split
 from upscale_audit.console import progress, warn
 from upscale_audit.detection.detector import JUDGE, LOOK
-from upscale_audit.detection.training.examples import Stock, clip_examples, examples
-from upscale_audit.detection.training.learned import check_upscalers, learned_pictures
-from upscale_audit.detection.training.look import train_look
-from upscale_audit.detection.training.network import Examples, export, fit
 from upscale_audit.errors import InputError
 from upscale_audit.files import fingerprint, replacing, sha256
 from upscale_audit.images.folders import find_inputs, listing
@@ -20,6 +15,11 @@ from upscale_audit.output.folders import check_own_folder, keep_settings
 from upscale_audit.output.kinds import Kind, json_object
 from upscale_audit.output.write import write_text
 from upscale_audit.parallel import stream
+from upscale_audit.training.detector.examples import Stock, clip_examples, examples
+from upscale_audit.training.detector.judge import Examples, export, fit
+from upscale_audit.training.detector.learned import check_upscalers, learned_pictures
+from upscale_audit.training.detector.look import train_look
+from upscale_audit.training.split import Photo, load_photo, split, write_split
 from upscale_audit.upscalers.pipeline import Upscaler
 
 PICTURES_PER_SHARD = 50

@@ -1,0 +1,77 @@
+"""What every network's training shares: the loop, the calibration and the export."""
+
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from torch.optim.lr_scheduler import LRScheduler
+
+Batch = TypeVar("Batch")
+
+WARM_UP = 0.1  # the share of a one-cycle schedule in which the rate rises
+
+
+def batches(count: int, size: int, rng: np.random.Generator) -> Iterator[NDArray[np.intp]]:
+    """The numbers below `count`, shuffled. A last, short batch is dropped."""
+    return iter(rng.permutation(count)[: count // size * size].reshape(-1, size))
+
+
+def one_cycle(optimiser: torch.optim.Optimizer, peak_rate: float, steps: int) -> LRScheduler:
+    return torch.optim.lr_scheduler.OneCycleLR(optimiser, peak_rate, steps, pct_start=WARM_UP)
+
+
+def descend(
+    optimiser: torch.optim.Optimizer,
+    loss: Callable[[Batch], Tensor],
+    epochs: Iterable[Iterable[Batch]],
+    advance: Callable[[float], None],
+    *,
+    each_step: LRScheduler | None = None,
+    each_epoch: LRScheduler | None = None,
+) -> None:
+    for epoch in epochs:
+        for batch in epoch:
+            optimiser.zero_grad()
+            torch.autograd.backward(loss(batch))
+            optimiser.step()
+            if each_step:
+                each_step.step()
+        if each_epoch:
+            each_epoch.step()
+        advance(1)
+
+
+def minimise(loss: Callable[[Tensor], Tensor], start: list[float]) -> Tensor:
+    """The few numbers that give the least loss."""
+    numbers = torch.tensor(start, requires_grad=True)
+    optimiser = torch.optim.LBFGS([numbers], max_iter=100, line_search_fn="strong_wolfe")
+
+    def evaluate() -> Tensor:
+        optimiser.zero_grad()
+        value = loss(numbers)
+        torch.autograd.backward(value)
+        return value
+
+    optimiser.step(evaluate)  # type: ignore[no-untyped-call]
+    return numbers.detach()
+
+
+def export(model: nn.Module, path: Path, **inputs: Tensor) -> None:
+    """As ONNX, for batches of any size. `inputs` are examples of the model's arguments, in order."""
+    # The tracing exporter needs no further package and, unlike the newer one, writes no source paths into the file.
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        torch.onnx.export(
+            model.eval(),
+            tuple(inputs.values()),
+            path,
+            input_names=list(inputs),
+            output_names=["logits"],
+            dynamic_axes={name: {0: "batch"} for name in (*inputs, "logits")},
+            opset_version=17,
+            dynamo=False,
+        )
