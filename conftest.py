@@ -1,1 +1,1 @@
-pytest_plugins = ["upscale_audit.claims.plugin", "upscale_audit.evidence.plugin"]
+pytest_plugins = ["upscale_audit.claims.plugin", "tests.support.plugin"]

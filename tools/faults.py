@@ -11,7 +11,7 @@ from pathlib import Path
 import onnx
 from onnx import numpy_helper
 
-from upscale_audit.files import sha256
+from upscale_audit.base.files import sha256
 from upscale_audit.resources import resource
 
 # Comparisons move by the least that they can: a boundary changes sides.
@@ -72,7 +72,7 @@ def figure_faults(audit):
 
 
 def premise_faults():
-    file = "src/upscale_audit/evidence/symbolic.py"
+    file = "tests/support/theorems/symbolic.py"
     text = resource(file).read_text()
     for statement in ast.parse(text).body:
         if isinstance(statement, ast.Assign) and isinstance(statement.value, ast.List):
@@ -121,4 +121,4 @@ def all_faults(audit):
         yield Fault("ONNX weight", tensor.name, partial(perturb_weight, number), ("card.onnx-parity",))
     yield Fault("split", "a training image in the test split", leak_image, ("card.split-by-image",))
     scored = ("tests/unit/test_card.py::test_a_trained_image_is_never_scored",)
-    yield from text_faults("split", "src/upscale_audit/evidence/photos.py", {"if scored": "if False"}, tests=scored)
+    yield from text_faults("split", "tests/support/model_card/photos.py", {"if scored": "if False"}, tests=scored)

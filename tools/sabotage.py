@@ -14,7 +14,7 @@ from collections import Counter
 from pathlib import Path
 
 from tools.faults import all_faults
-from upscale_audit.parallel import stream
+from upscale_audit.base.parallel import stream
 from upscale_audit.resources import resource
 
 PARTS = ("src", "sql", "fixtures", "tests", "conftest.py", "pytest.ini")

@@ -3,15 +3,15 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from upscale_audit.errors import InputError
+from upscale_audit.base.errors import InputError
 
 if TYPE_CHECKING:
     from upscale_audit.blocks.build import build
     from upscale_audit.blocks.terms import block_terms
     from upscale_audit.detection.detector import detect
-    from upscale_audit.masking.calibration import calibrate
-    from upscale_audit.masking.classifier import mask
-    from upscale_audit.reports.summary import report
+    from upscale_audit.blocks.masking.calibration import calibrate
+    from upscale_audit.blocks.masking.classifier import mask
+    from upscale_audit.blocks.reporting.summary import report
 
 __all__ = ["InputError", "block_terms", "build", "calibrate", "detect", "mask", "report"]
 

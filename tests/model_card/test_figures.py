@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import pytest
 
-from upscale_audit.evidence.printed import class_counts
+from tests.support.reports.printed import class_counts
 
 claim = pytest.mark.claim
 CLASSES = ("x2", "x3", "x4")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from upscale_audit.card.model import count_parameters
+from tests.support.model_card.model import count_parameters
 
 claim = pytest.mark.claim
 

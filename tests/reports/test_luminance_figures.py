@@ -5,7 +5,7 @@ from fractions import Fraction
 
 import pytest
 
-from upscale_audit.evidence.rounding import distinct_means
+from tests.support.reports.rounding import distinct_means
 from upscale_audit.images.read import read_grey
 from upscale_audit.resources import resource
 

@@ -5,10 +5,10 @@ from itertools import pairwise
 
 import pytest
 
-from upscale_audit.evidence.marks import each_model
-from upscale_audit.evidence.printed import RATES, find_matrix, implied_masking_share, query_matrix, table_2
-from upscale_audit.masking.scores import LABELS
-from upscale_audit.models import MODELS, TITLES
+from tests.support.reports.marks import each_model
+from tests.support.reports.printed import RATES, find_matrix, implied_masking_share, query_matrix, table_2
+from upscale_audit.blocks.masking.scores import LABELS
+from upscale_audit.images.models import MODELS, TITLES
 
 claim = pytest.mark.claim
 

@@ -3,11 +3,11 @@
 import pytest
 
 from upscale_audit.blocks.formulas import C2
-from upscale_audit.evidence.marks import each_model
-from upscale_audit.evidence.originals import NAMED_IMAGE
-from upscale_audit.evidence.printed import RATES, table_2
-from upscale_audit.masking.scores import Confusion
-from upscale_audit.models import MODELS, TITLES
+from tests.support.reports.marks import each_model
+from tests.support.reports.originals import NAMED_IMAGE
+from tests.support.reports.printed import RATES, table_2
+from upscale_audit.blocks.masking.scores import Confusion
+from upscale_audit.images.models import MODELS, TITLES
 
 claim = pytest.mark.claim
 

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from upscale_audit.blocks.formulas import comoment
 from upscale_audit.claims.proofs import for_every, named, prove
-from upscale_audit.evidence import symbolic as real
-from upscale_audit.evidence.strategies import STRIPES, Pair, blocks, pairs
+from tests.support.theorems import symbolic as real
+from tests.support.theorems.strategies import STRIPES, Pair, blocks, pairs
 
 claim = pytest.mark.claim
 

@@ -4,8 +4,8 @@ import pytest
 import z3
 
 from upscale_audit.claims.proofs import for_every, named, prove, prove_iff, solve, witness
-from upscale_audit.evidence import symbolic as real
-from upscale_audit.evidence.strategies import pairs
+from tests.support.theorems import symbolic as real
+from tests.support.theorems.strategies import pairs
 
 claim = pytest.mark.claim
 

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from upscale_audit import mask
 from upscale_audit.blocks import formulas
 from upscale_audit.claims.proofs import for_every, named, prove, prove_iff, witness
-from upscale_audit.evidence.strategies import Pair, blocks, pairs
-from upscale_audit.masking.classifier import at_risk
+from tests.support.theorems.strategies import Pair, blocks, pairs
+from upscale_audit.blocks.masking.classifier import at_risk
 
 claim = pytest.mark.claim
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from upscale_audit.blocks.notes import Note
 from upscale_audit.blocks.sums import AREA, Sums, block_sums
-from upscale_audit.errors import InputError
+from upscale_audit.base.errors import InputError
 from upscale_audit.images.likeness import mismatch_of_sums
 from upscale_audit.images.partners import common_part, load, objection
 

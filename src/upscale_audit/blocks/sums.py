@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from upscale_audit.errors import InputError
+from upscale_audit.base.errors import InputError
 from upscale_audit.images.read import Grey
 
 Sums: TypeAlias = NDArray[np.int64]

@@ -6,12 +6,12 @@ from contextlib import AbstractContextManager, contextmanager
 from fractions import Fraction
 from typing import Any, TypeVar
 
-from upscale_audit.claims.figures import Figure, Margin
-from upscale_audit.claims.ledger import Ledger
-from upscale_audit.claims.margins import Decision, above_zero, against_range, too_few
-from upscale_audit.claims.results import CheckResult, Finding, Match, Measurement, Refutation, Role, Table
+from upscale_audit.claims.rules.figures import Figure, Margin
+from upscale_audit.claims.rules.ledger import Ledger
+from upscale_audit.claims.rules.margins import Decision, above_zero, against_range, too_few
+from upscale_audit.claims.rules.results import CheckResult, Finding, Match, Measurement, Refutation, Role, Table
 from upscale_audit.claims.sampling import Estimate
-from upscale_audit.claims.settings import SETTINGS
+from upscale_audit.claims.rules.settings import SETTINGS
 
 Reading = TypeVar("Reading")
 

@@ -5,16 +5,16 @@ from pathlib import Path
 
 import pytest
 
-from upscale_audit.claims.audit import versions
+from upscale_audit.claims.rules.audit import versions
 from upscale_audit.claims.check import Check
-from upscale_audit.claims.collecting import Collector
-from upscale_audit.claims.ledger import Ledger, load_ledger
-from upscale_audit.claims.markers import USAGE
-from upscale_audit.claims.recording import Recorder
-from upscale_audit.claims.running import CHECK, Runner, exit_on_bad_input
-from upscale_audit.claims.settings import SETTINGS, Settings
-from upscale_audit.claims.startup import import_hypothesis_plainly
-from upscale_audit.errors import InputError
+from upscale_audit.claims.hooks.collecting import Collector
+from upscale_audit.claims.rules.ledger import Ledger, load_ledger
+from upscale_audit.claims.hooks.markers import USAGE
+from upscale_audit.claims.hooks.recording import Recorder
+from upscale_audit.claims.hooks.running import CHECK, Runner, exit_on_bad_input
+from upscale_audit.claims.rules.settings import SETTINGS, Settings
+from upscale_audit.claims.hooks.startup import import_hypothesis_plainly
+from upscale_audit.base.errors import InputError
 
 LEDGER = pytest.StashKey[Ledger]()
 

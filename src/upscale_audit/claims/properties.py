@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, given, seed, settings
 from hypothesis.strategies import SearchStrategy
 
 from upscale_audit.claims.check import Check
-from upscale_audit.claims.settings import SETTINGS
+from upscale_audit.claims.rules.settings import SETTINGS
 
 Example = TypeVar("Example")
 

@@ -7,8 +7,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from upscale_audit.claims.intervals import ROUNDING, Statistic, resample
-from upscale_audit.claims.settings import SETTINGS
+from upscale_audit.claims.rules.intervals import ROUNDING, Statistic, resample
+from upscale_audit.claims.rules.settings import SETTINGS
 
 Level = Literal[90, 95]
 

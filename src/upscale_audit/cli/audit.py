@@ -43,8 +43,8 @@ def verify(
     if baseline_update:
         options.append("--baseline-update")
     if junitxml:
-        from upscale_audit.output.kinds import JUNIT
-        from upscale_audit.output.write import check_output
+        from upscale_audit.base.output.kinds import JUNIT
+        from upscale_audit.base.output.write import check_output
 
         check_output(junitxml, JUNIT)  # The plugin would also replace a file of the user's own pytest.
     raise typer.Exit(_run_suite([*options, "--claims-detail"] if verbose else options))
@@ -65,7 +65,7 @@ def _run_suite(options: list[str]) -> int:
 
 def claims(claim: Annotated[str | None, Argument(metavar="[ID]", help="Explain this claim.")] = None) -> None:
     """List the claims, or explain one. Verdicts come only from `verify`."""
-    from upscale_audit.claims.ledger import load_ledger
+    from upscale_audit.claims.rules.ledger import load_ledger
 
     ledger = load_ledger(resource("fixtures/claims"))
     chosen = [ledger.claims[name] for name in ledger.select([claim] if claim else [])]

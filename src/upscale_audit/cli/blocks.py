@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from upscale_audit.cli.common import Json, MaxValuePair, finish, say, say_json, say_table
-from upscale_audit.console import warn
+from upscale_audit.base.console import warn
 
 DatabaseFile = Annotated[Path, Argument(metavar="FILE.duckdb")]
 UseTta = Annotated[bool, Option("--tta", help="Read the TTA columns.")]
@@ -72,10 +72,10 @@ def report(
 ) -> None:
     """Run both reports' queries on a block database."""
     from upscale_audit.blocks.database import open_database
-    from upscale_audit.masking.threshold import caveat, resolve_sigma_stat
-    from upscale_audit.output.kinds import REPORT_PAGE
-    from upscale_audit.output.write import check_output, write_text
-    from upscale_audit.reports.summary import flatten, pair_remarks, sections, show
+    from upscale_audit.blocks.masking.threshold import caveat, resolve_sigma_stat
+    from upscale_audit.base.output.kinds import REPORT_PAGE
+    from upscale_audit.base.output.write import check_output, write_text
+    from upscale_audit.blocks.reporting.summary import flatten, pair_remarks, sections, show
 
     threshold = resolve_sigma_stat(sigma_stat)
     if html:
@@ -91,7 +91,7 @@ def report(
                 "These are the TTA columns." if tta else "The file also has TTA columns: add --tta for them."
             )
         if html:
-            from upscale_audit.reports.page import render_page
+            from upscale_audit.blocks.reporting.page import render_page
 
             write_text(html, REPORT_PAGE, render_page(opened, found, threshold, remarks))
     for remark in remarks:
@@ -106,8 +106,8 @@ def report(
 
 def calibrate(database: DatabaseFile, as_json: Json = False, tta: UseTta = False, partial: Partial = False) -> None:
     """Choose σ_stat on half of a database's images, and score it on the other half."""
-    from upscale_audit.masking.calibration import RULE, calibrate
-    from upscale_audit.reports.summary import pair_remarks, show
+    from upscale_audit.blocks.masking.calibration import RULE, calibrate
+    from upscale_audit.blocks.reporting.summary import pair_remarks, show
 
     found = calibrate(database, tta=tta, partial=partial)
     chosen, held_out = found.calibration.scores(), found.held_out.scores()

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from upscale_audit.console import plain, warn
+from upscale_audit.base.console import plain, warn
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON for scripts.")]
 MaxValue = Annotated[

@@ -8,10 +8,10 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from upscale_audit.cli.common import Data, Json, MaxValue, finish, say, say_json, say_table
-from upscale_audit.console import progress
-from upscale_audit.errors import InputError
-from upscale_audit.extras import require_extra
-from upscale_audit.files import data_folder
+from upscale_audit.base.console import progress
+from upscale_audit.base.errors import InputError
+from upscale_audit.base.extras import require_extra
+from upscale_audit.base.files import data_folder
 
 KEYS = ("path", "verdict", "factor", "factor_x", "factor_y", "source_size", "confidence")
 
@@ -33,7 +33,7 @@ def detect(
     from upscale_audit.images.formats import IMAGE_SUFFIXES, header_pixels
     from upscale_audit.images.white import check_max_value
     from upscale_audit.images.write import picture_paths
-    from upscale_audit.parallel import stream
+    from upscale_audit.base.parallel import stream
 
     cv2.setNumThreads(1)  # The files already share the cores.
     check_max_value(max_value)

@@ -7,8 +7,8 @@ from typer import Argument, Option
 
 from upscale_audit.cli.blocks import SigmaStat
 from upscale_audit.cli.common import Json, MaxValue, finish, say_json, say_table
-from upscale_audit.console import progress, warn
-from upscale_audit.errors import InputError
+from upscale_audit.base.console import progress, warn
+from upscale_audit.base.errors import InputError
 
 
 def mask(
@@ -24,8 +24,8 @@ def mask(
     from upscale_audit.images.formats import header_pixels
     from upscale_audit.images.white import check_max_value
     from upscale_audit.images.write import picture_paths, save_picture
-    from upscale_audit.masking.threshold import caveat, resolve_sigma_stat
-    from upscale_audit.parallel import stream
+    from upscale_audit.blocks.masking.threshold import caveat, resolve_sigma_stat
+    from upscale_audit.base.parallel import stream
 
     threshold = resolve_sigma_stat(sigma_stat)
     check_max_value(max_value)

@@ -10,10 +10,10 @@ from typer import Option
 from upscale_audit.cli.audit import verify
 from upscale_audit.cli.common import Data, finish, say, say_table
 from upscale_audit.cli.models import announce
-from upscale_audit.console import warn
-from upscale_audit.extras import require_extra
-from upscale_audit.files import data_folder
-from upscale_audit.models import TITLES, WEIGHT_FILES
+from upscale_audit.base.console import warn
+from upscale_audit.base.extras import require_extra
+from upscale_audit.base.files import data_folder
+from upscale_audit.images.models import TITLES, WEIGHT_FILES
 
 if TYPE_CHECKING:
     from upscale_audit.upscalers.plan import Plan
@@ -38,7 +38,7 @@ def measure(
     dry_run: Annotated[bool, Option("--dry-run", help="State the size and the time, and stop.")] = False,
 ) -> None:
     """Download the sample data, reconstruct it, and verify. Run it again to carry on."""
-    from upscale_audit.downloads.catalogue import load_catalogue
+    from upscale_audit.upscalers.downloads.catalogue import load_catalogue
     from upscale_audit.upscalers.plan import make_plan
 
     folder = data_folder(data)
@@ -85,7 +85,7 @@ def _time(seconds: float) -> str:
 
 
 def _download(plan: "Plan", folder: Path) -> None:
-    from upscale_audit.downloads.fetch import fetch
+    from upscale_audit.upscalers.downloads.fetch import fetch
 
     problems = []
     for name, entry in plan.downloads.items():

@@ -7,13 +7,13 @@ import typer
 from typer import Argument, Option
 
 from upscale_audit.cli.common import Data, MaxValue, finish, say, say_table
-from upscale_audit.console import warn
-from upscale_audit.errors import InputError
-from upscale_audit.extras import require_extra
-from upscale_audit.files import data_folder
+from upscale_audit.base.console import warn
+from upscale_audit.base.errors import InputError
+from upscale_audit.base.extras import require_extra
+from upscale_audit.base.files import data_folder
 
 if TYPE_CHECKING:
-    from upscale_audit.downloads.catalogue import Entry
+    from upscale_audit.upscalers.downloads.catalogue import Entry
 
 ASK_ABOVE_BYTES = 10**9
 
@@ -61,8 +61,8 @@ def download(
     yes: Annotated[bool, Option("--yes", "-y", help="Do not ask before more than 1 GB.")] = False,
 ) -> None:
     """Fetch data sets and weights from their own homes into the data folder."""
-    from upscale_audit.downloads.catalogue import load_catalogue
-    from upscale_audit.downloads.fetch import fetch
+    from upscale_audit.upscalers.downloads.catalogue import load_catalogue
+    from upscale_audit.upscalers.downloads.fetch import fetch
 
     catalogue, folder = load_catalogue(), data_folder(data)
     if not names:

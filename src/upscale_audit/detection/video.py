@@ -7,7 +7,7 @@ import av
 import numpy as np
 from av.container import InputContainer
 
-from upscale_audit.errors import InputError
+from upscale_audit.base.errors import InputError
 from upscale_audit.images.decode import MAX_PIXELS
 from upscale_audit.images.read import Pixels
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from PIL import Image
 
-from upscale_audit.errors import InputError, is_out_of_memory
+from upscale_audit.base.errors import InputError, is_out_of_memory
 from upscale_audit.images.formats import JPEG, KINDS, kind_of
 from upscale_audit.images.samples import Samples, not_read
 

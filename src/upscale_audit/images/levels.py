@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from upscale_audit.errors import InputError, option
+from upscale_audit.base.errors import InputError, option
 from upscale_audit.images.samples import Samples
 
 DOUBTFUL_BITS = 14  # Sensors write 10, 12 or 14 bits into 16-bit files.

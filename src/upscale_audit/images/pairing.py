@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeAlias
 
-from upscale_audit.errors import InputError
+from upscale_audit.base.errors import InputError
 from upscale_audit.images.folders import Scan, image_id, listing, portable, scan, sort_out
 
 Names: TypeAlias = dict[str, list[Path]]  # a name in lower case -> the files that have it

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from upscale_audit.errors import InputError, check_path
+from upscale_audit.base.errors import InputError, check_path
 from upscale_audit.images.decode import decode, decode_image
 from upscale_audit.images.levels import levels
 from upscale_audit.images.samples import Samples

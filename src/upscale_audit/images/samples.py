@@ -6,7 +6,7 @@ from typing import Any
 from numpy.typing import NDArray
 from PIL import ExifTags, Image
 
-from upscale_audit.errors import InputError
+from upscale_audit.base.errors import InputError
 
 
 @dataclass(frozen=True)

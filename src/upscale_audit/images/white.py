@@ -4,7 +4,7 @@ import math
 from numbers import Real
 from typing import TypeAlias
 
-from upscale_audit.errors import InputError, option
+from upscale_audit.base.errors import InputError, option
 
 MaxValues: TypeAlias = float | tuple[float | None, float | None] | None
 

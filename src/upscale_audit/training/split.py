@@ -9,11 +9,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import TypeAlias
 
-from upscale_audit.errors import InputError
-from upscale_audit.files import sha256
+from upscale_audit.base.errors import InputError
+from upscale_audit.base.files import sha256
 from upscale_audit.images.read import Pixels, read_grey
-from upscale_audit.output.kinds import Kind, opens_with
-from upscale_audit.output.write import write_text
+from upscale_audit.base.output.kinds import Kind, opens_with
+from upscale_audit.base.output.write import write_text
 
 Marks: TypeAlias = dict[str, str | int | None]
 

@@ -10,10 +10,10 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from upscale_audit.errors import InputError
-from upscale_audit.extras import require_extra
-from upscale_audit.files import sha256
-from upscale_audit.parallel import cores
+from upscale_audit.base.errors import InputError
+from upscale_audit.base.extras import require_extra
+from upscale_audit.base.files import sha256
+from upscale_audit.base.parallel import cores
 from upscale_audit.upscalers.sizes import Size, Sizes, find_sizes, whole_scale
 
 Planes: TypeAlias = NDArray[np.float32]  # channels × rows × columns, on [0, 1]

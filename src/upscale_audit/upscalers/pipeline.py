@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from upscale_audit.errors import InputError
+from upscale_audit.base.errors import InputError
 from upscale_audit.images.read import Pixels
-from upscale_audit.models import WEIGHT_FILES
+from upscale_audit.images.models import WEIGHT_FILES
 from upscale_audit.upscalers.networks import Network, Planes, first_line, load_network
 from upscale_audit.upscalers.resize import resize_as_upscayl
 

@@ -11,13 +11,13 @@ from typing import Any, BinaryIO
 
 from PIL import Image, PngImagePlugin
 
-from upscale_audit.console import progress
-from upscale_audit.errors import InputError
-from upscale_audit.files import sha256
+from upscale_audit.base.console import progress
+from upscale_audit.base.errors import InputError
+from upscale_audit.base.files import sha256
 from upscale_audit.images.folders import find_files, find_inputs, image_id, listing
 from upscale_audit.images.read import read_grey
 from upscale_audit.images.write import save_png
-from upscale_audit.output.kinds import (
+from upscale_audit.base.output.kinds import (
     HEAD,
     PNG_SIGNATURE,
     RECONSTRUCTION,
@@ -26,7 +26,7 @@ from upscale_audit.output.kinds import (
     json_object,
     recorded_original,
 )
-from upscale_audit.output.write import check_folder, check_output, write_text
+from upscale_audit.base.output.write import check_folder, check_output, write_text
 from upscale_audit.upscalers.pipeline import Pipeline
 
 RECORD = "reconstruction.json"

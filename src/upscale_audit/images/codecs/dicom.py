@@ -11,7 +11,7 @@ from pydicom.pixels.decoders.base import Decoder, DecodeRunner, get_decoder
 from pydicom.pixels.processing import apply_color_lut
 from pydicom.pixels.utils import as_pixel_options
 
-from upscale_audit.errors import InputError
+from upscale_audit.base.errors import InputError
 from upscale_audit.images.samples import Samples, check_one_frame, not_read
 
 JPEG_FAMILY = (*uid.JPEGTransferSyntaxes, *uid.JPEGLSTransferSyntaxes, *uid.JPEG2000TransferSyntaxes)

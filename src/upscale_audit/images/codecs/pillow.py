@@ -8,7 +8,7 @@ from typing import BinaryIO
 import numpy as np
 from PIL import BmpImagePlugin, GifImagePlugin, Image, ImageFile, JpegImagePlugin, PpmImagePlugin
 
-from upscale_audit.errors import InputError
+from upscale_audit.base.errors import InputError
 from upscale_audit.images.samples import Samples, check_one_frame, orientation, upright
 
 # Called directly, as `Image.open` refuses 179 megapixels unless a setting of the whole program is changed.

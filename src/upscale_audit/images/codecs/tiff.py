@@ -9,7 +9,7 @@ import tifffile
 from PIL import Image, TiffImagePlugin, TiffTags
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, SAMPLEFORMAT
 
-from upscale_audit.errors import InputError
+from upscale_audit.base.errors import InputError
 from upscale_audit.images.codecs.pillow import from_image
 from upscale_audit.images.samples import Samples, check_one_frame, not_read, upright
 

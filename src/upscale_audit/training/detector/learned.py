@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from upscale_audit.console import progress
-from upscale_audit.errors import InputError
-from upscale_audit.files import replacing
+from upscale_audit.base.console import progress
+from upscale_audit.base.errors import InputError
+from upscale_audit.base.files import replacing
 from upscale_audit.images.read import Pixels, read_grey
 from upscale_audit.upscalers.pipeline import Pipeline, Upscaler
 

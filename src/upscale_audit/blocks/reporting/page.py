@@ -1,0 +1,55 @@
+"""`report --html`: one database on one page."""
+
+import base64
+import io
+
+import numpy as np
+from matplotlib.colors import LogNorm
+from matplotlib.figure import Figure
+
+from upscale_audit.blocks.database import Database
+from upscale_audit.blocks.queries import DOMAIN, Row, rows
+from upscale_audit.blocks.masking.calibration import STEPS, sigma_grids
+from upscale_audit.blocks.masking.scores import LABELS
+from upscale_audit.base.pages import render
+from upscale_audit.blocks.reporting.summary import show
+
+
+def render_page(database: Database, sections: dict[str, Row], sigma_stat: float, remarks: list[str]) -> str:
+    return render(
+        "report.html",
+        name=database.path.name,
+        remarks=remarks,
+        sections=sections,
+        flat={key: value for section in sections.values() for key, value in section.items()},
+        worst={
+            "The lowest SSIM": rows(database.connection, "ours/worst_blocks"),
+            "The lowest SSIM among ties in L": rows(database.connection, "luminance/worst_ties", top=5),
+        },
+        plot=_plot(database, sigma_stat),
+        settings=database.settings,
+        domain=DOMAIN,
+        labels=LABELS,
+        show=show,
+    )
+
+
+def _plot(database: Database, sigma_stat: float) -> str:
+    counts = sigma_grids(database.connection, []).sum(axis=0)
+    reach = 1.05 * max(np.argwhere(counts).max(initial=0) / STEPS, sigma_stat, DOMAIN)
+    figure = Figure(figsize=(5.6, 4.7), layout="constrained")
+    axes = figure.subplots()
+    edges = np.arange(-1, len(counts)) / STEPS
+    cells = axes.pcolormesh(edges, edges, np.ma.masked_equal(counts.T, 0), norm=LogNorm(1, max(10, counts.max())))
+    figure.colorbar(cells, label="blocks")
+    axes.plot([0, reach], [0, reach], color="0.6", linewidth=0.8, label="equal")
+    axes.axvline(sigma_stat, color="crimson", linewidth=1, label=f"σ_stat = {sigma_stat:g}")
+    axes.axhline(sigma_stat, color="crimson", linewidth=1)
+    axes.axvspan(DOMAIN, reach, color="0.5", alpha=0.12, linewidth=0, label="not scored")
+    axes.set(
+        xlim=(edges[0], reach), ylim=(edges[0], reach), xlabel="σ of the original", ylabel="σ of the reconstruction"
+    )
+    axes.legend(loc="upper left")
+    picture = io.BytesIO()
+    figure.savefig(picture, format="png", dpi=150)
+    return base64.b64encode(picture.getvalue()).decode()

@@ -1,1 +1,0 @@
-"""Our rebuild of the upscale-factor-nano card: its model and baselines."""

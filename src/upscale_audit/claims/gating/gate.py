@@ -1,0 +1,116 @@
+"""--fail-on and --baseline. A gate that could not look fails, and says why."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from upscale_audit.claims.gating.baseline import Baseline, baseline_text, lock, read_baseline
+from upscale_audit.claims.gating.differences import differences, updated
+from upscale_audit.claims.views.privacy import Privacy
+from upscale_audit.claims.rules.results import Audit, ClaimResult
+from upscale_audit.claims.rules.verdicts import EARNS, VERDICTS
+from upscale_audit.base.errors import InputError
+from upscale_audit.base.output.kinds import Kind, json_object
+from upscale_audit.base.output.write import write_text
+
+GATEABLE = (*VERDICTS, "unchecked")
+BASELINE = Kind("baseline", json_object("claims"))  # `read_baseline` has already checked the rest of it.
+
+
+@dataclass(frozen=True)
+class Gate:
+    fail_on: Sequence[str]
+    patterns: Sequence[str]  # those that select the claims
+    path: Path | None
+    baseline: Baseline | None  # None without a path, or before its first update
+    update: bool
+
+    @classmethod
+    def checked(cls, fail_on: Sequence[str], patterns: Sequence[str], path: Path | None, *, update: bool) -> Self:
+        if unknown := [word for word in fail_on if word not in GATEABLE]:
+            raise InputError(f"--fail-on {unknown[0]}: is not one of {', '.join(GATEABLE)}")
+        if path is None:
+            if update:
+                raise InputError("--baseline-update needs --baseline=FILE")
+            return cls(fail_on, patterns, None, None, update)
+        first = update and not (path.exists() and path.stat().st_size)
+        return cls(fail_on, patterns, path.absolute(), None if first else read_baseline(path), update)
+
+    @property
+    def asked(self) -> bool:
+        return bool(self.fail_on or self.path)
+
+    def apply(self, audit: Audit, privacy: Privacy) -> None:
+        """Adds to the audit its differences from the baseline, and a problem for each reason to fail."""
+        if not self.asked:
+            return
+        if reason := _why_blind(audit):
+            audit.problems.append(f"The gate could not run: {reason}.")
+            return
+        locked = lock(privacy.model(audit))  # A baseline is shared, and may have come from --claims-json.
+        if self.baseline:
+            audit.differences = differences(self.baseline, locked, self.patterns)
+        if self.path and self.update:
+            self._record(audit, locked, self.path)
+        elif audit.differences:
+            audit.problems += _baseline_failures(audit)
+        for claim in audit.claims:
+            audit.problems += self._failures(claim)
+
+    def _record(self, audit: Audit, locked: Baseline, path: Path) -> None:
+        if audit.problems or any(claim.verdict == "error" for claim in audit.claims):
+            audit.problems.append("--baseline-update: nothing was written, since the run has errors.")
+            return
+        baseline = updated(self.baseline, locked, self.patterns)
+        if self.baseline and not self.baseline.format and len(baseline.claims) > len(audit.claims):
+            audit.problems.append("--baseline-update: the file came from --claims-json, so select all of its claims.")
+            return
+        try:
+            write_text(path, BASELINE, baseline_text(baseline))
+            audit.baseline_updated = True
+        except InputError as error:
+            audit.problems.append(f"--baseline-update: {error}")
+
+    def _failures(self, claim: ClaimResult) -> Iterator[str]:
+        if "unchecked" in self.fail_on and claim.unchecked:
+            yield f"--fail-on unchecked: {claim.id}: {', '.join(claim.unchecked)}"
+        if claim.verdict in self.fail_on:
+            yield f"--fail-on {claim.verdict}: {claim.id}"
+        elif reason := _blind_spot(claim, set(self.fail_on) & set(VERDICTS)):
+            yield f"--fail-on could not judge {claim.id}: {reason}"
+
+
+def _why_blind(audit: Audit) -> str | None:
+    if audit.partial:
+        return "this run left out some checks. Select claims by id instead"
+    if sys.flags.optimize:
+        return "Python's -O switches off the asserts that checks rely on"
+    if all(claim.verdict == "untested" for claim in audit.claims):
+        return f"every selected claim is untested. {audit.claims[0].why.rstrip('.')}"
+    return None
+
+
+def _baseline_failures(audit: Audit) -> Iterator[str]:
+    for change in audit.differences:
+        if change.fact == "verdict":
+            yield f"--baseline: {change.subject} was {change.old or 'absent'}, is {change.new or 'absent'}"
+    yield "--baseline: this run differs from it, as shown. If that is meant, record it with --baseline-update."
+
+
+def _blind_spot(claim: ClaimResult, gated: set[str]) -> str | None:
+    """Why a gated verdict might have gone unseen. Few users have the authors' files, so those are not required."""
+    if not gated:
+        return None
+    if claim.skipped_modules:
+        return f"{claim.skipped_modules[0]} was skipped whole, and may hold checks of it."
+    if claim.verdict == "untested":
+        return claim.why
+    for check in claim.checks:
+        could_give = {"error", *EARNS.get(check.evidence, {}).values()}
+        if check.stand_in or check.evidence == "original":
+            continue
+        if check.outcome == "skipped" and could_give & gated:
+            return check.reason
+    return None

@@ -1,0 +1,1 @@
+"""pytest's hooks, which run the checks and end the run with verdicts."""

@@ -1,0 +1,54 @@
+"""The verdicts at the end of pytest's output."""
+
+import shutil
+
+import pytest
+
+from upscale_audit.claims.views import text
+from upscale_audit.claims.rules.results import Audit, ClaimResult
+from upscale_audit.claims.rules.verdicts import STANDING, Verdict
+from upscale_audit.base.console import plain
+
+WIDEST = 140
+COLOURS = {"error": "red", "refuted": "red", "differs": "yellow", **dict.fromkeys(STANDING, "green")}
+DIFF_COLOURS = {"-": "red", "+": "green"}
+
+
+def show(audit: Audit, terminal: pytest.TerminalReporter, *, every_check: bool) -> None:
+    width = min(shutil.get_terminal_size((120, 24)).columns, WIDEST)
+    shown = [claim for claim in audit.claims if claim.was_looked_at]
+    for claim in shown:
+        if every_check or claim.verdict in text.EXPLAINED:
+            terminal.write_line("")
+            terminal.write_line(f"{claim.id}: {claim.verdict}", bold=True, **_colour(claim.verdict))
+            for line in text.explain(claim, width, every_check=every_check):
+                terminal.write_line(plain(line))
+    terminal.write_line("")
+    terminal.write_sep("=", "verdicts")
+    _table(shown, terminal, width)
+    for warning in text.warnings(audit):
+        terminal.write_line(plain(warning), yellow=True)
+    if audit.differences:
+        terminal.write_sep("=", "against the baseline")
+        for line in text.diff_lines(audit.differences):
+            terminal.write_line(plain(line), **{DIFF_COLOURS.get(line[0], "bold"): True})
+    if audit.baseline_updated:
+        terminal.write_line("The baseline is recorded.", bold=True)
+    for problem in audit.problems:
+        terminal.write_line(plain(f"FAILED {problem}"), red=True)
+
+
+def _table(claims: list[ClaimResult], terminal: pytest.TerminalReporter, width: int) -> None:
+    if not claims:
+        terminal.write_line("No claim was checked.", bold=True)
+        return
+    for claim, rest in text.verdict_rows(claims, width):
+        terminal.write(f"{claim.verdict:<14}", **_colour(claim.verdict))
+        terminal.write(plain(rest) + "\n")
+    for number, reason in enumerate(text.untested_reasons(claims), 1):
+        terminal.write_line(plain(f"[{number}] {reason}"))
+    terminal.write_line(text.tally(claims), bold=True)
+
+
+def _colour(verdict: Verdict) -> dict[str, bool]:
+    return {COLOURS[verdict]: True} if verdict in COLOURS else {}

@@ -1,0 +1,87 @@
+"""From a check's findings to its outcome: the weakest finding, the controls and the readings."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import product
+
+from upscale_audit.claims.rules.results import CheckResult, Finding
+from upscale_audit.claims.rules.verdicts import WEAKEST_FIRST, Outcome
+
+SAID = {"holds": "holds", "fails": "fails", "inconclusive": "is undecided"}
+
+
+@dataclass(frozen=True)
+class Judgement:
+    outcome: Outcome
+    reason: str = ""  # why it is inconclusive
+
+
+def judge(result: CheckResult) -> Judgement:
+    """It holds if the declared reading does, and fails only if every reading does."""
+    _require_findings(result)
+    cases = {" and ".join(case.values()): _judge_case(result.findings, case) for case in _cases(result)}
+    declared = next(iter(cases.values()))
+    outcomes = {case.outcome for case in cases.values()}
+    if declared.outcome == "holds" or len(outcomes) == 1:
+        return declared
+    name, *others = cases
+    contrary = next(other for other in others if cases[other].outcome != declared.outcome)
+    kinder = next((other for other in others if cases[other].outcome == "holds"), contrary)
+    reason = (
+        f"It depends on the reading, which only the authors can settle: it {SAID[declared.outcome]} under the declared "
+        f"“{name}”, and {SAID[cases[kinder].outcome]} under “{kinder}”."
+    )
+    return Judgement("inconclusive", f"{reason} {declared.reason}".strip())
+
+
+def weakest(findings: Iterable[Finding]) -> Outcome:
+    outcomes: list[Outcome] = [finding.outcome for finding in findings]
+    return min(outcomes, key=WEAKEST_FIRST.index)
+
+
+def _require_findings(result: CheckResult) -> None:
+    """So that a loop left early, or an empty control, cannot pass for a judgement."""
+    if not any(finding.counts for finding in result.findings):
+        raise AssertionError("the check recorded no finding, so it shows nothing")
+    for name in result.controls:
+        if not any(finding.control == name for finding in result.findings):
+            raise AssertionError(f"the control {name!r} recorded no finding")
+    for question, names in _open_questions(result).items():
+        for name in names:
+            if not any(finding.counts and finding.readings.get(question) == name for finding in result.findings):
+                raise AssertionError(f"the reading {name!r} recorded no finding")
+    if failed := [finding for finding in result.findings if finding.role == "repair" and finding.outcome != "holds"]:
+        raise AssertionError(f"the repair does not hold: {failed[0].text}")
+
+
+def _open_questions(result: CheckResult) -> dict[str, list[str]]:
+    asked = {question for finding in result.findings if finding.counts for question in finding.readings}
+    return {question: names for question, names in result.readings.items() if question in asked}
+
+
+def _cases(result: CheckResult) -> Iterator[dict[str, str]]:
+    """Each way to answer every question that the source leaves open. The declared answers come first."""
+    questions = _open_questions(result)
+    for answers in product(*questions.values()):
+        yield dict(zip(questions, answers, strict=True))
+
+
+def _judge_case(findings: list[Finding], case: dict[str, str]) -> Judgement:
+    findings = [
+        finding
+        for finding in findings
+        if all(case.get(question, answer) == answer for question, answer in finding.readings.items())
+    ]
+    own = [finding for finding in findings if finding.counts]
+    outcome = weakest(own)
+    if outcome == "fails":
+        return Judgement(outcome)
+    reasons = []
+    for control in dict.fromkeys(finding.control for finding in findings if finding.control):
+        if weakest(finding for finding in findings if finding.control == control) == "holds":
+            lead = "It passes, but so does" if outcome == "holds" else "The test is passed by"
+            reasons.append(f"{lead} its control, {control}, so no sample would decide")
+    reasons += [finding.text for finding in own if finding.outcome == "inconclusive"]
+    if not reasons:
+        return Judgement("holds")
+    return Judgement("inconclusive", " ".join(f"{reason.rstrip('.')}." for reason in dict.fromkeys(reasons)))

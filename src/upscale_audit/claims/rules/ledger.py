@@ -1,0 +1,128 @@
+"""Reads the ledger: one TOML file a publication."""
+
+import difflib
+import tomllib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from upscale_audit.claims.rules.figures import Figure, Margin
+from upscale_audit.claims.rules.schema import Choice, Claim, Publication
+from upscale_audit.base.errors import InputError
+
+
+def matches_any(name: str, patterns: Iterable[str]) -> bool:
+    return any(fnmatchcase(name, pattern) for pattern in patterns)
+
+
+@dataclass(frozen=True)
+class Ledger:
+    claims: dict[str, Claim]
+    publications: dict[str, Publication]  # by claim id
+    choices: list[Choice]
+
+    def select(self, patterns: Sequence[str]) -> list[str]:
+        """The ids that match any pattern, in the ledger's order; all of them if there is no pattern."""
+        for pattern in patterns:
+            if not any(fnmatchcase(name, pattern) for name in self.claims):
+                raise InputError(f"no claim matches {pattern!r}.{self.suggest(pattern)}")
+        return [name for name in self.claims if not patterns or matches_any(name, patterns)]
+
+    def suggest(self, name: str) -> str:
+        near = [known for known in self.claims if name and name.lower() in known.lower()][:4]
+        near = near or difflib.get_close_matches(name, self.claims, cutoff=0.5)
+        return f" Did you mean {' or '.join(near)}?" if near else ""
+
+    def figure(self, claim: str, name: str) -> Figure:
+        if name not in self.claims[claim].printed:
+            raise LookupError(f"the ledger has no printed figure {name!r} for {claim}")
+        return Figure.parse(self.claims[claim].printed[name])
+
+    def margin(self, claim: str, name: str) -> Margin | None:
+        text = self.claims[claim].margins.get(name)
+        return Margin.parse(text) if text else None
+
+    def choices_behind(self, claim: str) -> list[Choice]:
+        """A choice always affects the claims that it was fitted to."""
+        return [
+            choice
+            for choice in self.choices
+            if matches_any(claim, choice.affects + [fitted.partition("/")[0] for fitted in choice.fitted_to])
+        ]
+
+    def fitted_choices(self, claim: str, figures_read: Sequence[str]) -> list[str]:
+        """The choices behind a claim that were fitted to it, or to a figure (ID/NAME) that its check reads."""
+        targets = {claim, *figures_read, *(figure.partition("/")[0] for figure in figures_read)}
+        return [
+            choice.name
+            for choice in self.choices_behind(claim)
+            if any(matches_any(target, choice.fitted_to) for target in targets)
+        ]
+
+    def question(self, claim: str, answers: list[str]) -> tuple[str, list[str]]:
+        """The question that a check's readings answer, and those readings with the declared one first."""
+        for reading in self.publications[claim].reading:
+            known = [reading.declared, *reading.others]
+            if not set(known) & set(answers):
+                continue
+            if set(known) != set(answers):
+                raise AssertionError(f"the ledger's readings of “{reading.question}” are {known}, not {answers}")
+            return reading.question, known
+        return " or ".join(answers), answers
+
+
+def load_ledger(folder: Path) -> Ledger:
+    files = sorted(path for path in folder.glob("*.toml") if not path.name.startswith("."))
+    if not files:
+        raise InputError(f"{folder}: holds no ledger (*.toml)")
+    publications = {path: _read(path) for path in files}
+    ledger = Ledger({}, {}, [])
+    for path, publication in publications.items():
+        ledger.choices.extend(publication.choice)
+        for claim in publication.claim:
+            if claim.id in ledger.claims:
+                raise InputError(f"{path}: claim {claim.id}: id: is used twice")
+            ledger.claims[claim.id] = claim
+            ledger.publications[claim.id] = publication
+    for path, publication in publications.items():
+        _check_references(ledger, path, publication)
+    return ledger
+
+
+def _check_references(ledger: Ledger, path: Path, publication: Publication) -> None:
+    """A mistyped name would silently drop a premise, or give credit for a fit."""
+    claims = list(ledger.claims)
+    figures = [f"{claim.id}/{name}" for claim in ledger.claims.values() for name in claim.printed]
+    references = [("source.rests_on", publication.source.rests_on, claims)]
+    for choice in publication.choice:
+        references.append((f"choice {choice.name}: affects", choice.affects, claims))
+        references.append((f"choice {choice.name}: fitted_to", choice.fitted_to, claims + figures))
+    for place, patterns, known in references:
+        for pattern in patterns:
+            if not any(fnmatchcase(name, pattern) for name in known):
+                raise InputError(f"{path}: {place}: no claim matches {pattern!r}.{ledger.suggest(pattern)}")
+
+
+def _read(path: Path) -> Publication:
+    try:
+        raw = tomllib.loads(path.read_text("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: is not UTF-8; save it again in that encoding") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: is not valid TOML: {error}") from None
+    try:
+        return Publication.model_validate(raw)
+    except ValidationError as error:
+        lines = [[str(path), *_place(raw, e["loc"]), e["msg"].removeprefix("Value error, ")] for e in error.errors()]
+        raise InputError("\n".join(": ".join(filter(None, line)) for line in lines)) from None
+
+
+def _place(raw: dict[str, Any], location: tuple[int | str, ...]) -> list[str]:
+    match location:
+        case ("claim", int(index), *field) if isinstance(raw["claim"][index], dict):
+            return [f"claim {raw['claim'][index].get('id', f'number {index + 1}')}", ".".join(map(str, field))]
+    return [".".join(map(str, location))]

@@ -1,0 +1,231 @@
+"""What a run found. `Audit` is the document that --claims-json writes."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field, computed_field
+
+from upscale_audit.claims.rules.verdicts import STANDING, Evidence, Outcome, Verdict, check_verdict
+
+Role = Literal["claim", "control", "repair", "beside"]
+Status = Literal["does not survive", "in doubt", "open", "survives after repair", "survives"]
+
+
+class Measurement(BaseModel):
+    label: str
+    claimed: str | None  # None for a direction, which is judged against zero
+    value: float | None  # None where the sample leaves it undefined
+    low: float | None  # of the 95% interval
+    high: float | None
+    low_90: float | None
+    high_90: float | None
+    target: float | None = None  # the printed figure, where there is just one
+    accept_low: float | None  # None for an open end
+    accept_high: float | None
+    units: int
+    unit: str
+
+
+class Match(BaseModel):
+    """A value that was found in data, and held against a printed figure."""
+
+    label: str
+    value: float
+    digit: float  # half of the figure's last printed place
+
+
+class Proof(BaseModel):
+    """The terms that the solver was given."""
+
+    ranges_over: str
+    definitions: list[str] = []
+    premises: list[str]
+    goal: str
+    by_definition: bool = False
+
+
+class Query(BaseModel):
+    """One question to the solver, for --claims-smt."""
+
+    purpose: str  # a word for the file's name
+    asks: str
+    statement: str
+    script: str | None = None  # in SMT-LIB
+    problem: str = ""  # why there is no script
+
+
+class Finding(BaseModel):
+    outcome: Literal["holds", "fails", "inconclusive"]
+    text: str
+    role: Role = "claim"
+    control: str | None = None  # the trivial rival that it is about
+    readings: dict[str, str] = {}  # question -> the answer that it assumes
+    measurement: Measurement | None = None
+    match: Match | None = None
+    proof: Proof | None = None
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def counts(self) -> bool:
+        return self.role == "claim"
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def reading(self) -> str | None:
+        return " and ".join(self.readings.values()) or None
+
+
+class Refutation(BaseModel):
+    counterexample: str
+    assuming: str
+    repaired: str
+    conclusion: str
+    repair_carries: bool = False  # whether the publication's argument goes through with the repaired statement
+    grids: dict[str, list[list[int]]] = {}  # small squares of values on [0, 255] to draw
+
+
+class Table(BaseModel):
+    title: str
+    rows: list[list[str]]  # the first is the header
+
+
+class CheckResult(BaseModel):
+    test: str
+    claim: str
+    evidence: Evidence
+    outcome: Outcome = "not run"
+    reason: str = ""  # why it was skipped or is inconclusive, or what went wrong
+    stand_in: bool = False  # It measures something else in place of what the ledger says that we lack.
+    fitted: list[str] = []  # the free choices that were fitted to figures that it reads
+    controls: list[str] = []
+    readings: dict[str, list[str]] = {}  # question -> its answers, the declared one first
+    ranges_over: str = ""  # for a search or a witness; a solver's proofs say so themselves
+    findings: list[Finding] = []
+    notes: list[str] = []
+    tables: list[Table] = []
+    refutation: Refutation | None = None
+    inputs: dict[str, str] = {}  # name -> checksum
+    options: list[str] = []  # what a command needs to repeat it, such as --data=DIR
+    figures_read: list[str] = []  # "claim/name"
+    queries: list[Query] = Field(default=[], exclude=True)  # They have files of their own.
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def verdict(self) -> Verdict | None:
+        return check_verdict(self.evidence, self.outcome, fitted=bool(self.fitted), stand_in=self.stand_in)
+
+    def after(self, earlier: "CheckResult | None") -> "CheckResult":
+        """For a check that ran twice, as under a rerun plugin. It is not judged by its luckier run."""
+        if earlier is None or earlier.outcome == self.outcome:
+            return self
+        if "error" in (earlier.outcome, self.outcome):
+            return earlier if earlier.outcome == "error" else self
+        reason = f"It ran more than once, and gave {earlier.outcome!r} and then {self.outcome!r}."
+        return self.model_copy(update={"outcome": "error", "reason": reason})
+
+    @property
+    def by_definition(self) -> bool:
+        own = [finding for finding in self.findings if finding.counts]
+        return bool(own) and all(finding.proof and finding.proof.by_definition for finding in own)
+
+    @property
+    def lacks_control(self) -> bool:
+        return self.evidence == "independent" and bool(self.findings) and not self.controls
+
+
+class ClaimResult(BaseModel):
+    id: str
+    statement: str
+    qualifier: str | None  # ours, not the authors'
+    verdict: Verdict
+    partial: bool  # some of its checks were left out
+    source: str
+    section: str
+    printed: dict[str, str]
+    margins: dict[str, str]
+    unchecked: list[str]  # the printed figures that no check read in this run
+    skipped_modules: list[str]  # those that may hold more of its checks
+    lacking: str | None
+    choices: dict[str, str]  # name -> history, for each free choice that bears on it
+    command: str
+    checks: list[CheckResult]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def by_definition(self) -> bool:
+        return self.verdict == "proved" and all(check.by_definition for check in self.deciding)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def why(self) -> str:
+        """Why it does not simply stand, and what would settle it."""
+        if self.by_definition:
+            return "It only restates a definition or its own premises, so it supports no conclusion."
+        if self.verdict in STANDING:
+            return ""
+        if self.verdict == "untested":
+            return self._next_step()
+        check = self.deciding[0]
+        if self.verdict == "consistent":
+            if fitted := [name for check in self.deciding for name in check.fitted]:
+                return f"It matches, but a free choice was fitted to it: {fitted[0]}. {self._next_step()}".strip()
+            return f"Only the printed figures were compared. {self._next_step()}".strip()
+        if check.refutation:
+            return check.refutation.counterexample
+        failing = [finding.text for finding in check.findings if finding.counts and finding.outcome == "fails"]
+        return check.reason or f"{failing[0].rstrip('.')}."
+
+    @property
+    def was_looked_at(self) -> bool:
+        return not self.partial or any(check.outcome != "not run" for check in self.checks)
+
+    @property
+    def deciding(self) -> list[CheckResult]:
+        return [check for check in self.checks if check.verdict == self.verdict]
+
+    def _next_step(self) -> str:
+        if self.partial:
+            return "Partial run: some of its checks were left out."
+        skipped = [check for check in self.checks if check.outcome == "skipped" and check.verdict]
+        obtainable = [check for check in skipped if check.evidence != "original"]
+        if obtainable:
+            return obtainable[0].reason
+        if self.skipped_modules:
+            return f"{self.skipped_modules[0]} was skipped whole; `pytest -rs` says why."
+        if self.lacking:
+            return f"Needs {self.lacking}."
+        if skipped:
+            return skipped[0].reason
+        return "None of its tests can earn a verdict." if self.verdict == "untested" else ""
+
+
+class Conclusion(BaseModel):
+    """One publication."""
+
+    source: str
+    url: str | None
+    about: str | None
+    statement: str | None
+    status: Status
+    rests_on: list[str]
+    turns_on: list[str]  # those of `rests_on` that give it this status
+    readings: list[dict[str, Any]]
+    remarks: list[str]
+
+
+class Difference(BaseModel):
+    """One way in which a run departs from its baseline. None stands for absent."""
+
+    subject: str  # a claim's id, or a publication's title
+    fact: str
+    old: str | None
+    new: str | None
+
+
+class Audit(BaseModel):
+    claims: list[ClaimResult]
+    conclusions: list[Conclusion]
+    partial: bool
+    problems: list[str]  # faults of the suite and failed gates; any makes the run red
+    differences: list[Difference] = []
+    baseline_updated: bool = False
+    environment: dict[str, Any]

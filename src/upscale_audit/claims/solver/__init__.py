@@ -1,0 +1,1 @@
+"""Z3's terms: how they are printed, examined and exported."""

@@ -1,0 +1,99 @@
+"""Gathers the queries that a check puts to the solver, and writes them for --claims-smt."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from pathlib import Path
+
+from upscale_audit.claims.views.privacy import Privacy
+from upscale_audit.claims.rules.results import Audit, CheckResult, Query
+from upscale_audit.base.errors import InputError
+from upscale_audit.base.files import fingerprint
+from upscale_audit.base.output.kinds import Kind, starts_with
+from upscale_audit.base.output.names import shortened
+from upscale_audit.base.output.write import check_folder, write_text
+
+MARK = "; upscale-audit query"
+QUERY = Kind("query", starts_with(f"{MARK}\n; claim: "))
+LONGEST_ID = 200  # bytes of a file's name
+FILE_NAME = re.compile(r"(?P<claim>.+)\.[0-9a-f]{8}\.\d{2,}-[a-z-]+\.smt2")
+
+# Where `solve` puts its queries, since it takes no check. None while nobody wants them.
+ASKED: ContextVar[list[Query] | None] = ContextVar("claims queries", default=None)
+
+
+@contextmanager
+def gathering(queries: list[Query] | None) -> Iterator[None]:
+    token = ASKED.set(queries)
+    try:
+        yield
+    finally:
+        ASKED.reset(token)
+
+
+def check_query_folder(folder: Path) -> None:
+    """Refuse, before any check runs, a folder where a query could take the place of someone else's file."""
+    check_folder(folder)
+    try:
+        for path in _named_like_ours(folder):
+            _require_ours(path)
+    except OSError as error:
+        raise InputError(f"--claims-smt {folder}: {error.strerror}") from None
+
+
+def write_queries(folder: Path, audit: Audit, privacy: Privacy) -> list[str]:
+    """Returns what could not be written. A claim that ran whole loses the files of queries that it no longer asks."""
+    problems = []
+    written = set()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for check in (check for claim in audit.claims for check in claim.checks):
+            for number, query in enumerate(check.queries, 1):
+                path = folder / _file_name(check, number, query)
+                if query.script is None:
+                    problems.append(f"{path}: not written: {query.problem}")
+                    continue
+                _require_ours(path)
+                write_text(path, QUERY, _header(check, query, privacy) + query.script)
+                written.add(path)
+        whole = {_safe(claim.id) for claim in audit.claims if not claim.partial}
+        for path, claim_id in _named_like_ours(folder).items():
+            if claim_id in whole and path not in written:
+                _require_ours(path)
+                path.unlink()
+    except InputError as error:
+        problems.append(str(error))
+    except OSError as error:
+        problems.append(f"{error.filename or folder}: {error.strerror}")
+    return problems
+
+
+def _file_name(check: CheckResult, number: int, query: Query) -> str:
+    """The test's id can be long and hold any character, so a checksum stands for it."""
+    return f"{_safe(check.claim)}.{fingerprint(check.test)[:8]}.{number:02}-{query.purpose}.smt2"
+
+
+def _safe(claim_id: str) -> str:
+    name = re.sub(r"[^\w.-]", "_", claim_id)
+    short = shortened(name, LONGEST_ID)
+    return name if short == name else f"{short}-{fingerprint(claim_id)[:8]}"
+
+
+def _header(check: CheckResult, query: Query, privacy: Privacy) -> str:
+    about = {"test": check.test, "statement": query.statement, "asks": query.asks}
+    facts = {"claim": check.claim} | {label: privacy.text(text) for label, text in about.items()}
+    comments = [f"; {label}: {' '.join(text.split())}" for label, text in facts.items() if text]
+    return "\n".join([MARK, *comments, ""])
+
+
+def _named_like_ours(folder: Path) -> dict[Path, str]:
+    """Each such path, with the claim in its name."""
+    paths = sorted(folder.iterdir()) if folder.is_dir() else []
+    return {path: match["claim"] for path in paths if (match := FILE_NAME.fullmatch(path.name))}
+
+
+def _require_ours(path: Path) -> None:
+    """Ours have both our kind of name and our first line. A link never is."""
+    if path.is_symlink() or (path.exists() and not QUERY.describes(path)):
+        raise InputError(f"{path}: already holds something else; move it, or choose another folder")

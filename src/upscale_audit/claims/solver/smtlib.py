@@ -1,0 +1,133 @@
+"""A query as an SMT-LIB 2.6 script. Z3's own export names no logic, and keeps operators that only Z3 knows."""
+
+import re
+from collections.abc import Sequence
+
+import z3
+
+from upscale_audit.claims.solver.names import Names
+from upscale_audit.claims.solver.walk import Term, bound_variables, is_unknown, operator, whole_exponent
+from upscale_audit.base.errors import InputError
+
+OPERATORS = {
+    *("true", "false", "not", "and", "or", "xor", "=>", "=", "distinct", "ite"),
+    *("+", "-", "*", "/", "div", "mod", "abs", "<", "<=", ">", ">=", "to_real", "to_int", "is_int"),
+    *("concat", "extract", "repeat", "zero_extend", "sign_extend", "rotate_left", "rotate_right"),
+    *("bvnot", "bvand", "bvor", "bvxor", "bvneg", "bvadd", "bvsub", "bvmul", "bvshl", "bvlshr", "bvashr"),
+    *("bvudiv", "bvurem", "bvsdiv", "bvsrem", "bvsmod", "bvult", "bvule", "bvugt", "bvuge"),
+    *("bvslt", "bvsle", "bvsgt", "bvsge", "select", "store", "fp", "to_fp", "to_fp_unsigned"),
+}
+RESERVED = {"_", "as", "let", "par", "match", "forall", "exists", "assert", "echo", "exit", "pop", "push", "reset"}
+RESERVED |= {"RNE", "RNA", "RTP", "RTN", "RTZ", "NaN", "BINARY", "DECIMAL", "HEXADECIMAL", "NUMERAL", "STRING"}
+RESERVED |= {"exp", "sin", "cos", "tan", "sqrt"}  # Other solvers keep these for themselves.
+THEORIES = {
+    z3.Z3_BOOL_SORT: "",
+    z3.Z3_REAL_SORT: "reals",
+    z3.Z3_INT_SORT: "integers",
+    z3.Z3_BV_SORT: "words",
+    z3.Z3_FLOATING_POINT_SORT: "floats",
+    z3.Z3_ROUNDING_MODE_SORT: "floats",
+    z3.Z3_ARRAY_SORT: "arrays",
+}
+LOGICS = {
+    (): "QF_UF",
+    ("reals",): "QF_NRA",
+    ("integers",): "QF_NIA",
+    ("integers", "reals"): "QF_NIRA",
+    ("words",): "QF_BV",
+    ("floats",): "QF_FP",
+    ("quantifiers", "reals"): "NRA",
+    ("integers", "quantifiers"): "NIA",
+}
+
+
+def script(conditions: Sequence[Term], status: str) -> str:
+    """Raises InputError for a term that the standard cannot express."""
+    names = Names(conditions, _spell)
+    declarations: dict[str, str] = {}
+    definitions = []
+    texts: dict[int, str] = {}
+    for term, children in names.parts:
+        text = _write(term, [texts[child] for child in children], names)
+        if is_unknown(term):
+            name, arguments = names.of_unknown(term), " ".join(part.sort().sexpr() for part in term.children())
+            declarations[name] = f"(declare-fun {name} ({arguments}) {term.sort().sexpr()})"
+        if defined := names.defined.get(term.get_id()):
+            definitions.append(f"(define-fun {defined} () {term.sort().sexpr()} {text})")
+            text = defined
+        texts[term.get_id()] = text
+    lines = ["(set-info :smt-lib-version 2.6)", f"(set-logic {_logic(names)})", f"(set-info :status {status})"]
+    lines += [*declarations.values(), *definitions]
+    lines += [f"(assert {texts[condition.get_id()]})" for condition in conditions]
+    return "\n".join([*lines, "(check-sat)", "(exit)", ""])
+
+
+def _logic(names: Names) -> str:
+    theories = set()
+    for term, _ in names.parts:
+        if term.sort().kind() not in THEORIES:
+            raise InputError(f"values of {term.sort()} cannot be exported")
+        theories.add(THEORIES[term.sort().kind()])
+        if z3.is_quantifier(term):
+            theories.add("quantifiers")
+        elif is_unknown(term) and term.num_args():
+            theories.add("functions")
+    return LOGICS.get(tuple(sorted(theories - {""})), "ALL")
+
+
+def _write(term: Term, parts: list[str], names: Names) -> str:
+    if z3.is_quantifier(term):
+        return _quantifier(term, parts)
+    if is_unknown(term):
+        return _call(names.of_unknown(term), parts)
+    match operator(term), parts:
+        case z3.Z3_OP_AND, []:
+            return "true"
+        case z3.Z3_OP_OR, []:
+            return "false"
+        case z3.Z3_OP_AND | z3.Z3_OP_OR | z3.Z3_OP_ADD | z3.Z3_OP_MUL, [only]:
+            return only
+        case z3.Z3_OP_DISTINCT, [_]:
+            return "true"
+        case z3.Z3_OP_ITE, _:
+            return _call("ite", parts)
+        case z3.Z3_OP_POWER, [base, _]:
+            return _power(term, base)
+        case _, [] if not z3.is_algebraic_value(term):
+            return str(term.sexpr())
+        case _, [inner] if term.decl().name() == "abs" and z3.is_real(term):  # The standard's takes integers only.
+            return f"(let ((x {inner})) (ite (< x 0.0) (- x) x))"
+    name = term.decl().name()
+    if name not in OPERATORS and (not name.startswith("fp.") or name == "fp.to_ieee_bv"):
+        raise InputError(f"SMT-LIB has no operator {name}")
+    if indices := term.decl().params():
+        name = _call("_", [name, *map(str, indices)])
+    return _call(name, parts)
+
+
+def _quantifier(term: Term, parts: list[str]) -> str:
+    if term.is_lambda():
+        raise InputError("SMT-LIB 2.6 has no lambda")
+    body, *variables = parts
+    sorts = [variable.sort().sexpr() for variable in bound_variables(term)]
+    bound = " ".join(f"({variable} {sort})" for variable, sort in zip(variables, sorts, strict=True))
+    return f"({'forall' if term.is_forall() else 'exists'} ({bound}) {body})"
+
+
+def _power(term: Term, base: str) -> str:
+    if not (exponent := whole_exponent(term)):
+        raise InputError("SMT-LIB has powers only as products; for a root r of x, give the premises r ≥ 0 and r·r = x")
+    product = _call("*", [base] * exponent) if exponent > 1 else base
+    return _call("to_real", [product]) if term.sort() != term.arg(0).sort() else product
+
+
+def _call(name: str, arguments: list[str]) -> str:
+    return f"({name} {' '.join(arguments)})" if arguments else name
+
+
+def _spell(name: str) -> str:
+    """Plain ASCII, which every solver reads."""
+    plain = re.sub(r"[^A-Za-z0-9_]", lambda match: f"_u{ord(match[0]):x}", name)
+    if plain in OPERATORS or plain in RESERVED or not re.match("[A-Za-z_]", plain):
+        return f"v_{plain}"
+    return plain

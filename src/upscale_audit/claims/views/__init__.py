@@ -1,0 +1,1 @@
+"""The audit as text, Markdown and a page."""

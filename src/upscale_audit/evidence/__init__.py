@@ -1,1 +1,0 @@
-"""What the claim tests stand on: strategies, oracles, measurements and the users' files."""

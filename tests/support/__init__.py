@@ -1,0 +1,1 @@
+"""What the claims' tests stand on, filed by publication."""

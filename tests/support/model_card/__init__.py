@@ -1,0 +1,1 @@
+"""Photographs, our rebuilds and their rivals, for the model card."""

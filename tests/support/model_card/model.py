@@ -1,0 +1,83 @@
+"""Runs a card-shaped ONNX model: ours, or the authors' if a user has it."""
+
+import math
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+
+from upscale_audit.base.errors import InputError
+from upscale_audit.images.patches import SIDE
+from upscale_audit.images.read import Pixels
+from upscale_audit.resources import resource
+from upscale_audit.training.patches import FACTORS, MADE_BY, Reading, Task, normalise
+
+WEIGHTS = resource("fixtures/weights/card")
+SEEDS = (0, 1, 2)
+SHIPPED = WEIGHTS / "factor-whole-0.onnx"
+BATCH = 256
+
+
+@dataclass(frozen=True)
+class Model:
+    path: Path
+    session: Any
+
+    def logits(self, inputs: NDArray[np.float32]) -> NDArray[np.float32]:
+        (port,) = self.session.get_inputs()
+        step = 1 if port.shape[0] == 1 else BATCH  # An export may have frozen its batch axis.
+        parts = [self.session.run(None, {port.name: inputs[i : i + step]})[0] for i in range(0, len(inputs), step)]
+        return np.concatenate(parts)
+
+    def classify(self, patches: Pixels) -> NDArray[np.intp]:
+        return np.asarray(self.logits(normalise(patches)).argmax(axis=1)) if len(patches) else np.zeros(0, np.intp)
+
+
+@cache
+def load_model(path: Path) -> Model:
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 4  # Errors arrive as exceptions.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # A dozen models share the cores.
+    return Model(path, onnxruntime.InferenceSession(path.read_bytes(), options, providers=["CPUExecutionProvider"]))
+
+
+def rebuilds(task: Task, reading: Reading) -> list[Model]:
+    return [load_model(WEIGHTS / f"{task}-{reading}-{seed}.onnx") for seed in SEEDS]
+
+
+def constant_rate(task: Task) -> Model:
+    """The first seed of the declared reading, trained again at the card's one learning rate."""
+    return load_model(WEIGHTS / f"{task}-{Reading.CROP}-0-constant.onnx")
+
+
+def load_authors_model(path: Path) -> Model:
+    if not path.is_file():
+        raise InputError(f"--card-onnx {path}: no such file")
+    wanted = f"--card-onnx {path}: is not the card's model, which maps n×1×{SIDE}×{SIDE} to {len(FACTORS)} logits"
+    try:
+        model = load_model(path)
+        logits = model.logits(np.random.default_rng(0).standard_normal((2, 1, SIDE, SIDE), np.float32))
+    except Exception as error:  # ONNX Runtime's exceptions share no base class.
+        raise InputError(f"{wanted} ({str(error).splitlines()[0]})") from None
+    if logits.shape != (2, len(FACTORS)) or not np.isfinite(logits).all():
+        raise InputError(f"{wanted}: two patches gave {logits.size} values of the shape {logits.shape}")
+    if model.session.get_modelmeta().description == MADE_BY:
+        raise InputError(f"--card-onnx {path}: was made by `{MADE_BY}`, so it is not the authors' model")
+    return model
+
+
+def count_parameters(path: Path) -> tuple[int, int]:
+    """The trainable numbers in an ONNX file, and how many more there were if BatchNorm was folded away."""
+    import onnx
+
+    graph = onnx.load(path, load_external_data=False).graph
+    floats = {t.name: t.dims for t in graph.initializer if t.data_type == onnx.TensorProto.FLOAT and t.dims}
+    norms = [node for node in graph.node if node.op_type == "BatchNormalization"]
+    running = {name for node in norms for name in node.input[3:]}
+    filters = [floats[node.input[1]][0] for node in graph.node if node.op_type == "Conv" and node.input[1] in floats]
+    stored = sum(math.prod(dims) for name, dims in floats.items() if name not in running)
+    return stored, 0 if norms else 2 * sum(filters)

@@ -1,0 +1,1 @@
+"""X-rays, oracles and the authors' databases, for the two reports."""

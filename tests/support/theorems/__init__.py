@@ -1,0 +1,1 @@
+"""The reports' formulas for Z3, and their blocks for Hypothesis."""

@@ -1,0 +1,257 @@
+"""Every check of the two reports holds in one made-up world, and fails in another."""
+
+import copy
+import inspect
+import runpy
+from functools import partial
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from upscale_audit.blocks.build import build_pairs
+from upscale_audit.claims.rules import intervals
+from upscale_audit.claims.check import Check
+from upscale_audit.claims.rules.judging import judge
+from upscale_audit.claims.rules.ledger import load_ledger
+from upscale_audit.claims.rules.results import CheckResult
+from tests.support.reports.oracle import float_terms, ssim_terms
+from tests.support.reports.originals import NAMED_IMAGE, Original, Originals
+from tests.support.reports.printed import RATES
+from tests.support.reports.xrays import XRays
+from upscale_audit.images.models import MODELS
+from upscale_audit.resources import resource
+
+LEDGER = load_ledger(resource("fixtures/claims"))
+IMAGES, BLOCKS = 24, 32 * 32
+# By the margins' own rule, a sample can break a floor on an extreme, and can never confirm it.
+CANNOT_HOLD = {("luminance.lowest-ssim-by-model", "independent")}
+# These rest on a reading or a constant of ours that nothing can show to be the authors', so at worst they stay open.
+CANNOT_FAIL = {
+    ("masking.threshold-is-untrained", "figures"),
+    ("luminance.commonest-means", "original"),
+    ("masking.reconstruction-sigma-is-exact", "original"),
+}
+
+
+def checks(evidence):
+    found = []
+    for path in sorted(resource("tests/reports").glob("test_*.py")):
+        for test in runpy.run_path(path).values():
+            for mark in getattr(test, "pytestmark", []) if inspect.isfunction(test) else []:
+                cases = mark.args[1] if mark.name == "parametrize" else [pytest.param(None, marks=[mark])]
+                for case in cases:
+                    claim, kind = case.marks[0].args
+                    if kind == evidence:
+                        found.append(pytest.param(test, claim, case.values[0], id=claim))
+    assert found
+    return pytest.mark.parametrize(("test", "claim", "model"), found)
+
+
+def attempt(test, claim, evidence, figures=(), margins=(), **fixtures):
+    """Runs a check against the ledger with some figures and margins, named ID/NAME, changed."""
+    ledger = copy.deepcopy(LEDGER)
+    for field, changes in (("printed", figures), ("margins", margins)):
+        for key, text in dict(changes).items():
+            name, figure = key.split("/")
+            getattr(ledger.claims[name], field)[figure] = text
+    check = Check(ledger, CheckResult(test="", claim=claim, evidence=evidence))
+    fixtures["check"] = check
+    test(**{name: fixtures[name] for name in inspect.signature(test).parameters})
+    check.result.findings = [finding for finding in check.result.findings if finding.role != "repair"]
+    check.result.outcome = judge(check.result).outcome
+    return check.result
+
+
+def texts(result):
+    return "\n".join([result.reason, *(f"{one.role} {one.outcome}: {one.text}" for one in result.findings)])
+
+
+def assert_both_ways(claim, evidence, good, bad):
+    assert good.outcome == ("inconclusive" if (claim, evidence) in CANNOT_HOLD else "holds"), texts(good)
+    assert bad.outcome == ("inconclusive" if (claim, evidence) in CANNOT_FAIL else "fails"), texts(bad)
+
+
+MENDED = {
+    "luminance.swinir-exception-share": {"luminance.swinir-exception-share/share": "0.060"},
+    "luminance.black-blocks-tie": {"luminance.joint-identity-counts/n_product_eq_1": "7,000,000"},
+    "masking.threshold-is-untrained": {f"masking.confusion.{model}/sigma_stat": "0.1" for model in MODELS},
+}
+BROKEN = {
+    "luminance.worst-block": {"luminance.worst-block/ssim": "−0.0857"},
+    "luminance.distinct-means": {"luminance.distinct-means/n_distinct_mu_gt_values": "68,650"},
+    "luminance.blocks-per-mean": {"luminance.blocks-per-mean/times": "35"},
+    "luminance.black-blocks-tie": {"luminance.joint-identity-counts/n_product_eq_1": "1,000"},
+    "masking.block-count": {"masking.block-count/n_total_blocks_in_db": "81,985,537"},
+    "masking.shared-prevalence": {"masking.confusion.swinir/sigma_stat": "0.1100"},
+    "masking.accuracy-floor": {"masking.accuracy-floor/floor": "98.9"},
+    "masking.recall-floor": {"masking.recall-floor/floor": "99.2"},
+    "masking.minority-recall-range": {"masking.minority-recall-range/lowest": "42.80"},
+    "masking.beats-a-constant": {"masking.confusion.swinir/accuracy_pct": "98.0000"}
+    | {"masking.confusion.swinir/recall_masking_pct": "98.1000"},
+    **{f"masking.confusion.{model}": {f"masking.confusion.{model}/accuracy_pct": "99.9900"} for model in MODELS},
+}
+
+
+@checks("figures")
+def test_printed_figures(test, claim, model):
+    good, bad = (attempt(test, claim, "figures", changes.get(claim, {}), model=model) for changes in (MENDED, BROKEN))
+    assert_both_ways(claim, "figures", good, bad)
+
+
+def printed_rows(model):
+    """What each query would return on a database that is as the reports describe it."""
+
+    def figures(claim):
+        return {name: float(LEDGER.figure(claim, name)) for name in LEDGER.claims[claim].printed}
+
+    ties = {"standard": 0.218, "swinir": 6.512}.get(model, 1)
+    differ = {"swinir": 77.64, "high-fidelity": 99.97}.get(model, 90)
+    exceptions = 1442 if model == "swinir" else 0
+    cells = {"true_positive": 90, "false_negative": 1, "false_positive": 1, "true_negative": 8}
+    return {
+        "luminance/ties": {"pct_of_blocks": ties},
+        "luminance/tie_content": {
+            "pct_different_content_ssim_lt_1": differ,
+            "min_ssim_different_content": -0.08 if model in ("standard", "swinir") else 0.21,
+        },
+        "luminance/worst_ties": figures("luminance.worst-block") | figures("luminance.worst-block-mean"),
+        "luminance/distinct_means": figures("luminance.distinct-means") | figures("luminance.blocks-per-mean"),
+        "luminance/distinct_sigmas": figures("luminance.blocks-per-mean"),
+        "luminance/commonest_means": {"grey_level": 1.0},
+        "luminance/joint_identity": {
+            "n_product_eq_1": 4_734_946 if model == "swinir" else 0,
+            "n_product_eq_1_but_not_all_three": exceptions,
+            "n_all_three_but_product_not_1": 0,
+        },
+        "luminance/exceptions": {"n_one_step_each_way": exceptions, "max_term_above_1": 2**-52},
+        "masking/block_count": figures("masking.block-count"),
+        "masking/sanity": figures("masking.sanity-check-zero") | figures("masking.domain-share"),
+        "masking/correlations": figures(f"masking.correlations.{model}"),
+        "masking/confusion": figures(f"masking.confusion.{model}") | cells,
+        "ours/means_digest": {"digest": 1},
+        "ours/contrast_gap": {"max_contrast_gap": 0},
+    }
+
+
+def databases(change):
+    class Canned(Original):
+        def rows(self, query, **_):
+            model = self.checksum
+            row = {name: change(model, name, value) for name, value in printed_rows(model)[query].items()}
+            return [row | {"image_id": NAMED_IMAGE} if "digest" in row or "row" in row else row]
+
+    return Originals({model: Canned(resource(model), model) for model in MODELS})
+
+
+def wrong(model, name, value):
+    return 500 if name.startswith("false") else abs(value) ** 0.5 + 0.25 * (1 + MODELS.index(model))
+
+
+@checks("original")
+def test_the_authors_databases(test, claim, model):
+    good = attempt(test, claim, "original", originals=databases(lambda model, name, value: value), model=model)
+    bad = attempt(test, claim, "original", originals=databases(wrong), model=model)
+    assert_both_ways(claim, "original", good, bad)
+
+
+def noise(rng, sigma, level=128):
+    return np.rint(level + sigma[:, None] * rng.standard_normal((len(sigma), 64))).clip(0, 255)
+
+
+def original_blocks(rng, good):
+    """Black, then uniform, smooth and busy blocks."""
+    blocks = noise(rng, np.concatenate([np.zeros(200), rng.uniform(1, 2, 490), rng.uniform(22, 48, BLOCKS - 690)]))
+    blocks[200:690] += rng.integers(-80, 80, (490, 1))
+    blocks[-60:] = noise(rng, np.full(60, 10))  # At this deviation, copies often round below 1.
+    blocks[:50] = 0
+    blocks[50:200] = rng.integers(1, 11, (150, 1)) if good else rng.integers(1, 3, (150, 1)) * np.arange(64) + 100
+    if good:  # Leave out the blocks that floats round badly against themselves.
+        _, contrast, structure = ssim_terms(float_terms(blocks / 255, blocks / 255))
+        tidy = (contrast - 1 == 1 - structure) & (contrast * structure == 1)
+        blocks[~tidy] = 0
+    return blocks
+
+
+def good_restoration(rng, blocks, model):
+    """Smooth blocks get new noise, so they are masked. Busy ones keep their pattern, and a few lose contrast."""
+    gain = np.where(rng.random(BLOCKS) < 0.3, 0.5, 0.97)[:, None]
+    restored = np.rint(130 + (blocks - 128) * gain)
+    restored[50:200] = blocks[50:200] + 1
+    restored[200:690] = noise(rng, np.ones(490), blocks[200:690, :1] + 9)
+    for number in range(200, 200 + (40 if model == "swinir" else 15)):  # ties whose sum is the same in any order
+        restored[number] = blocks[number].reshape(8, 8)[:, [1, 0, 2, 3, 4, 5, 6, 7]].ravel()
+    restored[680 : 680 + rng.integers(5)] = np.arange(64) * 4  # smooth blocks that turn busy
+    restored[250:260] = blocks[250:260] + (np.arange(64) == 0)  # near ties
+    if model != "high-fidelity":
+        restored[50:53] = blocks[50:53]
+    restored[~blocks.any(axis=1)] = 0
+    return restored
+
+
+def bad_restoration(rng, blocks, model):
+    """Smooth blocks turn busy and many busy ones flat, and nearly every tie is a copy."""
+    restored = np.where(blocks.std(axis=1, keepdims=True) < 20, noise(rng, np.full(BLOCKS, 60), 100), 90)
+    restored[200:400] = blocks[200:400]
+    restored[850:] = noise(rng, np.full(BLOCKS - 850, 60), 100)
+    restored[700:720] = rng.permuted(blocks[700:720], axis=1)
+    return restored
+
+
+@pytest.fixture(scope="module")
+def worlds(tmp_path_factory):
+    found = []
+    for good, restore in ((True, good_restoration), (False, bad_restoration)):
+        rng, data = np.random.default_rng(0), tmp_path_factory.mktemp("data")
+        for number in range(IMAGES):
+            blocks, places = original_blocks(rng, good), rng.permutation(BLOCKS)
+            for folder, each in {"gt": blocks, **{model: restore(rng, blocks, model) for model in MODELS}}.items():
+                picture = np.uint8(each[places]).reshape(32, 32, 8, 8).swapaxes(1, 2).reshape(256, 256)
+                (data / "nih" / folder).mkdir(parents=True, exist_ok=True)
+                Image.fromarray(picture).save(data / "nih" / folder / f"{number}.png")
+        found.append(XRays(data))
+    return found
+
+
+def ledger_for(found, claim):
+    """Figures and margins that describe the made-up X-rays, from a first look at them."""
+    values = [finding.measurement.value for finding in found.findings if finding.counts and finding.measurement]
+    names = [f"{claim}/{name}" for name in LEDGER.claims[claim].margins]
+    if claim.startswith(("masking.correlations", "masking.confusion")):
+        figures = {name: f"{value:.4f}" for name, value in zip(names, values, strict=True)}
+        return figures, dict.fromkeys(names, "5" if "confusion" in claim else "0.1")
+    if claim == "masking.domain-share":
+        return {names[0]: f"{values[0] * 819_855.36:.0f}"}, {names[0]: "2"}
+    if claim == "masking.shared-prevalence":  # With recalls of 100 and 0, the accuracy is the masking share.
+        rates = [(f"{value:.4f}", "100.0000", "0.0000") for value in values[: len(MODELS)]]
+        figures = {
+            f"masking.confusion.{model}/{name}": text
+            for model, texts in zip(MODELS, rates, strict=True)
+            for name, text in zip(RATES, texts, strict=True)
+        }
+        return figures, {"masking.domain-share/n_total": "2"}
+    if claim == "luminance.ties-mostly-differ":
+        return {f"{claim}/highest": "100"}, {}
+    return {}, {}
+
+
+@checks("independent")
+def test_independent_xrays(worlds, monkeypatch, test, claim, model):
+    monkeypatch.setattr(intervals, "RESAMPLES", 2000)
+    # The bad world's restorations are so bad that the picture check takes them for other pictures.
+    monkeypatch.setattr("tests.support.reports.corpus.build_pairs", partial(build_pairs, allow_mismatch=True))
+    first_look = attempt(test, claim, "independent", xrays=worlds[0], model=model)
+    good = attempt(test, claim, "independent", *ledger_for(first_look, claim), xrays=worlds[0], model=model)
+    assert good.controls
+    assert_both_ways(claim, "independent", good, attempt(test, claim, "independent", xrays=worlds[1], model=model))
+
+
+@checks("recomputed")
+def test_the_named_xray(tmp_path, save, test, claim, model):
+    picture = np.zeros((1024, 1024), np.uint8)
+    bad = attempt(
+        test, claim, "recomputed", xrays=XRays(save(picture, tmp_path / f"nih/gt/{NAMED_IMAGE}.png").parents[2])
+    )
+    picture[904:912, 1016:] = 188 + (np.arange(64) < 40).reshape(8, 8)  # a mean of 0.73971
+    save(picture, tmp_path / f"nih/gt/{NAMED_IMAGE}.png")
+    assert_both_ways(claim, "recomputed", attempt(test, claim, "recomputed", xrays=XRays(tmp_path)), bad)
