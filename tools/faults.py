@@ -108,17 +108,17 @@ def all_faults(audit):
         file = path.relative_to(resource()).as_posix()
         if path.stem == "use_tta":
             swaps = {f"{term}_tta": f"{term}_notta" for term in ("ssim_l", "ssim_c", "ssim_s", "contrast")}
-            yield from text_faults("SQL", file, swaps, tests=("tests/unit/test_build.py::test_tta_columns",))
+            yield from text_faults("SQL", file, swaps, tests=("tests/unit/blocks/test_build.py::test_tta_columns",))
         elif path.parent.name == "schema":
-            view = "tests/unit/test_terms.py::test_the_view_matches_the_shipped_terms_bit_for_bit"
+            view = "tests/unit/blocks/test_terms.py::test_the_view_matches_the_shipped_terms_bit_for_bit"
             yield from text_faults("SQL", file, TERM_CHANGES, tests=(view,))
         else:
-            yield from text_faults("SQL", file, SQL_CHANGES, tests=("tests/unit/test_queries.py",))
-    oracle = ("tests/unit/test_terms.py::test_terms_match_plain_numpy",)
+            yield from text_faults("SQL", file, SQL_CHANGES, tests=("tests/unit/blocks/test_queries.py",))
+    oracle = ("tests/unit/blocks/test_terms.py::test_terms_match_plain_numpy",)
     yield from text_faults("SSIM term", "src/upscale_audit/blocks/formulas.py", TERM_CHANGES, tests=oracle)
     yield from premise_faults()
     for number, tensor in enumerate(onnx.load(resource("fixtures/weights/card/factor-whole-0.onnx")).graph.initializer):
         yield Fault("ONNX weight", tensor.name, partial(perturb_weight, number), ("card.onnx-parity",))
     yield Fault("split", "a training image in the test split", leak_image, ("card.split-by-image",))
-    scored = ("tests/unit/test_card.py::test_a_trained_image_is_never_scored",)
+    scored = ("tests/unit/support/test_card.py::test_a_trained_image_is_never_scored",)
     yield from text_faults("split", "tests/support/model_card/photos.py", {"if scored": "if False"}, tests=scored)

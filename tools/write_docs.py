@@ -7,12 +7,12 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.support.model_card.model import WEIGHTS, load_model, rebuilds
-from upscale_audit.claims.rules.results import Audit
-from upscale_audit.claims.views.text import tally
-from upscale_audit.claims.rules.verdicts import VERDICTS
 from tests.support.model_card.experiments import ACCURACY_COLUMNS
+from tests.support.model_card.model import WEIGHTS, load_model, rebuilds
 from tests.support.model_card.photos import gallery
+from upscale_audit.claims.rules.results import Audit
+from upscale_audit.claims.rules.verdicts import VERDICTS
+from upscale_audit.claims.views.text import tally
 from upscale_audit.images.folders import find_files
 from upscale_audit.resources import resource
 from upscale_audit.training.patches import Reading, Task

@@ -1,3 +1,3 @@
-from upscale_audit.cli import main
+from upscale_audit.cli.app import main
 
 main()

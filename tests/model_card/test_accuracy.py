@@ -4,10 +4,10 @@ import numpy as np
 import onnxruntime
 import pytest
 
-from tests.support.model_card.model import SHIPPED, load_model
-from tests.support.model_card.findings import as_accurate, points_lost
-from tests.support.model_card.trials import trials
 from tests.support.model_card.experiments import ACCURACY_COLUMNS, WEBCAM_QUALITY
+from tests.support.model_card.findings import as_accurate, points_lost
+from tests.support.model_card.model import SHIPPED, load_model
+from tests.support.model_card.trials import trials
 from upscale_audit.training.patches import FACTORS, Reading, Task
 
 claim = pytest.mark.claim

@@ -7,12 +7,12 @@ import pytest
 import z3
 from hypothesis import strategies as st
 
-from tests.support.model_card.scalars import FIRST_SIX
-from tests.support.model_card.thresholds import Rule, fit
-from upscale_audit.claims.proofs import for_every, prove
 from tests.support.model_card.findings import falls_short, higher
 from tests.support.model_card.rivals import best_of_ten, constant, ranked, ten_statistics
+from tests.support.model_card.scalars import FIRST_SIX
+from tests.support.model_card.thresholds import Rule, fit
 from tests.support.model_card.trials import trials
+from upscale_audit.claims.proofs import for_every, prove
 from upscale_audit.training.patches import Task
 
 claim = pytest.mark.claim

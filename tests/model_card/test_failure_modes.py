@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from hypothesis import strategies as st
 
-from upscale_audit.claims.proofs import for_every
+from tests.support.model_card.experiments import ACCURACY_COLUMNS, LEARNED_FACTOR
 from tests.support.model_card.findings import higher
 from tests.support.model_card.trials import trials
-from tests.support.model_card.experiments import ACCURACY_COLUMNS, LEARNED_FACTOR
+from upscale_audit.claims.proofs import for_every
 from upscale_audit.images.patches import FLAT_STD, SIDE
 from upscale_audit.training.patches import FACTORS, KERNELS, resample
 

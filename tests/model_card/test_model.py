@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 import z3
 
-from tests.support.model_card.model import SHIPPED, WEIGHTS, count_parameters, load_model
-from upscale_audit.claims.proofs import prove
 from tests.support.model_card.exports import half_precision
-from tests.support.model_card.trials import ORDERS
+from tests.support.model_card.model import SHIPPED, WEIGHTS, count_parameters, load_model
 from tests.support.model_card.photos import REBUILD
+from tests.support.model_card.trials import ORDERS
 from upscale_audit.base.extras import missing_extra
 from upscale_audit.base.files import sha256
+from upscale_audit.claims.proofs import prove
 from upscale_audit.training.patches import FACTORS, KERNELS, Reading, Task, draw, normalise
 from upscale_audit.training.split import read_split
 

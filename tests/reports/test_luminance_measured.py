@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 
-from upscale_audit.claims.sampling import Share
 from tests.support.reports.oracle import ARITHMETICS, FLOAT32, NUMPY, float_blocks
 from tests.support.reports.originals import NAMED_IMAGE
 from tests.support.reports.rounding import against_copies, common_means, distinct_means
 from tests.support.reports.ties import ties
 from tests.support.reports.xrays import bicubic, on_shared_images
+from upscale_audit.claims.sampling import Share
 from upscale_audit.images.models import TITLES
 
 claim = pytest.mark.claim

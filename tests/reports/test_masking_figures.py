@@ -8,6 +8,7 @@ import pytest
 from tests.support.reports.marks import each_model
 from tests.support.reports.printed import RATES, find_matrix, implied_masking_share, query_matrix, table_2
 from upscale_audit.blocks.masking.scores import LABELS
+from upscale_audit.blocks.masking.threshold import resolve_sigma_stat
 from upscale_audit.images.models import MODELS, TITLES
 
 claim = pytest.mark.claim
@@ -36,6 +37,11 @@ def test_some_integer_matrix_prints_as_table_2(check, model):
             check.matches(name, found[name])
         check.table("What that matrix scores", list(LABELS.values()), [matrix.scores().values()])
     check.note("We built this matrix to fit, and ran our query over it. That says nothing about real images.")
+
+
+@each_model("masking.confusion", "guard")
+def test_our_tools_know_the_published_threshold(check, model):
+    assert resolve_sigma_stat(model) == float(check.printed("sigma_stat"))
 
 
 @claim("masking.shared-prevalence", "figures", expect="holds")

@@ -7,18 +7,18 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from upscale_audit import calibrate
-from upscale_audit.blocks.queries import DOMAIN, TOLERANCE, row
-from upscale_audit.claims.sampling import Estimate, Share
-from upscale_audit.base.errors import InputError
 from tests.support.reports.corpus import score
 from tests.support.reports.marks import each_model
 from tests.support.reports.masked import MASKINGS, blocks_of
 from tests.support.reports.oracle import float_blocks
 from tests.support.reports.printed import RATES, implied_masking_share, table_2
 from tests.support.reports.xrays import bicubic
+from upscale_audit import calibrate
+from upscale_audit.base.errors import InputError
 from upscale_audit.blocks.masking.calibration import RULE
 from upscale_audit.blocks.masking.scores import LABELS, Confusion
+from upscale_audit.blocks.queries import DOMAIN, TOLERANCE, row
+from upscale_audit.claims.sampling import Estimate, Share
 from upscale_audit.images.models import MODELS, TITLES
 
 claim = pytest.mark.claim

@@ -2,10 +2,10 @@
 
 import pytest
 
-from upscale_audit.blocks.formulas import C2
 from tests.support.reports.marks import each_model
 from tests.support.reports.originals import NAMED_IMAGE
 from tests.support.reports.printed import RATES, table_2
+from upscale_audit.blocks.formulas import C2
 from upscale_audit.blocks.masking.scores import Confusion
 from upscale_audit.images.models import MODELS, TITLES
 

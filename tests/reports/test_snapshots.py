@@ -2,11 +2,11 @@
 
 import pytest
 
+from tests.support.reports.marks import each_model
+from tests.support.reports.pins import pin
 from upscale_audit import build, report
 from upscale_audit.blocks.database import open_database
 from upscale_audit.blocks.queries import rows
-from tests.support.reports.marks import each_model
-from tests.support.reports.pins import pin
 from upscale_audit.resources import resource
 from upscale_audit.upscalers.pipeline import Pipeline, Upscaler
 from upscale_audit.upscalers.reconstruct import reconstruct

@@ -6,15 +6,16 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from upscale_audit.claims.plugin import LEDGER
-from upscale_audit.claims.hooks.running import exit_on_bad_input
 from upscale_audit.base.errors import InputError
 from upscale_audit.base.files import data_folder
+from upscale_audit.claims.hooks.running import exit_on_bad_input
+from upscale_audit.claims.plugin import LEDGER
+from upscale_audit.cli.suite import declare_suite_options
 
 if TYPE_CHECKING:
     from tests.support.model_card.model import Model  # noqa: F401 (named in a string)
-    from tests.support.reports.originals import Originals
     from tests.support.model_card.photos import Card
+    from tests.support.reports.originals import Originals
     from tests.support.reports.xrays import XRays
 
 ORIGINALS = pytest.StashKey["Originals"]()
@@ -23,10 +24,7 @@ DATA_FOLDERS = ("nih", "coco", "kodak", "weights")
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    option = parser.getgroup("claims").addoption
-    option("--data", type=Path, metavar="DIR", help="Real images. Default: UPSCALE_AUDIT_DATA, or the download cache.")
-    option("--db", action="append", default=[], metavar="MODEL=FILE", help="One of the authors' databases.")
-    option("--card-onnx", type=Path, metavar="FILE", help="The model card's own ONNX file.")
+    declare_suite_options(parser.getgroup("claims").addoption)
 
 
 @pytest.hookimpl(trylast=True)

@@ -5,10 +5,10 @@ import pytest
 import z3
 from hypothesis import strategies as st
 
-from upscale_audit.blocks.formulas import comoment
-from upscale_audit.claims.proofs import for_every, named, prove
 from tests.support.theorems import symbolic as real
 from tests.support.theorems.strategies import STRIPES, Pair, blocks, pairs
+from upscale_audit.blocks.formulas import comoment
+from upscale_audit.claims.proofs import for_every, named, prove
 
 claim = pytest.mark.claim
 

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from hypothesis import strategies as st
 
+from tests.support.theorems.strategies import Pair, blocks
 from upscale_audit.blocks import formulas
 from upscale_audit.blocks.queries import BLACK
 from upscale_audit.claims.proofs import for_every
-from tests.support.theorems.strategies import Pair, blocks
 
 claim = pytest.mark.claim
 WHITE = 64 * 255  # the sum of a white block

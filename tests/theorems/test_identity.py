@@ -3,9 +3,9 @@
 import pytest
 import z3
 
-from upscale_audit.claims.proofs import for_every, named, prove, prove_iff, solve, witness
 from tests.support.theorems import symbolic as real
 from tests.support.theorems.strategies import pairs
+from upscale_audit.claims.proofs import for_every, named, prove, prove_iff, solve, witness
 
 claim = pytest.mark.claim
 

@@ -4,8 +4,9 @@ import jinja2
 
 
 def render(template: str, **values: object) -> str:
+    """`template` is a path inside the package. Each page extends base/base.html."""
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__name__, "."),
+        loader=jinja2.PackageLoader("upscale_audit", "."),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

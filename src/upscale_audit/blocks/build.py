@@ -7,19 +7,19 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from upscale_audit.base.console import progress, warn
+from upscale_audit.base.errors import InputError, check_flags, check_path, option
+from upscale_audit.base.files import sha256
+from upscale_audit.base.parallel import stream
 from upscale_audit.blocks.measure import Summed, measure
 from upscale_audit.blocks.notes import Note
 from upscale_audit.blocks.opening import open_store
 from upscale_audit.blocks.store import Store
 from upscale_audit.blocks.sums import SIDE
-from upscale_audit.base.console import progress, warn
-from upscale_audit.base.errors import InputError, check_flags, check_path, option
-from upscale_audit.base.files import sha256
 from upscale_audit.images.folders import listing
 from upscale_audit.images.formats import header_pixels
 from upscale_audit.images.pairing import pair
 from upscale_audit.images.white import MaxValues, check_max_values
-from upscale_audit.base.parallel import stream
 
 # A commit comes at whichever is first. They bound the memory in use and the work that a crash can lose.
 BATCH_BLOCKS = 8 * 122_880  # whole DuckDB row groups, which skip its log

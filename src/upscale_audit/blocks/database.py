@@ -10,9 +10,9 @@ from typing import Literal, TypeAlias
 
 import duckdb
 
+from upscale_audit.base.errors import InputError, option
 from upscale_audit.blocks import formulas
 from upscale_audit.blocks.notes import Note
-from upscale_audit.base.errors import InputError, option
 from upscale_audit.resources import resource
 
 Connection: TypeAlias = duckdb.DuckDBPyConnection

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from upscale_audit.base.errors import InputError
 from upscale_audit.blocks.notes import Note
 from upscale_audit.blocks.sums import AREA, Sums, block_sums
-from upscale_audit.base.errors import InputError
 from upscale_audit.images.likeness import mismatch_of_sums
 from upscale_audit.images.partners import common_part, load, objection
 

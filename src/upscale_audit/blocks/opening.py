@@ -8,11 +8,11 @@ from typing import TypeAlias
 
 from filelock import FileLock, Timeout
 
-from upscale_audit.blocks.database import CHOICES, FORMAT_VERSION, Connection, connect, read_settings, schema
-from upscale_audit.blocks.store import Store
 from upscale_audit.base.errors import InputError, option
 from upscale_audit.base.files import fingerprint
 from upscale_audit.base.output.write import check_folder
+from upscale_audit.blocks.database import CHOICES, FORMAT_VERSION, Connection, connect, read_settings, schema
+from upscale_audit.blocks.store import Store
 
 Whites: TypeAlias = tuple[float | None, float | None]  # in the originals, and in the reconstructions
 

@@ -1,1 +1,1 @@
-"""A ledger of published claims, and the pytest plugin that turns tests into verdicts. Knows nothing about images."""
+"""A ledger of published claims, and the pytest plugin that turns tests into verdicts."""

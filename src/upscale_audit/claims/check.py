@@ -10,8 +10,8 @@ from upscale_audit.claims.rules.figures import Figure, Margin
 from upscale_audit.claims.rules.ledger import Ledger
 from upscale_audit.claims.rules.margins import Decision, above_zero, against_range, too_few
 from upscale_audit.claims.rules.results import CheckResult, Finding, Match, Measurement, Refutation, Role, Table
-from upscale_audit.claims.sampling import Estimate
 from upscale_audit.claims.rules.settings import SETTINGS
+from upscale_audit.claims.sampling import Estimate
 
 Reading = TypeVar("Reading")
 

@@ -1,37 +1,24 @@
 """The pytest plugin. Opt in with `pytest_plugins = ["upscale_audit.claims.plugin"]` in the root conftest.py."""
 
-import argparse
-from pathlib import Path
-
 import pytest
 
-from upscale_audit.claims.rules.audit import versions
+from upscale_audit.base.errors import InputError
 from upscale_audit.claims.check import Check
 from upscale_audit.claims.hooks.collecting import Collector
-from upscale_audit.claims.rules.ledger import Ledger, load_ledger
 from upscale_audit.claims.hooks.markers import USAGE
 from upscale_audit.claims.hooks.recording import Recorder
 from upscale_audit.claims.hooks.running import CHECK, Runner, exit_on_bad_input
-from upscale_audit.claims.rules.settings import SETTINGS, Settings
 from upscale_audit.claims.hooks.startup import import_hypothesis_plainly
-from upscale_audit.base.errors import InputError
+from upscale_audit.claims.options import declare_options
+from upscale_audit.claims.rules.audit import versions
+from upscale_audit.claims.rules.ledger import Ledger, load_ledger
+from upscale_audit.claims.rules.settings import SETTINGS, Settings
 
 LEDGER = pytest.StashKey[Ledger]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    option = parser.getgroup("claims", "verdicts on published claims").addoption
-    option("--claim", action="append", default=[], metavar="ID_OR_GLOB", help="Run only these claims' checks.")
-    option("--fail-on", action="append", default=[], metavar="VERDICT", help="Fail if a claim gets this verdict.")
-    option("--baseline", type=Path, metavar="FILE", help="Fail if the run differs from this record.")
-    option("--baseline-update", action="store_true", help="Record this run in the --baseline file.")
-    option("--claims-json", type=Path, metavar="FILE", help="Write the verdicts and their checks as JSON.")
-    option("--claims-html", type=Path, metavar="FILE", help="Write the audit as one self-contained page.")
-    option("--claims-markdown", type=Path, metavar="FILE", help="Write a summary for a CI job's page.")
-    option("--claims-smt", type=Path, metavar="DIR", help="Write each query to the solver as an SMT-LIB file.")
-    option("--claims-detail", action="store_true", help="Show every check of every claim.")
-    option("--claims-ledger", type=Path, metavar="DIR", help="Read the ledger from this folder.")
-    option("--claims-census", type=Path, help=argparse.SUPPRESS)
+    declare_options(parser.getgroup("claims", "verdicts on published claims").addoption)
     parser.addini("claims_ledger", "The folder of the ledger's TOML files.", default="claims")
     parser.addini("claims_tests", "The folders that hold every claim's tests (default: testpaths).", "paths")
     parser.addini("claims_command", "The command that repeats the claim {id}.", default="pytest --claim {id}")

@@ -4,18 +4,18 @@ from collections.abc import Sequence
 
 import z3
 
+from upscale_audit.base.errors import InputError
 from upscale_audit.claims.check import Check
 from upscale_audit.claims.properties import EXAMPLES, QUICK, for_every
-from upscale_audit.claims.solver.queries import ASKED
 from upscale_audit.claims.rules.results import Proof, Query
 from upscale_audit.claims.rules.settings import SETTINGS
 from upscale_audit.claims.solver.domain import kinds_of_value, undefined
 from upscale_audit.claims.solver.infix import Infix
 from upscale_audit.claims.solver.names import named
+from upscale_audit.claims.solver.queries import ASKED
 from upscale_audit.claims.solver.restating import restates
 from upscale_audit.claims.solver.smtlib import script
 from upscale_audit.claims.solver.walk import Term
-from upscale_audit.base.errors import InputError
 
 __all__ = ["EXAMPLES", "QUICK", "for_every", "named", "prove", "prove_iff", "solve", "witness"]
 

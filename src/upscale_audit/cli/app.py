@@ -1,4 +1,4 @@
-"""The command line. Each command imports its work late, so that --help is quick."""
+"""The list of commands, and how an error ends one."""
 
 import ctypes
 import logging
@@ -9,9 +9,9 @@ import warnings
 
 import typer
 
-from upscale_audit.cli import audit, blocks, detect, mask, measure, models
 from upscale_audit.base.console import warn
 from upscale_audit.base.errors import InputError, command_line_wording, is_out_of_memory
+from upscale_audit.cli import audit, blocks, detect, mask, measure, models
 
 app = typer.Typer(
     help="Verdicts on published claims about image upscaling, and the tools that measure them.",
@@ -21,8 +21,11 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+# `verify` shares its options with pytest, so argparse reads them.
+PASS_ON = {"allow_extra_args": True, "ignore_unknown_options": True}
+app.command(context_settings=PASS_ON, add_help_option=False)(audit.verify)
 for command in (
-    *(audit.verify, measure.measure, audit.claims),
+    *(measure.measure, audit.claims),
     *(blocks.build, blocks.report, blocks.calibrate, mask.mask),
     *(models.reconstruct, models.download, models.train),
     *(detect.detect, detect.train_detector),

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from upscale_audit.cli.common import Json, MaxValuePair, finish, say, say_json, say_table
 from upscale_audit.base.console import warn
+from upscale_audit.cli.common import Json, MaxValuePair, finish, say, say_json, say_table
 
 DatabaseFile = Annotated[Path, Argument(metavar="FILE.duckdb")]
 UseTta = Annotated[bool, Option("--tta", help="Read the TTA columns.")]
@@ -71,10 +71,10 @@ def report(
     partial: Partial = False,
 ) -> None:
     """Run both reports' queries on a block database."""
-    from upscale_audit.blocks.database import open_database
-    from upscale_audit.blocks.masking.threshold import caveat, resolve_sigma_stat
     from upscale_audit.base.output.kinds import REPORT_PAGE
     from upscale_audit.base.output.write import check_output, write_text
+    from upscale_audit.blocks.database import open_database
+    from upscale_audit.blocks.masking.threshold import caveat, resolve_sigma_stat
     from upscale_audit.blocks.reporting.summary import flatten, pair_remarks, sections, show
 
     threshold = resolve_sigma_stat(sigma_stat)

@@ -1,6 +1,7 @@
 """Options and output that several commands share."""
 
 import json
+import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated
@@ -35,10 +36,16 @@ def say_json(value: object) -> None:
 
 
 def say_table(rows: Iterable[Sequence[object]], indent: str = "") -> None:
-    cells = [[plain(cell).replace("\n", "\\n") for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for row in cells:
-        say(indent + "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table.grid(padding=(0, 2))
+    for row in rows:
+        table.add_row(*(Text(plain(cell).replace("\n", "\\n")) for cell in row))
+    # Never wrapped, since scripts read the lines and a path must stay whole.
+    for line in Console(width=sys.maxsize).render_lines(table, pad=False):
+        say(indent + "".join(segment.text for segment in line).rstrip())
 
 
 def finish(problems: Sequence[str], consequence: str) -> None:

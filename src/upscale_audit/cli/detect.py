@@ -7,11 +7,11 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from upscale_audit.cli.common import Data, Json, MaxValue, finish, say, say_json, say_table
 from upscale_audit.base.console import progress
 from upscale_audit.base.errors import InputError
 from upscale_audit.base.extras import require_extra
 from upscale_audit.base.files import data_folder
+from upscale_audit.cli.common import Data, Json, MaxValue, finish, say, say_json, say_table
 
 KEYS = ("path", "verdict", "factor", "factor_x", "factor_y", "source_size", "confidence")
 
@@ -28,12 +28,12 @@ def detect(
     """Tell whether each image or video was upscaled, and from what size."""
     import cv2
 
+    from upscale_audit.base.parallel import stream
     from upscale_audit.detection.detector import VIDEO_SUFFIXES, WEIGHTS, examine, load_networks
     from upscale_audit.images.folders import expand
     from upscale_audit.images.formats import IMAGE_SUFFIXES, header_pixels
     from upscale_audit.images.white import check_max_value
     from upscale_audit.images.write import picture_paths
-    from upscale_audit.base.parallel import stream
 
     cv2.setNumThreads(1)  # The files already share the cores.
     check_max_value(max_value)

@@ -5,10 +5,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from upscale_audit.cli.blocks import SigmaStat
-from upscale_audit.cli.common import Json, MaxValue, finish, say_json, say_table
 from upscale_audit.base.console import progress, warn
 from upscale_audit.base.errors import InputError
+from upscale_audit.cli.blocks import SigmaStat
+from upscale_audit.cli.common import Json, MaxValue, finish, say_json, say_table
 
 
 def mask(
@@ -20,12 +20,12 @@ def mask(
 ) -> None:
     """Give each image's share of blocks at risk of masking. It needs no original."""
     from upscale_audit import mask
+    from upscale_audit.base.parallel import stream
+    from upscale_audit.blocks.masking.threshold import caveat, resolve_sigma_stat
     from upscale_audit.images.folders import expand
     from upscale_audit.images.formats import header_pixels
     from upscale_audit.images.white import check_max_value
     from upscale_audit.images.write import picture_paths, save_picture
-    from upscale_audit.blocks.masking.threshold import caveat, resolve_sigma_stat
-    from upscale_audit.base.parallel import stream
 
     threshold = resolve_sigma_stat(sigma_stat)
     check_max_value(max_value)

@@ -5,14 +5,14 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
+from typer import Exit, Option
 
-from upscale_audit.cli.audit import verify
-from upscale_audit.cli.common import Data, finish, say, say_table
-from upscale_audit.cli.models import announce
 from upscale_audit.base.console import warn
 from upscale_audit.base.extras import require_extra
 from upscale_audit.base.files import data_folder
+from upscale_audit.cli.common import Data, finish, say, say_table
+from upscale_audit.cli.models import announce
+from upscale_audit.cli.suite import parse_options, run_suite
 from upscale_audit.images.models import TITLES, WEIGHT_FILES
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ def measure(
             require_extra(extra, TITLES[job.model])
     _download(plan, folder)
     _reconstruct(plan, folder)
-    verify(data=folder)
+    raise Exit(run_suite(parse_options([f"--data={folder}"])))
 
 
 def _state(plan: "Plan", folder: Path) -> None:

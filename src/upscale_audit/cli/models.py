@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from upscale_audit.cli.common import Data, MaxValue, finish, say, say_table
 from upscale_audit.base.console import warn
 from upscale_audit.base.errors import InputError
 from upscale_audit.base.extras import require_extra
 from upscale_audit.base.files import data_folder
+from upscale_audit.cli.common import Data, MaxValue, finish, say, say_table
 
 if TYPE_CHECKING:
     from upscale_audit.upscalers.downloads.catalogue import Entry

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import onnxruntime
 
+from upscale_audit.base.errors import InputError, check_path, is_out_of_memory
 from upscale_audit.detection.features import Features, gather
 from upscale_audit.detection.look import looks_learned
 from upscale_audit.detection.verdict import Detection, Opinion, decide, with_look
-from upscale_audit.base.errors import InputError, check_path, is_out_of_memory
 from upscale_audit.images.read import Grey, Pixels, Source, read_grey
 from upscale_audit.images.white import check_max_value
 

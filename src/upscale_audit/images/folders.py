@@ -8,9 +8,9 @@ from pathlib import Path
 
 from upscale_audit.base.console import warn
 from upscale_audit.base.errors import InputError
+from upscale_audit.base.output.kinds import RECONSTRUCTION, made_by_us
 from upscale_audit.images.formats import IMAGE_SUFFIXES as IMAGE_SUFFIXES
 from upscale_audit.images.formats import looks_like_picture
-from upscale_audit.base.output.kinds import RECONSTRUCTION, made_by_us
 
 HOUSEKEEPING = (".", "__MACOSX", "@eaDir", "Thumbs.db", "desktop.ini", "DICOMDIR")
 # What is kept beside pictures and is never one, so that nobody needs to be told of it.

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from upscale_audit.base.errors import InputError, option
+from upscale_audit.base.output.kinds import SOURCE_KEY, png_notes
 from upscale_audit.images import likeness
 from upscale_audit.images.read import Grey, read_grey
-from upscale_audit.base.output.kinds import SOURCE_KEY, png_notes
 
 LARGEST_FACTOR = 16  # that an original may have been cropped to a multiple of
 

@@ -14,10 +14,10 @@ from torch import nn
 from upscale_audit.base.console import progress
 from upscale_audit.base.errors import InputError
 from upscale_audit.base.files import replacing, sha256
+from upscale_audit.base.output.folders import check_own_folder
 from upscale_audit.images.folders import find_inputs
 from upscale_audit.images.patches import SIDE
 from upscale_audit.images.read import Pixels
-from upscale_audit.base.output.folders import check_own_folder
 from upscale_audit.training import loop, network
 from upscale_audit.training.patches import KERNELS, Reading, Task, draw, normalise
 from upscale_audit.training.split import SPLIT, SPLIT_KIND, Photo, load_photo, split, write_split

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from upscale_audit.base.errors import InputError
-from upscale_audit.images.read import Pixels
 from upscale_audit.images.models import WEIGHT_FILES
+from upscale_audit.images.read import Pixels
 from upscale_audit.upscalers.networks import Network, Planes, first_line, load_network
 from upscale_audit.upscalers.resize import resize_as_upscayl
 

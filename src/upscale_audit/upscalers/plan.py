@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from upscale_audit.upscalers.downloads.catalogue import Entry
 from upscale_audit.base.errors import InputError
 from upscale_audit.images.folders import find_files
 from upscale_audit.images.models import MODELS
+from upscale_audit.upscalers.downloads.catalogue import Entry
 from upscale_audit.upscalers.pipeline import Pipeline, Upscaler
 from upscale_audit.upscalers.reconstruct import is_whole, read_record, target_of
 

@@ -14,9 +14,6 @@ from PIL import Image, PngImagePlugin
 from upscale_audit.base.console import progress
 from upscale_audit.base.errors import InputError
 from upscale_audit.base.files import sha256
-from upscale_audit.images.folders import find_files, find_inputs, image_id, listing
-from upscale_audit.images.read import read_grey
-from upscale_audit.images.write import save_png
 from upscale_audit.base.output.kinds import (
     HEAD,
     PNG_SIGNATURE,
@@ -27,6 +24,9 @@ from upscale_audit.base.output.kinds import (
     recorded_original,
 )
 from upscale_audit.base.output.write import check_folder, check_output, write_text
+from upscale_audit.images.folders import find_files, find_inputs, image_id, listing
+from upscale_audit.images.read import read_grey
+from upscale_audit.images.write import save_png
 from upscale_audit.upscalers.pipeline import Pipeline
 
 RECORD = "reconstruction.json"

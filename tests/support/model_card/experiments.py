@@ -9,9 +9,9 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from upscale_audit.claims.rules.settings import SETTINGS
 from tests.support.model_card.samples import Sample
 from upscale_audit.base.files import fingerprint
+from upscale_audit.claims.rules.settings import SETTINGS
 from upscale_audit.images.patches import SIDE, crops
 from upscale_audit.images.read import Pixels
 from upscale_audit.training.codecs import compress

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.model_card.model import WEIGHTS, Model, rebuilds
-from upscale_audit.claims.check import Check
 from tests.support.model_card.experiments import Gallery
+from tests.support.model_card.model import WEIGHTS, Model, rebuilds
 from upscale_audit.base.files import sha256
+from upscale_audit.claims.check import Check
 from upscale_audit.images.folders import find_files
 from upscale_audit.images.pairing import pair_folders
 from upscale_audit.images.patches import SIDE

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tests.support.model_card.thresholds import Rule, fit
 from tests.support.model_card.samples import Sample
+from tests.support.model_card.thresholds import Rule, fit
 
 
 @dataclass(frozen=True)

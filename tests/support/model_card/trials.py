@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from tests.support.model_card import spectra
+from tests.support.model_card.experiments import Gallery
 from tests.support.model_card.model import Model, constant_rate
-from upscale_audit.claims.check import Check
-from upscale_audit.claims.rules.settings import SETTINGS
+from tests.support.model_card.photos import Card
 from tests.support.model_card.rivals import Threshold, best_statistic
 from tests.support.model_card.samples import Sample
-from tests.support.model_card.experiments import Gallery
-from tests.support.model_card.photos import Card
+from upscale_audit.claims.check import Check
+from upscale_audit.claims.rules.settings import SETTINGS
 from upscale_audit.training.patches import KERNELS, Reading, Task
 
 ORDERS = {reading.meaning: reading for reading in Reading}

@@ -10,18 +10,18 @@ import numpy as np
 from filelock import FileLock
 from numpy.typing import NDArray
 
+from upscale_audit.base.errors import InputError
+from upscale_audit.base.files import cache_folder, fingerprint, sha256
 from upscale_audit.blocks import sums
 from upscale_audit.blocks.build import build_pairs
 from upscale_audit.blocks.database import open_database, sql
+from upscale_audit.blocks.masking.scores import Confusion
 from upscale_audit.blocks.queries import Row, row, rows
 from upscale_audit.claims.sampling import Estimate, Share, bootstrap
-from upscale_audit.base.errors import InputError
-from upscale_audit.base.files import cache_folder, fingerprint, sha256
 from upscale_audit.images import decode, likeness, partners, read
 from upscale_audit.images.folders import image_id, scan
 from upscale_audit.images.pairing import pair
 from upscale_audit.images.read import Pixels, read_grey
-from upscale_audit.blocks.masking.scores import Confusion
 
 
 @dataclass(frozen=True)

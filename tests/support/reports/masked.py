@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tests.support.reports.corpus import Corpus
 from upscale_audit.blocks.queries import DOMAIN
 from upscale_audit.blocks.terms import block_terms
 from upscale_audit.claims.sampling import Share
-from tests.support.reports.corpus import Corpus
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from upscale_audit.claims.sampling import Estimate, Share, bootstrap
 from tests.support.reports.corpus import Corpus
 from tests.support.reports.oracle import ARITHMETICS, Arithmetic, float_blocks, float_terms, ssim_terms
+from upscale_audit.claims.sampling import Estimate, Share, bootstrap
 from upscale_audit.images.read import Pixels
 
 STEP = 2.0**-52

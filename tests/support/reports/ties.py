@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from upscale_audit.claims.sampling import Share
 from tests.support.reports.corpus import Corpus
 from tests.support.reports.oracle import Arithmetic, float_blocks, float_terms, ssim_terms
+from upscale_audit.claims.sampling import Share
 
 # Sums further apart than this, in grey levels, give an L below 1 even in float32.
 NEAR = 8

@@ -7,14 +7,14 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from upscale_audit.claims.check import Check
-from upscale_audit.base.errors import InputError
 from tests.support.reports.corpus import Corpus
 from tests.support.reports.provenance import made_by, wrong_maker
+from upscale_audit.base.errors import InputError
 from upscale_audit.base.files import cache_folder, fingerprint, replacing, sha256
+from upscale_audit.claims.check import Check
 from upscale_audit.images.folders import find_files
-from upscale_audit.images.read import Pixels, read_grey
 from upscale_audit.images.models import MODELS, TITLES
+from upscale_audit.images.read import Pixels, read_grey
 from upscale_audit.upscalers.pipeline import Pipeline, Upscaler
 
 SIDE = 1024

@@ -11,13 +11,13 @@ import pytest
 from PIL import Image, PngImagePlugin
 
 from upscale_audit import InputError, mask
+from upscale_audit.base.output.kinds import JUNIT, OVERLAY, REPORT_PAGE, Kind, made_by_us, starts_with
+from upscale_audit.base.output.names import below_common_folder
+from upscale_audit.base.output.write import check_outputs, write_text
 from upscale_audit.claims.hooks.junit import PYTEST_JUNIT
 from upscale_audit.claims.hooks.outputs import FORMATS
 from upscale_audit.claims.solver.queries import QUERY
 from upscale_audit.cli.mask import mask as mask_command
-from upscale_audit.base.output.kinds import JUNIT, OVERLAY, REPORT_PAGE, Kind, made_by_us, starts_with
-from upscale_audit.base.output.names import below_common_folder
-from upscale_audit.base.output.write import check_outputs, write_text
 
 TABLE = Kind("table", starts_with("name,value\n"))
 OLD, NEW = "name,value\na,1\n", "name,value\nb,2\n"

@@ -190,7 +190,7 @@ def long_job(tmp_path, save, photo):
         for number in range(1, 600):
             first.with_stem(str(number)).hardlink_to(first)
     build(tmp_path / "gt", tmp_path / "notta", tmp_path / "unbroken.duckdb")
-    code = "import upscale_audit.blocks.build as b, upscale_audit.cli as c; b.BATCH_BLOCKS = 20_000; c.main()"
+    code = "import upscale_audit.blocks.build as b, upscale_audit.cli.app as c; b.BATCH_BLOCKS = 20_000; c.main()"
     return [sys.executable, "-c", code, "build", tmp_path / "gt", tmp_path / "notta", "-o", tmp_path / "a.duckdb"]
 
 

@@ -15,12 +15,12 @@ import duckdb
 import numpy as np
 import pytest
 
+from tests.support.reports.originals import Original
 from upscale_audit import InputError, build, calibrate, report
+from upscale_audit.base.files import sha256
 from upscale_audit.blocks import opening, store
 from upscale_audit.blocks.database import STORAGE_VERSION, open_database
 from upscale_audit.blocks.queries import rows
-from tests.support.reports.originals import Original
-from upscale_audit.base.files import sha256
 from upscale_audit.images.read import read_grey
 from upscale_audit.resources import resource
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from upscale_audit import InputError, build, calibrate, mask, report
 from tests.support.reports.oracle import float_blocks
-from upscale_audit.images.read import read_grey
+from upscale_audit import InputError, build, calibrate, mask, report
 from upscale_audit.blocks.masking.scores import Confusion
+from upscale_audit.images.read import read_grey
 
 
 def deviations(folder, names):

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import find, given, seed
 from skimage.metrics import structural_similarity
 
-from upscale_audit import InputError, block_terms, build
-from upscale_audit.claims.proofs import QUICK
 from tests.support.reports.oracle import float_blocks, float_terms
 from tests.support.theorems.strategies import pairs
+from upscale_audit import InputError, block_terms, build
+from upscale_audit.claims.proofs import QUICK
 from upscale_audit.images.read import read_grey
 from upscale_audit.resources import resource
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from upscale_audit.claims.gating.baseline import read_baseline
 from upscale_audit.base.errors import InputError
+from upscale_audit.claims.gating.baseline import read_baseline
 
 TEXT = '{\n "claims": [\n  {"id": "a", "verdict": "proved", "statement": "σ ≥ 0"}\n ]\n}\n'
 

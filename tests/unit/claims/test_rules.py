@@ -4,15 +4,15 @@ from contextlib import suppress
 
 import pytest
 
-from upscale_audit.claims.rules.audit import assemble
+from upscale_audit.base.errors import InputError
 from upscale_audit.claims.check import Check
+from upscale_audit.claims.rules.audit import assemble
 from upscale_audit.claims.rules.judging import judge
 from upscale_audit.claims.rules.ledger import load_ledger
 from upscale_audit.claims.rules.results import CheckResult, Proof
+from upscale_audit.claims.rules.verdicts import claim_verdict
 from upscale_audit.claims.sampling import Estimate
 from upscale_audit.claims.views.text import explain
-from upscale_audit.claims.rules.verdicts import claim_verdict
-from upscale_audit.base.errors import InputError
 
 LEDGER = """
 [source]

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from upscale_audit.claims.views.privacy import Privacy
+from upscale_audit.claims.privacy import Privacy
 
 HOST = "lab-box-7.example.org"
 LEDGER = """

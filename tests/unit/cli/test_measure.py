@@ -15,11 +15,11 @@ import pytest
 from onnx import helper, numpy_helper
 
 from upscale_audit import InputError
-from upscale_audit.upscalers.downloads.catalogue import load_catalogue
 from upscale_audit.base.files import sha256
 from upscale_audit.images.folders import find_files
 from upscale_audit.images.read import read_grey
 from upscale_audit.resources import resource
+from upscale_audit.upscalers.downloads.catalogue import load_catalogue
 from upscale_audit.upscalers.plan import make_plan
 
 SAMPLE = "measure", "--data", "data", "--images", "3"

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from tests.support.reports.corpus import Corpus
 from upscale_audit import InputError, block_terms, build, calibrate, report
 from upscale_audit.blocks.database import open_database
-from tests.support.reports.corpus import Corpus
 from upscale_audit.images.likeness import mismatch
 from upscale_audit.images.read import Grey, read_grey
 from upscale_audit.resources import resource

@@ -9,10 +9,10 @@ from scipy import fft, stats
 
 from tests.support.model_card import spectra
 from tests.support.model_card.model import WEIGHTS, count_parameters, load_model
+from tests.support.model_card.photos import gallery
+from tests.support.model_card.samples import Sample
 from tests.support.model_card.scalars import scalars
 from tests.support.model_card.thresholds import Rule, fit
-from tests.support.model_card.samples import Sample
-from tests.support.model_card.photos import gallery
 from upscale_audit.resources import resource
 from upscale_audit.training.patches import Reading, Task, draw
 from upscale_audit.training.split import distinct, is_test_image, load_photo, read_split, split

@@ -8,16 +8,16 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from tests.support.model_card.experiments import Gallery
 from tests.support.model_card.model import SHIPPED, load_model
+from tests.support.model_card.samples import Sample
 from tests.support.model_card.scalars import FIRST_SIX
 from upscale_audit.claims.check import Check
+from upscale_audit.claims.proofs import prove
 from upscale_audit.claims.rules.judging import judge
 from upscale_audit.claims.rules.ledger import load_ledger
-from upscale_audit.claims.proofs import prove
 from upscale_audit.claims.rules.results import CheckResult
 from upscale_audit.claims.rules.verdicts import EARNS
-from tests.support.model_card.samples import Sample
-from tests.support.model_card.experiments import Gallery
 from upscale_audit.resources import resource
 
 

@@ -9,16 +9,16 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from upscale_audit.blocks.build import build_pairs
-from upscale_audit.claims.rules import intervals
-from upscale_audit.claims.check import Check
-from upscale_audit.claims.rules.judging import judge
-from upscale_audit.claims.rules.ledger import load_ledger
-from upscale_audit.claims.rules.results import CheckResult
 from tests.support.reports.oracle import float_terms, ssim_terms
 from tests.support.reports.originals import NAMED_IMAGE, Original, Originals
 from tests.support.reports.printed import RATES
 from tests.support.reports.xrays import XRays
+from upscale_audit.blocks.build import build_pairs
+from upscale_audit.claims.check import Check
+from upscale_audit.claims.rules import intervals
+from upscale_audit.claims.rules.judging import judge
+from upscale_audit.claims.rules.ledger import load_ledger
+from upscale_audit.claims.rules.results import CheckResult
 from upscale_audit.images.models import MODELS
 from upscale_audit.resources import resource
 

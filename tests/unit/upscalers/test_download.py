@@ -11,9 +11,9 @@ import pytest
 import typer
 
 from upscale_audit.cli.models import download
+from upscale_audit.images.models import WEIGHT_FILES
 from upscale_audit.upscalers.downloads.catalogue import Entry, Remote, load_catalogue
 from upscale_audit.upscalers.downloads.fetch import fetch
-from upscale_audit.images.models import WEIGHT_FILES
 
 CONTENT = b"hello world\n"
 SHA256 = "sha256:" + hashlib.sha256(CONTENT).hexdigest()

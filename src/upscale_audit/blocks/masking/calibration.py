@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from upscale_audit.blocks.database import Connection, open_database
-from upscale_audit.blocks.queries import DOMAIN, rows
 from upscale_audit.base.errors import InputError, check_flags, check_path
+from upscale_audit.blocks.database import Connection, open_database
 from upscale_audit.blocks.masking.scores import Confusion
+from upscale_audit.blocks.queries import DOMAIN, rows
 
 STEPS = 1000
 RAREST_CLASS_PCT = 1

@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from upscale_audit.blocks import formulas
-from upscale_audit.blocks.sums import AREA, SIDE, block_sums
 from upscale_audit.base.errors import InputError, check_path
+from upscale_audit.blocks import formulas
+from upscale_audit.blocks.masking.threshold import resolve_sigma_stat
+from upscale_audit.blocks.sums import AREA, SIDE, block_sums
 from upscale_audit.images.read import Grey, Source, read_grey
 from upscale_audit.images.white import check_max_value
 from upscale_audit.images.write import save_picture
-from upscale_audit.blocks.masking.threshold import resolve_sigma_stat
 
 TINT, TINT_STRENGTH = (255, 120, 0), 0.35
 

@@ -1,16 +1,16 @@
 """σ_stat, as a number or as one of the published models' names."""
 
-from upscale_audit.claims.rules.ledger import load_ledger
 from upscale_audit.base.errors import InputError, option
 from upscale_audit.images.models import MODELS, TITLES
-from upscale_audit.resources import resource
 
+# From the masking report's Table 2. A guard keeps them equal to the ledger's.
+PUBLISHED = {"standard": 0.101, "swinir": 0.08, "high-fidelity": 0.086, "digital-art": 0.075}
 LARGEST_SIGMA = 0.5  # half black and half white
 
 
 def resolve_sigma_stat(given: float | str) -> float:
     if (name := str(given).lower()) in MODELS:
-        return float(load_ledger(resource("fixtures/claims")).figure(f"masking.confusion.{name}", "sigma_stat"))
+        return PUBLISHED[name]
     shown = option("sigma_stat", given)
     try:
         value = float(given)

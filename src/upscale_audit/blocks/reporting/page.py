@@ -7,17 +7,17 @@ import numpy as np
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
+from upscale_audit.base.pages import render
 from upscale_audit.blocks.database import Database
-from upscale_audit.blocks.queries import DOMAIN, Row, rows
 from upscale_audit.blocks.masking.calibration import STEPS, sigma_grids
 from upscale_audit.blocks.masking.scores import LABELS
-from upscale_audit.base.pages import render
+from upscale_audit.blocks.queries import DOMAIN, Row, rows
 from upscale_audit.blocks.reporting.summary import show
 
 
 def render_page(database: Database, sections: dict[str, Row], sigma_stat: float, remarks: list[str]) -> str:
     return render(
-        "report.html",
+        "blocks/reporting/report.html",
         name=database.path.name,
         remarks=remarks,
         sections=sections,

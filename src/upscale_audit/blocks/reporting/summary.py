@@ -2,11 +2,11 @@
 
 import os
 
-from upscale_audit.blocks.database import Database, open_database
-from upscale_audit.blocks.queries import Row, row
 from upscale_audit.base.errors import check_flags, check_path
+from upscale_audit.blocks.database import Database, open_database
 from upscale_audit.blocks.masking.scores import Confusion
 from upscale_audit.blocks.masking.threshold import resolve_sigma_stat
+from upscale_audit.blocks.queries import Row, row
 
 SECTIONS = {
     "DOI 1.18, part 1: ties in L": ("luminance/ties",),

@@ -8,9 +8,9 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ValidationError, model_validator
 
+from upscale_audit.base.errors import InputError
 from upscale_audit.claims.rules.results import Audit
 from upscale_audit.claims.rules.verdicts import Evidence, Outcome, Verdict
-from upscale_audit.base.errors import InputError
 
 Format = Literal["upscale-audit baseline 1"]
 FORMAT: Format = "upscale-audit baseline 1"

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from upscale_audit.claims.gating.baseline import Baseline, baseline_text, lock, read_baseline
-from upscale_audit.claims.gating.differences import differences, updated
-from upscale_audit.claims.views.privacy import Privacy
-from upscale_audit.claims.rules.results import Audit, ClaimResult
-from upscale_audit.claims.rules.verdicts import EARNS, VERDICTS
 from upscale_audit.base.errors import InputError
 from upscale_audit.base.output.kinds import Kind, json_object
 from upscale_audit.base.output.write import write_text
+from upscale_audit.claims.gating.baseline import Baseline, baseline_text, lock, read_baseline
+from upscale_audit.claims.gating.differences import differences, updated
+from upscale_audit.claims.privacy import Privacy
+from upscale_audit.claims.rules.results import Audit, ClaimResult
+from upscale_audit.claims.rules.verdicts import EARNS, VERDICTS
 
 GATEABLE = (*VERDICTS, "unchecked")
 BASELINE = Kind("baseline", json_object("claims"))  # `read_baseline` has already checked the rest of it.

@@ -11,11 +11,11 @@ from pathlib import Path
 import pytest
 from pydantic import BaseModel
 
-from upscale_audit.claims.rules.ledger import Ledger
+from upscale_audit.base.errors import InputError
 from upscale_audit.claims.hooks.markers import TEST_ID, read_marker
+from upscale_audit.claims.rules.ledger import Ledger
 from upscale_audit.claims.rules.results import CheckResult
 from upscale_audit.claims.rules.verdicts import EARNS
-from upscale_audit.base.errors import InputError
 
 
 class Census(BaseModel):

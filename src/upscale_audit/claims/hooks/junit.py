@@ -10,12 +10,12 @@ from xml.etree import ElementTree
 
 import pytest
 
-from upscale_audit.claims.views.privacy import Privacy
-from upscale_audit.claims.rules.results import Audit
 from upscale_audit.base.console import warn
 from upscale_audit.base.errors import InputError
 from upscale_audit.base.output.kinds import JUNIT, JUNIT_OPENING, Kind, opens_with
 from upscale_audit.base.output.write import write_text
+from upscale_audit.claims.privacy import Privacy
+from upscale_audit.claims.rules.results import Audit
 
 # The option is pytest's own, so a file that it wrote without this plugin is an earlier output too.
 FROM_PYTEST = opens_with(r'<\?xml version="1.0" encoding="utf-8"\?><testsuites( name="pytest tests")?><testsuite name=')

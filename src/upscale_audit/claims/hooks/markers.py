@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import pytest
 
+from upscale_audit.base.errors import InputError
 from upscale_audit.claims.rules.ledger import Ledger
 from upscale_audit.claims.rules.verdicts import EVIDENCE, WEAKEST_FIRST, Evidence, Outcome
-from upscale_audit.base.errors import InputError
 
 TEST_ID = pytest.StashKey[str]()  # as collected, since xdist may add its group to a node id
 USAGE = 'claim(id, evidence, expect=None), such as claim("paper.sum", "figures", expect="holds")'

@@ -7,14 +7,14 @@ from typing import BinaryIO
 
 import pytest
 
-from upscale_audit.claims.hooks.junit import PYTEST_JUNIT, JunitFile, add_verdicts, junit_path
-from upscale_audit.claims.views.privacy import Privacy
-from upscale_audit.claims.solver.queries import check_query_folder, write_queries
-from upscale_audit.claims.rules.results import Audit
-from upscale_audit.claims.views.text import MARKDOWN_MARK, markdown
 from upscale_audit.base.errors import InputError
 from upscale_audit.base.output.kinds import Kind, json_object, page, starts_with
 from upscale_audit.base.output.write import check_outputs, write_text
+from upscale_audit.claims.hooks.junit import PYTEST_JUNIT, JunitFile, add_verdicts, junit_path
+from upscale_audit.claims.privacy import Privacy
+from upscale_audit.claims.rules.results import Audit
+from upscale_audit.claims.solver.queries import check_query_folder, write_queries
+from upscale_audit.claims.views.text import MARKDOWN_MARK, markdown
 
 MARKDOWN_END = "<!-- end of upscale-audit summary -->"
 

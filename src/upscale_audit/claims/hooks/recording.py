@@ -4,16 +4,16 @@ from collections.abc import Generator
 
 import pytest
 
-from upscale_audit.claims.rules.audit import assemble
-from upscale_audit.claims.hooks.collecting import Collector
+from upscale_audit.base.console import plain
 from upscale_audit.claims.gating.gate import Gate
-from upscale_audit.claims.rules.ledger import Ledger
+from upscale_audit.claims.hooks.collecting import Collector
 from upscale_audit.claims.hooks.outputs import Outputs
-from upscale_audit.claims.views.privacy import Privacy
-from upscale_audit.claims.rules.results import Audit, CheckResult
 from upscale_audit.claims.hooks.running import BAD_INPUT
 from upscale_audit.claims.hooks.terminal import show
-from upscale_audit.base.console import plain
+from upscale_audit.claims.privacy import Privacy
+from upscale_audit.claims.rules.audit import assemble
+from upscale_audit.claims.rules.ledger import Ledger
+from upscale_audit.claims.rules.results import Audit, CheckResult
 
 GREEN = (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
 

@@ -5,15 +5,15 @@ from contextlib import AbstractContextManager, contextmanager
 
 import pytest
 
-from upscale_audit.claims.check import Check
-from upscale_audit.claims.rules.judging import judge
-from upscale_audit.claims.rules.ledger import Ledger
-from upscale_audit.claims.hooks.markers import TEST_ID, Marker, read_marker
-from upscale_audit.claims.solver.queries import gathering
-from upscale_audit.claims.rules.results import CheckResult
-from upscale_audit.claims.rules.verdicts import EARNS
 from upscale_audit.base.console import plain
 from upscale_audit.base.errors import InputError
+from upscale_audit.claims.check import Check
+from upscale_audit.claims.hooks.markers import TEST_ID, Marker, read_marker
+from upscale_audit.claims.rules.judging import judge
+from upscale_audit.claims.rules.ledger import Ledger
+from upscale_audit.claims.rules.results import CheckResult
+from upscale_audit.claims.rules.verdicts import EARNS
+from upscale_audit.claims.solver.queries import gathering
 
 CHECK = pytest.StashKey[Check]()
 MARKER = pytest.StashKey[Marker]()

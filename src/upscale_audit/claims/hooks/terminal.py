@@ -4,10 +4,10 @@ import shutil
 
 import pytest
 
-from upscale_audit.claims.views import text
+from upscale_audit.base.console import plain
 from upscale_audit.claims.rules.results import Audit, ClaimResult
 from upscale_audit.claims.rules.verdicts import STANDING, Verdict
-from upscale_audit.base.console import plain
+from upscale_audit.claims.views import text
 
 WIDEST = 140
 COLOURS = {"error": "red", "refuted": "red", "differs": "yellow", **dict.fromkeys(STANDING, "green")}

@@ -10,9 +10,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from upscale_audit.base.errors import InputError
 from upscale_audit.claims.rules.figures import Figure, Margin
 from upscale_audit.claims.rules.schema import Choice, Claim, Publication
-from upscale_audit.base.errors import InputError
 
 
 def matches_any(name: str, patterns: Iterable[str]) -> bool:

@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass
 
-from upscale_audit.claims.sampling import Estimate, Level
 from upscale_audit.claims.rules.settings import SETTINGS
+from upscale_audit.claims.sampling import Estimate, Level
 
 MOST_UNITS = 10**9  # No sample that anyone could take is larger.
 

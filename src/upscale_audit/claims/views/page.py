@@ -2,11 +2,11 @@
 
 from collections import Counter
 
-from upscale_audit.claims.views import text
-from upscale_audit.claims.rules.results import Audit, Measurement
-from upscale_audit.claims.views.summary import summaries
-from upscale_audit.claims.rules.verdicts import MEANINGS, VERDICTS
 from upscale_audit.base.pages import render
+from upscale_audit.claims.rules.results import Audit, Measurement
+from upscale_audit.claims.rules.verdicts import MEANINGS, VERDICTS
+from upscale_audit.claims.views import text
+from upscale_audit.claims.views.summary import summaries
 
 MARKS = {"value", "low", "high", "low_90", "high_90", "accept_low", "accept_high", "target"}
 
@@ -14,7 +14,7 @@ MARKS = {"value", "low", "high", "low_90", "high_90", "accept_low", "accept_high
 def render_page(audit: Audit) -> str:
     counts = Counter(claim.verdict for claim in audit.claims)
     return render(
-        "claims.html",
+        "claims/views/claims.html",
         audit=audit,
         summaries=summaries(audit),
         counts={verdict: counts[verdict] for verdict in VERDICTS if counts[verdict]},

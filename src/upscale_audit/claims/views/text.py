@@ -8,8 +8,8 @@ from functools import partial
 from itertools import groupby
 
 from upscale_audit.claims.rules.results import Audit, CheckResult, ClaimResult, Difference, Finding, Proof
-from upscale_audit.claims.views.summary import summaries
 from upscale_audit.claims.rules.verdicts import VERDICTS
+from upscale_audit.claims.views.summary import summaries
 
 EXPLAINED = ("error", "refuted", "differs")
 EVIDENCE_NAMES = {

@@ -10,11 +10,11 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from upscale_audit.base.console import progress
-from upscale_audit.detection.look import LOOK_PATCHES, fine_detail
 from upscale_audit.base.files import replacing
+from upscale_audit.base.parallel import stream
+from upscale_audit.detection.look import LOOK_PATCHES, fine_detail
 from upscale_audit.images.patches import crops
 from upscale_audit.images.read import Pixels
-from upscale_audit.base.parallel import stream
 from upscale_audit.training import loop, network
 from upscale_audit.training.detector import effects, examples
 from upscale_audit.training.detector.examples import Stock

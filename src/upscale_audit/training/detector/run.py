@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 
 from upscale_audit.base.console import progress, warn
-from upscale_audit.detection.detector import JUDGE, LOOK
 from upscale_audit.base.errors import InputError
 from upscale_audit.base.files import fingerprint, replacing, sha256
-from upscale_audit.images.folders import find_inputs, listing
 from upscale_audit.base.output.folders import check_own_folder, keep_settings
 from upscale_audit.base.output.kinds import Kind, json_object
 from upscale_audit.base.output.write import write_text
 from upscale_audit.base.parallel import stream
+from upscale_audit.detection.detector import JUDGE, LOOK
+from upscale_audit.images.folders import find_inputs, listing
 from upscale_audit.training.detector.examples import Stock, clip_examples, examples
 from upscale_audit.training.detector.judge import Examples, export, fit
 from upscale_audit.training.detector.learned import check_upscalers, learned_pictures

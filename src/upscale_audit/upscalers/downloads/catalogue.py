@@ -1,11 +1,10 @@
-"""What `download` can fetch: fixtures/downloads/catalogue.toml, and the file lists beside it."""
+"""What `download` can fetch: lists/catalogue.toml, and the file lists beside it."""
 
 import csv
 import tomllib
 from dataclasses import dataclass
+from importlib.resources import files
 from pathlib import Path
-
-from upscale_audit.resources import resource
 
 
 @dataclass(frozen=True)
@@ -40,7 +39,7 @@ class Entry:
 
 
 def load_catalogue() -> dict[str, Entry]:
-    folder, catalogue = resource("fixtures/downloads"), {}
+    folder, catalogue = files("upscale_audit.upscalers.downloads") / "lists", {}
     for name, entry in tomllib.loads((folder / "catalogue.toml").read_text("utf-8")).items():
         listed = entry.pop("files", None) or csv.DictReader((folder / f"{name}.csv").read_text("utf-8").splitlines())
         catalogue[name] = Entry(files=[Remote(**file) for file in listed], **entry)

@@ -1,0 +1,9 @@
+from .base.errors import InputError
+from .blocks.build import build
+from .blocks.masking.calibration import calibrate
+from .blocks.masking.classifier import mask
+from .blocks.reporting.summary import report
+from .blocks.terms import block_terms
+from .detection.detector import detect
+
+__all__ = ["InputError", "block_terms", "build", "calibrate", "detect", "mask", "report"]

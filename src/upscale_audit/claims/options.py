@@ -1,0 +1,20 @@
+"""The plugin's options. pytest and `upscale-audit verify` both take them from here."""
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+
+
+def declare_options(option: Callable[..., object]) -> None:
+    """`option` takes argparse's arguments."""
+    option("--claim", action="append", default=[], metavar="ID_OR_GLOB", help="Run only these claims' checks.")
+    option("--fail-on", action="append", default=[], metavar="VERDICT", help="Fail if a claim gets this verdict.")
+    option("--baseline", type=Path, metavar="FILE", help="Fail if the run differs from this record.")
+    option("--baseline-update", action="store_true", help="Record this run in the --baseline file.")
+    option("--claims-json", type=Path, metavar="FILE", help="Write the verdicts and their checks as JSON.")
+    option("--claims-html", type=Path, metavar="FILE", help="Write the audit as one self-contained page.")
+    option("--claims-markdown", type=Path, metavar="FILE", help="Write a summary for a CI job's page.")
+    option("--claims-smt", type=Path, metavar="DIR", help="Write each query to the solver as an SMT-LIB file.")
+    option("--claims-detail", action="store_true", help="Show every check of every claim.")
+    option("--claims-ledger", type=Path, metavar="DIR", help="Read the ledger from this folder.")
+    option("--claims-census", type=Path, help=argparse.SUPPRESS)

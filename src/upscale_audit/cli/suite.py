@@ -1,0 +1,63 @@
+"""Starts our own suite of claims, with its options."""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from upscale_audit.claims.options import declare_options
+from upscale_audit.resources import resource
+
+CLAIM_TESTS = ("tests/theorems", "tests/reports", "tests/model_card")
+PYTEST_BAD_INPUT = (2, 4)
+
+
+def declare_suite_options(option: Callable[..., object]) -> None:
+    """Beyond the plugin's. `option` takes argparse's arguments."""
+    option("--data", type=Path, metavar="DIR", help="Real images. Default: UPSCALE_AUDIT_DATA, or the download cache.")
+    option("--db", action="append", default=[], metavar="MODEL=FILE", help="One of the authors' databases.")
+    option("--card-onnx", type=Path, metavar="FILE", help="The model card's own ONNX file.")
+
+
+def parse_options(arguments: Sequence[str], description: str | None = None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser("upscale-audit verify", description=description, allow_abbrev=False)
+    parser.add_argument("ids", nargs="*", metavar="ID_OR_GLOB", help="As --claim. Default: every claim.")
+    declare_suite_options(parser.add_argument)
+    declare_options(parser.add_argument)
+    parser.add_argument("--junitxml", type=Path, metavar="FILE", help="Write JUnit XML, with the verdicts.")
+    parser.add_argument("-v", "--verbose", action="store_true", dest="claims_detail", help="As --claims-detail.")
+    options = parser.parse_intermixed_args(arguments)
+    options.claim = [*vars(options).pop("ids"), *options.claim] or ["*"]
+    return options
+
+
+def run_suite(options: argparse.Namespace) -> int:
+    """In a process of its own, which takes no settings or plugins from the user's folder and leaves nothing there."""
+    command = [sys.executable, "-B", "-P", "-m", "pytest", "-q", "--tb=short", "--no-header", "-rN"]
+    command += ["-c", str(resource("pytest.ini")), f"--rootdir={resource()}", f"--confcutdir={resource()}"]
+    command += ["-p", "no:cacheprovider", "-p", "syrupy", *(str(resource(folder)) for folder in CLAIM_TESTS)]
+    with tempfile.TemporaryDirectory(prefix="upscale-audit-") as scratch:
+        environment = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
+        environment |= {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "HYPOTHESIS_STORAGE_DIRECTORY": scratch}
+        command += [f"--basetemp={scratch}/tests", *_for_pytest(options)]
+        status = subprocess.run(command, env=environment, close_fds=False).returncode  # An output may be /dev/fd/N.
+    if status in PYTEST_BAD_INPUT:
+        return 2
+    return 1 if status else 0
+
+
+def _for_pytest(options: argparse.Namespace) -> list[str]:
+    """Each as --name=value, since pytest would take a bare path for a test's location."""
+    arguments = []
+    for name, given in vars(options).items():
+        flag = "--" + name.replace("_", "-")
+        if given is True:
+            arguments.append(flag)
+        elif isinstance(given, list):
+            arguments += [f"{flag}={value}" for value in given]
+        elif given:
+            arguments.append(f"{flag}={given}")
+    return arguments
