@@ -6,8 +6,8 @@ from types import ModuleType
 
 import pytest
 
+from tests.support import theorems
 from tests.support.theorems import symbolic
-from upscale_audit import evidence
 from upscale_audit.blocks import formulas
 from upscale_audit.claims.check import Check
 from upscale_audit.claims.rules.judging import judge
@@ -76,7 +76,7 @@ def is_green(claim, changes, monkeypatch):
     for function in ("luminance", "contrast", "structure", "comoment", "comp_contrast"):
         monkeypatch.setattr(formulas, function, getattr(changed, function))
     terms = load(Path(symbolic.__file__), *changes)
-    monkeypatch.setattr(evidence, "symbolic", terms)
+    monkeypatch.setattr(theorems, "symbolic", terms)
     monkeypatch.setitem(sys.modules, symbolic.__name__, terms)
     test = getattr(load(path, FEWER_SUMS, *changes), name)
     check = Check(LEDGER, CheckResult(test=name, claim=claim, evidence="proof"))
