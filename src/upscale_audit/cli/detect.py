@@ -29,7 +29,8 @@ def detect(
     import cv2
 
     from upscale_audit.base.parallel import stream
-    from upscale_audit.detection.detector import VIDEO_SUFFIXES, WEIGHTS, examine, load_networks
+    from upscale_audit.detection.detector import VIDEO_SUFFIXES, examine
+    from upscale_audit.detection.networks import WEIGHTS, load_networks
     from upscale_audit.images.folders import expand
     from upscale_audit.images.formats import IMAGE_SUFFIXES, header_pixels
     from upscale_audit.images.white import check_max_value
@@ -52,7 +53,7 @@ def detect(
                     save_evidence(found, picture, file=path)
         except InputError as error:
             return blank | {"verdict": "error", "error": str(error)}
-        return blank | asdict(found.detection)
+        return blank | {key: value for key, value in asdict(found.detection).items() if value is not None}
 
     results = []
     with progress("Detecting", len(files)) as advance:
@@ -80,10 +81,11 @@ def train_detector(
     photos: Annotated[list[Path], Argument(metavar="PHOTO_DIR...", help="Photographs that were never upscaled.")],
     output: Annotated[Path, Option("--output", "-o", metavar="DIR")],
     upscaler: Annotated[
-        list[str] | None, Option(metavar="NAME_OR_FILE", help="A learned 4× upscaler to train on; may be repeated.")
+        list[str] | None, Option(metavar="NAME_OR_FILE", help="A learned 2×, 3× or 4× upscaler; may be repeated.")
     ] = None,
     look_only: Annotated[
-        list[str] | None, Option(metavar="NAME_OR_FILE", help="The same, for one that leaves no periodic trace.")
+        list[str] | None,
+        Option(metavar="NAME_OR_FILE", help="One to know by its look and its fingerprint."),
     ] = None,
     pictures: Annotated[int, Option(min=200, help="How many training pictures to make.")] = 24_000,
     epochs: Annotated[int, Option(min=1)] = 20,
@@ -91,11 +93,11 @@ def train_detector(
 ) -> None:
     """Train the detector's weights again. Run it again to carry on."""
     require_extra("torch", "Training")
+    from upscale_audit.training.detector.learned import load_teacher
     from upscale_audit.training.detector.run import train_detector
-    from upscale_audit.upscalers.pipeline import load_upscaler
 
     periodic, others = (
-        [load_upscaler(name, data_folder(data)) for name in each or []] for each in (upscaler, look_only)
+        [load_teacher(name, data_folder(data)) for name in each or []] for each in (upscaler, look_only)
     )
     train_detector(photos, output, periodic, others, pictures=pictures, epochs=epochs)
     say(f"Done. Use it with: upscale-audit detect --weights {output} PATH")

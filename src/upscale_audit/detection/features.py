@@ -1,6 +1,5 @@
 """Turns the two axes' traces into a short list of candidate rates, each with the numbers that the network reads."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,11 +7,14 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from upscale_audit.detection.area import picture_area
+from upscale_audit.detection.histories import history_columns, lattice_spectra
 from upscale_audit.detection.spectrum import BANDS, Trace, trace
 from upscale_audit.images.read import Pixels
 
 SMALLEST_SIDE = 64
-LEAST_FACTOR, MOST_FACTOR = 1.15, 6.4  # a little beyond the 1.2 to 6 that we promise
+LEAST_FACTOR, MOST_FACTOR = 1.15, 6.4  # the usual range
+MILDEST_FACTOR, UTMOST_FACTOR = 1.08, 10.5  # a little beyond the 1.1 to 10 that we promise
 # Always considered: the common factors, and the rates at which 8-pixel blocks leave peaks of their own.
 USUAL_RATES = (1 / 2, 1 / 4, 1 / 3, 2 / 3, 3 / 4, 3 / 8, 5 / 8)
 SHARED_PEAKS, OWN_PEAKS = 3, 2  # in each half of the range, and on each axis
@@ -24,51 +26,45 @@ SHAPE_POINTS = np.array([0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1, 1.25]) 
 LEAD_WIDTH = 0.35  # as a multiple of the rate: the bands near the source's Nyquist frequency, which set the phase
 LOW_BIN = 2  # of the spectrum: 1/32 cycle a pixel, which every factor leaves alone
 GAIN = 20  # before arcsinh, so that values above a twentieth are squeezed
-BAR_RANGE, BAR_EDGE = 6, 4  # in grey levels, and in pixels
 
 
 @dataclass(frozen=True)
 class Features:
     """Axis 0 is horizontal, and axis 1 vertical."""
 
+    area: tuple[slice, slice]  # the rows and columns that were read
     traces: tuple[Trace, Trace]
     rates: NDArray[np.float64]  # axes × candidates
     candidates: NDArray[np.float32]  # axes × candidates × features
     overall: NDArray[np.float32]  # axes × features
 
 
-def gather(*frames: Pixels) -> Features | None:
-    """Of a picture, or of frames of one size. None if too little is left without the bars."""
-    area = _inside_bars(frames)
+def gather(*frames: Pixels, histories: bool = True) -> Features | None:
+    """Of a picture, or of frames of one size. None if too little is left without the bars.
+
+    `histories` adds the candidates and columns that 0.1.0's weights do not know, after the others.
+    """
+    area = picture_area(frames)
     pictures = [frame[area] for frame in frames]
     if min(pictures[0].shape) < SMALLEST_SIDE:
         return None
     traces = trace(pictures, 1), trace(pictures, 0)
     shortlist = _shortlist(traces)
+    if histories:
+        shortlist = np.concatenate([shortlist, _extremes(traces)])
     places = [_nearest_peaks(one, shortlist) for one in traces]
+    columns = [_candidate_columns(one, at, shortlist) for one, at in zip(traces, places, strict=True)]
+    if histories:
+        spectra = lattice_spectra(pictures[len(pictures) // 2])
+        columns[0] |= history_columns(traces[0], places[0], spectra)
+        columns[1] |= history_columns(traces[1], places[1], spectra.swapaxes(1, 2))
     return Features(
+        area,
         traces,
         np.array([at / len(one.peaks) for one, at in zip(traces, places, strict=True)]),
-        np.array([_candidate_features(one, at, shortlist) for one, at in zip(traces, places, strict=True)], np.float32),
+        np.array([np.column_stack(list(each.values())) for each in columns], np.float32),
         np.array([_overall_features(one) for one in traces], np.float32),
     )
-
-
-def _inside_bars(frames: Sequence[Pixels]) -> tuple[slice, slice]:
-    """Drops the edge rows and columns that are flat in every frame, and a few more for the ringing next to them."""
-
-    def busy(ranges: list[NDArray[Any]]) -> slice:
-        if not (found := np.flatnonzero(np.max(ranges, axis=0) > BAR_RANGE)).size:
-            return slice(0, 1)
-        start, stop = found[0], found[-1] + 1
-        if start > 0:
-            start += BAR_EDGE
-        if stop < len(ranges[0]):
-            stop -= BAR_EDGE
-        return slice(start, stop) if start < stop else slice(0, 1)
-
-    rows = busy([np.ptp(frame[:, ::3], axis=1) for frame in frames])
-    return rows, busy([np.ptp(frame[rows][::3], axis=0) for frame in frames])
 
 
 def _reach(one: Trace) -> int:
@@ -76,17 +72,31 @@ def _reach(one: Trace) -> int:
     return max(1, round(0.7 * len(one.peaks) / one.length))
 
 
-def _shortlist(traces: tuple[Trace, Trace]) -> NDArray[np.float64]:
-    rates = np.arange(1 / MOST_FACTOR, 1 / LEAST_FACTOR, 1 / max(len(one.peaks) for one in traces))
+def _scores(traces: tuple[Trace, Trace], least: float, most: float) -> tuple[NDArray[Any], ...]:
+    """The rates between two factors, and their peaks: on both axes together, then on each."""
+    rates = np.arange(1 / most, 1 / least, 1 / max(len(one.peaks) for one in traces))
     exact, widened = [], []
     for one in traces:
         at, strength = np.rint(rates * len(one.peaks)).astype(int), one.strength
         exact.append(np.log1p(strength[at]))
         widened.append(np.log1p(cv2.dilate(strength[None], np.ones((1, 2 * _reach(one) + 1)))[0, at]))
+    return rates, np.maximum(exact[0] + widened[1], exact[1] + widened[0]), *exact
+
+
+def _extremes(traces: tuple[Trace, Trace]) -> NDArray[np.float64]:
+    """The two strongest peaks on either side of the usual range of factors."""
+    chosen = []
+    for least, most in ((MILDEST_FACTOR, LEAST_FACTOR), (MOST_FACTOR, UTMOST_FACTOR)):
+        rates, shared, *_ = _scores(traces, least, most)
+        chosen.extend(rates[np.argsort(-shared * _is_peak(shared, 3), kind="stable")[:2]])
+    return np.array(chosen)
+
+
+def _shortlist(traces: tuple[Trace, Trace]) -> NDArray[np.float64]:
+    rates, shared, *exact = _scores(traces, LEAST_FACTOR, MOST_FACTOR)
     apart = APART / max(one.length for one in traces)
     chosen = list(USUAL_RATES)
     free = np.abs(rates[:, None] - chosen).min(axis=1) > apart * 0.6
-    shared = np.maximum(exact[0] + widened[1], exact[1] + widened[0])
     # Neither a strong peak's flanks nor a codec's peaks at every sixteenth may fill the list.
     on_sixteenth = np.abs(rates * 16 - np.rint(rates * 16)) <= 8 * apart
     alone = _is_peak(shared, round(FLANK / (rates[1] - rates[0]))) & ~on_sixteenth
@@ -113,7 +123,7 @@ def _grid_phase(one: Trace, rates: NDArray[Any]) -> NDArray[Any]:
     return np.asarray(np.exp(2j * np.pi * rates * one.grid.argmax()))
 
 
-def _candidate_features(one: Trace, at: NDArray[np.intp], listed: NDArray[Any]) -> NDArray[Any]:
+def _candidate_columns(one: Trace, at: NDArray[np.intp], listed: NDArray[Any]) -> dict[str, NDArray[Any]]:
     rates, coherence = at / len(one.peaks), one.coherence[at]
     significance = coherence / one.noise[at]
     # The phase only says where the picture was cropped, so it is turned to zero.
@@ -124,7 +134,7 @@ def _candidate_features(one: Trace, at: NDArray[np.intp], listed: NDArray[Any]) 
     related = [rates * multiple for multiple in (*HARMONICS, 7 / 8, 9 / 8)] + [rates + 1 / 8, rates - 1 / 8]
     related_peaks = [one.peaks[_nearest_peaks(one, other)].max(axis=1) for other in related]
     shape = np.interp(rates[:, None] * SHAPE_POINTS, np.linspace(0, 0.5, len(one.log_power)), one.log_power)
-    columns = {
+    return {
         "significance in phase, by band": np.arcsinh((significance * turn).real),
         "significance out of phase, by band": np.arcsinh((significance * turn).imag),
         "coherence, by band": np.arcsinh(GAIN * (coherence * turn).real),
@@ -139,7 +149,6 @@ def _candidate_features(one: Trace, at: NDArray[np.intp], listed: NDArray[Any]) 
         "phase against the blocks, imaginary": against_grid.imag,
         "is 2×, 4×, 3× or 1.5×": listed[:, None] == USUAL_RATES[:4],
     }
-    return np.column_stack(list(columns.values()))
 
 
 def _overall_features(one: Trace) -> NDArray[Any]:

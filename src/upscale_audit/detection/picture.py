@@ -8,13 +8,13 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
-from upscale_audit.detection.detector import Examination
-from upscale_audit.detection.features import LEAST_FACTOR, MOST_FACTOR
+from upscale_audit.detection.features import MILDEST_FACTOR, UTMOST_FACTOR
+from upscale_audit.detection.frames import Examination
 from upscale_audit.detection.spectrum import Trace
 from upscale_audit.images.write import save_picture
 
-TICKS = (1.2, 1.5, 2, 2.5, 3, 4, 5, 6)
-BLOCK_FACTORS = [8 / k for k in range(2, 7)]  # where 8-pixel blocks leave peaks
+TICKS = (1.1, 1.25, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10)
+BLOCK_FACTORS = [8 / k for k in range(1, 8)]  # where 8-pixel blocks leave peaks
 
 
 def save_evidence(found: Examination, path: Path, file: Path | None = None) -> None:
@@ -22,7 +22,8 @@ def save_evidence(found: Examination, path: Path, file: Path | None = None) -> N
     panels = figure.subplot_mosaic("px;py", width_ratios=(1, 2))
     detection, (height, width) = found.detection, found.frame.shape
     source = " from {}×{}".format(*(side or "?" for side in detection.source_size)) if detection.source_size else ""
-    figure.suptitle(f"{width}×{height}: {detection.verdict}{source} (confidence {detection.confidence})")
+    remark = detection.reason or f"confidence {detection.confidence}"
+    figure.suptitle(f"{width}×{height}: {detection.verdict}{source} ({remark})", wrap=True)
     small = Image.fromarray(found.frame)
     small.thumbnail((640, 640))
     panels["p"].imshow(np.asarray(small), cmap="gray", vmin=0, vmax=255)
@@ -43,7 +44,7 @@ def save_evidence(found: Examination, path: Path, file: Path | None = None) -> N
 
 def _plot(axes: Axes, trace: Trace, factor: float | None, title: str) -> None:
     rates = np.arange(len(trace.peaks)) / len(trace.peaks)
-    shown = (rates > 1 / MOST_FACTOR) & (rates < 1 / LEAST_FACTOR)
+    shown = (rates > 1 / UTMOST_FACTOR) & (rates < 1 / MILDEST_FACTOR)
     place = axes.get_xaxis_transform()
     axes.vlines(
         BLOCK_FACTORS, 0, 1, transform=place, colors="0.6", linestyles="dotted", label="also from 8-pixel blocks"
@@ -52,7 +53,7 @@ def _plot(axes: Axes, trace: Trace, factor: float | None, title: str) -> None:
         axes.axvline(factor, color="orange", linewidth=7, alpha=0.5, label=f"found: {factor:g}×")
     axes.loglog(1 / rates[shown], trace.strength[shown], color="#174a85", linewidth=0.8)
     top = max(1000, 5 * float(trace.strength[shown].max()))
-    axes.set(title=title, ylabel="coherence over its usual level", xlim=(LEAST_FACTOR, MOST_FACTOR), ylim=(1, top))
+    axes.set(title=title, ylabel="coherence over its usual level", xlim=(MILDEST_FACTOR, UTMOST_FACTOR), ylim=(1, top))
     axes.set_xticks(TICKS, [f"{tick:g}×" for tick in TICKS])
     axes.minorticks_off()
     axes.legend(loc="upper right", fontsize="small")

@@ -13,19 +13,32 @@ SURE_UPSCALED = 0.7
 SURE_IF_AXES_DIFFER = 0.9
 SURE_IF_LIKE_BLOCKS = 0.97
 SURE_NATIVE = 0.6
+SURE_NATIVE_PART = 0.9
+SOME_PEAK = 0.3
+LOOK_FOR_FINGERPRINTS = 0.2
+FINGERPRINT_CONFIDENCE = 0.95  # A match has no probability of its own, and validation is too small to support more.
 BLOCK_FACTORS = (8 / 6, 8 / 5, 8 / 3)  # rare as factors, and common as the marks of an earlier JPEG
 SAME_RATE = 0.01  # relative
 ROUND_WITHIN = 0.3  # in source pixels over a whole line
+
+# The reasons for "undetermined".
+TOO_LITTLE = "too small or too flat to measure"
+TOO_SOFT = "too little fine detail to tell, as after blur or strong compression"
+WEAK_PEAK = "a trace of resampling that compression, a reduction or a pattern could also leave"
+LIKE_INTERLACING = "only its rows look doubled, as interlacing also leaves them"
+LOOKS_LEARNED = "it has the look of a learned upscaler, as drawings and noise reduction also have, but no trace of one"
+IN_PART = "only a part of it is upscaled"
 
 
 @dataclass(frozen=True)
 class Detection:
     verdict: Literal["upscaled", "native", "undetermined"]
-    confidence: float  # that the verdict is right; if undetermined, that of the answer that fell short
+    confidence: float  # that the verdict is right; 0 if undetermined, since that is no verdict
     factor: float | None = None  # the larger axis's
     factor_x: float | None = None
     factor_y: float | None = None
     source_size: tuple[int | None, int | None] | None = None  # width and height of the whole frame, bars included
+    reason: str | None = None  # why it is undetermined
 
 
 @dataclass(frozen=True)
@@ -35,6 +48,10 @@ class Opinion:
     rates: NDArray[Any]
     probabilities: NDArray[Any]  # one for each rate, then native, then cannot tell
     lengths: Sequence[int]
+
+    @property
+    def native(self) -> NDArray[Any]:
+        return self.probabilities[:, -2]
 
 
 @dataclass(frozen=True)
@@ -53,39 +70,50 @@ class _Axis:
 
 def decide(opinion: Opinion, width: int, height: int) -> Detection:
     x, y = _axis(opinion, 0), _axis(opinion, 1)
-    upscaled, native = max(x.of_upscaled, y.of_upscaled), min(x.of_native, y.of_native)
+    confidence, native = max(x.of_upscaled, y.of_upscaled), min(x.of_native, y.of_native)
     lead = max(x, y, key=lambda axis: axis.of_factor)
-    like_blocks = any(abs(lead.factor / factor - 1) < SAME_RATE for factor in BLOCK_FACTORS)
+    like_blocks = any(_same(lead.factor, factor) for factor in BLOCK_FACTORS)
     least = SURE_IF_LIKE_BLOCKS if like_blocks else 0
     same_factor = abs(x.factor / y.factor - 1) < 2 * SAME_RATE
     if same_factor and (x.of_factor + y.of_factor) / 2 >= max(least, SURE_UPSCALED):
-        return _upscaled(upscaled, x.factor, y.factor, width, height)
+        return upscaled(confidence, x.factor, y.factor, width, height)
     if lead.of_factor >= max(least, SURE_IF_AXES_DIFFER):
-        return _upscaled(upscaled, x.answer, y.answer, width, height)
+        if x.answer in (None, 1) and _same(y.factor, 2):
+            return undetermined(LIKE_INTERLACING)
+        return upscaled(confidence, x.answer, y.answer, width, height)
     if native >= SURE_NATIVE:
         return Detection("native", _probability(native))
-    return Detection("undetermined", _probability(max(upscaled, native)))
+    return undetermined(WEAK_PEAK if confidence >= SOME_PEAK else TOO_SOFT)
 
 
-def _upscaled(confidence: float, across: float | None, down: float | None, width: int, height: int) -> Detection:
+def upscaled(confidence: float, across: float | None, down: float | None, width: int, height: int) -> Detection:
     source = (round(width / across) if across else None, round(height / down) if down else None)
-    factors = [round(factor, 3) if factor else None for factor in (across, down)]
+    factors = [round(float(factor), 3) if factor else None for factor in (across, down)]
     largest = max(factor for factor in factors if factor)
     return Detection("upscaled", _probability(confidence), largest, factors[0], factors[1], source)
 
 
-def with_look(native: Detection, learned: float) -> Detection:
-    """`learned` is how likely the picture's look makes a learned upscaler.
+def undetermined(reason: str) -> Detection:
+    return Detection("undetermined", 0.0, reason=reason)
 
-    Drawings and brickwork can look the same, so the look can withhold "native" but never say "upscaled".
-    """
-    confidence = native.confidence * (1 - learned)
-    return Detection("native" if confidence >= SURE_NATIVE else "undetermined", _probability(confidence))
+
+def with_look(found: Detection, learned: float) -> Detection:
+    """`learned` is how likely the picture's look makes a learned upscaler."""
+    if found.verdict != "native":
+        return undetermined(LOOKS_LEARNED) if learned >= SURE_NATIVE else found
+    confidence = found.confidence * (1 - learned)
+    if confidence >= SURE_NATIVE:
+        return Detection("native", _probability(confidence))
+    return undetermined(LOOKS_LEARNED if 1 - learned < found.confidence else TOO_SOFT)
+
+
+def _same(one: float, other: float) -> bool:
+    return abs(one / other - 1) < SAME_RATE
 
 
 def _axis(opinion: Opinion, axis: int) -> _Axis:
     rates = opinion.rates[axis]
-    own, (native, _) = np.split(opinion.probabilities[axis], [len(rates)])
+    own, native = opinion.probabilities[axis, : len(rates)], opinion.native[axis]
     near = np.abs(rates[:, None] / rates - 1) < SAME_RATE
     group = near[np.argmax(near @ own)]
     rate = float(rates[np.argmax(own * group)])

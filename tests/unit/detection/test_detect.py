@@ -12,8 +12,7 @@ from upscale_audit.detection.spectrum import trace
 from upscale_audit.detection.video import sample_frames
 from upscale_audit.images.read import read_grey
 from upscale_audit.resources import resource
-from upscale_audit.training.codecs import compress
-from upscale_audit.training.detector.effects import write_h264
+from upscale_audit.training.codecs import compress, write_h264
 
 KEYS = ["path", "verdict", "factor", "factor_x", "factor_y", "source_size", "confidence"]
 # The widths come from the DCT of the whole 4000-pixel files, whose signs mirror about those indices.

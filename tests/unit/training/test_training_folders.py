@@ -5,12 +5,12 @@ import pytest
 from upscale_audit import InputError
 from upscale_audit.resources import resource
 from upscale_audit.upscalers.networks import Network
-from upscale_audit.upscalers.pipeline import Upscaler
 
 pytest.importorskip("torch")
 
 from upscale_audit.training.card import Recipe, train
 from upscale_audit.training.detector import run as detector
+from upscale_audit.training.detector.learned import Teacher
 
 PHOTOS = resource("fixtures/images/photographs")
 
@@ -30,7 +30,7 @@ def begin(tmp_path, monkeypatch):
 
     def begin(photos=PHOTOS, weights="one", **changes):
         (tmp_path / "weights").write_text(weights)
-        upscaler = Upscaler("net", Network(None, "test", "CPU", (tmp_path / "weights",)), 4)
+        upscaler = Teacher("net", Network(None, "test", "CPU", (tmp_path / "weights",)), 4)
         with pytest.raises(StoppedError):
             detector.train_detector(
                 [photos], tmp_path / "out", [upscaler], [], **{"pictures": 200, "epochs": 1} | changes
@@ -58,7 +58,7 @@ def test_the_detector_resumes_among_its_own_files_and_no_others(tmp_path, begin,
     for number in range(5):
         save(photo[number:], tmp_path / f"{number}.png")
     begin(photos=tmp_path)
-    for name in ("learned/net-0.png", "examples-net/training-clips-0.npz", "detector.onnx", ".DS_Store"):
+    for name in ("learned/net-0.png", "examples/training-clip-0.npz", "detector.onnx", ".DS_Store"):
         save(photo, tmp_path / "out" / name, format="PNG")
     begin(photos=tmp_path)  # Its own pictures lie among the photographs, and are not taken for more of them.
     with pytest.raises(InputError, match="begun with other photographs"):

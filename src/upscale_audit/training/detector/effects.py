@@ -1,8 +1,6 @@
-"""What happens to pictures in the wild: resamplers, cameras and codecs."""
+"""What happens to pictures in the wild: resamplers and cameras."""
 
-import io
-from collections.abc import Sequence
-from typing import Any, TypeVar, cast
+from typing import Any
 
 import av
 import cv2
@@ -12,9 +10,8 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from upscale_audit.images.read import Pixels
+from upscale_audit.training.detector.stock import pick
 from upscale_audit.training.patches import KERNELS
-
-Choice = TypeVar("Choice")
 
 ENLARGERS = (
     *("pillow bicubic", "pillow lanczos", "pillow bilinear", "opencv cubic", "opencv lanczos4", "opencv linear"),
@@ -23,10 +20,6 @@ ENLARGERS = (
 RARE_ENLARGERS = ("pillow nearest", "pillow hamming", "opencv nearest", "opencv area", "ffmpeg gauss")
 REDUCERS = ("opencv area", "opencv area", "pillow lanczos", "pillow bicubic", "pillow bilinear", "ffmpeg bicubic")
 ALIASING_REDUCERS = ("opencv linear", "opencv cubic", "opencv nearest")
-
-
-def pick(rng: Generator, choices: Sequence[Choice]) -> Choice:
-    return choices[int(rng.integers(len(choices)))]
 
 
 def to_levels(values: NDArray[Any]) -> Pixels:
@@ -41,26 +34,6 @@ def resize(pixels: Pixels, width: int, height: int, resampler: str) -> Pixels:
         return np.asarray(cv2.resize(pixels, (width, height), interpolation=KERNELS[kernel]), np.uint8)
     frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), format="gray")
     return np.asarray(frame.reformat(width, height, interpolation=kernel.upper()).to_ndarray(), np.uint8)
-
-
-def write_h264(file: Any, frames: Sequence[Pixels], crf: int, preset: str = "medium") -> None:
-    height, width = (side // 2 * 2 for side in frames[0].shape)
-    with av.open(file, "w", format="mp4") as clip:
-        stream = clip.add_stream("libx264", 25, {"crf": str(crf), "preset": preset, "threads": "1"})
-        assert isinstance(stream, av.VideoStream)
-        stream.width, stream.height, stream.pix_fmt = width, height, "yuv420p"
-        for pixels in frames:
-            colour = cv2.cvtColor(pixels[:height, :width], cv2.COLOR_GRAY2RGB)
-            clip.mux(stream.encode(av.VideoFrame.from_ndarray(cast(Pixels, colour), format="rgb24")))
-        clip.mux(stream.encode())
-
-
-def h264(frames: Sequence[Pixels], crf: int, preset: str) -> list[Pixels]:
-    file = io.BytesIO()
-    write_h264(file, frames, crf, preset)
-    file.seek(0)
-    with av.open(file, "r") as clip:
-        return [np.asarray(frame.to_ndarray(format="gray"), np.uint8) for frame in clip.decode(video=0)]
 
 
 def noisy(pixels: NDArray[Any], sigma: float, rng: Generator) -> Pixels:
@@ -91,7 +64,9 @@ def demosaic(pixels: Pixels, rng: Generator) -> Pixels:
     sensor = pixels.astype(np.float32)
     for sites in (sensor[::2, ::2], sensor[1::2, 1::2]):
         sites *= cv2.resize(rng.uniform(0.6, 1.15, (5, 5)).astype(np.float32), sites.shape[::-1])
-    method = pick(rng, (cv2.COLOR_BayerBG2RGB, cv2.COLOR_BayerBG2RGB_EA, cv2.COLOR_BayerBG2RGB_VNG))
+    method = pick(
+        rng, (cv2.COLOR_BayerBG2RGB, cv2.COLOR_BayerBG2RGB_EA, cv2.COLOR_BayerBG2RGB_EA, cv2.COLOR_BayerBG2RGB_VNG)
+    )
     colour = cv2.demosaicing(noisy(sensor, rng.uniform(0, 4), rng), method)
     return np.asarray(cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY), np.uint8)
 
@@ -130,29 +105,30 @@ def with_pattern(pixels: Pixels, rng: Generator) -> Pixels:
     return result
 
 
-def with_text(pixels: Pixels, rng: Generator) -> Pixels:
-    """Captions, or a page of them."""
-    result = np.full_like(pixels, rng.integers(256)) if rng.random() < 0.5 else pixels.copy()
-    scale, colour = rng.uniform(0.35, 1.2), 255 * int(result.mean() < 128)
-    for top in range(int(rng.integers(len(pixels))) // 2, len(pixels), int(scale * 32)):
-        words = "".join(rng.choice(list("etaoinshrdlu  TMW0123.,"), int(rng.integers(5, 200))))
-        cv2.putText(result, words, (8, top), cv2.FONT_HERSHEY_SIMPLEX, scale, colour, 1, cv2.LINE_AA)
-    return result
+def interlace(pixels: Pixels, rng: Generator) -> Pixels:
+    """Two fields, between which the camera moved."""
+    down, across = pick(rng, (1, 1, 2, 3, rng.uniform(0, 8))), pick(rng, (0, 0, rng.uniform(0, 8)))
+    shift = np.array([[1, 0, across], [0, 1, down * pick(rng, (1, -1))]], np.float32)
+    woven = pixels.copy()
+    woven[1::2] = cv2.warpAffine(pixels, shift, pixels.shape[::-1], borderMode=cv2.BORDER_REFLECT)[1::2]
+    return woven
 
 
-def drawing(pixels: Pixels, rng: Generator) -> Pixels:
-    """Flat or shaded shapes with outlines, as in a cartoon or an interface."""
+def subpixel_upscale(pixels: Pixels, scale: int, rng: Generator) -> Pixels:
+    """Stands in for networks that we lack: each position within a source pixel has a filter and a bias of its own."""
     height, width = pixels.shape
-    if rng.random() < 0.4:  # the photograph's own shapes, in a few flat tones
-        large = cv2.GaussianBlur(cv2.resize(pixels, None, fx=3, fy=3), (0, 0), rng.uniform(2, 8))
-        canvas: NDArray[Any] = large // (step := int(rng.integers(30, 90))) * np.uint8(step)
-    else:
-        canvas = cv2.resize(rng.integers(256, size=(2, 2), dtype=np.uint8), (3 * width, 3 * height))
-        for _ in range(int(rng.integers(10, 60))):
-            x, y, a, b, angle, fill, line = rng.integers([3 * width, 3 * height, width, width, 180, 256, 10]).tolist()
-            for tone, thickness in ((fill, -1), (fill // 6, line))[: 1 + (line > 2)]:
-                cv2.ellipse(canvas, (x, y), (a, b), angle, 0, 360, (tone,), thickness)
-    return resize(np.asarray(canvas, np.uint8), width, height, pick(rng, REDUCERS))
+    large = resize(pixels, width * scale, height * scale, pick(rng, ("pillow bicubic", "pillow lanczos")))
+    values = sharpen(large, rng.uniform(0, 1), scale * rng.uniform(0.3, 0.6)).astype(np.float32)
+    for _ in range(int(rng.integers(3))):  # Each step of a shock filter steepens the edges.
+        sides = np.tanh(cv2.Laplacian(cv2.GaussianBlur(values, (0, 0), 1), -1))
+        slopes = cv2.magnitude(cv2.Sobel(values, -1, 1, 0), cv2.Sobel(values, -1, 0, 1))
+        values -= np.float32(rng.uniform(0.01, 0.05)) * sides * slopes
+    unevenness, pattern = rng.uniform(0, 0.02), rng.uniform(0, 0.3)
+    for row, column in np.ndindex(scale, scale):
+        taps = rng.normal(0, unevenness, (3, 3))
+        values[row::scale, column::scale] += cv2.filter2D(pixels, cv2.CV_32F, taps - taps.mean())
+        values[row::scale, column::scale] += rng.normal(0, pattern)
+    return to_levels(values)
 
 
 def crop_anywhere(pixels: Pixels, rng: Generator) -> Pixels:

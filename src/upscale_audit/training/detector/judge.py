@@ -70,10 +70,11 @@ class Judge(nn.Module):
 
 def right_answers(examples: Examples) -> NDArray[np.bool_]:
     """Which outputs are right. Where the true rate is not among the candidates, "cannot tell" is."""
-    truth = examples["truth"][..., None]
+    truth, last = examples["truth"][..., None], examples["last_rate"][:, None, None]
     # A source that is 1.5 pixels off is near enough, but always 0.4% and never more than 2%.
     tolerance = np.clip(1.5 / examples["length"][..., None], 0.004 * truth, 0.02 * truth)
     named = np.abs(examples["rates"] - truth) <= tolerance
+    named |= np.abs(examples["rates"] - last) <= tolerance
     named &= (truth != NATIVE) & (truth != CANNOT_TELL)
     return np.concatenate([named, truth == NATIVE, (truth != NATIVE) & ~named.any(-1, keepdims=True)], -1)
 

@@ -16,8 +16,8 @@ from upscale_audit.detection.look import LOOK_PATCHES, fine_detail
 from upscale_audit.images.patches import crops
 from upscale_audit.images.read import Pixels
 from upscale_audit.training import loop, network
-from upscale_audit.training.detector import effects, examples
-from upscale_audit.training.detector.examples import Stock
+from upscale_audit.training.detector import effects, examples, graphics, scenes
+from upscale_audit.training.detector.stock import Stock, pick
 
 PATCHES_PER_PICTURE, BATCH, EPOCHS = 8, 64, 8
 PEAK_RATE = 4e-3
@@ -44,19 +44,20 @@ def train_look(training: Stock, validation: Stock, pictures: int, path: Path) ->
 def _patches(stock: Stock, seed: list[int], width: int, count: int, share: float) -> tuple[Pixels, bool]:
     rng, height = np.random.default_rng(seed), width * 3 // 4
     if learned := rng.random() < share:
-        picture, _ = examples.learned(stock, width, height, rng)
+        picture = examples.learned(stock, width, height, rng).picture
         if rng.random() < 0.3:
             picture = effects.to_levels(picture * np.float32(rng.uniform(0.25, 1)))
     else:
-        picture = _lookalike(examples.native(stock, width, height, rng)[0], rng)
+        make = pick(rng, [examples.native] * 16 + [examples.reduced] * 3 + [examples.graphic])
+        picture = _lookalike(make(stock, width, height, rng).picture, rng)
     picture = np.ascontiguousarray(picture.T if rng.random() < 0.5 else picture)
-    return crops(examples.saved(picture, rng)[0] if rng.random() < 0.7 else picture, count, rng), learned
+    return crops(scenes.saved(picture, rng)[0] if rng.random() < 0.7 else picture, count, rng), learned
 
 
 def _lookalike(picture: Pixels, rng: Generator) -> Pixels:
     """Drawings and strong noise reduction are also smooth between sharp edges, and were not upscaled."""
-    if (kind := rng.random()) < 0.12:
-        return effects.drawing(picture, rng)
+    if (kind := rng.random()) < 0.08:
+        return graphics.drawing(picture, rng)
     if kind < 0.3:
         for _ in range(int(rng.integers(1, 4))):
             picture = np.asarray(cv2.bilateralFilter(picture, 7, rng.uniform(8, 35), 3), np.uint8)

@@ -13,18 +13,18 @@ from upscale_audit.base.output.folders import check_own_folder, keep_settings
 from upscale_audit.base.output.kinds import Kind, json_object
 from upscale_audit.base.output.write import write_text
 from upscale_audit.base.parallel import stream
-from upscale_audit.detection.detector import JUDGE, LOOK
+from upscale_audit.detection.networks import FINGERPRINTS, HISTORIES, JUDGE, LOOK, PEAKS, RECORD, TEMPLATES
 from upscale_audit.images.folders import find_inputs, listing
-from upscale_audit.training.detector.examples import Stock, clip_examples, examples
+from upscale_audit.training.detector.examples import SHARES, examples
+from upscale_audit.training.detector.fingerprints import fit_fingerprints
 from upscale_audit.training.detector.judge import Examples, export, fit
-from upscale_audit.training.detector.learned import check_upscalers, learned_pictures
+from upscale_audit.training.detector.learned import Teacher, check_names, learned_pictures
 from upscale_audit.training.detector.look import train_look
+from upscale_audit.training.detector.stock import Photos, Stock
 from upscale_audit.training.split import Photo, load_photo, split, write_split
-from upscale_audit.upscalers.pipeline import Upscaler
 
-PICTURES_PER_SHARD = 50
-PICTURES_PER_CLIP = 12
-LEARNED_PICTURES = 60
+PICTURES_PER_SHARD = 25
+LEARNED_PICTURES, LOOK_ONLY_PICTURES = 64, 128  # A fainter trace takes more pictures to learn.
 VALIDATION_SHARE = 10  # one in ten
 FEWEST_PHOTOS = 4
 SMALLEST_SIDE = 200
@@ -32,24 +32,25 @@ SETTINGS = "settings.json"
 SETTINGS_KIND = Kind("record of settings", json_object("photographs", "pictures", "epochs", "upscalers", "look_only"))
 RECORD_KIND = Kind("record of a detector", json_object("pictures", "epochs", "upscalers", "look_only", "sha256"))
 OWN_FILES = (
-    r"split\.json|(detector|look)\.onnx|learned/[^/]+-\d+\.png|examples[^/]*/(training|validation)(-clips)?-\d+\.npz"
+    r"split\.json|(detector|look)\.onnx|fingerprints\.npz|learned/[^/]+-\d+\.png"
+    r"|examples/(training|validation)-\w+-\d+\.npz"
 )
 
 
 def train_detector(
     folders: Sequence[Path],
     output: Path,
-    upscalers: Sequence[Upscaler],
-    look_only: Sequence[Upscaler],
+    upscalers: Sequence[Teacher],
+    look_only: Sequence[Teacher],
     *,
     pictures: int,
     epochs: int,
 ) -> None:
-    """`look_only` is for upscalers that leave no periodic trace, which only the look network can learn."""
-    if (record := output / "detector.json").exists():
+    """The judge learns the peaks of `upscalers`. The look and the fingerprints learn `look_only`, if there are any."""
+    if (record := output / RECORD).exists():
         raise InputError(f"{output}: already holds a detector; choose another folder with -o")
     check_own_folder(output, SETTINGS, SETTINGS_KIND, OWN_FILES)
-    check_upscalers([*upscalers, *look_only])
+    check_names([*upscalers, *look_only])
     training, validation, test = split(_photos(folders, output))
     if len(training) + len(validation) < FEWEST_PHOTOS:
         raise InputError(f"training needs at least {FEWEST_PHOTOS} photographs of {SMALLEST_SIDE} pixels a side")
@@ -63,29 +64,29 @@ def train_detector(
     keep_settings(output / SETTINGS, SETTINGS_KIND, settings)
     write_split(output, training=training, validation=validation, test=test)
 
-    sources = [photo.path for photo in training]
-    learned = [learned_pictures(sources, one, LEARNED_PICTURES, output / "learned") for one in (*upscalers, *look_only)]
-    held = LEARNED_PICTURES // VALIDATION_SHARE
-    known = Stock([photo.pixels for photo in training], [each[held:] for each in learned])
-    unseen = Stock([photo.pixels for photo in validation], [each[:held] for each in learned])
-    names = [one.name for one in upscalers]
+    known, unseen = _by_folder(training, folders), _by_folder(validation, folders)
+    learned = {}
+    for one in (*look_only, *upscalers):
+        count = LEARNED_PICTURES if one.name in _names(upscalers) else LOOK_ONLY_PICTURES
+        learned[one.name] = learned_pictures(known, unseen, one, count, output / "learned")
+
+    def stocks(teachers: Sequence[Teacher]) -> tuple[Stock, Stock]:
+        both = [learned[name] for name in _names(teachers)]
+        return Stock(known, [one for one, _ in both]), Stock(unseen, [one for _, one in both])
+
     if not (output / JUDGE).exists():
-        work = output / "-".join(["examples", *names])
-        taught = _examples("training", Stock(known.photos, known.learned[: len(names)]), pictures, work)
-        tested = _examples(
-            "validation", Stock(unseen.photos, unseen.learned[: len(names)]), pictures // VALIDATION_SHARE, work
-        )
-        with progress("Training", epochs) as advance, replacing(output / JUDGE) as draft:
-            export(fit(taught, tested, epochs, advance), tested, draft)
-    if learned:
-        train_look(known, unseen, pictures // 4, output / LOOK)
-    checksums = {path.name: sha256(path) for path in (output / JUDGE, output / LOOK) if path.exists()}
+        _train_judge(*stocks(upscalers), pictures, epochs, output)
+    if by_look := look_only or upscalers:
+        if not (output / LOOK).exists():
+            train_look(*stocks(by_look), pictures // 4, output / LOOK)
+        fit_fingerprints(stocks(by_look)[0], output / TEMPLATES)
     facts = {
+        "features": [PEAKS, HISTORIES, FINGERPRINTS] if by_look else [PEAKS, HISTORIES],
         "pictures": pictures,
         "epochs": epochs,
-        "upscalers": names,
-        "look_only": [one.name for one in look_only],
-        "sha256": checksums,
+        "upscalers": _names(upscalers),
+        "look_only": _names(look_only),
+        "sha256": {name: sha256(output / name) for name in (JUDGE, LOOK, TEMPLATES) if (output / name).exists()},
     }
     write_text(record, RECORD_KIND, json.dumps(facts, indent=2) + "\n")
 
@@ -99,22 +100,43 @@ def _photos(folders: Sequence[Path], output: Path) -> list[Photo]:
     return [photo for photo in photos if min(photo.pixels.shape) >= SMALLEST_SIDE]
 
 
-def _identity(upscaler: Upscaler) -> dict[str, object]:
-    return {"name": upscaler.name, "sha256": upscaler.network and upscaler.network.checksums}
+def _by_folder(photos: Sequence[Photo], folders: Sequence[Path]) -> Photos:
+    groups = ([photo.pixels for photo in photos if photo.path.is_relative_to(folder)] for folder in folders)
+    return [group for group in groups if group]
+
+
+def _names(teachers: Sequence[Teacher]) -> list[str]:
+    return [teacher.name for teacher in teachers]
+
+
+def _identity(teacher: Teacher) -> dict[str, object]:
+    return {"name": teacher.name, "sha256": teacher.network.checksums}
+
+
+def _train_judge(known: Stock, unseen: Stock, pictures: int, epochs: int, output: Path) -> None:
+    taught = _examples("training", known, pictures, output / "examples")
+    tested = _examples("validation", unseen, pictures // VALIDATION_SHARE, output / "examples")
+    with progress("Training", epochs) as advance, replacing(output / JUDGE) as draft:
+        export(fit(taught, tested, epochs, advance), tested, draft)
 
 
 def _examples(side: str, stock: Stock, pictures: int, folder: Path) -> Examples:
     def shard(job: tuple[str, int]) -> Path:
-        name, number = job
-        if not (path := folder / f"{name}-{number}.npz").exists():
-            rng, make = np.random.default_rng([number, *name.encode()]), examples if name == side else clip_examples
-            made = [example for _ in range(PICTURES_PER_SHARD) for example in make(stock, rng)]
+        kind, number = job
+        name = f"{side}-{kind}-{number}"
+        if not (path := folder / f"{name}.npz").exists():
+            rng = np.random.default_rng(list(name.encode()))
+            made = [example for _ in range(PICTURES_PER_SHARD) for example in examples(kind, stock, rng)]
             with replacing(path) as draft:
                 np.savez(draft, allow_pickle=False, **{key: np.array([one[key] for one in made]) for key in made[0]})
         return path
 
-    shards, count = [], max(1, pictures // PICTURES_PER_SHARD)
-    jobs = [(f"{side}-clips", n) for n in range(count // PICTURES_PER_CLIP)] + [(side, n) for n in range(count)]
+    counts = {kind: round(pictures * share / PICTURES_PER_SHARD) for kind, share in SHARES.items()}
+    counts |= {kind: max(1, counts[kind]) for kind in ("native", "enlarged")}
+    if not stock.learned:
+        counts["learned"] = 0
+    jobs = [(kind, number) for kind, count in counts.items() for number in range(count)]
+    shards = []
     with progress(f"Making {side} examples", len(jobs)) as advance:
         for path in stream(shard, jobs, ahead=2):
             with np.load(path) as arrays:

@@ -1,0 +1,88 @@
+"""The part of a frame that is the picture: no bars, and no subtitle or logo that was added later."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from upscale_audit.images.read import Pixels
+
+BAR_RANGE, BAR_EDGE = 6, 4  # in grey levels, and in pixels
+BLOCK, ROW_STEP = 16, 4  # in pixels
+# An overlay's edges are sharp in themselves, and far sharper than those of the picture under it.
+OVERLAY_BEND = 60  # in grey levels
+OVERLAY_RATIO, PICTURE_PERCENTILE = 4, 85
+OVERLAY_BLOCKS = 3  # in one row of blocks
+LEAST_CLEAR_SHARE = 0.35  # of the height
+PART_SHARE, LARGEST_PART = 1 / 3, 32  # of each side, and in blocks
+TEXTURED_BEND, TEXTURED_SHARE = 12, 0.4  # in grey levels; and of a part's blocks
+SHARPER = 1.25  # than the softer parts
+
+
+def picture_area(frames: Sequence[Pixels]) -> tuple[slice, slice]:
+    """Rows and columns."""
+    rows, columns = _inside_bars(frames)
+    start, stop = _clear_rows([frame[rows, columns] for frame in frames])
+    return slice(rows.start + start, rows.start + stop), columns
+
+
+def sharpest_part(picture: Pixels) -> tuple[slice, slice] | None:
+    """Where to look for a native part in an upscaled picture. None if its textured parts are all much alike."""
+    fine, coarse = block_bends(picture), block_bends(picture, gap=3)
+    textured = coarse >= TEXTURED_BEND
+    sharpness = fine / np.maximum(coarse, 1)
+    down, across = (min(LARGEST_PART, max(1, int(side * PART_SHARE))) for side in fine.shape)
+    parts = {}
+    for top in np.linspace(0, len(fine) - down, 5).astype(int):
+        for left in np.linspace(0, fine.shape[1] - across, 5).astype(int):
+            blocks = np.s_[top : top + down, left : left + across]
+            if textured[blocks].mean() >= TEXTURED_SHARE:
+                parts[top, left] = np.median(sharpness[blocks][textured[blocks]])
+    if not parts or max(parts.values()) < SHARPER * np.percentile(sharpness[textured], 25):
+        return None
+    top, left = max(parts, key=parts.__getitem__)
+    return slice(top * BLOCK, (top + down) * BLOCK), slice(left * BLOCK, (left + across) * BLOCK)
+
+
+def block_bends(picture: Pixels, gap: int = 1) -> NDArray[np.uint8]:
+    """For each block, the largest second difference along a row, between pixels that lie `gap` apart."""
+    down, across = len(picture) // BLOCK, picture.shape[1] // BLOCK
+    rows = picture[: down * BLOCK : ROW_STEP, : across * BLOCK]
+    taps = np.zeros((1, 2 * gap + 1), np.float32)
+    taps[0, [0, gap, -1]] = 1, -2, 1
+    bends = cv2.convertScaleAbs(cv2.filter2D(rows, cv2.CV_16S, taps))
+    by_block_row = bends.reshape(down, BLOCK // ROW_STEP, across * BLOCK).max(axis=1)
+    return np.asarray(by_block_row.reshape(down, across, BLOCK).max(axis=2), np.uint8)
+
+
+def _clear_rows(pictures: Sequence[Pixels]) -> tuple[int, int]:
+    """The tallest band without an overlay. A native subtitle would drown the faint trace of soft footage."""
+    height = len(pictures[0])
+    if min(pictures[0].shape) < BLOCK:
+        return 0, height
+    bends = np.array([block_bends(picture) for picture in pictures])
+    overlay = bends > max(OVERLAY_BEND, OVERLAY_RATIO * float(np.percentile(bends, PICTURE_PERCENTILE)))
+    covered = np.flatnonzero((overlay.sum(axis=2) >= OVERLAY_BLOCKS).any(axis=0))
+    starts = [0, *(covered + 2) * BLOCK]  # A block is spared on either side, for the letters' tails.
+    stops = [*(covered - 1) * BLOCK, height]
+    start, stop = max(zip(starts, stops, strict=True), key=lambda band: band[1] - band[0])
+    return (start, stop) if stop - start >= max(LEAST_CLEAR_SHARE * height, 8 * BLOCK) else (0, height)
+
+
+def _inside_bars(frames: Sequence[Pixels]) -> tuple[slice, slice]:
+    """Drops the edge rows and columns that are flat in every frame, and a few more for the ringing next to them."""
+
+    def busy(ranges: list[NDArray[Any]]) -> slice:
+        if not (found := np.flatnonzero(np.max(ranges, axis=0) > BAR_RANGE)).size:
+            return slice(0, 1)
+        start, stop = found[0], found[-1] + 1
+        if start > 0:
+            start += BAR_EDGE
+        if stop < len(ranges[0]):
+            stop -= BAR_EDGE
+        return slice(start, stop) if start < stop else slice(0, 1)
+
+    rows = busy([np.ptp(frame[:, ::3], axis=1) for frame in frames])
+    return rows, busy([np.ptp(frame[rows][::3], axis=0) for frame in frames])

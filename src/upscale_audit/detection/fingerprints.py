@@ -1,0 +1,97 @@
+"""Knows a particular learned upscaler by how its fine detail varies with the position inside a source pixel.
+
+The variation is far too faint to make a peak. But it is the same in every picture, so a matched filter can add it up.
+A drawing, which may have the look of such an upscaler, has no such variation.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from upscale_audit.images.read import Pixels
+
+CELL = 12  # in pixels: a whole number of source pixels at 2×, 3× and 4×
+TILE = 4 * CELL
+MOST_TILES, FEWEST_TILES = 22, 24  # along a side, and in all
+MARGIN, REACH = 4, 2  # in pixels
+LAGS = [(down, across) for down in range(REACH + 1) for across in range(-REACH, REACH + 1) if (down, across) >= (0, 0)]
+ENERGY_SIGMA = 2.5  # in pixels
+TEXTURE, EDGE = 3, 60  # the Laplacian's energies at which flat areas give way to texture, and texture to edges
+# Chosen on the validation photographs. A larger factor has more positions, so a match can stand out further.
+LEAST_SIGNIFICANCE = 4.5
+LEAST_STRENGTH, MOST_STRENGTH = 0.3, 2.5
+LEAST_PURITY = {2: 2.3, 3: 3, 4: 3}
+
+
+@dataclass(frozen=True)
+class Match:
+    factor: int
+    significance: float  # Student's t, over the tiles
+    strength: float  # 1 is the usual strength in that upscaler's pictures
+    purity: float  # the significance over that of the variation at large, which a codec's blocks raise
+
+    @property
+    def is_sure(self) -> bool:
+        usual = LEAST_STRENGTH <= self.strength <= MOST_STRENGTH
+        return usual and self.significance >= LEAST_SIGNIFICANCE and self.purity >= LEAST_PURITY[self.factor]
+
+
+def statistics(picture: Pixels) -> NDArray[np.float32]:
+    """For each tile, and each position in a cell, the products of nearby detail: tiles × CELL × CELL × kinds."""
+    down, across = (min((side - 2 * MARGIN) // TILE, MOST_TILES) for side in picture.shape)
+    height, width = down * TILE, across * TILE
+    top, left = (len(picture) - height) // 2 - MARGIN, (picture.shape[1] - width) // 2 - MARGIN
+    detail = cv2.Laplacian(picture[top : top + height + 2 * MARGIN, left : left + width + 2 * MARGIN], cv2.CV_32F)
+    energy = cv2.GaussianBlur(detail * detail, (0, 0), ENERGY_SIGMA)
+    evened = detail / np.sqrt(energy + 1)
+
+    def moved(plane: NDArray[Any], rows: int = 0, columns: int = 0) -> NDArray[Any]:
+        return plane[MARGIN + rows :, MARGIN + columns :][:height, :width]
+
+    def fold(plane: NDArray[Any]) -> NDArray[Any]:
+        by_row = plane.reshape(down, -1, CELL, width).sum(axis=1)
+        return np.asarray(by_row.reshape(down, CELL, across, -1, CELL).sum(axis=3).swapaxes(1, 2))
+
+    not_flat, edge = (moved(energy / (energy + level)) for level in (TEXTURE, EDGE))
+    kinds = []
+    for share in (1 - not_flat, not_flat - edge, edge):
+        own = share * moved(evened)
+        kinds += [fold(own), *(fold(own * moved(evened, *lag)) for lag in LAGS)]
+    return np.stack(kinds, axis=-1).reshape(down * across, CELL, CELL, len(kinds))
+
+
+def by_phase(cells: NDArray[Any], factor: int) -> NDArray[Any]:
+    """Joins the positions that are alike at this factor, and drops what all of them share."""
+    joined = cells.reshape(len(cells), CELL // factor, factor, CELL // factor, factor, -1).sum(axis=(1, 3))
+    return np.asarray(joined - joined.mean(axis=(1, 2), keepdims=True))
+
+
+def best_match(picture: Pixels, templates: Sequence[NDArray[Any]]) -> Match | None:
+    sure = [match for match in matches(picture, templates) if match.is_sure]
+    return max(sure, key=lambda match: match.significance, default=None)
+
+
+def matches(picture: Pixels, templates: Sequence[NDArray[Any]]) -> list[Match]:
+    """Each template is factor × factor × kinds. It is tried at every shift, since the picture may be cropped."""
+    tiles = np.prod([max(0, side - 2 * MARGIN) // TILE for side in picture.shape])
+    if not templates or tiles < FEWEST_TILES:
+        return []
+    cells, found = statistics(picture), []
+    phases = {factor: by_phase(cells, factor).reshape(len(cells), -1) for factor in {len(one) for one in templates}}
+    for template in templates:
+        factor = len(template)
+        shifted = np.array([np.roll(template, shift, (0, 1)).ravel() for shift in np.ndindex(factor, factor)])
+        scores = phases[factor] @ shifted.T
+        best = scores[:, scores.mean(axis=0).argmax()]
+        significance = float(_student(best))
+        at_large = float(np.sqrt(np.mean(_student(phases[factor]) ** 2)))
+        found.append(Match(factor, significance, float(best.mean()), significance / max(at_large, 1)))
+    return found
+
+
+def _student(samples: NDArray[Any]) -> NDArray[Any]:
+    return np.asarray(samples.mean(axis=0) / (samples.std(axis=0) + 1e-6) * np.sqrt(len(samples)))
