@@ -89,6 +89,7 @@ def train_detector(
     ] = None,
     pictures: Annotated[int, Option(min=200, help="How many training pictures to make.")] = 24_000,
     epochs: Annotated[int, Option(min=1)] = 20,
+    start: Annotated[Path | None, Option(metavar="DIR", help="Weights to go on from; default: none.")] = None,
     data: Data = None,
 ) -> None:
     """Train the detector's weights again. Run it again to carry on."""
@@ -99,5 +100,5 @@ def train_detector(
     periodic, others = (
         [load_teacher(name, data_folder(data)) for name in each or []] for each in (upscaler, look_only)
     )
-    train_detector(photos, output, periodic, others, pictures=pictures, epochs=epochs)
+    train_detector(photos, output, periodic, others, pictures=pictures, epochs=epochs, start=start)
     say(f"Done. Use it with: upscale-audit detect --weights {output} PATH")

@@ -85,7 +85,7 @@ def _scores(traces: tuple[Trace, Trace], least: float, most: float) -> tuple[NDA
 
 def _extremes(traces: tuple[Trace, Trace]) -> NDArray[np.float64]:
     """The two strongest peaks on either side of the usual range of factors."""
-    chosen = []
+    chosen: list[float] = []
     for least, most in ((MILDEST_FACTOR, LEAST_FACTOR), (MOST_FACTOR, UTMOST_FACTOR)):
         rates, shared, *_ = _scores(traces, least, most)
         chosen.extend(rates[np.argsort(-shared * _is_peak(shared, 3), kind="stable")[:2]])

@@ -23,7 +23,9 @@ def lattice_spectra(picture: Pixels) -> NDArray[np.float32]:
     top, left = (len(picture) - height) // 2, (picture.shape[1] - width) // 2
     detail = cv2.Laplacian(picture[top : top + height, left : left + width], cv2.CV_32F)
     evened = detail / (cv2.blur(detail * detail, (12, 12)) + 1)  # Flat areas show a faint pattern best.
-    transforms = [cv2.dft(plane, flags=cv2.DFT_COMPLEX_OUTPUT) for plane in (evened, evened * detail)]
+    transforms = [
+        cv2.dft(np.asarray(plane, np.float32), flags=cv2.DFT_COMPLEX_OUTPUT) for plane in (evened, evened * detail)
+    ]
     return np.array([each[..., 0] ** 2 + each[..., 1] ** 2 for each in transforms], np.float32)
 
 

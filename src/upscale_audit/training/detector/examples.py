@@ -158,10 +158,10 @@ def _source(stock: Stock, width: int, height: int, factor: float, rng: Generator
 def resized_twice(stock: Stock, width: int, height: int, rng: Generator) -> Made:
     """Enlarged, and then enlarged again or made a little smaller."""
     first = pick(rng, (1.5, 2, 2, 3, _between(1.25, 4, rng)))
-    second = pick(
-        rng, (1.5, 2, _between(1.2, 2.5, rng), _between(1.2, 2.5, rng), rng.uniform(max(0.6, 1.3 / first), 1.1))
-    )
-    source = _source(stock, *(max(16, round(side / first / second)) for side in (width, height)), first, rng)
+    again = _between(1.2, 2.5, rng), _between(1.2, 2.5, rng)
+    second = pick(rng, (1.5, 2, *again, rng.uniform(max(0.6, 1.3 / first), 1.1)))
+    small = [max(16, round(side / first / second)) for side in (width, height)]
+    source = _source(stock, small[0], small[1], first, rng)
     middle = resize(source, round(source.shape[1] * first), round(len(source) * first), pick(rng, effects.ENLARGERS))
     if rng.random() < 0.3:
         middle = compress(middle, int(rng.integers(75, 96)))
@@ -180,7 +180,7 @@ def learned(stock: Stock, width: int, height: int, rng: Generator) -> Made:
     upscaler = pick(rng, stock.learned)
     some = [pick(rng, upscaler.pictures) for _ in range(3)]
     picture = mosaic(some, min(width, 2000), min(height, 1500), rng, step=upscaler.scale)
-    picture = np.ascontiguousarray(np.rot90(picture, rng.integers(4)))
+    picture = np.ascontiguousarray(np.rot90(picture, int(rng.integers(4))))
     if upscaler.scale == 4 and min(picture.shape) > 200 and rng.random() < 0.35:
         # Upscalers reach other factors by reducing their 4× output.
         smaller = np.rint(np.multiply(picture.shape, pick(rng, (0.5, 0.5, 0.75, rng.uniform(0.5, 0.9))))).astype(int)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
+import onnx
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
@@ -18,6 +19,7 @@ Examples: TypeAlias = dict[str, NDArray[Any]]
 WIDTH = 128
 BATCH = 128
 PEAK_RATE, WEIGHT_DECAY = 3e-3, 0.3
+PEAK_RATE_FROM_START = 1.5e-3  # gentler, so that what the earlier weights know is kept
 CANDIDATE_NOISE, OVERALL_NOISE = 0.2, 0.5  # in standard deviations
 LEAST_SPREAD = 0.05  # so that a feature that hardly varies is not blown up
 
@@ -87,12 +89,33 @@ def _tensors(examples: Examples) -> list[Tensor]:
     return [torch.from_numpy(array) for array in (examples["candidates"], examples["overall"], right_answers(examples))]
 
 
-def fit(training: Examples, validation: Examples, epochs: int, advance: Callable[[float], None]) -> Judge:
+def start_from(model: Judge, path: Path) -> None:
+    """Takes over an exported judge. Features that it did not know begin with no weight."""
+    graph = onnx.load(path).graph
+    arrays = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in graph.initializer}
+    # The export keeps the biases' names but not the matrices'. Each matrix's product is added to its bias.
+    matrices = {node.output[0]: arrays[node.input[1]].T for node in graph.node if node.op_type == "MatMul"}
+    for node in graph.node:
+        if node.op_type == "Add" and node.input[0].endswith(".bias"):
+            arrays[node.input[0].removesuffix("bias") + "weight"] = matrices[node.input[1]]
+    for name, values in model.state_dict().items():
+        if name.endswith(".weight"):
+            values.zero_()
+        if name != "temperature":
+            values[..., : arrays[name].shape[-1]] = torch.tensor(arrays[name])
+
+
+def fit(
+    training: Examples, validation: Examples, epochs: int, advance: Callable[[float], None], start: Path | None
+) -> Judge:
     """The network, with a temperature fitted on the validation examples."""
     torch.manual_seed(0)
     model, (candidates, overall, right) = Judge(training), _tensors(training)
+    if start:
+        start_from(model, start)
     optimiser = torch.optim.AdamW(model.parameters(), weight_decay=WEIGHT_DECAY)
-    schedule = loop.one_cycle(optimiser, PEAK_RATE, epochs * math.ceil(len(right) / BATCH))
+    peak_rate = PEAK_RATE_FROM_START if start else PEAK_RATE
+    schedule = loop.one_cycle(optimiser, peak_rate, epochs * math.ceil(len(right) / BATCH))
 
     def loss(batch: Tensor) -> Tensor:
         return _loss(model(candidates[batch].float(), overall[batch].float()), right[batch])

@@ -35,13 +35,16 @@ def load_teacher(model: str, data: Path) -> Teacher:
     """`model` is one of the reports' models, or a file."""
     if (path := Path(model)).suffix == ".param":
         network = LOADERS[path.suffix](path)
-        smaller, larger = (network(np.zeros((side, side), np.float32)).shape[-1] for side in PROBES)
+        try:
+            smaller, larger = (network.trial((side, side))[0] for side in PROBES)
+        except ValueError as error:
+            raise InputError(f"{path}: is not an upscaler that we can run ({error})") from None
         scale = max(1, (larger - smaller) // (PROBES[1] - PROBES[0]))
         teacher = Teacher(path.stem, network, scale, PROBES[0] - smaller // scale)
-    elif (upscaler := load_upscaler(model, data)).network and not upscaler.network.fixed_side:
+    elif (upscaler := load_upscaler(model, data)).network:
         teacher = Teacher(upscaler.name, upscaler.network, upscaler.scale)
     else:
-        raise InputError(f"--upscaler {model}: is not a network that takes pictures of any size")
+        raise InputError(f"--upscaler {model}: is not a learned upscaler")
     if teacher.scale not in SCALES:
         raise InputError(f"--upscaler {model}: is not a 2×, 3× or 4× network")
     return teacher
@@ -77,6 +80,7 @@ def _upscale(photo: Pixels, teacher: Teacher, rng: Generator) -> Image.Image:
     corners = rng.integers(np.subtract(photo.shape, reach) + 1, size=(WINDOWS_TRIED, 2))
     busiest = max((photo[top : top + reach, left : left + reach] for top, left in corners), key=np.std)
     small = Image.fromarray(busiest).resize((side, side), Image.Resampling.BICUBIC)
-    planes = teacher.network(np.asarray(small, np.float32) / 255)
+    grey = np.asarray(small, np.float32) / np.float32(255)
+    planes = teacher.network.forward(np.stack([grey] * 3)) if teacher.border else teacher.network(grey)
     levels = np.rint(planes.clip(0, 1) * 255).astype(np.uint8)
     return Image.fromarray(np.dstack(list(levels)).squeeze()).convert("L")

@@ -13,7 +13,16 @@ from upscale_audit.base.output.folders import check_own_folder, keep_settings
 from upscale_audit.base.output.kinds import Kind, json_object
 from upscale_audit.base.output.write import write_text
 from upscale_audit.base.parallel import stream
-from upscale_audit.detection.networks import FINGERPRINTS, HISTORIES, JUDGE, LOOK, PEAKS, RECORD, TEMPLATES
+from upscale_audit.detection.networks import (
+    FINGERPRINTS,
+    HISTORIES,
+    JUDGE,
+    LOOK,
+    PEAKS,
+    RECORD,
+    TEMPLATES,
+    load_networks,
+)
 from upscale_audit.images.folders import find_inputs, listing
 from upscale_audit.training.detector.examples import SHARES, examples
 from upscale_audit.training.detector.fingerprints import fit_fingerprints
@@ -45,11 +54,14 @@ def train_detector(
     *,
     pictures: int,
     epochs: int,
+    start: Path | None = None,
 ) -> None:
     """The judge learns the peaks of `upscalers`. The look and the fingerprints learn `look_only`, if there are any."""
     if (record := output / RECORD).exists():
         raise InputError(f"{output}: already holds a detector; choose another folder with -o")
     check_own_folder(output, SETTINGS, SETTINGS_KIND, OWN_FILES)
+    if start:
+        load_networks(start)  # to refuse a wrong folder before any work
     check_names([*upscalers, *look_only])
     training, validation, test = split(_photos(folders, output))
     if len(training) + len(validation) < FEWEST_PHOTOS:
@@ -61,7 +73,8 @@ def train_detector(
         "upscalers": [_identity(one) for one in upscalers],
         "look_only": [_identity(one) for one in look_only],
     }
-    keep_settings(output / SETTINGS, SETTINGS_KIND, settings)
+    begun = {"start": sha256(start / JUDGE) if start else None}
+    keep_settings(output / SETTINGS, SETTINGS_KIND, settings | begun)
     write_split(output, training=training, validation=validation, test=test)
 
     known, unseen = _by_folder(training, folders), _by_folder(validation, folders)
@@ -75,10 +88,10 @@ def train_detector(
         return Stock(known, [one for one, _ in both]), Stock(unseen, [one for _, one in both])
 
     if not (output / JUDGE).exists():
-        _train_judge(*stocks(upscalers), pictures, epochs, output)
+        _train_judge(*stocks(upscalers), pictures, epochs, output, start)
     if by_look := look_only or upscalers:
         if not (output / LOOK).exists():
-            train_look(*stocks(by_look), pictures // 4, output / LOOK)
+            train_look(*stocks(by_look), pictures // 2, output / LOOK)
         fit_fingerprints(stocks(by_look)[0], output / TEMPLATES)
     facts = {
         "features": [PEAKS, HISTORIES, FINGERPRINTS] if by_look else [PEAKS, HISTORIES],
@@ -86,6 +99,7 @@ def train_detector(
         "epochs": epochs,
         "upscalers": _names(upscalers),
         "look_only": _names(look_only),
+        **begun,
         "sha256": {name: sha256(output / name) for name in (JUDGE, LOOK, TEMPLATES) if (output / name).exists()},
     }
     write_text(record, RECORD_KIND, json.dumps(facts, indent=2) + "\n")
@@ -113,11 +127,11 @@ def _identity(teacher: Teacher) -> dict[str, object]:
     return {"name": teacher.name, "sha256": teacher.network.checksums}
 
 
-def _train_judge(known: Stock, unseen: Stock, pictures: int, epochs: int, output: Path) -> None:
+def _train_judge(known: Stock, unseen: Stock, pictures: int, epochs: int, output: Path, start: Path | None) -> None:
     taught = _examples("training", known, pictures, output / "examples")
     tested = _examples("validation", unseen, pictures // VALIDATION_SHARE, output / "examples")
     with progress("Training", epochs) as advance, replacing(output / JUDGE) as draft:
-        export(fit(taught, tested, epochs, advance), tested, draft)
+        export(fit(taught, tested, epochs, advance, start and start / JUDGE), tested, draft)
 
 
 def _examples(side: str, stock: Stock, pictures: int, folder: Path) -> Examples:
