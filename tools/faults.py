@@ -51,38 +51,48 @@ def text_faults(kind, file, changes, **target):
 
 def wrong_digit(figure):
     """The first digit that is not 0, moved by 5."""
-    at = (re.search("[1-9]", figure) or re.search("0$", figure)).start()
-    return figure[:at] + str((int(figure[at]) + 5) % 10 or 1) + figure[at + 1 :]
+    digit = re.search("[1-9]", figure) or re.search("0$", figure)
+    moved = (int(digit[0]) + 5) % 10
+    return figure[: digit.start()] + str(moved or 1) + figure[digit.end() :]
+
+
+def place_of(claim, name):
+    """The ledger file that holds a printed figure, and where the figure starts and ends in it."""
+    for path in resource("fixtures/claims").glob("*.toml"):
+        text = path.read_text("utf-8")
+        entry = text.find(f'\nid = "{claim["id"]}"')
+        if entry < 0:
+            continue
+        table = re.compile(r"printed = |claim\.printed").search(text, entry)
+        figure = re.compile(rf'\b{name} = "({re.escape(claim["printed"][name])})"').search(text, table.start())
+        return f"fixtures/claims/{path.name}", figure.start(1), figure.end(1)
+    raise LookupError(claim["id"])
 
 
 def figure_faults(audit):
     checks = [check for claim in audit["claims"] for check in claim["checks"]]
-    ledgers = {f"fixtures/claims/{path.name}": path.read_text() for path in resource("fixtures/claims").glob("*.toml")}
     for claim in audit["claims"]:
-        heading = f'\nid = "{claim["id"]}"'
-        file, text = next((file, text) for file, text in ledgers.items() if heading in text)
         for name, figure in claim["printed"].items():
-            key, table = (
-                f"{claim['id']}/{name}",
-                re.compile(r"printed = |claim\.printed").search(text, text.index(heading)),
-            )
-            span = re.compile(rf'\b{name} = "({re.escape(figure)})"').search(text, table.start()).span(1)
-            readers = tuple(sorted({check["claim"] for check in checks if key in check["figures_read"]}))
-            yield Fault("printed figure", key, partial(splice, file, *span, wrong_digit(figure)), claims=readers)
+            key = f"{claim['id']}/{name}"
+            readers = {check["claim"] for check in checks if key in check["figures_read"]}
+            plant = partial(splice, *place_of(claim, name), wrong_digit(figure))
+            yield Fault("printed figure", key, plant, claims=tuple(sorted(readers)))
 
 
 def premise_faults():
+    """Each premise is dropped, and the first of each list is also made impossible to meet."""
     file = "tests/support/theorems/symbolic.py"
-    text = resource(file).read_text()
+    text = resource(file).read_text("utf-8")
     for statement in ast.parse(text).body:
-        if isinstance(statement, ast.Assign) and isinstance(statement.value, ast.List):
-            line = text.index(f"\n{statement.targets[0].id} = ") + 1
-            for number, premise in enumerate(statement.value.elts):
-                for how in ("True", "False")[: 2 - bool(number)]:  # dropped, or impossible to meet
-                    plant = partial(splice, file, line + premise.col_offset, line + premise.end_col_offset, how)
-                    yield Fault(
-                        "premise", f"{statement.targets[0].id}: {ast.unparse(premise)} -> {how}", plant, THEOREMS
-                    )
+        if not (isinstance(statement, ast.Assign) and isinstance(statement.value, ast.List)):
+            continue
+        name, premises = statement.targets[0].id, statement.value.elts
+        line = text.index(f"\n{name} = ") + 1
+        changes = [(premise, "True") for premise in premises]
+        changes.append((premises[0], "False"))
+        for premise, replacement in changes:
+            plant = partial(splice, file, line + premise.col_offset, line + premise.end_col_offset, replacement)
+            yield Fault("premise", f"{name}: {ast.unparse(premise)} -> {replacement}", plant, THEOREMS)
 
 
 def perturb_weight(tensor, root):

@@ -1,4 +1,4 @@
--- DOI 1.18, part 3 (described, not printed): the commonest means, as grey levels, and how many are uniform blocks.
+-- The luminance report, part 3 (described, not printed): the commonest means, as grey levels, and how many are uniform blocks.
 SELECT
     round(255 * mu_gt, 6) AS grey_level,
     count(*) AS n_blocks,

@@ -1,4 +1,4 @@
--- DOI 1.18, part 3: how few different means there are.
+-- The luminance report, part 3: how few different means there are.
 SELECT
     coalesce(sum(sharing), 0) AS n_total_blocks,
     count(*) AS n_distinct_mu_gt_values,

@@ -1,4 +1,4 @@
--- DOI 1.18, part 3 (quoted from an earlier report, without its query): the same for deviations.
+-- The luminance report, part 3 (quoted from an earlier report, without its query): the same for deviations.
 SELECT
     count(*) AS n_distinct_sigma_gt_values,
     round(avg(sharing), 2) AS avg_blocks_per_distinct_sigma

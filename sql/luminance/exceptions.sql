@@ -1,4 +1,4 @@
--- DOI 1.18, part 4 (described, not printed): whether the exceptions are one step of rounding each way,
+-- The luminance report, part 4 (described, not printed): whether the exceptions are one step of rounding each way,
 -- and how far any term rises above 1.
 SELECT
     count(*) FILTER (l = 1 AND greatest(c, s) = 1 + step AND least(c, s) = 1 - step) AS n_one_step_each_way,

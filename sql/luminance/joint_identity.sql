@@ -1,4 +1,4 @@
--- DOI 1.18, part 4: blocks whose SSIM is 1, against blocks whose three terms are each 1.
+-- The luminance report, part 4: blocks whose SSIM is 1, against blocks whose three terms are each 1.
 SELECT
     count(*) FILTER (each_is_one) AS n_all_three_eq_1,
     count(*) FILTER (product_is_one) AS n_product_eq_1,

@@ -1,4 +1,4 @@
--- DOI 1.18, part 2: how many of those ties differ in content, and how low their SSIM goes.
+-- The luminance report, part 2: how many of those ties differ in content, and how low their SSIM goes.
 -- L is 1 here, so it drops out of the product.
 SELECT
     round(100 * count_if(score = 1) / count(*), 4) AS pct_trivial_ssim_eq_1,

@@ -1,4 +1,4 @@
--- DOI 1.18, part 1: how often L is exactly 1, leaving out black blocks.
+-- The luminance report, part 1: how often L is exactly 1, leaving out black blocks.
 SELECT
     count(tied_mean) AS n_found,
     round(100 * count(tied_mean) / nullif(count(*), 0), 4) AS pct_of_blocks,

@@ -1,4 +1,4 @@
--- DOI 1.20.1, Table 2: the rule that reads only the reconstruction, scored against the original.
+-- The masking report, Table 2: the rule that reads only the reconstruction, scored against the original.
 WITH calls AS (
     SELECT sigma_gt <= $sigma_stat AS is_masking, comp_contrast_notta / 255 <= $sigma_stat AS called_masking
     FROM blocks

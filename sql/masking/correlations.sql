@@ -1,4 +1,4 @@
--- DOI 1.20.1, Table 1: how closely the reconstruction's deviation follows the original's.
+-- The masking report, Table 1: how closely the reconstruction's deviation follows the original's.
 SELECT
     round(corr(truth, seen), 4) AS corr_overall,
     round(corr(truth, seen) FILTER (truth <= $sigma_stat), 4) AS corr_masking_region,

@@ -1,4 +1,4 @@
--- DOI 1.20.1, sanity check: the gap between sigma and the rescaled contrast feature.
+-- The masking report, sanity check: the gap between sigma and the rescaled contrast feature.
 SELECT
     count(*) AS n_total,
     round(avg(gap), 8) AS avg_abs_diff_rescaled,

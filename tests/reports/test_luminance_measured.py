@@ -3,11 +3,12 @@
 import numpy as np
 import pytest
 
+from tests.support.reports.findings import in_range_and_led_by
 from tests.support.reports.oracle import ARITHMETICS, FLOAT32, NUMPY, float_blocks
 from tests.support.reports.originals import NAMED_IMAGE
 from tests.support.reports.rounding import against_copies, common_means, distinct_means
 from tests.support.reports.ties import ties
-from tests.support.reports.xrays import bicubic, on_shared_images
+from tests.support.reports.xrays import bicubic
 from upscale_audit.claims.sampling import Share
 from upscale_audit.images.models import TITLES
 
@@ -17,20 +18,6 @@ BICUBIC = "plain bicubic in each model's place"
 
 def with_bicubic(corpora):
     return {model: bicubic(corpus) for model, corpus in corpora.items()}
-
-
-def in_range_and_led_by(check, corpora, leader, share_of):
-    lowest, highest = check.printed("lowest"), check.printed("highest")
-    for model, corpus in corpora.items():
-        label, claimed = f"{TITLES[model]}, %", f"printed {lowest} to {highest}"
-        check.within(label, share_of(corpus).estimate(), float(lowest.low), float(highest.high), claimed)
-    if leader not in corpora:
-        check.finding(None, f"Its order needs {TITLES[leader]}.")
-        return
-    for model in [model for model in corpora if model != leader]:
-        first, second = on_shared_images({name: corpora[name] for name in (leader, model)}).values()
-        lead = share_of(first) - share_of(second)
-        check.positive(f"{TITLES[leader]} minus {TITLES[model]}, points", lead.estimate())
 
 
 @claim("luminance.float-key-finds-every-tie", "independent")
@@ -55,9 +42,9 @@ def test_the_search_key_against_true_ties(check, xrays):
 def test_share_of_ties(check, xrays):
     corpora = xrays.all_four(check)
     for arithmetic in check.readings(ARITHMETICS):
-        in_range_and_led_by(check, corpora, "swinir", lambda corpus, a=arithmetic: ties(corpus, a).found_pct)
+        in_range_and_led_by(check, corpora, arithmetic, "found_pct", leader="swinir")
     with check.control(BICUBIC):
-        in_range_and_led_by(check, with_bicubic(corpora), "swinir", lambda corpus: ties(corpus, NUMPY).found_pct)
+        in_range_and_led_by(check, with_bicubic(corpora), NUMPY, "found_pct", leader="swinir")
 
 
 @claim("luminance.tie-share", "guard")
@@ -82,11 +69,11 @@ def test_most_ties_have_other_pixels(check, xrays):
 
 @claim("luminance.ties-mostly-differ", "independent")
 def test_share_of_ties_that_differ(check, xrays):
-    corpora, leader = xrays.all_four(check), "high-fidelity"
+    corpora = xrays.all_four(check)
     for arithmetic in check.readings(ARITHMETICS):
-        in_range_and_led_by(check, corpora, leader, lambda corpus, a=arithmetic: ties(corpus, a).below_one_pct)
+        in_range_and_led_by(check, corpora, arithmetic, "below_one_pct", leader="high-fidelity")
     with check.control(BICUBIC):
-        in_range_and_led_by(check, with_bicubic(corpora), leader, lambda corpus: ties(corpus, NUMPY).below_one_pct)
+        in_range_and_led_by(check, with_bicubic(corpora), NUMPY, "below_one_pct", leader="high-fidelity")
 
 
 @claim("luminance.below-one-means-different", "independent")

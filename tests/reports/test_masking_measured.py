@@ -8,17 +8,17 @@ import pyarrow as pa
 import pytest
 
 from tests.support.reports.corpus import score
+from tests.support.reports.findings import exactly, region_is_the_masked_part, show_narrowest, show_scores
 from tests.support.reports.marks import each_model
 from tests.support.reports.masked import MASKINGS, blocks_of
 from tests.support.reports.oracle import float_blocks
 from tests.support.reports.printed import RATES, implied_masking_share, table_2
+from tests.support.reports.transfer import transfer
 from tests.support.reports.xrays import bicubic
-from upscale_audit import calibrate
-from upscale_audit.base.errors import InputError
 from upscale_audit.blocks.masking.calibration import RULE
 from upscale_audit.blocks.masking.scores import LABELS, Confusion
 from upscale_audit.blocks.queries import DOMAIN, TOLERANCE, row
-from upscale_audit.claims.sampling import Estimate, Share
+from upscale_audit.claims.sampling import Share
 from upscale_audit.images.models import MODELS, TITLES
 
 claim = pytest.mark.claim
@@ -34,16 +34,6 @@ ANOTHER_PATIENT = "the rule on another patient's X-ray"
 
 def sigma_stat(check, model):
     return float(table_2(check, model, "sigma_stat"))
-
-
-def exactly(value, corpus):
-    """A constant answer's own figure, which no sample moves."""
-    return Estimate(value, value, value, len(corpus.pairs))
-
-
-def show_scores(check, title, cells):
-    rows = [[name, *Confusion(*each.sum(axis=0)).scores().values()] for name, each in cells.items()]
-    check.table(title, ["", *LABELS.values()], rows)
 
 
 @claim("masking.domain-share", "independent")
@@ -156,24 +146,17 @@ def test_the_rule_without_the_filter_on_the_original(check, xrays):
 def test_our_own_threshold_from_half_the_images_serves_the_others(check, xrays):
     check.note(f"Our calibration: {RULE} The halves then swap, so that every image is scored.")
     for model, corpus in xrays.models(check).items():
-        try:
-            halves = [calibrate(corpus.database, swap=swap) for swap in (False, True)]
-        except InputError:
+        if (found := transfer(corpus)) is None:
             check.observed(False, f"{TITLES[model]}: no threshold beats a constant answer", units=len(corpus.pairs))
             continue
-        held_out, strangers = [], []
-        for half in halves:
-            scored = np.isin(list(corpus.pairs), half.held_out_images)
-            held_out += list(corpus.per_image(half.sigma_stat).only(half.held_out_images).cells)
-            strangers += list(blocks_of(corpus).cells_for_another_patient(half.sigma_stat)[scored])
         label = f"{TITLES[model]}: held-out {GAINS['gain_pct']}"
-        check.positive(label, score(held_out, "gain_pct"))
+        check.positive(label, score(found.cells, "gain_pct"))
         with check.control(ANOTHER_PATIENT):
-            check.positive(label, score(strangers, "gain_pct"))
+            check.positive(label, score(found.cells_for_another_patient, "gain_pct"))
 
-        cells = {f"held-out X-rays, at our {halves[0].sigma_stat} and {halves[1].sigma_stat}": np.array(held_out)}
+        cells = {f"held-out X-rays, at our {' and '.join(map(str, found.thresholds))}": found.cells}
         if kodak := xrays.photographs(check, model):
-            for threshold in (halves[0].sigma_stat, sigma_stat(check, model)):
+            for threshold in (found.thresholds[0], sigma_stat(check, model)):
                 cells[f"Kodak photographs reduced 4×, at {threshold}"] = kodak.per_image(threshold).cells
         show_scores(check, TITLES[model], cells)
 
@@ -191,26 +174,14 @@ def test_the_rule_beats_a_constant_answer(check, xrays):
 
 @claim("masking.region-holds-the-masking", "independent")
 def test_the_masked_blocks_lie_in_the_region(check, xrays):
-    corpora, rows = xrays.all_four(check), []
-
-    def judge_region(model, blocks, masked, region):
-        caught = blocks.pct(region, of=masked).estimate()
-        check.within(f"{TITLES[model]}: masked blocks inside the region, %", caught, 50, 100, "claimed most")
-        really = blocks.pct(masked, of=region).estimate()
-        text = f"{TITLES[model]}: it flags {100 * region.mean():.1f}% of the blocks, and {really.show(1, 90)}% of those"
-        text += f" are masked, against {100 * masked.mean():.1f}% of all"
-        # "At risk" names no rate, so a low one cannot contradict it.
-        check.observed(really.interval(90)[0] > 50 or None, text, units=really.units)
-
+    corpora, cases = xrays.all_four(check), []
     for masking in check.readings(MASKINGS):
         for model, corpus in corpora.items():
             blocks = blocks_of(corpus)
-            masked, region = blocks.masked(masking), blocks.sigma_gt <= sigma_stat(check, model)
-            judge_region(model, blocks, masked, region)
+            masked = blocks.masked(masking)
+            region = blocks.sigma_gt <= sigma_stat(check, model)
+            region_is_the_masked_part(check, model, blocks, masked, region)
             with check.control("flagging every block"):
-                judge_region(model, blocks, masked, np.ones_like(region))
-            narrow = np.quantile(blocks.sigma_gt[masked], 0.99) if masked.any() else math.nan
-            shares = [region, masked, masked[region], blocks.sigma_gt <= narrow]
-            rows.append([masking.name, TITLES[model], f"{narrow:.3f}", *(f"{100 * one.mean():.1f}" for one in shares)])
-    header = ["masked means", "model", "σ that holds 99% of them", "flagged, %", "masked, %"]
-    check.table("What is flagged", [*header, "masked among flagged, %", "flagged at that σ, %"], rows)
+                region_is_the_masked_part(check, model, blocks, masked, np.ones_like(region))
+            cases.append((masking.name, model, blocks, masked))
+    show_narrowest(check, cases)

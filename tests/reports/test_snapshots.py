@@ -13,6 +13,8 @@ from upscale_audit.upscalers.reconstruct import reconstruct
 
 # Two crops have few blocks above the published thresholds, so a lower one fills all four cells.
 SIGMA_STAT = 0.02
+# The snapshots are keyed by the pairs alone, whatever else lies beside them.
+ABOUT_THE_FOLDERS = ("n_files_unpaired", "n_images_cropped", "n_images_mismatched")
 # query -> the claim that it serves, and the printed figure to show beside each of its results
 QUERIES = {
     "luminance/ties": ("luminance.tie-share", {"pct_of_blocks": "lowest highest"}),
@@ -61,4 +63,5 @@ def test_query_on_the_bundled_radiographs(check, radiographs, snapshot, query):
 @each_model("masking.confusion", "guard")
 def test_measured_tables(check, xrays, request, model):
     corpus = xrays.model(check, model)
-    pin(request, corpus.checksum, rounded(report(corpus.database, sigma_stat=model)))
+    figures = rounded(report(corpus.database, sigma_stat=model))
+    pin(request, corpus.checksum, {name: value for name, value in figures.items() if name not in ABOUT_THE_FOLDERS})

@@ -1,4 +1,4 @@
-"""DOI 1.18, part 4: what ρ measures."""
+"""The luminance report, part 4: what ρ measures."""
 
 import numpy as np
 import pytest

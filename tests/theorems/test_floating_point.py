@@ -1,4 +1,4 @@
-"""DOI 1.18: what survives the step from the reals to floating point."""
+"""The luminance report: what survives the step from the reals to floating point."""
 
 from fractions import Fraction
 from itertools import permutations

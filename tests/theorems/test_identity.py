@@ -1,4 +1,4 @@
-"""DOI 1.18, part 4: only identical blocks make all three terms tie."""
+"""The luminance report, part 4: only identical blocks make all three terms tie."""
 
 import pytest
 import z3

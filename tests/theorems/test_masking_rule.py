@@ -1,4 +1,4 @@
-"""DOI 1.20.1: what the classifier reads."""
+"""The masking report: what the classifier reads."""
 
 import numpy as np
 import pytest

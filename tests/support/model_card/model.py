@@ -80,4 +80,6 @@ def count_parameters(path: Path) -> tuple[int, int]:
     running = {name for node in norms for name in node.input[3:]}
     filters = [floats[node.input[1]][0] for node in graph.node if node.op_type == "Conv" and node.input[1] in floats]
     stored = sum(math.prod(dims) for name, dims in floats.items() if name not in running)
-    return stored, 0 if norms else 2 * sum(filters)
+    if norms:
+        return stored, 0
+    return stored, 2 * sum(filters)  # a gain and an offset for each filter
