@@ -132,7 +132,9 @@ def test_a_pipe_and_an_empty_file_reach_whoever_holds_them_open(tmp_path):
 @posix
 @pytest.mark.parametrize(("mode", "kept"), [("w", ""), ("a", "earlier\n")])
 def test_standard_output_sent_to_a_file_loses_nothing(tmp_path, mode, kept):
-    code = "from upscale_audit.output.write import *; print(1); write_text(Path('/dev/stdout'), None, '2'); print(3)"
+    code = (
+        "from upscale_audit.base.output.write import *; print(1); write_text(Path('/dev/stdout'), None, '2'); print(3)"
+    )
     (tmp_path / "log").write_text("earlier\n")
     with (tmp_path / "log").open(mode) as log:
         subprocess.run([sys.executable, "-c", code], stdout=log, check=True)

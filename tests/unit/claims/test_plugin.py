@@ -41,7 +41,8 @@ WHOLE = {"paper.sum": "consistent", "paper.other": "differs"}
 
 
 @pytest.fixture
-def paper(tmp_path, run):
+def paper(tmp_path, run, monkeypatch):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")  # which halves each run
     (tmp_path / "claims").mkdir()
     (tmp_path / "claims/paper.toml").write_text(LEDGER)
     (tmp_path / "pytest.ini").touch()
@@ -53,7 +54,8 @@ def paper(tmp_path, run):
         if more:
             (tmp_path / "test_0.py").write_text(HEAD + more)
         (tmp_path / "out.json").unlink(missing_ok=True)
-        done = run("--claims-json=out.json", "-p", "no:hypothesispytest", *options, module="pytest", status=status)
+        plugins = ["-p", "xdist.plugin"] if "-n2" in options else []
+        done = run("--claims-json=out.json", *plugins, *options, module="pytest", status=status)
         claims = json.loads((tmp_path / "out.json").read_text())["claims"] if status != 2 else []
         return {claim["id"]: claim["verdict"] for claim in claims}, done.stdout + done.stderr
 

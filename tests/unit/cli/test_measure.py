@@ -85,8 +85,8 @@ def project(tmp_path, home, server, monkeypatch, run):
     with (copy / "src/upscale_audit/images/models.py").open("a") as file:
         file.write('WEIGHT_FILES |= {"standard": "standard.onnx", "digital-art": "digital-art.onnx"}\n')
 
-    shutil.rmtree(copy / "fixtures/downloads")
-    (copy / "fixtures/downloads").mkdir()
+    shutil.rmtree(copy / "src/upscale_audit/upscalers/downloads/lists")
+    (copy / "src/upscale_audit/upscalers/downloads/lists").mkdir()
     catalogue = ""
     for name, paths in downloads.items():
         size = sum(path.stat().st_size for path in paths)
@@ -95,7 +95,7 @@ def project(tmp_path, home, server, monkeypatch, run):
             route = path.relative_to(root).as_posix()
             url = f"http://127.0.0.1:{server.server_port}/{route}"
             catalogue += f'[[{name}.files]]\npath = "{route}"\nurl = "{url}"\nchecksum = "sha256:{sha256(path)}"\n'
-    (copy / "fixtures/downloads/catalogue.toml").write_text(catalogue)
+    (copy / "src/upscale_audit/upscalers/downloads/lists/catalogue.toml").write_text(catalogue)
     monkeypatch.setenv("PYTHONPATH", str(copy / "src"))
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     assert "On loopback" in run("download").stdout  # Otherwise the tests would reach for the real addresses.

@@ -12,7 +12,8 @@ import pytest
 from PIL import Image
 from typer.testing import CliRunner
 
-from upscale_audit import InputError, block_terms, cli, detect
+from upscale_audit import InputError, block_terms, detect
+from upscale_audit.cli import app as cli
 from upscale_audit.detection.detector import WEIGHTS
 from upscale_audit.images.read import read_grey
 from upscale_audit.images.white import parse_max_values

@@ -68,7 +68,7 @@ def json_object(*keys: str) -> Recogniser:
 
 
 def page(kind: str) -> Recogniser:
-    """A page that extends pages/base.html, with `kind` in its block of that name."""
+    """A page that extends base/base.html, with `kind` in its block of that name."""
     head = '<!doctype html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n'
     return starts_with(f'{head}<meta name="generator" content="upscale-audit {kind}">\n')
 
