@@ -34,6 +34,7 @@ from upscale_audit.training.split import Photo, load_photo, split, write_split
 
 PICTURES_PER_SHARD = 25
 LEARNED_PICTURES, LOOK_ONLY_PICTURES = 64, 128  # A fainter trace takes more pictures to learn.
+MOST_LOOK_PICTURES = 5000
 VALIDATION_SHARE = 10  # one in ten
 FEWEST_PHOTOS = 4
 SMALLEST_SIDE = 200
@@ -91,7 +92,7 @@ def train_detector(
         _train_judge(*stocks(upscalers), pictures, epochs, output, start)
     if by_look := look_only or upscalers:
         if not (output / LOOK).exists():
-            train_look(*stocks(by_look), pictures // 2, output / LOOK)
+            train_look(*stocks(by_look), min(pictures, MOST_LOOK_PICTURES), output / LOOK)
         fit_fingerprints(stocks(by_look)[0], output / TEMPLATES)
     facts = {
         "features": [PEAKS, HISTORIES, FINGERPRINTS] if by_look else [PEAKS, HISTORIES],
