@@ -21,8 +21,10 @@ MARGIN, REACH = 4, 2  # in pixels
 LAGS = [(down, across) for down in range(REACH + 1) for across in range(-REACH, REACH + 1) if (down, across) >= (0, 0)]
 ENERGY_SIGMA = 2.5  # in pixels
 TEXTURE, EDGE = 3, 60  # the Laplacian's energies at which flat areas give way to texture, and texture to edges
-# Chosen on the validation photographs. A larger factor has more positions, so a match can stand out further.
-LEAST_SIGNIFICANCE = 4.5
+# A larger factor has more positions, so a match can stand out further.
+LEAST_SIGNIFICANCE = {2: 5.5, 3: 5.5, 4: 4.5}
+MOST_BLOCKINESS = 0.08
+FAINT_STEP = 3  # in grey levels; larger steps count as this, so that edges do not hide the blocks
 LEAST_STRENGTH, MOST_STRENGTH = 0.3, 2.5
 LEAST_PURITY = {2: 2.3, 3: 3, 4: 3}
 
@@ -36,8 +38,9 @@ class Match:
 
     @property
     def is_sure(self) -> bool:
+        pure = self.purity >= LEAST_PURITY[self.factor]
         usual = LEAST_STRENGTH <= self.strength <= MOST_STRENGTH
-        return usual and self.significance >= LEAST_SIGNIFICANCE and self.purity >= LEAST_PURITY[self.factor]
+        return usual and self.significance >= LEAST_SIGNIFICANCE[self.factor] and pure
 
 
 def statistics(picture: Pixels) -> NDArray[np.float32]:
@@ -71,6 +74,8 @@ def by_phase(cells: NDArray[Any], factor: int) -> NDArray[Any]:
 
 
 def best_match(picture: Pixels, templates: Sequence[NDArray[Any]]) -> Match | None:
+    if _blockiness(picture) > MOST_BLOCKINESS:  # A JPEG's blocks erase a fingerprint, and can mimic one.
+        return None
     sure = [match for match in matches(picture, templates) if match.is_sure]
     return max(sure, key=lambda match: match.significance, default=None)
 
@@ -91,6 +96,16 @@ def matches(picture: Pixels, templates: Sequence[NDArray[Any]]) -> list[Match]:
         at_large = float(np.sqrt(np.mean(_student(phases[factor]) ** 2)))
         found.append(Match(factor, significance, float(best.mean()), significance / max(at_large, 1)))
     return found
+
+
+def _blockiness(picture: Pixels) -> float:
+    """How far the steps that lie 4 pixels apart differ, as a share of the mean step. Only a period of 8 shows."""
+    side, shares = MOST_TILES * TILE, []
+    for rows in (picture[:side, :side], picture[:side, :side].T):
+        steps = np.abs(np.diff(rows.astype(np.int16))).clip(0, FAINT_STEP).mean(axis=0)
+        by_position = np.array([steps[start::8].mean() for start in range(8)])
+        shares.append(np.abs(by_position[:4] - by_position[4:]).max() / (steps.mean() + 1e-6))
+    return float(min(shares))
 
 
 def _student(samples: NDArray[Any]) -> NDArray[Any]:

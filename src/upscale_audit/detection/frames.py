@@ -57,6 +57,8 @@ def _with_look(found: Detection, pictures: Sequence[Pixels], networks: Networks,
     learned = looks_learned(pictures, networks.look)
     if learned >= verdict.LOOK_FOR_FINGERPRINTS:
         match = best_match(pictures[len(pictures) // 2], networks.templates)
+        if match and match.factor == 2 and learned < verdict.LOOK_IF_LIKE_SENSOR:
+            return verdict.undetermined(verdict.LOOKS_LEARNED)
         if match:
             return verdict.upscaled(verdict.FINGERPRINT_CONFIDENCE, match.factor, match.factor, width, height)
     return verdict.with_look(found, learned)

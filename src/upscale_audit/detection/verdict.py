@@ -13,9 +13,10 @@ SURE_UPSCALED = 0.7
 SURE_IF_AXES_DIFFER = 0.9
 SURE_IF_LIKE_BLOCKS = 0.97
 SURE_NATIVE = 0.6
-SURE_NATIVE_PART = 0.9
+SURE_NATIVE_PART = 0.75
 SOME_PEAK = 0.3
-LOOK_FOR_FINGERPRINTS = 0.2
+LOOK_FOR_FINGERPRINTS = 0.1
+LOOK_IF_LIKE_SENSOR = 0.5  # A camera's colour filter repeats every 2 pixels too, and can match a 2× fingerprint.
 FINGERPRINT_CONFIDENCE = 0.95  # A match has no probability of its own, and validation is too small to support more.
 BLOCK_FACTORS = (8 / 6, 8 / 5, 8 / 3)  # rare as factors, and common as the marks of an earlier JPEG
 SAME_RATE = 0.01  # relative
@@ -26,7 +27,7 @@ TOO_LITTLE = "too small or too flat to measure"
 TOO_SOFT = "too little fine detail to tell, as after blur or strong compression"
 WEAK_PEAK = "a trace of resampling that compression, a reduction or a pattern could also leave"
 LIKE_INTERLACING = "only its rows look doubled, as interlacing also leaves them"
-LOOKS_LEARNED = "it has the look of a learned upscaler, as drawings and noise reduction also have, but no trace of one"
+LOOKS_LEARNED = "it has the look of a learned upscaler, as drawings and noise reduction also have, but no sure trace"
 IN_PART = "only a part of it is upscaled"
 
 

@@ -35,7 +35,7 @@ def test_the_trace_peaks_at_the_rate_of_an_exact_enlargement():
     assert found.strength[: len(found.peaks) // 2].argmax() / len(found.peaks) == pytest.approx(0.37, abs=3e-4)
 
 
-@pytest.mark.parametrize("size", [(512, 384), (384, 288), (283, 212), (256, 192), (192, 144), (128, 96)])
+@pytest.mark.parametrize("size", [(640, 480), (512, 384), (384, 288), (283, 212), (256, 192), (192, 144), (128, 96)])
 def test_the_source_size(scene, size):
     found = detect(enlarged(scene, *size))
     assert (found.verdict, found.source_size) == ("upscaled", size) and found.confidence > 0.9
@@ -52,7 +52,7 @@ def test_the_source_size(scene, size):
 )
 def test_what_befalls_a_picture_later(scene, photo, change):
     assert detect(change(enlarged(scene, 256, 192))).factor == 3
-    assert detect(change(photo)).verdict == "native" and detect(change(scene)).verdict != "upscaled"
+    assert detect(change(photo)).verdict == detect(change(scene)).verdict == "native"
 
 
 @pytest.mark.parametrize("size", [(576, 576), (384, 192)])
@@ -80,7 +80,8 @@ def test_the_smallest_factor_on_a_sharp_picture(photo):
 def test_a_picture_that_cannot_tell(scene):
     sky = np.uint8(np.linspace(90, 200, 500)[:, None] + np.zeros(700))
     for picture in (scene[:63], scene[:1, :1], np.zeros_like(scene), sky, cv2.GaussianBlur(scene, (0, 0), 5)):
-        assert detect(picture).verdict == "undetermined"
+        found = detect(picture)
+        assert (found.verdict, found.confidence) == ("undetermined", 0) and found.reason
 
 
 def test_hidden_pixels_never_count(scene):
@@ -114,6 +115,7 @@ def test_the_command_on_a_mixed_folder(run, tmp_path, scene, photo, save):
     lines = [json.loads(line) for line in done.stdout.splitlines()]
     assert [line["verdict"] for line in lines] == ["native", "upscaled", "upscaled", "error", "error", "undetermined"]
     assert list(lines[2]) == KEYS and lines[2]["source_size"] == [256, 192] and "d.mp4" in done.stderr
+    assert list(lines[5]) == [*KEYS, "reason"] and "too small" in lines[5]["reason"]
     assert len(list((tmp_path / "out").glob("*.evidence.png"))) == 4
     assert "2.00×" in (table := run("detect", "in/b [red].png").stdout) and "384×288" in table and "[red]" in table
 

@@ -1,0 +1,141 @@
+"""Bundled photographs with the histories that real pictures have, and weights folders of other versions."""
+
+import json
+import shutil
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw, ImageFont
+
+from upscale_audit import InputError, detect
+from upscale_audit.detection import verdict
+from upscale_audit.detection.features import gather
+from upscale_audit.detection.fingerprints import best_match
+from upscale_audit.detection.frames import judge_frames
+from upscale_audit.detection.networks import WEIGHTS, load_networks
+from upscale_audit.images.read import read_grey
+from upscale_audit.resources import resource
+from upscale_audit.training.codecs import compress
+from upscale_audit.training.detector.fingerprints import fit_fingerprints
+from upscale_audit.training.detector.stock import Learned, Stock
+
+FIRST_RELEASE = Path(__file__).with_name("weights-0.1.0")
+PHOTOS = ["photographs/astronaut", "photographs/camera", "photographs/chelsea", "photographs/coffee", "phone/photo-2"]
+
+
+def bundled(name):
+    return read_grey(resource(f"fixtures/images/{name}.png")).pixels
+
+
+def resized(picture, factor, kernel=Image.Resampling.BICUBIC):
+    size = [round(side * factor) for side in picture.shape[::-1]]
+    return np.asarray(Image.fromarray(picture).resize(size, kernel))
+
+
+@pytest.mark.parametrize("name", PHOTOS)
+def test_a_reduced_jpeg_is_not_accused(name):
+    stored = compress(bundled(name), 75)
+    found = {share: detect(resized(stored, share, Image.Resampling.LANCZOS)).verdict for share in (0.6, 0.7, 0.8, 0.9)}
+    assert "upscaled" not in found.values()
+
+
+@pytest.mark.parametrize("name", PHOTOS)
+def test_heavy_codecs_and_interlacing_are_not_accused(name):
+    picture = bundled(name)
+    woven = picture.copy()
+    woven[1::2] = np.roll(picture, 1, axis=0)[1::2]
+    for native in (compress(picture, 25, "WEBP"), compress(picture, 30, "AVIF"), woven):
+        assert detect(native).verdict != "upscaled"
+
+
+@pytest.mark.parametrize("cell", [8, 13, 24])
+def test_a_heat_map_is_not_accused(cell):
+    cells = np.random.default_rng(cell).integers(256, size=(480 // cell, 640 // cell), dtype=np.uint8)
+    assert detect(resized(cells, cell, Image.Resampling.NEAREST)).verdict != "upscaled"
+
+
+@pytest.mark.parametrize("name", PHOTOS[:4])
+def test_955p_at_1080p(name):
+    picture = bundled(name)
+    found = detect(resized(picture, 1080 / 955, Image.Resampling.BILINEAR))
+    assert found.factor == pytest.approx(1080 / 955, abs=0.005)
+
+
+@pytest.mark.parametrize("factor", [7, 8, 10])
+def test_far_enlargements(photo, factor):
+    assert detect(resized(resized(photo, 1 / 3), factor)).factor == pytest.approx(factor, rel=0.01)
+
+
+def test_enlarged_twice(photo):
+    assert detect(resized(resized(photo, 1.5), 1.7)).verdict == "upscaled"
+
+
+def test_a_subtitle_over_soft_footage():
+    image = Image.fromarray(resized(cv2.GaussianBlur(bundled("phone/photo-2"), (0, 0), 0.8), 2))
+    outline = {"stroke_width": 2, "stroke_fill": 0}
+    ImageDraw.Draw(image).text((300, 1020), "Nobody saw it coming.", 255, ImageFont.load_default(60), **outline)
+    found = detect(np.asarray(image))
+    assert (found.factor, found.source_size) == (2, (768, 576))
+
+
+@pytest.mark.parametrize("factor", [2, 3])
+def test_a_picture_that_is_upscaled_in_part(factor):
+    picture = bundled("phone/photo-2").copy()
+    picture[:, 256:] = resized(resized(picture, 1 / factor), factor)[:, 256:]
+    assert detect(picture).reason == verdict.IN_PART
+    assert judge_frames([picture], load_networks(WEIGHTS), thorough=False).detection.factor == factor
+
+
+def test_a_fingerprint_is_found_where_it_was_put_and_nowhere_else(tmp_path, monkeypatch):
+    rng = np.random.default_rng(0)
+    faint = rng.normal(0, 0.05, (4, 4))
+
+    def marked(picture, amount=1):
+        pattern = np.tile(faint, np.floor_divide(picture.shape, 4))
+        return np.uint8(np.rint(picture + amount * pattern + rng.normal(0, 0.5, picture.shape)).clip(0, 255))
+
+    known = [resized(bundled(name)[:192, :192], 2) for name in PHOTOS[:4]]
+    monkeypatch.setattr("upscale_audit.training.detector.fingerprints.NATIVES", 12)
+    fit_fingerprints(Stock([known], [Learned(4, [marked(one) for one in known * 2])]), tmp_path / "a.npz")
+    templates = [one for one in np.load(tmp_path / "a.npz").values() if len(one) == 4]
+    unseen = resized(bundled("phone/photo-2")[:300, :400], 2)
+    assert best_match(marked(unseen)[3:, 1:], templates).factor == 4
+    assert best_match(marked(unseen, amount=0), templates) is None
+    assert best_match(compress(marked(unseen, amount=0), 80), templates) is None
+
+
+def test_the_first_releases_weights_answer_as_they_did():
+    # These are the figures that 0.1.0 itself gives.
+    assert detect(bundled("phone/photo-2"), weights=FIRST_RELEASE).confidence == pytest.approx(0.840, abs=0.002)
+    assert detect(bundled("phone/photo-1"), weights=FIRST_RELEASE).source_size == (384, 288)
+
+
+def test_new_features_come_after_the_old_ones(photo):
+    old, new = gather(photo, histories=False).candidates, gather(photo).candidates
+    assert np.array_equal(old, new[:, : old.shape[1], : old.shape[2]])
+
+
+@pytest.mark.parametrize(
+    ("features", "complaint"), [(["peaks", "colour"], "needs the features colour"), (["peaks", "histories"], "other")]
+)
+def test_weights_are_never_fed_other_features(tmp_path, photo, features, complaint):
+    folder = shutil.copytree(FIRST_RELEASE, tmp_path / "weights")
+    (folder / "detector.json").write_text(json.dumps({"features": features}))
+    with pytest.raises(InputError, match=complaint):
+        detect(photo, weights=folder)
+
+
+def test_training_can_start_from_the_first_releases_weights(photo):
+    torch = pytest.importorskip("torch")
+    from upscale_audit.training.detector.judge import Judge, start_from
+
+    old, new = gather(photo, histories=False), gather(photo)
+    model = Judge({"candidates": new.candidates[None], "overall": new.overall[None]}).eval()
+    start_from(model, FIRST_RELEASE / "detector.onnx")
+    count = old.candidates.shape[1]
+    ours = model(torch.from_numpy(new.candidates[None, :, :count]), torch.from_numpy(new.overall[None])).detach()
+    inputs = {"candidates": old.candidates[None], "overall": old.overall[None]}
+    (theirs,) = load_networks(FIRST_RELEASE).judge.run(None, inputs)
+    assert np.corrcoef(ours.numpy().ravel(), theirs.ravel())[0, 1] > 0.99999  # Only the temperature differs.
