@@ -1,16 +1,49 @@
 """Printed figures as rounding intervals, in exact arithmetic."""
 
 import math
-import operator
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
 from typing import TypeAlias
 
-NUMBER = re.compile(r"[+\-−]?([1-9]\d{0,2}(,\d{3})+|\d+)?(\.\d+)?(?<=\d)([eE][+\-]?\d{1,3})?")
+UNITS = (
+    *("%", "‰", "°C", "°", "×", "pp", "dB", "px", "bpp", "fps", "FPS", "bits", "bit", "bytes"),
+    *("kB", "KB", "MB", "GB", "TB", "KiB", "MiB", "GiB", "Hz", "kHz", "MHz", "GHz", "GFLOPs", "FLOPs"),
+    *("ns", "µs", "μs", "ms", "s", "min", "h", "nm", "µm", "μm", "mm", "cm", "km", "mg", "kg", "ml", "mL"),
+    *("k", "K", "M", "B", "G", "thousand", "million", "billion", "percent"),
+)
+LONGEST_FIGURE = 100  # characters
+THIN = "\u2009\u202f\u200a"
+GAP = rf"[ \u00a0{THIN}]?"
+SIGN = r"[+\-−–‐‑]"
+DIGITS = rf"(?:(?:[1-9][0-9]{{0,2}}(?:[,{THIN}][0-9]{{3}})+(?![0-9])|[0-9]+)(?:\.[0-9]+)?|\.[0-9]+)"
+POWER = rf"10(?:[⁺⁻]?[⁰¹²³⁴-⁹]{{1,3}}|\^{SIGN}?[0-9]{{1,3}}|\^[{{(]{SIGN}?[0-9]{{1,3}}[}})])"
+EXPONENT = rf"(?:[eE]{SIGN}?[0-9]{{1,3}}|{GAP}[×x·⋅*]{GAP}{POWER})(?![0-9])"
+NUMBER = rf"(?:{POWER}|{DIGITS}(?:{EXPONENT})?)"
+KNOWN_UNIT = rf"(?:{'|'.join(sorted(UNITS, key=len, reverse=True))})(?!\w|(?<=×){GAP}[0-9])"
+ANY_UNIT = r"(?:[%‰°×]|[^\W\d_⁰¹²³⁴-⁹])(?:[%°/. ²³]|[^\W\d_⁰¹²³⁴-⁹])*"
 
+
+def _grammar(unit: str) -> str:
+    return (
+        rf"(?:(?P<bound><=|>=|[<>≤≥⩽⩾]){GAP})?"
+        rf"(?P<bracket>\((?={SIGN}?{DIGITS}{GAP}±{GAP}{DIGITS}\){EXPONENT}))?"
+        rf"(?P<sign>(?<![\w%)\-–]){SIGN})?(?P<currency>[$€£])?(?P<number>{NUMBER})"
+        rf"(?:(?:{GAP}(?P<first_unit>{unit}))?{GAP}(?:±|\+/?[-−]){GAP}(?P<spread>{NUMBER}))?"
+        rf"(?(bracket)\)(?P<shared>{EXPONENT}))"
+        rf"(?:{GAP}(?P<unit>{unit}))?"
+    )
+
+
+# Finds figures in running text: not the digits of a name (Set5) or of a version (1.2.3), and only the known units.
+FIGURE = re.compile(rf"(?:(?<![\w.])|(?=[<>≤≥⩽⩾])){_grammar(KNOWN_UNIT)}(?![0-9]|\.[0-9])")
+WHOLE_FIGURE = re.compile(_grammar(ANY_UNIT))  # In a ledger, any word after the number is its unit.
+LATEX = {r"\%": "%", r"\pm": "±", r"\times": "×", r"\cdot": "·", "{,}": ",", r"\,": " ", r"\leq": "≤", r"\geq": "≥"}
+BOUNDS = {"<=": "≤", "⩽": "≤", ">=": "≥", "⩾": "≥"}
+TO_ASCII = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻−–‐‑", "0123456789+-----", f",{THIN}^{{}}()")
+
+End: TypeAlias = Fraction | float  # a float only for the infinite end of a bound
 Operand: TypeAlias = "Span | Fraction | int"
 
 
@@ -18,31 +51,38 @@ Operand: TypeAlias = "Span | Fraction | int"
 class Span:
     """A closed interval. Both ends count, since we do not know which way the authors round a half."""
 
-    low: Fraction
-    high: Fraction
+    low: End
+    high: End
 
     def __contains__(self, value: float | Fraction) -> bool:
         return bool(self.low <= value <= self.high)
 
     def meets(self, other: "Span") -> bool:
-        return self.low <= other.high and other.low <= self.high
+        low, high = max(self.low, other.low), min(self.high, other.high)
+        return low < high or (low in self and low in other)
 
     def show(self, places: int) -> str:
         return f"{float(self.low):,.{places}f} to {float(self.high):,.{places}f}"
 
     def __add__(self, other: Operand) -> "Span":
-        return self._corners(operator.add, other)
+        right = _span(other)
+        return Span(self.low + right.low, self.high + right.high)
 
     def __sub__(self, other: Operand) -> "Span":
-        return self._corners(operator.sub, other)
+        return self + _span(other) * -1
 
     def __mul__(self, other: Operand) -> "Span":
-        return self._corners(operator.mul, other)
+        right = _span(other)
+        # Zero times an infinite end is zero, since that end is never reached.
+        corners = [a * b if a and b else Fraction(0) for a in (self.low, self.high) for b in (right.low, right.high)]
+        return Span(min(corners), max(corners))
 
     def __truediv__(self, other: Operand) -> "Span":
-        if 0 in _span(other):
+        right = _span(other)
+        if 0 in right:
             raise ZeroDivisionError("the divisor's interval holds zero")
-        return self._corners(operator.truediv, other)
+        low, high = (1 / end if isinstance(end, Fraction) else Fraction(0) for end in (right.high, right.low))
+        return self * Span(low, high)
 
     def __rsub__(self, other: Operand) -> "Span":
         return _span(other) - self
@@ -53,28 +93,57 @@ class Span:
     __radd__ = __add__
     __rmul__ = __mul__
 
-    def _corners(self, combine: Callable[[Fraction, Fraction], Fraction], other: Operand) -> "Span":
-        right = _span(other)
-        corners = [combine(a, b) for a in (self.low, self.high) for b in (right.low, right.high)]
-        return Span(min(corners), max(corners))
-
 
 @dataclass(frozen=True)
 class Figure(Span):
-    """A number as printed, standing for every value that rounds to it. Take `int()` of an exact count."""
+    """A number as printed, standing for every value that rounds to it. Take `int()` of an exact count.
+
+    A unit never scales it, and a ± never widens it. A bound stands for all the values on its side.
+    """
 
     text: str
-    value: Fraction
+    number: Fraction  # its digits, which for a bound are the limit
     places: int
+    unit: str = ""
+    bound: str = ""  # <, ≤, > or ≥
+    spread: "Figure | None" = None  # what follows the ±
 
     @classmethod
     def parse(cls, text: str) -> "Figure":
-        if not NUMBER.fullmatch(text):
-            raise ValueError(f'{text!r} is not a number such as "0.9251", "81,985,536" or "2.8e-07"')
-        number = Decimal(text.replace(",", "").replace("−", "-"))
-        places = -int(number.as_tuple().exponent)
-        value, half = Fraction(number), Fraction(10) ** -places / 2
-        return cls(value - half, value + half, text, value, places)
+        parts = WHOLE_FIGURE.fullmatch(_tidy(text)) if len(text) <= LONGEST_FIGURE else None
+        if parts is None:
+            raise ValueError(f'{text!r} is not a number such as "0.9251", "1,200", "57%", "< 0.001" or "1.2 ± 0.3"')
+        shared, spread = parts["shared"] or "", parts["spread"]
+        bound = BOUNDS.get(parts["bound"], parts["bound"] or "")
+        if spread and bound:
+            raise ValueError(f"{text!r} is both a bound and a ±; write two figures")
+        if spread and re.search(POWER, spread) and re.fullmatch(DIGITS, parts["number"]):
+            raise ValueError(f'{text!r} leaves open what the power of ten covers; write it as "(1.2 ± 0.3)×10⁻³"')
+        digits = _decimal(parts["sign"] or "", parts["number"] + shared)
+        places = -int(digits.as_tuple().exponent)
+        number, half = Fraction(digits), Fraction(10) ** -places / 2
+        # "≥ 99.1" may be said of 99.09, once it is rounded. "< 0.05" is never true of 0.051.
+        low: End = {"<": -math.inf, "≤": -math.inf, ">": number}.get(bound, number - half)
+        high: End = {">": math.inf, "≥": math.inf, "<": number}.get(bound, number + half)
+        unit = parts["first_unit"] or parts["unit"] or parts["currency"] or ""
+        spread_figure = cls.parse(f"{spread}{shared} {parts['unit'] or ''}".strip()) if spread else None
+        return cls(low, high, text, number, places, unit, bound, spread_figure)
+
+    @property
+    def value(self) -> Fraction:
+        if self.bound:
+            raise ValueError(f"{self.text} is a bound, and has no value of its own; use `in`, `meets` or `matches`")
+        return self.number
+
+    @property
+    def half_digit(self) -> Fraction:
+        return Fraction(10) ** -self.places / 2
+
+    def __contains__(self, value: float | Fraction) -> bool:
+        # A float stands for its shortest decimal, so that 0.12345 lies on the edge of 0.1234 and of 0.1235.
+        exact = Fraction(str(value)) if isinstance(value, float) and math.isfinite(value) else value
+        on_strict_limit = self.bound in ("<", ">") and exact == self.number
+        return super().__contains__(exact) and not on_strict_limit
 
     def __str__(self) -> str:
         return self.text
@@ -97,8 +166,11 @@ class Margin:
 
     @classmethod
     def parse(cls, text: str) -> "Margin":
-        size, _, side = text.strip().partition(" ")
-        if side not in ("", "below", "above") or size.startswith(("-", "−")):
+        size, _, side = text.strip().rpartition(" ")
+        if side not in ("below", "above"):
+            size, side = text.strip(), ""
+        parts = FIGURE.fullmatch(size)  # It takes only known units, so that a mistyped side is not taken for one.
+        if parts is None or parts["bound"] or parts["spread"] or Figure.parse(size).number < 0:
             raise ValueError(f'{text!r} is not a margin such as "0.02", "0.02 below" or "0.02 above"')
         return cls(Figure.parse(size), side)
 
@@ -108,7 +180,22 @@ class Margin:
         return low, high
 
     def show(self, figure: Figure) -> str:
-        return f"{figure}, at most {self.size} {self.side}" if self.side else f"{figure} ± {self.size}"
+        if self.side:
+            return f"{figure}, at most {self.size} {self.side}"
+        return f"{figure}, within {self.size}" if figure.spread else f"{figure} ± {self.size}"
+
+
+def _tidy(text: str) -> str:
+    """A ledger's figure stands alone, so a plain space between its thousands is no doubt part of it."""
+    for command, symbol in LATEX.items():
+        text = text.replace(command, symbol)
+    return re.sub(r"(?<=[0-9]) (?=[0-9]{3})", THIN[0], " ".join(text.split()))
+
+
+def _decimal(sign: str, number: str) -> Decimal:
+    if power := re.search(rf"(?:{GAP}[×x·⋅*]{GAP}|^)({POWER})$", number):
+        number = f"{number[: power.start()] or 1}e{power[1].removeprefix('10')}"
+    return Decimal((sign + number).translate(TO_ASCII))
 
 
 def _span(value: Operand) -> Span:

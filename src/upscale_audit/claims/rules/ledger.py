@@ -38,9 +38,9 @@ class Ledger:
         return f" Did you mean {' or '.join(near)}?" if near else ""
 
     def figure(self, claim: str, name: str) -> Figure:
-        if name not in self.claims[claim].printed:
+        if name not in self.claims[claim].figures:
             raise LookupError(f"the ledger has no printed figure {name!r} for {claim}")
-        return Figure.parse(self.claims[claim].printed[name])
+        return Figure.parse(self.claims[claim].figures[name])
 
     def margin(self, claim: str, name: str) -> Margin | None:
         text = self.claims[claim].margins.get(name)
@@ -96,7 +96,7 @@ def load_ledger(folder: Path) -> Ledger:
 def _check_references(ledger: Ledger, path: Path, publication: Publication) -> None:
     """A mistyped name would silently drop a premise, or give credit for a fit."""
     claims = list(ledger.claims)
-    figures = [f"{claim.id}/{name}" for claim in ledger.claims.values() for name in claim.printed]
+    figures = [f"{claim.id}/{name}" for claim in ledger.claims.values() for name in claim.figures]
     references = [("source.rests_on", publication.source.rests_on, claims)]
     for choice in publication.choice:
         references.append((f"choice {choice.name}: affects", choice.affects, claims))

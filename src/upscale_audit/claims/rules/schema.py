@@ -1,13 +1,20 @@
 """What a ledger file may hold."""
 
-import re
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, StringConstraints, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    Field,
+    PlainValidator,
+    StringConstraints,
+    model_validator,
+)
 
 from upscale_audit.claims.rules.figures import Figure, Margin
-
-PLACEHOLDER = re.compile(r"\{(\w+)\}")
+from upscale_audit.claims.rules.statements import fill
+from upscale_audit.claims.rules.tables import PrintedTable
 
 
 def _quoted(value: object) -> str:
@@ -77,14 +84,19 @@ class Claim(Entry):
     qualifier: Text | None = None  # what we add to the authors' statement
     lacking: Text | None = None  # a device or procedure that is its very subject, and that we do not have
     printed: dict[str, FigureText] = {}
+    table: Annotated[PrintedTable, PlainValidator(PrintedTable.parse)] | None = None
     margins: dict[str, MarginText] = {}
+
+    @property
+    def figures(self) -> dict[str, str]:
+        """Every figure as printed, by name. A table's cell is named ROW/COLUMN."""
+        return self.printed | (self.table.figures if self.table else {})
 
     @model_validator(mode="after")
     def _fill_statement(self) -> Self:
-        for field, names in (("statement", PLACEHOLDER.findall(self.statement)), ("margins", list(self.margins))):
-            if unknown := [name for name in names if name not in self.printed]:
-                raise ValueError(f"{field}: {unknown[0]} is not one of the printed figures")
-        self.statement = PLACEHOLDER.sub(lambda match: self.printed[match[1]], self.statement)
+        if unknown := [name for name in self.margins if name not in self.figures]:
+            raise ValueError(f"margins: {unknown[0]} is not one of the printed figures")
+        self.statement = fill(self.statement, self.figures)
         return self
 
 
