@@ -64,6 +64,7 @@ def test_the_networks_lead_over_the_best_scalar(check, card):
             for plain in trial.at_the_cards_rate():
                 lead = sample.accuracy([plain]) - scalar
                 check.measured("margin", lead.estimate(), label="Lead of one seed at the card's constant learning rate")
+    check.note("One threshold can name only two of the three classes, which caps the baseline near two thirds.")
 
 
 def reads_the_pattern(check, pattern, energy, models):

@@ -1,7 +1,6 @@
 """The card: do the printed figures agree with each other?"""
 
 import math
-from itertools import pairwise
 
 import pytest
 
@@ -18,13 +17,6 @@ def test_the_parameters_fill_the_file(check):
     check.finding(holds, f"At 4 bytes each, the parameters take {size:,} bytes, against {printed} KB.")
 
 
-@claim("card.factor-accuracy", "figures", expect="holds")
-def test_the_classes_average_to_the_second_table(check):
-    mean = sum(check.printed(name) for name in CLASSES) / 3
-    overall = check.printed("second_table")
-    check.finding(mean.meets(overall), f"Equal classes average {mean.show(4)}, against {overall}.")
-
-
 @claim("card.chance-levels", "figures", expect="holds")
 def test_chance_levels_fit_the_commonest_class(check):
     photographs, share = (int(check.printed(name, of="card.split-by-image")) for name in ("photographs", "test_share"))
@@ -35,36 +27,6 @@ def test_chance_levels_fit_the_commonest_class(check):
         text = f"The commonest of {classes} random classes takes {even:.3f} to {most:.3f}; printed {printed}."
         check.finding(even <= printed.high and printed.low <= most, text)
     check.note(f"That is for {patches} patches, one from each held-out photograph, within 3 standard errors.")
-
-
-@claim("card.scalar-baselines", "figures", expect="holds")
-def test_the_scalars_lie_between_chance_and_the_network(check):
-    for task, names in {"factor": ["lowest", "highest"], "binary": ["binary"]}.items():
-        chance, network = (
-            check.printed(task, of="card.chance-levels"),
-            check.printed("accuracy", of=f"card.{task}-accuracy"),
-        )
-        scores = [chance, *map(check.printed, names), network]
-        text = f"On the {task} task, from chance to the network: {', '.join(map(str, scores))}."
-        check.finding(all(low.low <= high.high for low, high in pairwise(scores)), text)
-
-
-@claim("card.second-sensor-transfer", "figures", expect="holds")
-def test_the_table_loses_about_ten_points(check):
-    coco, webcam = (
-        check.printed("second_table", of="card.factor-accuracy"),
-        check.printed("accuracy", of="card.second-sensor-table"),
-    )
-    loss, printed = (coco - webcam) * 100, check.printed("points")
-    check.finding(loss.meets(printed), f"The card's table loses {loss.show(1)} points, against {printed}.")
-
-
-@claim("card.margin", "figures", expect="holds")
-def test_the_margin_is_the_difference_of_the_two_scores(check):
-    gap = check.printed("accuracy", of="card.factor-accuracy") - check.printed("highest", of="card.scalar-baselines")
-    check.finding(gap.meets(check.printed("margin")), f"The difference lies in {gap.show(3)}.")
-    cap = 2 * float(check.printed("factor", of="card.chance-levels"))
-    check.note(f"One threshold can name only two of the three classes, which caps the baseline near {cap:.2f}.")
 
 
 @claim("card.second-sensor-table", "figures", expect="holds")

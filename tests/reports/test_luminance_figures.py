@@ -24,16 +24,6 @@ def most_identical_ties(check):
     return math.floor((ties * identical * black_and_other_blocks(check)[1]).high)
 
 
-@claim("luminance.worst-block", "figures", expect="holds")
-def test_the_worst_blocks_terms_give_its_ssim(check):
-    product, ssim = check.printed("ssim_c_notta") * check.printed("ssim_s_notta"), check.printed("ssim")
-    check.finding(product.meets(ssim), f"C·S lies in {product.show(6)}, and {ssim} stands for {ssim.show(5)}.")
-    row, col = int(check.printed("row")), int(check.printed("col"))
-    check.finding(max(row, col) < 1024 // 8, f"Row {row}, column {col} lies on the 128×128 blocks of an X-ray.")
-    bare = check.printed("ssim_c_notta").value * check.printed("ssim_s_notta").value
-    check.note(f"The printed digits, multiplied as they stand, give {float(bare):.4f}.")
-
-
 @claim("luminance.distinct-means", "figures", expect="holds")
 def test_the_count_of_means_fits_the_blocks_that_share_each(check):
     printed, possible = int(check.printed("n_distinct_mu_gt_values")), 64 * 255
@@ -49,16 +39,6 @@ def test_the_count_of_means_fits_the_blocks_that_share_each(check):
         f"Floating point stores one true mean with several rounding errors. One bundled radiograph has {exact:,} true "
         f"means, and {min(counts.values()):,} to {max(counts.values()):,} floats, by order of summation."
     )
-
-
-@claim("luminance.blocks-per-mean", "figures", expect="holds")
-def test_blocks_per_mean(check):
-    means = int(check.printed("n_distinct_mu_gt_values", of="luminance.distinct-means"))
-    check.matches("avg_blocks_per_distinct_value", Fraction(int(check.printed("n_total_blocks")), means))
-    ratio = check.printed("avg_blocks_per_distinct_value") / check.printed("avg_blocks_per_distinct_sigma")
-    times = int(check.printed("times"))
-    check.finding(times < ratio.high, f"The ratio is {ratio.show(2)}, against over {times}.")
-    check.note("These are counts of stored floats, not of true means: see luminance.distinct-means.")
 
 
 @claim("luminance.black-blocks-tie", "figures", expect="inconclusive")

@@ -1,6 +1,5 @@
 """The masking report: do the printed figures agree with each other? Each stands for its rounding interval."""
 
-from fractions import Fraction
 from itertools import pairwise
 
 import pytest
@@ -12,16 +11,6 @@ from upscale_audit.blocks.masking.threshold import resolve_sigma_stat
 from upscale_audit.images.models import MODELS, TITLES
 
 claim = pytest.mark.claim
-
-
-@claim("masking.block-count", "figures", expect="holds")
-def test_the_block_count_is_a_whole_number_of_xrays(check):
-    total = int(check.printed("n_total_blocks_in_db"))
-    images, left = divmod(total, 128**2)
-    check.finding(left == 0, f"{total:,} is {images:,} images of 1024² in 8×8 blocks, with {left} left over.")
-    domain = int(check.printed("n_total", of="masking.domain-share"))
-    check.finding(domain <= total, f"The domain's {domain:,} blocks fit into it.")
-    check.matches("millions", Fraction(len(MODELS) * domain, 10**6), label="Millions in the four domains")
 
 
 @each_model("masking.confusion", "figures", expect="holds")
@@ -67,13 +56,6 @@ def test_the_lowest_accuracy_reaches_the_floor(check):
 @claim("masking.recall-floor", "figures", expect="holds")
 def test_the_lowest_masking_recall_rounds_to_the_floor(check):
     check_floor(check, "recall_masking_pct")
-
-
-@claim("masking.minority-recall-range", "figures", expect="holds")
-def test_the_range_of_non_masking_recall(check):
-    recalls = [table_2(check, model, "recall_non_masking_pct").value for model in MODELS]
-    check.matches("lowest", min(recalls))
-    check.matches("highest", max(recalls))
 
 
 @claim("masking.beats-a-constant", "figures", expect="holds")

@@ -6,14 +6,21 @@ from contextlib import AbstractContextManager, contextmanager
 from fractions import Fraction
 from typing import Any, TypeVar
 
+from upscale_audit.claims.rules.arithmetic.findings import work_out
+from upscale_audit.claims.rules.arithmetic.parsing import parse
 from upscale_audit.claims.rules.figures import Figure, Margin
 from upscale_audit.claims.rules.ledger import Ledger
-from upscale_audit.claims.rules.margins import Decision, above_zero, against_range, too_few
+from upscale_audit.claims.rules.margins import Decision, above_zero, against_bound, against_range, too_few
 from upscale_audit.claims.rules.results import CheckResult, Finding, Match, Measurement, Refutation, Role, Table
 from upscale_audit.claims.rules.settings import SETTINGS
+from upscale_audit.claims.rules.tables import PrintedTable
 from upscale_audit.claims.sampling import Estimate
 
 Reading = TypeVar("Reading")
+RECOMPUTED_TOLERANCE = 1e-4  # of a value that has no printed digits, for a baseline
+ARITHMETIC_ASSUMES = (
+    "The expression says what the authors meant, counts are exact, and other figures are rounded to their last digit."
+)
 
 
 class Check:
@@ -29,25 +36,33 @@ class Check:
 
     def printed(self, name: str, *, of: str | None = None) -> Figure:
         """A printed figure of this claim, or of the claim `of`."""
-        claim = of or self.result.claim
-        figure = self._ledger.figure(claim, name)
-        if (key := f"{claim}/{name}") not in self.result.figures_read:
-            self.result.figures_read.append(key)
-        if self.result.evidence == "independent":
-            self.result.fitted = self._ledger.fitted_choices(self.result.claim, self.result.figures_read)
-        return figure
+        self._read(name, of)
+        return self._ledger.figure(of or self.result.claim, name)
+
+    def row(self, label: str, *, of: str | None = None) -> dict[str, str]:
+        """The names of the figures in a row of the claim's table, by column."""
+        return self._table(of).row(label)
+
+    def column(self, label: str, *, of: str | None = None) -> dict[str, str]:
+        """The names of the figures in a column of the claim's table, by row."""
+        return self._table(of).column(label)
 
     def margin(self, name: str, *, of: str | None = None) -> float:
         return float(self._margin(name, of).size)
 
-    def finding(self, holds: bool | None, text: str) -> Finding:
-        """Whether a part of the claim holds; None if the evidence cannot tell. The weakest finding decides."""
+    def finding(self, holds: bool | None, text: str, *, about: Iterable[str] = ()) -> Finding:
+        """Whether a part of the claim holds; None if the evidence cannot tell. The weakest finding decides.
+
+        `about` names the cells of its table that take this result.
+        """
+        names = [about] if isinstance(about, str) else about
         finding = Finding(
             outcome="inconclusive" if holds is None else "holds" if holds else "fails",
             text=text,
             role=self._role,
             control=self._control,
             readings=self._readings,
+            figures=[self._read(name) for name in names],
         )
         self.result.findings.append(finding)
         return finding
@@ -56,17 +71,21 @@ class Check:
         """Digit for digit: `found` must round to the printed figure. A recomputation may use the ledger's margin."""
         figure = self.printed(name, of=of)
         if found is None or not math.isfinite(found):
-            self.finding(False, f"{label or name}: printed {figure}, found undefined")
+            self.finding(False, f"{label or name}: printed {figure}, found undefined").figures = [self._read(name, of)]
             return
         # A float stands for its shortest decimal, so that 0.12345 lies on the edge of 0.1234 and of 0.1235.
         exact = Fraction(str(found))
-        holds, claimed = exact in figure, str(figure)
+        holds: bool | None = exact in figure
+        claimed = str(figure)
+        if holds and figure.bound and exact not in figure.as_written:
+            holds, claimed = None, f"{figure}, which holds only of the rounded value"
         if self.result.evidence == "recomputed" and (margin := self._ledger.margin(of or self.result.claim, name)):
             low, high = margin.around(figure)
             holds, claimed = holds or low <= exact <= high, margin.show(figure)
         finding = self.finding(holds, f"{label or name}: printed {claimed}, found {float(found):,.12g}")
+        finding.figures = [self._read(name, of)]
         if self.result.evidence != "figures":
-            finding.match = Match(label=label or name, value=float(found), digit=float(figure.high - figure.value))
+            finding.match = Match(label=label or name, value=float(found), digit=float(figure.half_digit))
 
     def measured(
         self, name: str, estimate: Estimate, *, of: str | None = None, label: str = "", aside: str = ""
@@ -78,23 +97,50 @@ class Check:
         if self.result.evidence == "recomputed":  # The whole data set is no sample.
             self.matches(name, estimate.value, of=of, label=label)
             return
-        figure, margin = self.printed(name, of=of), self._margin(name, of)
-        low, high = map(float, margin.around(figure))
-        decision = against_range(estimate, low, high)
-        claimed = f"printed {margin.show(figure)}"
-        self._sampled(decision, label or name, estimate, low, high, claimed, figure, aside)
+        figure = self.printed(name, of=of)
+        if figure.bound:
+            low, high, claimed = float(figure.as_written.low), float(figure.as_written.high), str(figure)
+            decision = against_bound(estimate, figure)
+        else:
+            margin = self._margin(name, of)
+            (low, high), claimed = map(float, margin.around(figure)), margin.show(figure)
+            decision = against_range(estimate, low, high)
+        finding = self._sampled(decision, label or name, estimate, low, high, f"printed {claimed}", figure, aside)
+        finding.figures = [self._read(name, of)]
+
+    def arithmetic(self, expression: str) -> None:
+        """The findings of an expression, as in the ledger's `arithmetic`. One that fails explains itself."""
+        claim = self._ledger.claims[self.result.claim]
+        failures = []
+        for case in parse(expression, claim, self._ledger.claims):
+            worked = work_out(expression, case, claim.id)
+            finding = self.finding(worked.holds, worked.text)
+            finding.figures = [self._read(leaf.name, leaf.claim) for leaf in worked.figures]
+            if finding.counts and worked.holds is False:
+                failures.append(worked.text)
+        if failures:
+            more = f" It fails in {len(failures)} places in all." if len(failures) > 1 else ""
+            self.refute(counterexample=failures[0] + more, assuming=ARITHMETIC_ASSUMES, repaired="", conclusion="")
 
     def within(self, label: str, estimate: Estimate, low: float, high: float, claimed: str) -> None:
         """Judge an estimate against a range, which `claimed` gives in words."""
+        if self.result.evidence == "recomputed":
+            self._recomputed(low <= estimate.value <= high, label, estimate.value, f"{claimed}, ")
+            return
         self._sampled(against_range(estimate, low, high), label, estimate, low, high, claimed)
 
     def positive(self, label: str, difference: Estimate, *, aside: str = "") -> None:
         """A direction: holds if the paired interval lies above zero, and fails if it lies below."""
+        if self.result.evidence == "recomputed":
+            self._recomputed(difference.value > 0, label, difference.value)
+            return
         self._sampled(above_zero(difference), label, difference, 0, math.inf, None, aside=aside)
 
     def observed(self, holds: bool | None, text: str, *, units: int) -> None:
         """A finding about a sample that has no interval, such as "no exception was seen"."""
-        self._about_sample(Decision(holds, 95, too_few(units, SETTINGS.get().unit)), text, units, SETTINGS.get().unit)
+        unit = SETTINGS.get().unit
+        advice = "" if self.result.evidence == "recomputed" else too_few(units, unit)
+        self._about_sample(Decision(holds, 95, advice), text, units, unit)
 
     def refute(
         self,
@@ -173,11 +219,32 @@ class Check:
         finally:
             self._role, self._control = outer
 
+    def _read(self, name: str, of: str | None = None) -> str:
+        """Records that the check reads a figure, and gives its full name."""
+        claim = of or self.result.claim
+        self._ledger.figure(claim, name)
+        if (key := f"{claim}/{name}") not in self.result.figures_read:
+            self.result.figures_read.append(key)
+            if self.result.evidence == "independent":
+                self.result.fitted = self._ledger.fitted_choices(self.result.claim, self.result.figures_read)
+        return key
+
+    def _table(self, of: str | None) -> PrintedTable:
+        claim = self._ledger.claims[of or self.result.claim]
+        if claim.table is None:
+            raise LookupError(f"{claim.id} has no table")
+        return claim.table
+
     def _margin(self, name: str, of: str | None) -> Margin:
         claim = of or self.result.claim
         if (margin := self._ledger.margin(claim, name)) is None:
             raise LookupError(f"the ledger has no margin for {name!r} in {claim}")
         return margin
+
+    def _recomputed(self, holds: bool, label: str, value: float, claimed: str = "") -> None:
+        finding = self.finding(holds if math.isfinite(value) else None, f"{label}: {claimed}found {value:,.6g}")
+        if math.isfinite(value):
+            finding.match = Match(label=label, value=value, digit=abs(value) * RECOMPUTED_TOLERANCE)
 
     def _about_sample(self, decision: Decision, text: str, units: int, unit: str) -> Finding:
         if decision.advice:
@@ -194,7 +261,7 @@ class Check:
         claimed: str | None,
         figure: Figure | None = None,
         aside: str = "",
-    ) -> None:
+    ) -> Finding:
         shown = estimate.show(figure.places if figure else 0, decision.level)
         text = f"{claimed}, measured {shown}" if claimed else f"measured {shown}"
         if not math.isnan(estimate.low):
@@ -210,12 +277,13 @@ class Check:
             high=_finite(estimate.high),
             low_90=_finite(low_90),
             high_90=_finite(high_90),
-            target=float(figure) if figure else None,
+            target=float(figure.number) if figure else None,
             accept_low=_finite(low),
             accept_high=_finite(high),
             units=estimate.units,
             unit=estimate.unit,
         )
+        return finding
 
 
 def _finite(number: float) -> float | None:

@@ -34,7 +34,8 @@ def claims(claim: Annotated[str | None, Argument(metavar="[ID]", help="Explain t
     say(f"{entry.id}\n\n{entry.statement}\n")
     figures = [
         ("Printed", f"{name} = {text}" + (f" (margin {entry.margins[name]})" if name in entry.margins else ""))
-        for name, text in entry.printed.items()
+        for name, text in entry.figures.items()
     ]
+    figures += [("Arithmetic", expression) for expression in entry.arithmetic]
     where = [("Source", f"{source.title}: {entry.section}"), *([("Address", source.url)] if source.url else [])]
     say_table([*where, *figures, ("Check it", f"upscale-audit verify {entry.id}")])

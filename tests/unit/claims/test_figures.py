@@ -7,7 +7,7 @@ import z3
 
 from upscale_audit.claims import proofs
 from upscale_audit.claims.check import Check
-from upscale_audit.claims.rules.figures import Figure
+from upscale_audit.claims.rules.figures import FIGURE, Figure
 from upscale_audit.claims.rules.ledger import load_ledger
 from upscale_audit.claims.rules.results import CheckResult
 from upscale_audit.resources import resource
@@ -26,16 +26,44 @@ def check():
         ("−0.09", "-0.095", "-0.085"),
         ("1,172", "1171.5", "1172.5"),
         ("2.8e-07", "2.75e-7", "2.85e-7"),
+        *((text, "56.5", "57.5") for text in ("57%", "57 %", r"57\%", "57 KB", "57M", "$57", "57 img/s", "57 ± 9")),
+        *((text, "-33.665", "-33.655") for text in ("-33.66 dB", "–33.66\u2009dB", "−33.66\u00a0dB")),
+        *((text, "1199.5", "1200.5") for text in ("1 200", "1\u202f200", "1{,}200", r"1\,200")),
+        *((text, "1.15e-3", "1.25e-3") for text in ("1.2×10⁻³", "1.2 x 10^-3", r"1.2 \times 10^{-3}", "1.2E−3")),
+        ("(1.2 ± 0.3)×10⁻³ s", "1.15e-3", "1.25e-3"),
+        ("10⁻³", "5e-4", "15e-4"),
     ],
 )
 def test_a_figure_is_its_rounding_interval(text, low, high):
     assert (Figure.parse(text).low, Figure.parse(text).high) == (Fraction(low), Fraction(high))
 
 
-@pytest.mark.parametrize("text", ["", "0,925", "1,23", "nan", "5%", "1.2.3", "-"])
+@pytest.mark.parametrize(
+    "text", ["", "0,925", "1,23", "nan", "5%5", "1.2.3", "-", "3 to 5", "33.66/0.93", "~5", "1" * 200]
+)
 def test_what_is_not_a_number_is_refused(text):
     with pytest.raises(ValueError, match="not a number"):
         Figure.parse(text)
+
+
+def test_figures_in_running_text():
+    text = "On Set5 (v1.2.3), 57% gain 3–5 dB, p<0.001; −1.2 ± 0.3 on 64×64, 2× and 1\u2009200 samples at 1.2×10⁻³."
+    found = ["57%", "3", "5 dB", "<0.001", "−1.2 ± 0.3", "64", "64", "2×", "1\u2009200", "1.2×10⁻³"]
+    assert [match[0] for match in FIGURE.finditer(text)] == found
+
+
+def test_a_bound_has_no_value_and_a_spread_is_no_margin():
+    bound = Figure.parse("< 0.05")
+    assert [value in bound for value in (-9, 0.049, 0.05, 0.051)] == [True, True, False, False]
+    assert bound.meets(Figure.parse("0.05")) and not bound.meets(Figure.parse("> 0.05"))
+    assert (0 * bound).low == 0 and (1 - bound).low == Fraction("0.95") and (1 / Figure.parse("> 4")).high == 0.25
+    for convert in (float, int):
+        with pytest.raises(ValueError, match="is a bound"):
+            convert(Figure.parse("< 5"))
+    spread = Figure.parse("(1.2 ± 0.3)×10⁻³")
+    assert (float(spread), float(spread.spread)) == (0.0012, 0.0003) and 0.0014 not in spread
+    with pytest.raises(ValueError, match="leaves open"):
+        Figure.parse("1.2 ± 0.3×10⁻³")
 
 
 def test_interval_arithmetic_minds_signs():

@@ -164,11 +164,7 @@ CASES = {  # the world in which it holds, and one in which it fails
     "test_the_parameters_fill_the_file": (TRUE, WRONG_SIZE),
     "test_onnx_agrees_with_pytorch": (TRUE, World(replaced={"load_model": another_seed})),
     "test_three_logits_leave_no_way_to_say_native": (TRUE, World(replaced={"load_model": four_logits})),
-    "test_the_classes_average_to_the_second_table": (TRUE, misprint("factor-accuracy/x3", "0.946")),
     "test_chance_levels_fit_the_commonest_class": (TRUE, misprint("chance-levels/factor", "0.304")),
-    "test_the_scalars_lie_between_chance_and_the_network": (TRUE, misprint("scalar-baselines/lowest", "0.337")),
-    "test_the_table_loses_about_ten_points": (TRUE, misprint("second-sensor-transfer/points", "12")),
-    "test_the_margin_is_the_difference_of_the_two_scores": (TRUE, misprint("margin/margin", "+0.494")),
     "test_some_counts_print_as_the_second_sensors_table": (TRUE, misprint("second-sensor-table/accuracy", "0.976")),
     "test_the_3x_class_loses_too": (misprint("second-sensor-table/x3", "0.964"), TRUE),
 }

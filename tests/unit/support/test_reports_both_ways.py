@@ -78,15 +78,11 @@ MENDED = {
     "masking.threshold-is-untrained": {f"masking.confusion.{model}/sigma_stat": "0.1" for model in MODELS},
 }
 BROKEN = {
-    "luminance.worst-block": {"luminance.worst-block/ssim": "−0.0857"},
     "luminance.distinct-means": {"luminance.distinct-means/n_distinct_mu_gt_values": "68,650"},
-    "luminance.blocks-per-mean": {"luminance.blocks-per-mean/times": "35"},
     "luminance.black-blocks-tie": {"luminance.joint-identity-counts/n_product_eq_1": "1,000"},
-    "masking.block-count": {"masking.block-count/n_total_blocks_in_db": "81,985,537"},
     "masking.shared-prevalence": {"masking.confusion.swinir/sigma_stat": "0.1100"},
     "masking.accuracy-floor": {"masking.accuracy-floor/floor": "98.9"},
     "masking.recall-floor": {"masking.recall-floor/floor": "99.2"},
-    "masking.minority-recall-range": {"masking.minority-recall-range/lowest": "42.80"},
     "masking.beats-a-constant": {"masking.confusion.swinir/accuracy_pct": "98.0000"}
     | {"masking.confusion.swinir/recall_masking_pct": "98.1000"},
     **{f"masking.confusion.{model}": {f"masking.confusion.{model}/accuracy_pct": "99.9900"} for model in MODELS},

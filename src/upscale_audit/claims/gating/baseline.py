@@ -9,7 +9,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ValidationError, model_validator
 
 from upscale_audit.base.errors import InputError
-from upscale_audit.claims.rules.results import Audit
+from upscale_audit.claims.rules.results import Audit, Cell, TableResult
 from upscale_audit.claims.rules.verdicts import Evidence, Outcome, Verdict
 
 Format = Literal["upscale-audit baseline 1"]
@@ -82,8 +82,21 @@ class LockedClaim(BaseModel):
     lacking: str | None = None
     printed: dict[str, str] = {}
     margins: dict[str, str] = {}
+    cells: dict[str, str] = {}
+    arithmetic: list[str] = []
+    expect: Outcome = "holds"
+    counts: list[str] = []
+    rounded: list[str] = []
     skipped_modules: list[str] = []
     checks: list[LockedCheck] = []
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_full_table(cls, claim: Any) -> Any:
+        if not isinstance(claim, dict) or "table" not in claim:
+            return claim
+        rows = TableResult.model_validate(claim["table"]).rows.values() if claim["table"] else []
+        return claim | {"cells": {cell.name: _cell(cell) for row in rows for cell in row}}
 
 
 class LockedReading(BaseModel):
@@ -176,6 +189,11 @@ def _summarise(check: dict[str, Any]) -> dict[str, Any]:
     if check["refutation"] and "repair_carries" in check["refutation"]:
         summary["repair_carries"] = check["refutation"]["repair_carries"]
     return summary
+
+
+def _cell(cell: Cell) -> str:
+    results = " ± ".join(filter(None, (cell.result, cell.spread)))
+    return f"{cell.text} ({results})" if results else cell.text
 
 
 def _estimate(found: dict[str, Any]) -> LockedValue:

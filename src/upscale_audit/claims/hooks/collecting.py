@@ -1,11 +1,12 @@
 """The hooks that select claims and take the census, in whichever process collects."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import Any
 
 import pytest
 
+from upscale_audit.claims.hooks.arithmetic import Expression, LedgerFile
 from upscale_audit.claims.hooks.census import Census, count_whole_suite
 from upscale_audit.claims.rules.ledger import Ledger
 
@@ -20,6 +21,7 @@ class Collector:
         self.selected = ledger.select(self.patterns)
         folders = config.getini("claims_tests") or [config.rootpath / name for name in config.getini("testpaths")]
         self._folders = [Path(folder).resolve() for folder in folders or [config.rootpath]]
+        self._ledger_files = sorted({ledger.files[name] for name, claim in ledger.claims.items() if claim.arithmetic})
         self._census = Census()
         self._collected = False
         if config.getoption("claims_census"):
@@ -28,16 +30,34 @@ class Collector:
 
     @property
     def saw_everything(self) -> bool:
-        config = self._config
-        given = [(config.invocation_params.dir / arg).resolve() for arg in config.args]
-        covered = all(any(folder.is_relative_to(path) for path in given) for folder in self._folders)
-        hidden = any(config.getoption(name, None) for name in HIDING_OPTIONS)
-        return self._collected and covered and not hidden
+        hidden = any(self._config.getoption(name, None) for name in HIDING_OPTIONS)
+        return self._collected and all(map(self._was_given, self._folders)) and not hidden
+
+    def _was_given(self, path: Path) -> bool:
+        given = [(self._config.invocation_params.dir / arg).resolve() for arg in self._config.args]
+        return any(map(path.resolve().is_relative_to, given))
 
     def census(self) -> Census:
         if self.saw_everything or not self._census.complete:
             return self._census
-        return count_whole_suite(self._config, self._folders, self._ledger_folder)
+        return count_whole_suite(self._config, list(filter(Path.exists, self._folders)), self._ledger_folder)
+
+    def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> LedgerFile | None:
+        """Only a ledger that is named as an argument. The others join once the tests are collected."""
+        if parent.session.isinitpath(file_path) and file_path.resolve() in map(Path.resolve, self._ledger_files):
+            return LedgerFile.at(file_path, parent.session, self._ledger)
+        return None
+
+    def _arithmetic(self, session: pytest.Session, items: list[pytest.Item]) -> Iterator[pytest.Item]:
+        """A ledger lies outside the tests' folders. It joins a whole run, and a folder that tests its publication."""
+        whole = self.patterns or self._config.getoption("claims_census") or all(map(self._was_given, self._folders))
+        marks = [(item.path.parent, mark) for item in items for mark in item.iter_markers("claim") if mark.args]
+        given = set(filter(self._was_given, {folder for folder, _ in marks}))
+        tested = {self._ledger.files.get(str(mark.args[0])) for folder, mark in marks if folder in given}
+        collected = {item.path.resolve() for item in items if isinstance(item, Expression)}
+        for path in self._ledger_files:
+            if path.resolve() not in collected and (whole or path in tested or self._was_given(path)):
+                yield from session.genitems(LedgerFile.at(path, session, self._ledger))
 
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
         """With --claim, other tests are not even imported."""
@@ -57,8 +77,11 @@ class Collector:
         return report
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None, None, None]:
+    def pytest_collection_modifyitems(
+        self, session: pytest.Session, items: list[pytest.Item]
+    ) -> Generator[None, None, None]:
         """Counts before any other plugin deselects."""
+        items += list(self._arithmetic(session, items))
         self._census.count(items, self._ledger)
         if self.patterns:
             wanted = {check.test for check in self._census.checks if check.claim in self.selected}

@@ -22,7 +22,7 @@ BAD_INPUT = 2
 
 
 class Disagreement(AssertionError):
-    """The authors' own file contradicts the print: a verdict, and also a red run until it is pinned."""
+    """The authors' file or the ledger's arithmetic disagrees: a verdict, and also a red run until it is pinned."""
 
 
 @contextmanager

@@ -4,9 +4,11 @@ import platform
 from collections.abc import Iterable, Mapping, Sequence
 from importlib.metadata import distributions
 
+from upscale_audit.claims.rules.cells import table_result, table_verdict
 from upscale_audit.claims.rules.conclusions import bearing, conclusion_status
 from upscale_audit.claims.rules.ledger import Ledger
 from upscale_audit.claims.rules.results import Audit, CheckResult, ClaimResult, Conclusion
+from upscale_audit.claims.rules.schema import SPREAD
 from upscale_audit.claims.rules.settings import SETTINGS
 from upscale_audit.claims.rules.verdicts import EVIDENCE, claim_verdict
 
@@ -28,18 +30,26 @@ def assemble(
     for name in selected:
         entry, own = ledger.claims[name], [check for check in ordered if check.claim == name]
         partial = uncounted or any(check.outcome == "not run" for check in own)
+        table = table_result(entry, own, partial=partial)
+        unread = [part for part in entry.parts if part.removesuffix(SPREAD) in entry.printed]
+        unread = [part for part in unread if f"{name}/{part}" not in read]
         claims.append(
             ClaimResult(
                 id=name,
                 statement=entry.statement,
                 qualifier=entry.qualifier,
-                verdict=claim_verdict((check.verdict for check in own), partial=partial),
+                verdict=table_verdict(claim_verdict((check.verdict for check in own), partial=partial), table),
                 partial=partial,
                 source=ledger.publications[name].source.title,
                 section=entry.section,
                 printed=entry.printed,
                 margins=entry.margins,
-                unchecked=[figure for figure in entry.printed if f"{name}/{figure}" not in read],
+                table=table,
+                arithmetic=entry.arithmetic,
+                expect=entry.expect,
+                counts=entry.counts,
+                rounded=entry.rounded,
+                unchecked=unread + (table.unchecked if table else []),
                 skipped_modules=sorted(module for module, named in skipped_modules.items() if name in named),
                 lacking=entry.lacking,
                 choices={choice.name: choice.history for choice in ledger.choices_behind(name)},

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
+from functools import lru_cache
 from typing import TypeAlias
 
 UNITS = (
@@ -16,7 +17,7 @@ UNITS = (
 LONGEST_FIGURE = 100  # characters
 THIN = "\u2009\u202f\u200a"
 GAP = rf"[ \u00a0{THIN}]?"
-SIGN = r"[+\-−–‐‑]"
+SIGN = r"[+\-−–\u2010\u2011]"
 DIGITS = rf"(?:(?:[1-9][0-9]{{0,2}}(?:[,{THIN}][0-9]{{3}})+(?![0-9])|[0-9]+)(?:\.[0-9]+)?|\.[0-9]+)"
 POWER = rf"10(?:[⁺⁻]?[⁰¹²³⁴-⁹]{{1,3}}|\^{SIGN}?[0-9]{{1,3}}|\^[{{(]{SIGN}?[0-9]{{1,3}}[}})])"
 EXPONENT = rf"(?:[eE]{SIGN}?[0-9]{{1,3}}|{GAP}[×x·⋅*]{GAP}{POWER})(?![0-9])"
@@ -41,7 +42,7 @@ FIGURE = re.compile(rf"(?:(?<![\w.])|(?=[<>≤≥⩽⩾])){_grammar(KNOWN_UNIT)}
 WHOLE_FIGURE = re.compile(_grammar(ANY_UNIT))  # In a ledger, any word after the number is its unit.
 LATEX = {r"\%": "%", r"\pm": "±", r"\times": "×", r"\cdot": "·", "{,}": ",", r"\,": " ", r"\leq": "≤", r"\geq": "≥"}
 BOUNDS = {"<=": "≤", "⩽": "≤", ">=": "≥", "⩾": "≥"}
-TO_ASCII = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻−–‐‑", "0123456789+-----", f",{THIN}^{{}}()")
+TO_ASCII = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻−–\u2010\u2011", "0123456789+-----", f",{THIN}^{{}}()")
 
 End: TypeAlias = Fraction | float  # a float only for the infinite end of a bound
 Operand: TypeAlias = "Span | Fraction | int"
@@ -109,6 +110,7 @@ class Figure(Span):
     spread: "Figure | None" = None  # what follows the ±
 
     @classmethod
+    @lru_cache(maxsize=2**14)
     def parse(cls, text: str) -> "Figure":
         parts = WHOLE_FIGURE.fullmatch(_tidy(text)) if len(text) <= LONGEST_FIGURE else None
         if parts is None:
@@ -123,10 +125,11 @@ class Figure(Span):
         places = -int(digits.as_tuple().exponent)
         number, half = Fraction(digits), Fraction(10) ** -places / 2
         # "≥ 99.1" may be said of 99.09, once it is rounded. "< 0.05" is never true of 0.051.
-        low: End = {"<": -math.inf, "≤": -math.inf, ">": number}.get(bound, number - half)
-        high: End = {">": math.inf, "≥": math.inf, "<": number}.get(bound, number + half)
+        lows: dict[str, End] = {"<": -math.inf, "≤": -math.inf, ">": number}
+        highs: dict[str, End] = {">": math.inf, "≥": math.inf, "<": number}
+        low, high = lows.get(bound, number - half), highs.get(bound, number + half)
         unit = parts["first_unit"] or parts["unit"] or parts["currency"] or ""
-        spread_figure = cls.parse(f"{spread}{shared} {parts['unit'] or ''}".strip()) if spread else None
+        spread_figure = cls.parse(spread + shared) if spread else None
         return cls(low, high, text, number, places, unit, bound, spread_figure)
 
     @property
@@ -134,6 +137,16 @@ class Figure(Span):
         if self.bound:
             raise ValueError(f"{self.text} is a bound, and has no value of its own; use `in`, `meets` or `matches`")
         return self.number
+
+    @property
+    def as_written(self) -> Span:
+        """For a bound, the values on its side of the limit itself, with no allowance for rounding."""
+        return Span(-math.inf, self.number) if self.bound in ("<", "≤") else Span(self.number, math.inf)
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it is written as a count could be."""
+        return self.places == 0 and not self.bound and not self.spread
 
     @property
     def half_digit(self) -> Fraction:
@@ -178,6 +191,13 @@ class Margin:
         low = -math.inf if self.side == "above" else figure.value - self.size.value
         high = math.inf if self.side == "below" else figure.value + self.size.value
         return low, high
+
+    def misfit(self, figure: Figure) -> str | None:
+        if figure.bound:
+            return f"{figure} is a bound, which is its own limit and takes no margin"
+        if self.size.unit not in ("", figure.unit):
+            return f"{self.size} is not in the unit of {figure}; a margin is never scaled or relative"
+        return None
 
     def show(self, figure: Figure) -> str:
         if self.side:

@@ -19,7 +19,17 @@ class Judgement:
 def judge(result: CheckResult) -> Judgement:
     """It holds if the declared reading does, and fails only if every reading does."""
     _require_findings(result)
-    cases = {" and ".join(case.values()): _judge_case(result.findings, case) for case in _cases(result)}
+    return _judge_findings(result, result.findings)
+
+
+def judge_part(result: CheckResult, findings: list[Finding]) -> Outcome:
+    """Some of a check's own findings, by the same rules. The controls count against them as against the whole."""
+    controls = [finding for finding in result.findings if finding.control] if result.controls else []
+    return _judge_findings(result, findings + controls).outcome
+
+
+def _judge_findings(result: CheckResult, findings: list[Finding]) -> Judgement:
+    cases = {" and ".join(case.values()): _judge_case(findings, case) for case in _cases(result)}
     declared = next(iter(cases.values()))
     outcomes = {case.outcome for case in cases.values()}
     if declared.outcome == "holds" or len(outcomes) == 1:
@@ -73,6 +83,8 @@ def _judge_case(findings: list[Finding], case: dict[str, str]) -> Judgement:
         if all(case.get(question, answer) == answer for question, answer in finding.readings.items())
     ]
     own = [finding for finding in findings if finding.counts]
+    if not own:
+        return Judgement("inconclusive", "Nothing was found under this reading.")
     outcome = weakest(own)
     if outcome == "fails":
         return Judgement(outcome)

@@ -1,6 +1,7 @@
 """Reads the ledger: one TOML file a publication."""
 
 import difflib
+import re
 import tomllib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -11,8 +12,11 @@ from typing import Any
 from pydantic import ValidationError
 
 from upscale_audit.base.errors import InputError
+from upscale_audit.claims.rules.arithmetic.parsing import parse
 from upscale_audit.claims.rules.figures import Figure, Margin
 from upscale_audit.claims.rules.schema import Choice, Claim, Publication
+
+LONGEST_QUOTE = 80
 
 
 def matches_any(name: str, patterns: Iterable[str]) -> bool:
@@ -24,6 +28,7 @@ class Ledger:
     claims: dict[str, Claim]
     publications: dict[str, Publication]  # by claim id
     choices: list[Choice]
+    files: dict[str, Path]  # by claim id
 
     def select(self, patterns: Sequence[str]) -> list[str]:
         """The ids that match any pattern, in the ledger's order; all of them if there is no pattern."""
@@ -38,13 +43,10 @@ class Ledger:
         return f" Did you mean {' or '.join(near)}?" if near else ""
 
     def figure(self, claim: str, name: str) -> Figure:
-        if name not in self.claims[claim].figures:
-            raise LookupError(f"the ledger has no printed figure {name!r} for {claim}")
-        return Figure.parse(self.claims[claim].figures[name])
+        return self.claims[claim].figure(name)
 
     def margin(self, claim: str, name: str) -> Margin | None:
-        text = self.claims[claim].margins.get(name)
-        return Margin.parse(text) if text else None
+        return self.claims[claim].margin(name)
 
     def choices_behind(self, claim: str) -> list[Choice]:
         """A choice always affects the claims that it was fitted to."""
@@ -80,7 +82,7 @@ def load_ledger(folder: Path) -> Ledger:
     if not files:
         raise InputError(f"{folder}: holds no ledger (*.toml)")
     publications = {path: _read(path) for path in files}
-    ledger = Ledger({}, {}, [])
+    ledger = Ledger({}, {}, [], {})
     for path, publication in publications.items():
         ledger.choices.extend(publication.choice)
         for claim in publication.claim:
@@ -88,9 +90,21 @@ def load_ledger(folder: Path) -> Ledger:
                 raise InputError(f"{path}: claim {claim.id}: id: is used twice")
             ledger.claims[claim.id] = claim
             ledger.publications[claim.id] = publication
+            ledger.files[claim.id] = path
     for path, publication in publications.items():
         _check_references(ledger, path, publication)
+    for claim in ledger.claims.values():
+        _check_arithmetic(ledger, claim)
     return ledger
+
+
+def _check_arithmetic(ledger: Ledger, claim: Claim) -> None:
+    for text in claim.arithmetic:
+        try:
+            parse(text, claim, ledger.claims)
+        except (ValueError, LookupError, ZeroDivisionError) as error:
+            shown = text if len(text) <= LONGEST_QUOTE else f"{text[:LONGEST_QUOTE]}..."
+            raise InputError(f"{ledger.files[claim.id]}: claim {claim.id}: arithmetic: “{shown}”: {error}") from None
 
 
 def _check_references(ledger: Ledger, path: Path, publication: Publication) -> None:
@@ -113,7 +127,8 @@ def _read(path: Path) -> Publication:
     except UnicodeDecodeError:
         raise InputError(f"{path}: is not UTF-8; save it again in that encoding") from None
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: is not valid TOML: {error}") from None
+        advice = ". Put text that holds LaTeX in single quotes" if re.search(r"(?i)escape|hex", str(error)) else ""
+        raise InputError(f"{path}: is not valid TOML: {error}{advice}") from None
     try:
         return Publication.model_validate(raw)
     except ValidationError as error:

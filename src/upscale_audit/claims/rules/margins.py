@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+from upscale_audit.claims.rules.figures import Figure
 from upscale_audit.claims.rules.settings import SETTINGS
 from upscale_audit.claims.sampling import Estimate, Level
 
@@ -27,6 +28,14 @@ def against_range(estimate: Estimate, low: float, high: float) -> Decision:
         return Decision(False, 95)
     level: Level = 90 if low <= estimate.value <= high else 95
     return Decision(None, level, _sample_needed(estimate, level, low, high))
+
+
+def against_bound(estimate: Estimate, bound: Figure) -> Decision:
+    """Holds inside the limit as it is written. Fails only beyond all that would round to it."""
+    decision = against_range(estimate, float(bound.as_written.low), float(bound.as_written.high))
+    if decision.holds is False and against_range(estimate, float(bound.low), float(bound.high)).holds is not False:
+        return Decision(None, 95, "it depends on whether the authors rounded before they compared")
+    return decision
 
 
 def above_zero(difference: Estimate) -> Decision:

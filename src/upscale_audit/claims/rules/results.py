@@ -1,12 +1,16 @@
 """What a run found. `Audit` is the document that --claims-json writes."""
 
-from typing import Any, Literal
+from collections import Counter
+from typing import Any, Literal, get_args
 
 from pydantic import BaseModel, Field, computed_field
 
+from upscale_audit.claims.rules.schema import SPREAD
 from upscale_audit.claims.rules.verdicts import STANDING, Evidence, Outcome, Verdict, check_verdict
 
 Role = Literal["claim", "control", "repair", "beside"]
+# "conflicting" figures fail together, and nothing shows which of them is wrong.
+CellResult = Literal[Verdict, "conflicting", "unchecked"]
 Status = Literal["does not survive", "in doubt", "open", "survives after repair", "survives"]
 
 
@@ -59,6 +63,7 @@ class Finding(BaseModel):
     role: Role = "claim"
     control: str | None = None  # the trivial rival that it is about
     readings: dict[str, str] = {}  # question -> the answer that it assumes
+    figures: list[str] = []  # those that it is about, as "claim/name"
     measurement: Measurement | None = None
     match: Match | None = None
     proof: Proof | None = None
@@ -86,6 +91,33 @@ class Refutation(BaseModel):
 class Table(BaseModel):
     title: str
     rows: list[list[str]]  # the first is the header
+
+
+class Cell(BaseModel):
+    name: str
+    text: str
+    result: CellResult | None  # None if it holds no figure
+    spread: CellResult | None = None  # for what follows its ±
+
+
+class TableResult(BaseModel):
+    """A claim's printed table."""
+
+    corner: str
+    columns: list[str]
+    rows: dict[str, list[Cell]]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def tally(self) -> dict[CellResult, int]:
+        counts = Counter(result for row in self.rows.values() for cell in row for result in (cell.result, cell.spread))
+        return {result: counts[result] for result in get_args(CellResult) if counts[result]}
+
+    @property
+    def unchecked(self) -> list[str]:
+        cells = [cell for row in self.rows.values() for cell in row]
+        spreads = [cell.name + SPREAD for cell in cells if cell.spread == "unchecked"]
+        return [cell.name for cell in cells if cell.result == "unchecked"] + spreads
 
 
 class CheckResult(BaseModel):
@@ -142,7 +174,12 @@ class ClaimResult(BaseModel):
     section: str
     printed: dict[str, str]
     margins: dict[str, str]
-    unchecked: list[str]  # the printed figures that no check read in this run
+    table: TableResult | None = None
+    arithmetic: list[str] = []
+    expect: Outcome = "holds"
+    counts: list[str] = []
+    rounded: list[str] = []
+    unchecked: list[str]  # the printed figures that no check read in this run, and the cells that none judged
     skipped_modules: list[str]  # those that may hold more of its checks
     lacking: str | None
     choices: dict[str, str]  # name -> history, for each free choice that bears on it
@@ -164,6 +201,9 @@ class ClaimResult(BaseModel):
             return ""
         if self.verdict == "untested":
             return self._next_step()
+        if self.table and not self.deciding:
+            results = ", ".join(f"{count:,} {result}" for result, count in self.table.tally.items())
+            return f"A table stands only if each of its figures does, and this one has {results}."
         check = self.deciding[0]
         if self.verdict == "consistent":
             if fitted := [name for check in self.deciding for name in check.fitted]:

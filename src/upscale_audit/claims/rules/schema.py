@@ -1,6 +1,9 @@
 """What a ledger file may hold."""
 
-from typing import Annotated, Any, Self
+import difflib
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -8,6 +11,7 @@ from pydantic import (
     BeforeValidator,
     Field,
     PlainValidator,
+    PrivateAttr,
     StringConstraints,
     model_validator,
 )
@@ -15,6 +19,13 @@ from pydantic import (
 from upscale_audit.claims.rules.figures import Figure, Margin
 from upscale_audit.claims.rules.statements import fill
 from upscale_audit.claims.rules.tables import PrintedTable
+
+SPREAD = ".spread"
+
+
+def is_named(name: str, patterns: Iterable[str]) -> bool:
+    """By a glob, or to the letter, since a table's label may hold brackets."""
+    return any(name == pattern or fnmatchcase(name, pattern) for pattern in patterns)
 
 
 def _quoted(value: object) -> str:
@@ -86,16 +97,63 @@ class Claim(Entry):
     printed: dict[str, FigureText] = {}
     table: Annotated[PrintedTable, PlainValidator(PrintedTable.parse)] | None = None
     margins: dict[str, MarginText] = {}
+    arithmetic: list[Text] = []
+    expect: Literal["holds", "fails", "inconclusive"] = "holds"  # the weakest outcome of its arithmetic
+    counts: list[str] = []  # names or globs of the whole numbers that are exact
+    rounded: list[str] = []  # and of those that are not
+    _template: str = PrivateAttr("")
+
+    @property
+    def template(self) -> str:
+        """The statement as it was written, with its placeholders."""
+        return self._template
 
     @property
     def figures(self) -> dict[str, str]:
         """Every figure as printed, by name. A table's cell is named ROW/COLUMN."""
         return self.printed | (self.table.figures if self.table else {})
 
+    @property
+    def parts(self) -> dict[str, Figure]:
+        """All that a check can read: the figures, and what follows each ± as NAME.spread."""
+        figures = {name: Figure.parse(text) for name, text in self.figures.items()}
+        return figures | {name + SPREAD: figure.spread for name, figure in figures.items() if figure.spread}
+
+    def figure(self, name: str) -> Figure:
+        if text := self.printed.get(name) or (self.table and self.table.figures.get(name)):
+            return Figure.parse(text)
+        if name.endswith(SPREAD) and (spread := self.figure(name.removesuffix(SPREAD)).spread):
+            return spread
+        near = "".join(f". Did you mean {one}?" for one in difflib.get_close_matches(name, self.figures, n=1))
+        raise LookupError(f"the ledger has no printed figure {name!r} for {self.id}{near}")
+
+    def margin(self, name: str) -> Margin | None:
+        """Its own, or that of the first glob that matches it. A glob passes over bounds and spreads."""
+        if name in self.margins:
+            return Margin.parse(self.margins[name])
+        for pattern, text in self.margins.items():
+            if fnmatchcase(name, pattern) and not name.endswith(SPREAD) and not self.figure(name).bound:
+                return Margin.parse(text)
+        return None
+
     @model_validator(mode="after")
-    def _fill_statement(self) -> Self:
-        if unknown := [name for name in self.margins if name not in self.figures]:
-            raise ValueError(f"margins: {unknown[0]} is not one of the printed figures")
+    def _check_names(self) -> Self:
+        parts = self.parts
+        if self.table and (twice := sorted(self.printed.keys() & self.table.figures.keys())):
+            raise ValueError(f"printed: {twice[0]} is also a cell of the table")
+        for key, patterns in (("margins", self.margins), ("counts", self.counts), ("rounded", self.rounded)):
+            if unknown := [one for one in patterns if not any(is_named(name, [one]) for name in parts)]:
+                raise ValueError(f"{key}: {unknown[0]} is not one of the printed figures")
+        for name, figure in parts.items():
+            if name in self.counts and (name in self.rounded or not figure.is_whole):
+                raise ValueError(f"counts: {name} is {figure}, which is rounded")
+            if (margin := self.margin(name)) and (misfit := margin.misfit(figure)):
+                raise ValueError(f"margins: {name}: {misfit}")
+        if "expect" in self.model_fields_set and not self.arithmetic:
+            raise ValueError(
+                "expect: pins the claim's arithmetic, and it has none. A test states its own in its marker"
+            )
+        self._template = self.statement
         self.statement = fill(self.statement, self.figures)
         return self
 

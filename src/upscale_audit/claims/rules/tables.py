@@ -1,4 +1,4 @@
-"""A table as a paper prints it. The first row names the columns, and the first cell of each other row names that row."""
+"""A table as a paper prints it. The first row names the columns, and each other row starts with its label."""
 
 import difflib
 import re
@@ -9,7 +9,7 @@ from typing import Self
 
 from upscale_audit.claims.rules.figures import Figure
 
-MOST_CELLS = 10_000
+MOST_CELLS = 5000
 RULE = re.compile(r"[|:\s]*-[-|:\s]*")  # Markdown's line under the header
 EMPHASIS = "*_†‡"
 

@@ -9,6 +9,7 @@ from itertools import groupby
 
 from upscale_audit.claims.rules.results import Audit, CheckResult, ClaimResult, Difference, Finding, Proof
 from upscale_audit.claims.rules.verdicts import VERDICTS
+from upscale_audit.claims.views import tables
 from upscale_audit.claims.views.summary import summaries
 
 EXPLAINED = ("error", "refuted", "differs")
@@ -33,6 +34,8 @@ def tally(claims: Sequence[ClaimResult]) -> str:
 def flagged(claim: ClaimResult) -> str:
     """The statement, after a word on whatever limits its verdict."""
     flags = ["[by definition]"] if claim.by_definition else []
+    if claim.table:
+        flags.append(f"[table: {tables.checked(claim.table)}]")
     if claim.qualifier:
         flags.append("[qualified]")
     return " ".join([*flags, claim.statement])
@@ -47,7 +50,7 @@ def heading(check: CheckResult) -> str:
 
 
 def caveats(check: CheckResult) -> Iterator[str]:
-    if check.reason:
+    if check.reason and all(check.reason != finding.text for finding in check.findings):
         yield check.reason
     if check.ranges_over:
         yield f"It ranges over {check.ranges_over}."
@@ -62,6 +65,11 @@ def reading_name(check: CheckResult, finding: Finding) -> str | None:
         return None
     declared = all(check.readings[question][0] == answer for question, answer in finding.readings.items())
     return f"{'Declared' if declared else 'Other'} reading: {finding.reading}"
+
+
+def repeats_a_finding(check: CheckResult, text: str) -> bool:
+    """As the counterexample of a ledger's expression does."""
+    return any(text.startswith(finding.text) for finding in check.findings if finding.figures)
 
 
 def role_name(finding: Finding) -> str:
@@ -84,10 +92,14 @@ def explain(claim: ClaimResult, width: int, *, every_check: bool) -> Iterator[st
     if claim.qualifier:
         yield from _wrap(f"Our qualifier: {claim.qualifier}", 2, width)
     yield from _wrap(f"({claim.source}, {claim.section})", 2, width)
+    if claim.table:
+        yield from (f"    {line}".rstrip() for line in tables.lines(claim.table, width - 4))
+        yield from _wrap(tables.legend(claim.table), 4, width)
     for check in claim.checks:
         if every_check or check.verdict == claim.verdict:
             yield from _check(check, width)
-    if claim.by_definition or (claim.lacking and claim.verdict in ("consistent", "untested")):
+    capped = claim.table and claim.verdict == "inconclusive" and not claim.deciding
+    if capped or claim.by_definition or (claim.lacking and claim.verdict in ("consistent", "untested")):
         yield from _wrap(claim.why, 2, width)
     if was_measured(claim):
         for name, history in claim.choices.items():
@@ -118,8 +130,15 @@ def warnings(audit: Audit) -> Iterator[str]:
     for module in sorted({module for claim in audit.claims for module in claim.skipped_modules}):
         yield f"{module} was skipped whole, so the verdicts lack any checks that it holds."
     judged = [claim for claim in audit.claims if claim.verdict != "untested"]
-    if unchecked := [f"{claim.id}/{name}" for claim in judged for name in claim.unchecked]:
+    if unchecked := [name for claim in judged for name in _unchecked(claim)]:
         yield f"Printed figures left unchecked, since no check in this run read them: {', '.join(unchecked)}"
+
+
+def _unchecked(claim: ClaimResult) -> list[str]:
+    """A table's are counted, since it shows them itself."""
+    cells = set(claim.table.unchecked if claim.table else ())
+    named = [f"{claim.id}/{name}" for name in claim.unchecked if name not in cells]
+    return [*named, f"{len(cells):,} in the table of {claim.id}"] if cells else named
 
 
 def diff_lines(differences: Sequence[Difference]) -> Iterator[str]:
@@ -149,7 +168,8 @@ def markdown(audit: Audit) -> str:
         for claim in summary.claims:
             verdict = f"**{claim.verdict}**" if claim.verdict in EXPLAINED else claim.verdict
             remarks = [f" *Our qualifier:* {_escape(claim.qualifier)}"] if claim.qualifier else []
-            remarks += [f" *Repaired:* {_escape(c.refutation.repaired)}" for c in claim.checks if c.refutation]
+            repairs = [check.refutation.repaired for check in claim.checks if check.refutation]
+            remarks += [f" *Repaired:* {_escape(repair)}" for repair in repairs if repair]
             lines.append(f"| `{claim.id}` | {verdict} | {_escape(flagged(claim))}{''.join(remarks)} |")
         lines.append("")
     return "\n".join(lines)
@@ -170,7 +190,8 @@ def _check(check: CheckResult, width: int) -> Iterator[str]:
                 yield from _wrap(f"{label:<6}{terms}", indent + 4, width)
     if refutation := check.refutation:
         for name in ("counterexample", "assuming", "repaired", "conclusion"):
-            yield from _wrap(f"{name.capitalize()}: {getattr(refutation, name)}", 4, width)
+            if (said := getattr(refutation, name)) and not repeats_a_finding(check, said):
+                yield from _wrap(f"{name.capitalize()}: {said}", 4, width)
     for table in check.tables:
         yield from _wrap(f"{table.title}:", 4, width)
         widths = [max(map(len, column)) for column in zip(*table.rows, strict=True)]

@@ -1,0 +1,42 @@
+"""From text to a syntax tree of a safe size. Python's parser reads it, and nothing ever compiles or runs it."""
+
+import ast
+import re
+import warnings
+
+LONGEST = 1000  # characters
+DEEPEST = 100
+SYMBOLS = {"≤": "<=", "≥": ">=", "×": "*", "·": "*", "÷": "/", "−": "-", "^": "**"}
+QUOTED = re.compile(r"""('[^']*'|"[^"]*")""")
+MISTAKES = {
+    r"(?<![=<>!])=(?!=|\s*[\[(]?$)": "compare with ==, not =",
+    r"%": "units do not scale, so write a percentage without its % sign",
+    r"\d,\d{3}\b": "write a number without commas, and put a space after a comma between two numbers",
+    r"#": "# has no meaning here",
+}
+
+
+def read(text: str) -> tuple[ast.expr, str]:
+    """The tree, and the text that its positions refer to."""
+    if len(text) > LONGEST:
+        raise ValueError(f"is over {LONGEST:,} characters long")
+    pieces = QUOTED.split(text)
+    pieces[::2] = [piece.translate(str.maketrans(SYMBOLS)) for piece in pieces[::2]]
+    for pattern, advice in MISTAKES.items():
+        if any(re.search(pattern, piece) for piece in pieces[::2]):
+            raise ValueError(advice)
+    pieces[1::2] = [piece.replace("\\", "\\\\") for piece in pieces[1::2]]  # A label may hold LaTeX.
+    source = "".join(pieces)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(source, mode="eval").body
+    except SyntaxError as error:
+        raise ValueError(f"cannot be read: {error.msg}") from None
+    except (RecursionError, MemoryError):
+        raise ValueError(f"is nested over {DEEPEST} deep") from None
+    level: list[ast.AST] = [tree]
+    for _ in range(DEEPEST):
+        level = [child for node in level for child in ast.iter_child_nodes(node)]
+    if level:
+        raise ValueError(f"is nested over {DEEPEST} deep; sum(a, b, c) takes a long list")
+    return tree, source
