@@ -4,11 +4,14 @@ import argparse
 from collections.abc import Callable
 from pathlib import Path
 
+FAIL_ON = "Fail if a claim gets this verdict, a figure is `unchecked`, or a number in the paper is `uncovered`."
+SOURCE = "Hold the claims named NAME.* against this paper: PDF, LaTeX, Markdown or text."
+
 
 def declare_options(option: Callable[..., object]) -> None:
     """`option` takes argparse's arguments."""
     option("--claim", action="append", default=[], metavar="ID_OR_GLOB", help="Run only these claims' checks.")
-    option("--fail-on", action="append", default=[], metavar="VERDICT", help="Fail if a claim gets this verdict.")
+    option("--fail-on", action="append", default=[], metavar="VERDICT", help=FAIL_ON)
     option("--baseline", type=Path, metavar="FILE", help="Fail if the run differs from this record.")
     option("--baseline-update", action="store_true", help="Record this run in the --baseline file.")
     option("--claims-json", type=Path, metavar="FILE", help="Write the verdicts and their checks as JSON.")
@@ -17,4 +20,5 @@ def declare_options(option: Callable[..., object]) -> None:
     option("--claims-smt", type=Path, metavar="DIR", help="Write each query to the solver as an SMT-LIB file.")
     option("--claims-detail", action="store_true", help="Show every check of every claim.")
     option("--claims-ledger", type=Path, metavar="DIR", help="Read the ledger from this folder.")
+    option("--claims-source", action="append", default=[], metavar="NAME=FILE", help=SOURCE)
     option("--claims-census", type=Path, help=argparse.SUPPRESS)

@@ -38,7 +38,7 @@ def pytest_configure(config: pytest.Config) -> None:
         config.pluginmanager.register(Runner(ledger))
         config.pluginmanager.register(collector := Collector(config, ledger, folder))
         if not hasattr(config, "workerinput") and not config.getoption("claims_census"):
-            config.pluginmanager.register(Recorder(config, ledger, collector))
+            config.pluginmanager.register(Recorder(config, ledger, collector, folder))
 
 
 def _apply_settings(config: pytest.Config) -> None:

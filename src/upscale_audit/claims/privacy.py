@@ -15,7 +15,8 @@ Model = TypeVar("Model", bound=BaseModel)
 ELSEWHERE, HOST = "…", "HOST"
 # Fields that hold the ledger's words or our fixed terms, which must come through unchanged.
 VERBATIM = frozenset(
-    {"id", "claim", "statement", "qualifier", "printed", "source", "section", "url", "rests_on", "turns_on"}
+    {"at", "excuses", "coverage"}
+    | {"id", "claim", "statement", "qualifier", "printed", "source", "section", "url", "rests_on", "turns_on"}
     | {"verdict", "status", "outcome", "evidence", "role", "figures_read", "proof", "queries"}
     | {"subject", "margins", "unchecked", "lacking", "choices", "about", "remarks"}
     | {"table", "arithmetic", "expect", "counts", "rounded", "figures"}

@@ -79,6 +79,8 @@ class LockedClaim(BaseModel):
     verdict: Verdict
     statement: str = ""
     qualifier: str | None = None
+    at: list[str] = []
+    draft: bool = False
     lacking: str | None = None
     printed: dict[str, str] = {}
     margins: dict[str, str] = {}
@@ -113,6 +115,8 @@ class LockedConclusion(BaseModel):
     statement: str | None = None
     rests_on: list[str] = []
     readings: list[LockedReading] = []
+    file: str | None = None  # Without it, the run would no longer look at the paper.
+    excuses: list[str] = []
 
 
 class Baseline(BaseModel):

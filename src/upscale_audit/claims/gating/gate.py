@@ -10,12 +10,13 @@ from upscale_audit.base.errors import InputError
 from upscale_audit.base.output.kinds import Kind, json_object
 from upscale_audit.base.output.write import write_text
 from upscale_audit.claims.gating.baseline import Baseline, baseline_text, lock, read_baseline
+from upscale_audit.claims.gating.coverage import coverage_failures
 from upscale_audit.claims.gating.differences import differences, updated
 from upscale_audit.claims.privacy import Privacy
 from upscale_audit.claims.rules.results import Audit, ClaimResult
 from upscale_audit.claims.rules.verdicts import EARNS, VERDICTS
 
-GATEABLE = (*VERDICTS, "unchecked")
+GATEABLE = (*VERDICTS, "unchecked", "uncovered")
 BASELINE = Kind("baseline", json_object("claims"))  # `read_baseline` has already checked the rest of it.
 
 
@@ -44,7 +45,9 @@ class Gate:
 
     def apply(self, audit: Audit, privacy: Privacy) -> None:
         """Adds to the audit its differences from the baseline, and a problem for each reason to fail."""
-        if not self.asked:
+        if "uncovered" in self.fail_on:
+            audit.problems += coverage_failures(audit)
+        if not self.path and set(self.fail_on) <= {"uncovered"}:
             return
         if reason := _why_blind(audit):
             audit.problems.append(f"The gate could not run: {reason}.")

@@ -48,7 +48,7 @@ class Census(BaseModel):
     def gaps(self, ledger: Ledger) -> list[str]:
         accounted = {check.claim for check in self.checks if check.evidence in EARNS}
         accounted |= {name for claims in self.skipped_modules.values() for name in claims}
-        accounted |= {name for name, claim in ledger.claims.items() if claim.lacking}
+        accounted |= {name for name, claim in ledger.claims.items() if claim.lacking or claim.draft}
         untested = [name for name in ledger.claims if name not in accounted and self.complete]
         return [f"{name}: has no test that can earn a verdict" for name in untested]
 

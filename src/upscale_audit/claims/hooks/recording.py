@@ -1,10 +1,12 @@
 """The hooks that gather the checks' results, and end the run with verdicts. They run in the main process only."""
 
 from collections.abc import Generator
+from pathlib import Path
 
 import pytest
 
 from upscale_audit.base.console import plain
+from upscale_audit.claims.coverage.sources import cover_papers
 from upscale_audit.claims.gating.gate import Gate
 from upscale_audit.claims.hooks.collecting import Collector
 from upscale_audit.claims.hooks.outputs import Outputs
@@ -19,7 +21,7 @@ GREEN = (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
 
 
 class Recorder:
-    def __init__(self, config: pytest.Config, ledger: Ledger, collector: Collector) -> None:
+    def __init__(self, config: pytest.Config, ledger: Ledger, collector: Collector, ledger_folder: Path) -> None:
         self._config, self._ledger, self._collector = config, ledger, collector
         self._gate = Gate.checked(
             config.getoption("fail_on"),
@@ -28,6 +30,7 @@ class Recorder:
             update=config.getoption("baseline_update"),
         )
         self._outputs = Outputs.checked(config)
+        self._coverage = cover_papers(ledger, ledger_folder, config.getoption("claims_source"), collector.selected)
         self._ran: dict[str, CheckResult] = {}
         self._crashes: dict[str, str] = {}
         self._abandoned = False  # by Ctrl-C or bad input, after which earlier outputs stay as they are
@@ -61,6 +64,8 @@ class Recorder:
         red = audit.problems or any(claim.verdict == "error" for claim in audit.claims)
         if red and session.exitstatus in GREEN:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
+        elif session.exitstatus in GREEN and all(claim.draft and not claim.checks for claim in audit.claims):
+            session.exitstatus = pytest.ExitCode.OK  # A draft is meant to have no tests yet.
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> Generator[None, None, None]:
@@ -76,6 +81,8 @@ class Recorder:
             return True
         if self._config.getoption("collectonly"):
             return False
+        if self._config.getoption("claims_source"):
+            return True
         return bool(self._ran or self._collector.patterns or self._outputs.any or self._collector.saw_everything)
 
     def _assemble(self) -> Audit:
@@ -93,4 +100,6 @@ class Recorder:
             skipped_modules=census.skipped_modules,
         )
         audit.problems += census.problems + census.gaps(self._ledger)
+        audit.coverage = self._coverage
+        audit.problems += [missing.message for coverage in self._coverage for missing in coverage.missing]
         return audit

@@ -7,7 +7,7 @@ import pytest
 from upscale_audit.base.console import plain
 from upscale_audit.claims.rules.results import Audit, ClaimResult
 from upscale_audit.claims.rules.verdicts import STANDING, Verdict
-from upscale_audit.claims.views import text
+from upscale_audit.claims.views import coverage, text
 
 WIDEST = 140
 COLOURS = {"error": "red", "refuted": "red", "differs": "yellow", **dict.fromkeys(STANDING, "green")}
@@ -28,6 +28,12 @@ def show(audit: Audit, terminal: pytest.TerminalReporter, *, every_check: bool) 
     _table(shown, terminal, width)
     for warning in text.warnings(audit):
         terminal.write_line(plain(warning), yellow=True)
+    if audit.coverage:
+        terminal.write_sep("=", "the ledger against the paper")
+    for paper in audit.coverage:
+        terminal.write_line(plain(coverage.tally(paper)), bold=True)
+        for line in coverage.uncovered(paper, every_one=every_check):
+            terminal.write_line(plain(f"  {line}"))
     if audit.differences:
         terminal.write_sep("=", "against the baseline")
         for line in text.diff_lines(audit.differences):

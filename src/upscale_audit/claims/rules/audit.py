@@ -3,6 +3,7 @@
 import platform
 from collections.abc import Iterable, Mapping, Sequence
 from importlib.metadata import distributions
+from pathlib import PurePath
 
 from upscale_audit.claims.rules.cells import table_result, table_verdict
 from upscale_audit.claims.rules.conclusions import bearing, conclusion_status
@@ -42,6 +43,8 @@ def assemble(
                 partial=partial,
                 source=ledger.publications[name].source.title,
                 section=entry.section,
+                at=entry.at,
+                draft=entry.draft,
                 printed=entry.printed,
                 margins=entry.margins,
                 table=table,
@@ -95,6 +98,8 @@ def _conclusions(ledger: Ledger, claims: list[ClaimResult]) -> list[Conclusion]:
                 turns_on=[name for name in needs if bearing(by_id.get(name)) == status],
                 readings=[reading.model_dump() for reading in publication.reading],
                 remarks=source.remarks,
+                file=source.file and PurePath(source.file).name,
+                excuses=[str(excuse) for excuse in publication.excuse],
             )
         )
     return conclusions

@@ -5,6 +5,7 @@ from typing import Any, Literal, get_args
 
 from pydantic import BaseModel, Field, computed_field
 
+from upscale_audit.claims.rules.places import Coverage
 from upscale_audit.claims.rules.schema import SPREAD
 from upscale_audit.claims.rules.verdicts import STANDING, Evidence, Outcome, Verdict, check_verdict
 
@@ -172,6 +173,8 @@ class ClaimResult(BaseModel):
     partial: bool  # some of its checks were left out
     source: str
     section: str
+    at: list[str] = []
+    draft: bool = False
     printed: dict[str, str]
     margins: dict[str, str]
     table: TableResult | None = None
@@ -235,6 +238,8 @@ class ClaimResult(BaseModel):
             return f"Needs {self.lacking}."
         if skipped:
             return skipped[0].reason
+        if self.draft and self.verdict == "untested":
+            return "A draft. Next, add its `arithmetic` in the ledger, write a test for it, or make it an [[excuse]]."
         return "None of its tests can earn a verdict." if self.verdict == "untested" else ""
 
 
@@ -250,6 +255,8 @@ class Conclusion(BaseModel):
     turns_on: list[str]  # those of `rests_on` that give it this status
     readings: list[dict[str, Any]]
     remarks: list[str]
+    file: str | None = None  # the paper that the ledger names, without its folder
+    excuses: list[str] = []
 
 
 class Difference(BaseModel):
@@ -266,6 +273,7 @@ class Audit(BaseModel):
     conclusions: list[Conclusion]
     partial: bool
     problems: list[str]  # faults of the suite and failed gates; any makes the run red
+    coverage: list[Coverage] = []  # of the publications whose papers were given
     differences: list[Difference] = []
     baseline_updated: bool = False
     environment: dict[str, Any]

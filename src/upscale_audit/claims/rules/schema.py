@@ -17,6 +17,7 @@ from pydantic import (
 )
 
 from upscale_audit.claims.rules.figures import Figure, Margin
+from upscale_audit.claims.rules.places import Phrase
 from upscale_audit.claims.rules.statements import fill
 from upscale_audit.claims.rules.tables import PrintedTable
 
@@ -47,9 +48,19 @@ def _one_line(text: str) -> str:
     return " ".join(text.split())
 
 
+def _phrase(text: str) -> str:
+    Phrase.parse(text)
+    return text
+
+
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
 FigureText = Annotated[str, BeforeValidator(_quoted), AfterValidator(_figure)]
 MarginText = Annotated[str, BeforeValidator(_quoted), AfterValidator(_margin)]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1), AfterValidator(_one_line)]
+Phrases = Annotated[list[Annotated[Text, AfterValidator(_phrase)]], BeforeValidator(_listed)]
 
 
 class Entry(BaseModel):
@@ -64,6 +75,7 @@ class Entry(BaseModel):
 class Source(Entry):
     title: Text
     url: Annotated[str, StringConstraints(pattern=r"^https?://")] | None = None
+    file: Annotated[str, StringConstraints(pattern=r"^[^\x00]+$")] | None = None  # the paper, relative to the ledger
     about: Text | None = None  # what the publication is, for a reader who has not seen it
     conclusion: Text | None = None
     rests_on: list[str] = []  # ids or globs of the claims that the conclusion needs
@@ -92,6 +104,8 @@ class Claim(Entry):
     id: Annotated[str, StringConstraints(pattern=r"^\w[\w.-]*$")]
     statement: Text  # {name} stands for a printed figure, so that each is written once
     section: Text
+    at: Phrases = []  # where the paper says it
+    draft: bool = False  # It may still lack a check.
     qualifier: Text | None = None  # what we add to the authors' statement
     lacking: Text | None = None  # a device or procedure that is its very subject, and that we do not have
     printed: dict[str, FigureText] = {}
@@ -154,8 +168,27 @@ class Claim(Entry):
                 "expect: pins the claim's arithmetic, and it has none. A test states its own in its marker"
             )
         self._template = self.statement
+        if unknown := [name for text in self.at for name in Phrase.parse(text).names if name not in self.figures]:
+            raise ValueError(f"at: {unknown[0]} is not one of the printed figures")
         self.statement = fill(self.statement, self.figures)
         return self
+
+
+class Excuse(Entry):
+    """Numbers in the paper that need no claim: those inside its phrases, or with its values, or both."""
+
+    at: Phrases = []
+    numbers: list[FigureText] = []
+    reason: Text
+
+    @model_validator(mode="after")
+    def _names_something(self) -> Self:
+        if not self.at and not self.numbers:
+            raise ValueError("needs `at`, `numbers` or both")
+        return self
+
+    def __str__(self) -> str:
+        return f"{', '.join(self.numbers) or 'every number'} at {' | '.join(self.at) or 'any place'}: {self.reason}"
 
 
 class Publication(Entry):
@@ -163,3 +196,8 @@ class Publication(Entry):
     reading: list[Question] = []
     choice: list[Choice] = []
     claim: list[Claim] = Field(min_length=1)
+    excuse: list[Excuse] = []
+
+    @property
+    def name(self) -> str:
+        return self.claim[0].id.partition(".")[0]

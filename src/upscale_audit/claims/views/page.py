@@ -5,7 +5,7 @@ from collections import Counter
 from upscale_audit.base.pages import render
 from upscale_audit.claims.rules.results import Audit, Measurement
 from upscale_audit.claims.rules.verdicts import MEANINGS, VERDICTS
-from upscale_audit.claims.views import tables, text
+from upscale_audit.claims.views import marked, tables, text
 from upscale_audit.claims.views.summary import summaries
 
 MARKS = {"value", "low", "high", "low_90", "high_90", "accept_low", "accept_high", "target"}
@@ -22,6 +22,7 @@ def render_page(audit: Audit) -> str:
         text=text,
         tables=tables,
         plot=plot,
+        marked=marked,
     )
 
 

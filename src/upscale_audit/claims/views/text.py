@@ -9,7 +9,7 @@ from itertools import groupby
 
 from upscale_audit.claims.rules.results import Audit, CheckResult, ClaimResult, Difference, Finding, Proof
 from upscale_audit.claims.rules.verdicts import VERDICTS
-from upscale_audit.claims.views import tables
+from upscale_audit.claims.views import coverage, tables
 from upscale_audit.claims.views.summary import summaries
 
 EXPLAINED = ("error", "refuted", "differs")
@@ -154,6 +154,9 @@ def markdown(audit: Audit) -> str:
     lines = [MARKDOWN_MARK, "## Verdicts", "", tally(audit.claims) + ".", ""]
     for warning in warnings(audit):
         lines += [_escape(warning), ""]
+    for paper in audit.coverage:
+        lines.append(f"Against the paper, {_escape(coverage.tally(paper))}.")
+        lines += [*(f"- {_escape(line)}" for line in coverage.uncovered(paper, every_one=False)), ""]
     if audit.problems:
         lines += ["**The run failed:**", "", *(f"- {_escape(problem)}" for problem in audit.problems), ""]
     if audit.differences:

@@ -1,0 +1,108 @@
+"""Places a claim's table: each cell by the labels of its row and its column."""
+
+from dataclasses import dataclass, field
+
+from upscale_audit.claims.coverage.phrases import Finder
+from upscale_audit.claims.papers.grids import Grid, Label, grid_of
+from upscale_audit.claims.papers.numbers import Number, Word, parse_figure, tokens_in
+from upscale_audit.claims.papers.paper import Paper, Stretch
+from upscale_audit.claims.rules.places import GAP, HOLE, Phrase
+from upscale_audit.claims.rules.tables import PrintedTable, cell_name
+
+
+@dataclass
+class PlacedTable:
+    stretch: Stretch | None = None
+    cells: dict[str, Number] = field(default_factory=dict)
+    labels: list[Number] = field(default_factory=list)  # the numbers in labels that the ledger has too
+    relabelled: list[tuple[str, Label]] = field(default_factory=list)  # labels whose numbers differ
+
+
+def tables_at(paper: Paper, offset: int) -> list[int]:
+    """The table that holds the place or has it in its caption, or else the next one under the same heading."""
+    block = paper.block_at(offset)
+    if paper.captions.get(block - 1) == block:
+        return [block - 1]
+    for index in range(block, len(paper.blocks)):
+        if paper.blocks[index].kind == "table":
+            return [index]
+        if paper.blocks[index].kind == "heading" and index > block:
+            break
+    return []
+
+
+def place_table(table: PrintedTable, blocks: list[int], scope: list[Stretch], finder: Finder) -> PlacedTable:
+    """In the one of `blocks` whose labels fit best. Values only break a tie."""
+    paper, best = finder.paper, None
+    for block in blocks:
+        grid = grid_of(paper, block)
+        rows, columns = _by_name(list(table.rows), grid.rows), _by_name(table.columns, grid.columns)
+        placed = _in_grid(table, grid, rows, columns)
+        placed.stretch = paper.stretches[block]
+        equal = sum(number.agrees(parse_figure(table.figures[name])) for name, number in placed.cells.items())
+        fit = len(rows) + len(columns), equal
+        if placed.cells and any(fit) and (best is None or fit > best[0]):
+            best = fit, placed
+    return best[1] if best else _in_running_text(table, scope, finder)
+
+
+def _in_grid(table: PrintedTable, grid: Grid, rows: dict[str, int], columns: dict[str, int]) -> PlacedTable:
+    placed = PlacedTable()
+    rows = _by_position(list(table.rows), grid.rows, rows)
+    columns = _by_position(table.columns, grid.columns, columns)
+    for row, down in rows.items():
+        for column, across in columns.items():
+            if (number := grid.cells[down][across]) and cell_name(row, column) in table.figures:
+                placed.cells[cell_name(row, column)] = number
+    pairs = [(table.corner, grid.corner)]
+    pairs += [(row, grid.rows[index]) for row, index in rows.items()]
+    pairs += [(column, grid.columns[index]) for column, index in columns.items()]
+    for written, label in pairs:
+        ours, theirs = _digits(written), _digits(label.text)
+        if ours == theirs:
+            placed.labels += label.numbers
+        elif ours and label.numbers and not set(ours) <= set(theirs):
+            placed.relabelled.append((written, label))
+    return placed
+
+
+def _by_name(names: list[str], labels: list[Label]) -> dict[str, int]:
+    """Labels that are the same, and then those of which just one holds the other's words, as with a citation added."""
+    free = {label.text: index for index, label in enumerate(labels)}
+    paired = {name: free.pop(name) for name in names if name in free}
+    words = {text: _words(text) for text in free}
+    for fits in (set.__eq__, set.issubset, set.issuperset):
+        for name in (name for name in names if name not in paired):
+            own = _words(name)
+            fitting = [text for text in free if own and words[text] and fits(own, words[text])]
+            if len(fitting) == 1:
+                paired[name] = free.pop(fitting[0])
+    return paired
+
+
+def _by_position(names: list[str], labels: list[Label], paired: dict[str, int]) -> dict[str, int]:
+    """Where the two have as many, a label that was reworded keeps its position."""
+    if len(names) != len(labels):
+        return paired
+    free = set(range(len(labels))) - set(paired.values())
+    return {name: index for index, name in enumerate(names) if index in free} | paired
+
+
+def _in_running_text(table: PrintedTable, scope: list[Stretch], finder: Finder) -> PlacedTable:
+    """For a table whose cells the reader could not tell apart: each row is its label, and then its figures."""
+    placed, sentences = PlacedTable(), set(scope)
+    for row in table.rows:
+        names = list(table.row(row).values())
+        holes = " ".join(f"{{{index}}}" for index in range(len(names)))
+        places = finder.find(Phrase([f"{GAP.sub(' ', HOLE.sub(' ', row))} {holes}"], open_ended=False, only=None))
+        for place in [one for one in places if finder.paper.sentence_at(one.stretch.start) in sentences][:1]:
+            placed.cells |= {names[int(index)]: number for index, number in place.figures}
+    return placed
+
+
+def _words(label: str) -> set[str]:
+    return {token.text if isinstance(token, Word) else str(token.figure.number) for token in tokens_in(label)} - {"/"}
+
+
+def _digits(label: str) -> list[str]:
+    return [str(token.figure.number) for token in tokens_in(label) if isinstance(token, Number)]

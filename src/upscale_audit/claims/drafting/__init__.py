@@ -1,0 +1,1 @@
+"""Drafts an audit project from a paper."""

@@ -1,0 +1,137 @@
+"""A claim for each table and for each sentence with figures, with a phrase that finds it again."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from upscale_audit.claims.coverage.phrases import Finder
+from upscale_audit.claims.papers.blocks import THIN
+from upscale_audit.claims.papers.grids import Grid, grid_of
+from upscale_audit.claims.papers.numbers import Number, Token, Word
+from upscale_audit.claims.papers.paper import Paper, Stretch
+from upscale_audit.claims.rules.places import Phrase
+from upscale_audit.claims.rules.tables import MOST_CELLS
+
+LEADS = (2, 4, 8)  # words before a figure; the first that tells the place from all others is taken
+MOST_FIGURES = 40  # of one claim in running text, such as a long listing
+
+
+@dataclass(frozen=True)
+class Draft:
+    kind: str  # "s" for a sentence, or "table-"; its id goes on with a number
+    section: str
+    statement: str
+    at: str
+    printed: dict[str, str] = field(default_factory=dict)
+    table: list[list[str]] = field(default_factory=list)
+
+
+def draft_claims(paper: Paper) -> Iterator[Draft]:
+    finder = Finder(paper)
+    in_tables: set[Number] = set()
+    for sentence in paper.sentences:
+        block = paper.block_at(sentence.start)
+        if paper.blocks[block].kind == "table" and sentence.start == paper.stretches[block].start:
+            grid = grid_of(paper, block)
+            if grid.rows and (len(grid.rows) + 1) * (len(grid.columns) + 1) <= MOST_CELLS:
+                yield _table(finder, block, grid)
+                in_tables |= {number for row in grid.cells for number in row if number}
+                in_tables |= {number for label in (grid.corner, *grid.rows, *grid.columns) for number in label.numbers}
+        tokens = paper.tokens_in(sentence)
+        numbers = [one for one in tokens if isinstance(one, Number) and not one.naming and one not in in_tables]
+        for first in range(0, len(numbers), MOST_FIGURES):
+            own, rest = numbers[first : first + MOST_FIGURES], numbers[first + MOST_FIGURES :][:1]
+            stretch = Stretch(own[0].start if first else sentence.start, rest[0].start if rest else sentence.end)
+            yield _sentence(finder, stretch, own)
+
+
+def _figure(paper: Paper, number: Number) -> str:
+    return paper.printed(number).replace(THIN, ",")
+
+
+def _table(finder: Finder, block: int, grid: Grid) -> Draft:
+    paper = finder.paper
+    rows = [[grid.corner.text.replace("|", "") or "row", *(label.text for label in grid.columns)]]
+    for label, numbers in zip(grid.rows, grid.cells, strict=True):
+        rows.append([label.text, *(_figure(paper, number) if number else "" for number in numbers)])
+    anchor = paper.stretches[paper.captions.get(block, block)]
+    tokens = paper.token_range(anchor)
+    at = _unique(finder, [[tokens[: 2 + lead]] for lead in LEADS], {})
+    if block in paper.captions:
+        first = paper.sentence_at(anchor.start)
+        statement = _literal(paper.text[first.start : first.end])
+    else:
+        statement = f"The table of {_literal(', '.join(rows[0][1:6]))}."
+    return Draft("table-", paper.where(paper.stretches[block].start), statement, at, table=rows)
+
+
+def _sentence(finder: Finder, sentence: Stretch, numbers: list[Number]) -> Draft:
+    paper = finder.paper
+    names = dict(zip(numbers, _letters(), strict=False))
+    statement, position = "", sentence.start
+    for number, name in names.items():
+        statement += f"{_literal(paper.text[position : number.start])}{{{name}}}"
+        position = (number.spread or number).end
+    statement += _literal(paper.text[position : sentence.end])
+    tokens = paper.token_range(sentence)
+    own = [index for index in tokens if paper.tokens[index] in names]
+    choices = [_runs(own, lead, tokens) for lead in LEADS[:2]]
+    choices += [[range(max(own[0] - lead, 0), min(own[-1] + 3, tokens.stop))] for lead in LEADS[1:]]
+    printed = {name: _figure(paper, number) for number, name in names.items()}
+    return Draft(
+        "s", paper.where(sentence.start), " ".join(statement.split()), _unique(finder, choices, names), printed
+    )
+
+
+def _letters() -> Iterator[str]:
+    seen: Counter[str] = Counter()
+    while True:
+        for letter in "abcdefghijklmnopqrstuvwxyz":
+            seen[letter] += 1
+            yield letter if seen[letter] == 1 else f"{letter}{seen[letter]}"
+
+
+def _literal(text: str) -> str:
+    """In a statement, braces would stand for a figure."""
+    return text.replace("{", "(").replace("}", ")")
+
+
+def _runs(own: list[int], lead: int, sentence: range) -> list[range]:
+    """The tokens to quote: a few before each figure, and one after."""
+    runs: list[range] = []
+    for index in own:
+        start = max(index - lead, sentence.start)
+        stop = min(index + 1 + max(1, lead - (index - start)), sentence.stop)
+        if runs and start <= runs[-1].stop + 1:
+            start = runs.pop().start
+        runs.append(range(start, stop))
+    return runs
+
+
+def _unique(finder: Finder, choices: list[list[range]], names: dict[Number, str]) -> str:
+    """The first phrase that finds just this place. The last has no gap, so counting its matches always serves."""
+    for runs in choices:
+        text = " ... ".join(_quote(finder.paper, run, names) for run in runs)
+        rank, count = finder.rank(Phrase.parse(text), runs[0].start)
+        if (rank, count) == (1, 1) and finder.find(Phrase.parse(text))[0].figures == [(n, k) for k, n in names.items()]:
+            return text
+    return f"{text} @{rank}" if rank else text
+
+
+def _quote(paper: Paper, run: range, names: dict[Number, str]) -> str:
+    """Other numbers become {}, so that a change to one of them does not lose this place too."""
+    tokens: list[Token] = [paper.tokens[index] for index in run]
+    pieces, position = [], tokens[0].start
+    for token in tokens:
+        between = re.sub(r"[^\s,;:()\[\]'’-]", " ", paper.text[position : token.start])
+        position = token.end if isinstance(token, Word) else (token.spread or token).end
+        if isinstance(token, Word) or paper.text[token.start].isalpha():
+            pieces += [between, paper.text[token.start : token.end]]
+        else:
+            pieces += [
+                between or " ",
+                f"{{{names.get(token, '')}}}",
+                "" if paper.text[position : position + 1] in ",;:)" else " ",
+            ]
+    return " ".join("".join(pieces).split())

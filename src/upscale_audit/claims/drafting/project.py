@@ -1,0 +1,88 @@
+"""Writes the draft as a project in which `pytest` runs at once."""
+
+import json
+import os
+import re
+import unicodedata
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from upscale_audit.base.errors import InputError
+from upscale_audit.base.output.kinds import Kind
+from upscale_audit.base.output.write import check_folder, write_text
+from upscale_audit.claims.drafting.claims import Draft, draft_claims
+from upscale_audit.claims.papers.paper import Paper
+from upscale_audit.claims.papers.read import read_paper
+
+NEW_FILE = Kind("draft", lambda file: False)  # No earlier one is replaced, since people edit them.
+CONFTEST = 'pytest_plugins = ["upscale_audit.claims.plugin"]\n'
+SETTINGS = "[pytest]\nclaims_ledger = claims\n"
+OPENING = """\
+# A draft by `upscale-audit init`. For each claim, do one of these:
+#   Check it: add arithmetic = ["c == 100 * a / b"], or write a test. Then delete its `draft` line.
+#   Excuse it, if it states no result: replace it by an [[excuse]] with the same `at`, and a `reason`.
+# The statements quote the paper. Put them in your own words before you publish this file."""
+LONGEST_NAME, LONGEST_TITLE = 30, 150
+
+
+@dataclass(frozen=True)
+class Drafted:
+    ledger: Path
+    claims: list[Draft]
+
+
+def draft_project(path: Path, folder: Path) -> Drafted:
+    name = _name(path)
+    ledger = folder / "claims" / f"{name}.toml"
+    files = {folder / "conftest.py": CONFTEST, folder / "pytest.ini": SETTINGS}
+    check_folder(ledger.parent)
+    for target in (*files, ledger, *sorted(ledger.parent.glob("*.toml"))):
+        if os.path.lexists(target):
+            raise InputError(f"{target}: already exists, and nothing is overwritten; choose another folder")
+    paper = read_paper(path)
+    claims = list(draft_claims(paper))
+    if not claims:
+        raise InputError(f"{path}: has no figures, so there is nothing to draft; write its claims by hand")
+    file = Path(os.path.relpath(path.parent.resolve() / path.name, ledger.parent.resolve())).as_posix()
+    for target, text in {ledger: _ledger(name, _title(paper, path), file, claims), **files}.items():
+        write_text(target, NEW_FILE, text)
+    return Drafted(ledger, claims)
+
+
+def _name(path: Path) -> str:
+    """The first part of each id, and so without a dot."""
+    stem = unicodedata.normalize("NFKD", path.stem).encode("ascii", "ignore").decode().lower()
+    return re.sub(r"[^a-z0-9]+", "-", stem)[:LONGEST_NAME].strip("-") or "paper"
+
+
+def _title(paper: Paper, path: Path) -> str:
+    first = paper.blocks[0]
+    is_title = first.kind in ("heading", "text") and len(first.text) <= LONGEST_TITLE and not first.text.endswith(".")
+    return first.text if is_title and first.text != "Abstract" else path.name
+
+
+def _ledger(name: str, title: str, file: str, claims: list[Draft]) -> str:
+    lines = [OPENING, "", "[source]", f"title = {_string(title)}", f"file = {_string(file)}"]
+    counts: Counter[str] = Counter()
+    for claim in claims:
+        counts[claim.kind] += 1
+        lines += ["", "[[claim]]", f'id = "{name}.{claim.kind}{counts[claim.kind]}"', "draft = true"]
+        lines += [f"{key} = {_string(getattr(claim, key))}" for key in ("section", "at", "statement")]
+        if claim.printed:
+            pairs = (f"{key} = {_string(text)}" for key, text in claim.printed.items())
+            lines.append(f"printed = {{ {', '.join(pairs)} }}")
+        if claim.table:
+            lines += ['table = """', *_table(claim.table), '"""']
+    return "\n".join(lines) + "\n"
+
+
+def _table(rows: list[list[str]]) -> list[str]:
+    cells = [[_string(cell)[1:-1] for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return ["| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in cells]
+
+
+def _string(text: str) -> str:
+    """JSON's escapes are all TOML's too."""
+    return json.dumps(text, ensure_ascii=False)

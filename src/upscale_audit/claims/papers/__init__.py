@@ -1,0 +1,1 @@
+"""Reads a paper as headings, paragraphs and tables, and finds its numbers."""

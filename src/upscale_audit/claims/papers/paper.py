@@ -1,0 +1,113 @@
+"""A paper as one text, in which blocks, sentences and numbers have their offsets."""
+
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from operator import attrgetter
+
+from upscale_audit.claims.papers.blocks import CAPTION, Block
+from upscale_audit.claims.papers.labels import is_reference, naming_spans
+from upscale_audit.claims.papers.numbers import Number, Token, tokens_in
+
+SENTENCE_END = re.compile(r"[.!?][)”’\"]* (?=[^\sa-z])")
+ABBREVIATION = re.compile(
+    r"(?:\b(?:[A-Z]|al|vs|cf|e\.g|i\.e|[Ff]igs?|Tab|Eqn?s?|Sect?|No|Refs?|pp?|approx|ca)|^\d\d?| \.)$"
+)
+START = attrgetter("start")
+NEARBY = 30  # characters on each side of a number, to find it by
+
+
+@dataclass(frozen=True)
+class Stretch:
+    start: int
+    end: int
+
+
+class Paper:
+    def __init__(self, blocks: Iterable[Block]) -> None:
+        self.blocks = [block for block in blocks if block.text.strip()]
+        self.text = "\n\n".join(block.text for block in self.blocks)
+        self.stretches: list[Stretch] = []  # of each block
+        self.sentences: list[Stretch] = []  # A table's row counts as one, and so does a listing.
+        self.headings: list[str] = []  # the one that each block lies under
+        self.tokens: list[Token] = []
+        self.numbers: list[Number] = []
+        for block in self.blocks:
+            self._add(block)
+        self.captions = self._captions()  # a table's block -> its caption's
+
+    def block_at(self, offset: int) -> int:
+        return bisect_right(self.stretches, offset, key=START) - 1
+
+    def sentence_at(self, offset: int) -> Stretch:
+        return self.sentences[bisect_right(self.sentences, offset, key=START) - 1]
+
+    def numbers_in(self, stretch: Stretch) -> list[Number]:
+        first, last = (bisect_left(self.numbers, edge, key=START) for edge in (stretch.start, stretch.end))
+        return self.numbers[first:last]
+
+    def token_range(self, stretch: Stretch) -> range:
+        return range(*(bisect_left(self.tokens, edge, key=START) for edge in (stretch.start, stretch.end)))
+
+    def tokens_in(self, stretch: Stretch) -> list[Token]:
+        return [self.tokens[index] for index in self.token_range(stretch)]
+
+    def printed(self, number: Number) -> str:
+        return self.text[number.start : (number.spread or number).end]
+
+    def where(self, offset: int) -> str:
+        index = self.block_at(offset)
+        page = self.blocks[index].page
+        section = self.headings[index] or "the opening"
+        return f"{section}, page {page}" if page else section
+
+    def around(self, number: Number) -> str:
+        block = self.stretches[self.block_at(number.start)]
+        start, end = max(block.start, number.start - NEARBY), min(block.end, number.end + NEARBY)
+        before, after = self.text[start : number.start], self.text[number.end : end]
+        before = re.sub(r"^\S*\s", "", before) if start > block.start else before
+        after = re.sub(r"\s\S*$", "", after) if end < block.end else after
+        return " ".join(f"{before}{self.text[number.start : number.end]}{after}".split())
+
+    def _add(self, block: Block) -> None:
+        start = self.stretches[-1].end + 2 if self.stretches else 0
+        under = self.headings[-1] if self.headings else ""
+        self.stretches.append(Stretch(start, start + len(block.text)))
+        self.headings.append(block.text if block.kind == "heading" else under)
+        self.sentences += [Stretch(start + first, start + last) for first, last in _sentences(block)]
+        tokens = list(tokens_in(block.text, start))
+        self.tokens += tokens
+        numbers = [one for token in tokens if isinstance(token, Number) for one in (token, token.spread) if one]
+        self.numbers += numbers
+        if numbers:
+            whole = is_reference(block, under) and not CAPTION.match(block.text)
+            for first, last in [(0, len(block.text))] if whole else naming_spans(block):
+                for number in self.numbers_in(Stretch(start + first, start + last)):
+                    number.naming = True
+
+    def _captions(self) -> dict[int, int]:
+        free = {
+            index
+            for index, block in enumerate(self.blocks)
+            if block.kind != "table" and CAPTION.match(block.text) and block.text[0] in "Tt"
+        }
+        captions = {}
+        for index in (index for index, block in enumerate(self.blocks) if block.kind == "table"):
+            if beside := [other for other in (index - 1, index + 1) if other in free]:
+                captions[index] = beside[0]
+                free.remove(beside[0])
+        return captions
+
+
+def _sentences(block: Block) -> Iterator[tuple[int, int]]:
+    text, start = block.text, 0
+    if block.kind == "table":
+        yield from (row.span() for row in re.finditer(r".+", text))
+        return
+    for stop in SENTENCE_END.finditer(text) if block.kind == "text" else ():
+        before = text[max(start, stop.start() - 12) : stop.start()]
+        if not ABBREVIATION.search(before) and not CAPTION.fullmatch(before):
+            yield start, stop.end() - 1
+            start = stop.end()
+    yield start, len(text)

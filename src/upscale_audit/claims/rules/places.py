@@ -1,0 +1,90 @@
+"""How a ledger says where something is in its paper, and what holding the two together found."""
+
+import re
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, Field
+
+HOLE = re.compile(r"\{([^{}]*)\}")
+GAP = re.compile(r"\.\.\.|…")
+ONLY = re.compile(r" @([1-9][0-9]{0,5})$")
+
+
+@dataclass(frozen=True)
+class Phrase:
+    """A few of the paper's words. {name} is that figure, {} any number, ... skips ahead, and @2 picks a match."""
+
+    parts: list[str]
+    open_ended: bool  # It ends in ..., and so runs to the paragraph's end.
+    only: int | None
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        only = ONLY.search(text)
+        parts = [part.strip() for part in GAP.split(ONLY.sub("", text))]
+        open_ended = len(parts) > 1 and not parts[-1]
+        if open_ended:
+            parts.pop()
+        if not all(re.search(r"[\w{]", part) for part in parts):
+            raise ValueError(f"{text!r} needs a word or a number before each ...")
+        return cls(parts, open_ended, int(only[1]) if only else None)
+
+    @property
+    def names(self) -> list[str]:
+        return [name for part in self.parts for name in HOLE.findall(part) if name]
+
+
+class Found(BaseModel):
+    """A number in the paper."""
+
+    text: str
+    where: str
+    context: str
+
+
+class Claimed(Found):
+    claim: str
+    figure: str | None  # None in the label of a table's row or column
+    exact: bool  # False where the ledger gives no `at`, so that the place was inferred
+
+
+class Excused(Found):
+    reason: str
+
+
+class Missing(BaseModel):
+    """Something in the ledger that the paper does not have at its place."""
+
+    claim: str | None  # None for an excuse
+    figure: str | None  # None where the place itself is not found
+    text: str  # as the ledger has it
+    paper: str | None  # what stands there instead
+    where: str | None
+    message: str
+
+
+@dataclass(frozen=True)
+class Mark:
+    start: int
+    end: int
+    kind: Literal["place", "claimed", "excused", "uncovered", "drifted"]
+    claim: str | None = None
+    figure: str | None = None
+    note: str = ""
+
+
+class Coverage(BaseModel):
+    """One publication, against its paper."""
+
+    name: str
+    source: str
+    file: str  # without its folder
+    claimed: list[Claimed]
+    excused: list[Excused]
+    uncovered: list[Found]
+    missing: list[Missing]
+    claims: list[str] = Field(default=[], exclude=True)  # their ids
+    # Only the page shows the paper's text.
+    paper: Any = Field(default=None, exclude=True)
+    marks: list[Mark] = Field(default=[], exclude=True)

@@ -1,0 +1,72 @@
+"""A paper's own text, cut into the pieces that the page marks."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import groupby
+
+from upscale_audit.claims.rules.places import Coverage, Mark
+from upscale_audit.claims.rules.results import Audit, ClaimResult
+
+ON_TOP = ("place", "excused", "uncovered", "claimed", "drifted")  # the last above all
+
+
+@dataclass
+class Piece:
+    text: str
+    mark: Mark | None
+    ending: list[str]  # the claims whose places end here
+
+
+@dataclass
+class Shown:
+    kind: str
+    rows: list[list[list[Piece]]]  # What is no table has one row of one cell.
+    below: list[str] = field(default_factory=list)  # the claims that hold this table
+
+
+def marked_blocks(coverage: Coverage) -> Iterator[Shown]:
+    paper = coverage.paper
+    painted: list[Mark | None] = [None] * len(paper.text)
+    endings: dict[int, list[str]] = defaultdict(list)
+    for mark in sorted(coverage.marks, key=lambda mark: (ON_TOP.index(mark.kind), mark.start - mark.end)):
+        painted[mark.start : mark.end] = [mark] * (mark.end - mark.start)
+        if mark.kind == "place" and mark.claim and mark.claim not in endings[mark.end]:
+            endings[mark.end].append(mark.claim)
+    stops = sorted(endings)
+
+    def pieces(start: int, end: int, *, badges: bool) -> list[Piece]:
+        cut = []
+        inner = stops[bisect_left(stops, start + 1) : bisect_left(stops, end)] if badges else []
+        for stop in [*inner, end]:
+            for mark, run in groupby(range(start, stop), painted.__getitem__):
+                length = len(list(run))
+                cut.append(Piece(paper.text[start : start + length], mark, []))
+                start += length
+            if cut and badges:
+                cut[-1].ending = endings.get(stop, [])
+        return cut
+
+    for block, stretch in zip(paper.blocks, paper.stretches, strict=True):
+        if block.kind != "table":
+            yield Shown(block.kind, [[pieces(stretch.start, stretch.end, badges=True)]])
+            continue
+        rows, start = [], stretch.start
+        for line in block.text.split("\n"):
+            rows.append([])
+            for cell in line.split("\t"):
+                rows[-1].append(pieces(start, start + len(cell), badges=False))
+                start += len(cell) + 1
+        inside = stops[bisect_left(stops, stretch.start) : bisect_left(stops, stretch.end + 1)]
+        yield Shown("table", rows, list(dict.fromkeys(claim for stop in inside for claim in endings[stop])))
+
+
+def claims_by_id(audit: Audit) -> dict[str, ClaimResult]:
+    return {claim.id: claim for claim in audit.claims}
+
+
+def verdict_at(claim: ClaimResult, mark: Mark) -> str:
+    """A table's cell has a result of its own."""
+    cells = (cell for row in claim.table.rows.values() for cell in row) if claim.table else ()
+    return next((cell.result for cell in cells if cell.name == mark.figure and cell.result), claim.verdict)
