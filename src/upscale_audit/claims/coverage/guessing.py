@@ -11,16 +11,15 @@ from upscale_audit.claims.papers.numbers import Number, Token, Word, parse_figur
 from upscale_audit.claims.papers.paper import Paper, Stretch
 from upscale_audit.claims.rules.schema import Claim
 
-# What speaks for a number as a figure's place, beside its sentence's share of the statement's words, which is at most 1.
+# What speaks for a number as a figure's place, beside its sentence's share of the statement's words (at most 1).
 # An equal value wins unless another number's words fit clearly better: then the equal one is a coincidence.
 EQUAL, SAME_FORM, NEIGHBOURS, OTHER_FIGURES = 0.4, 0.15, 0.6, 0.4
 LEAST_FOR_DRIFT = 0.3  # Below this, a number that differs is not taken for the figure.
 LEAST_WORDS = 0.35  # for marking a sentence as a claim with no figures
 NEAREST_WORDS = 3
 STEM = 5  # letters
-COMMON = frozenset(
-    ["a", "an", "and", "are", "as", "at", "be", "by", "for", "from", "has", "have", "in", "is", "it", "its", "of", "on", "or", "that", "the", "to", "was", "were", "with", "=", "/"]
-)
+COMMON_WORDS = "a an and are as at be by for from has have in is it its of on or that the to was were with = /"
+COMMON = frozenset(COMMON_WORDS.split())
 SECTION_WORDS = re.compile(r"^(?:the |sections? |sec\. ?|§ ?)", re.IGNORECASE)
 
 

@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import pairwise
 
 from upscale_audit.claims.papers.blocks import regular
 from upscale_audit.claims.papers.numbers import Number, Token, Word, tokens_in
@@ -72,7 +73,7 @@ class Finder:
         """After "..." comes the nearest match, within the paragraph."""
         paper, starts = self.paper, [start]
         limit = self._block_end(paper.tokens[start + len(parts[0]) - 1])
-        for before, part in zip(parts, parts[1:], strict=False):
+        for before, part in pairwise(parts):
             candidates = self._starts_of(part)
             index = bisect_left(candidates, starts[-1] + len(before))
             if index == len(candidates) or paper.tokens[candidates[index]].start >= limit:

@@ -4,16 +4,19 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 
 from upscale_audit.claims.coverage.phrases import Finder
 from upscale_audit.claims.papers.blocks import THIN
 from upscale_audit.claims.papers.grids import Grid, grid_of
-from upscale_audit.claims.papers.numbers import Number, Token, Word
+from upscale_audit.claims.papers.numbers import Number, Word
 from upscale_audit.claims.papers.paper import Paper, Stretch
+from upscale_audit.claims.rules.figures import FIGURE
 from upscale_audit.claims.rules.places import Phrase
 from upscale_audit.claims.rules.tables import MOST_CELLS
 
 LEADS = (2, 4, 8)  # words before a figure; the first that tells the place from all others is taken
+PHRASE_SYNTAX = re.compile(r"[{}@…]|\.{3,}")
 MOST_FIGURES = 40  # of one claim in running text, such as a long listing
 
 
@@ -34,7 +37,7 @@ def draft_claims(paper: Paper) -> Iterator[Draft]:
         block = paper.block_at(sentence.start)
         if paper.blocks[block].kind == "table" and sentence.start == paper.stretches[block].start:
             grid = grid_of(paper, block)
-            if grid.rows and (len(grid.rows) + 1) * (len(grid.columns) + 1) <= MOST_CELLS:
+            if sum(map(bool, chain(*grid.cells))) > 1 and (len(grid.rows) + 1) * (len(grid.columns) + 1) <= MOST_CELLS:
                 yield _table(finder, block, grid)
                 in_tables |= {number for row in grid.cells for number in row if number}
                 in_tables |= {number for label in (grid.corner, *grid.rows, *grid.columns) for number in label.numbers}
@@ -62,7 +65,7 @@ def _table(finder: Finder, block: int, grid: Grid) -> Draft:
         first = paper.sentence_at(anchor.start)
         statement = _literal(paper.text[first.start : first.end])
     else:
-        statement = f"The table of {_literal(', '.join(rows[0][1:6]))}."
+        statement = f"The table that begins with {_literal(grid.rows[0].text)}."
     return Draft("table-", paper.where(paper.stretches[block].start), statement, at, table=rows)
 
 
@@ -121,17 +124,15 @@ def _unique(finder: Finder, choices: list[list[range]], names: dict[Number, str]
 
 def _quote(paper: Paper, run: range, names: dict[Number, str]) -> str:
     """Other numbers become {}, so that a change to one of them does not lose this place too."""
-    tokens: list[Token] = [paper.tokens[index] for index in run]
-    pieces, position = [], tokens[0].start
-    for token in tokens:
-        between = re.sub(r"[^\s,;:()\[\]'’-]", " ", paper.text[position : token.start])
+    pieces, position = [], paper.tokens[run[0]].start
+    for token in (paper.tokens[index] for index in run):
+        between = PHRASE_SYNTAX.sub(",", paper.text[position : token.start])
         position = token.end if isinstance(token, Word) else (token.spread or token).end
-        if isinstance(token, Word) or paper.text[token.start].isalpha():
-            pieces += [between, paper.text[token.start : token.end]]
-        else:
-            pieces += [
-                between or " ",
-                f"{{{names.get(token, '')}}}",
-                "" if paper.text[position : position + 1] in ",;:)" else " ",
-            ]
+        text = paper.text[token.start : position]
+        if isinstance(token, Number) and (parts := FIGURE.fullmatch(text)):
+            # Its unit stays, or the next word might be taken for one. A bound may have been all that parted the two.
+            unit = re.sub(r"^(?=\w)", " ", parts["unit"] or "")
+            between = between.rstrip("<>") + " " if parts["bound"] else between
+            text = "{" + names.get(token, "") + "}" + unit
+        pieces += [between, text]
     return " ".join("".join(pieces).split())

@@ -59,7 +59,7 @@ def _name(path: Path) -> str:
 def _title(paper: Paper, path: Path) -> str:
     first = paper.blocks[0]
     is_title = first.kind in ("heading", "text") and len(first.text) <= LONGEST_TITLE and not first.text.endswith(".")
-    return first.text if is_title and first.text != "Abstract" else path.name
+    return first.text if is_title and first.text != "Abstract" and not first.text.isupper() else path.name
 
 
 def _ledger(name: str, title: str, file: str, claims: list[Draft]) -> str:

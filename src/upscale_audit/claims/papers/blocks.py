@@ -12,7 +12,7 @@ SUPERSCRIPTS = str.maketrans("0123456789+-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺�
 SUBSCRIPTS = str.maketrans("0123456789+-−", "₀₁₂₃₄₅₆₇₈₉₊₋₋")
 LIGATURE_OR_WIDE = re.compile("[\ufb00-\ufb06\uff01-\uff5e\U0001d400-\U0001d7ff]")
 INVISIBLE = re.compile(
-    "\u00ad\n?|[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b-\u200f\u202a-\u202e\u2060-\u2069\ud800-\udfff\ufeff\ufffe\uffff]"
+    "\u00ad\n?|[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b-\u200f\u202a-\u202e\u2060-\u2069\ud800-\uf8ff\ufeff\ufffe\uffff]"
 )
 DIGIT_GROUP_SPACE = re.compile(r"(?<=\d)[\u00a0\u2006-\u200a\u202f](?=\d{3}(?!\d))")
 OTHER_SPACE = re.compile(rf"[^\S\n\t{THIN}]|(?<!\d){THIN}|{THIN}(?!\d{{3}}(?!\d))")
@@ -32,6 +32,7 @@ SPLIT_NUMBER = re.compile(
 SECTION_NUMBER = re.compile(r"(?:\d{1,2}|[A-Z](?=\.)|[IVX]+(?=\.))(?:\.\d{1,2})*\.?\s+(?=[^\W\d_a-z])")
 LIST_MARK = re.compile(r"\s*(?:[•◦▪*]|\(?\d{1,2}[.)]|\[\d{1,3}\])\s+(?=\D)")
 CAPTION = re.compile(r"(?i:table|tab\.|figure|fig\.)\s*(?:[A-Z]?\.?\d+|[IVX]+\b)")
+NO_HEADING = re.compile(r"[.,;:]$|[{}]|<-|[:=] ?[\d.%]+$")
 MOST_HEADING_WORDS = 14
 
 
@@ -86,6 +87,8 @@ def script(text: str, *, raised: bool) -> str:
         return text.replace(" ", "").translate(SUPERSCRIPTS if raised else SUBSCRIPTS)
     if not text[:1].isalnum():  # such as ±0.2 or a dagger
         return text
+    if text[0].isalpha() and "." not in text:  # The 1 of an index such as t−1 is no figure.
+        text = re.sub(r"(?<=[+−-])\d+", lambda found: script(found[0], raised=raised), text)
     return ("^" if raised else "_") + text
 
 
@@ -94,4 +97,4 @@ def could_be_heading(line: str) -> bool:
     number = SECTION_NUMBER.match(line)
     title = line[number.end() :] if number else line
     short = len(title.split()) <= MOST_HEADING_WORDS
-    return short and bool(re.match(r"[A-Z][A-Za-z ]", title)) and not title.endswith((".", ",", ";", ":"))
+    return short and bool(re.match(r"[A-Z][A-Za-z ]", title)) and not NO_HEADING.search(title)

@@ -42,6 +42,8 @@ def grid_of(paper: Paper, block: int) -> Grid:
     body = lines[len(header) :]
     width = len(lines[0])
     first = next((place for place in range(1, width) if any(line[place].is_figure for line in body)), 1)
+    if not header and all(line[0].is_figure and "." in line[0].text for line in body):  # a bare matrix
+        first = 0
     places, columns = [], []
     for place in range(first, width):
         count = max((len(line[place].numbers) for line in body), default=0)  # as in "33.66 / 0.9299"
@@ -100,8 +102,8 @@ def _distinct(labels: list[Label], kind: str) -> list[Label]:
     seen: Counter[str] = Counter()
     distinct = []
     for place, label in enumerate(labels, 1):
-        # A slash parts row from column in a cell's name, and the others are the marks of the ledger's table.
-        text = re.sub(r"[|*\\]", "", label.text.replace("/", "∕")).strip() or f"{kind} {place}"
+        # These are marks in the ledger's table.
+        text = re.sub(r"[|*\\]", "", label.text).strip() or f"{kind} {place}"
         while text in seen:
             seen[text] += 1
             text = f"{text} ({seen[text]})"

@@ -27,6 +27,7 @@ NAMING = [
     rf"\b(?:DOI|ISBN|ISSN|PMID):? \d[\d.X-]*(?:(?:/|,? and )\d+\.\d+{END})*",
     r"\b[Vv]ersion \d+(?:\.\d+)*(?:-\d+)?|\b\d+(?:\.\d+){2,}(?:-\d+)?",
     r"\b\d+(?:_|[A-DF-WYZa-df-wyz]{1,9}\d)\w*|\b[1-4]D\b",
+    r"\b(?=(?:\d*[a-f]){2})[0-9a-f]{7,64}\b",  # a hash
     r"\b[A-Z][A-Za-z]\w{0,30}-\d+(?:\.\d+)?(?![\d%])",  # ResNet-50
     # Dates
     rf"\b{YEAR}[-/][01]\d[-/][0-3]\d(?:[T ]\d\d:\d\d(?::\d\d)?)?|\b[0-3]?\d/[0-3]?\d/{YEAR}",

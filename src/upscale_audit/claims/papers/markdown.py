@@ -10,7 +10,7 @@ from upscale_audit.claims.papers.blocks import Block, code, heading, paragraph, 
 
 FRONT_MATTER = re.compile(r"\A---\n(?P<fields>\w[\w-]*:.*?)\n(?:---|\.\.\.)\n", re.DOTALL)
 FRONT_TEXT = re.compile(r"^(?:title|abstract):[ |>-]*(.*(?:\n[ \t].*)*)", re.MULTILINE)
-# Code comes first, since a dollar there is no formula. As in Pandoc, a formula's dollars touch it, and no digit follows.
+# Code comes first, since it holds no formula. As in Pandoc, a formula's dollars touch it, and no digit follows.
 CODE_OR_FORMULA = re.compile(
     r"^```(?s:.*?)^```|`[^`\n]+`|\$\$(?P<shown>[^$]+)\$\$|(?<!\\)\$(?=\S)(?P<inline>[^$\n]+)(?<=\S)\$(?!\d)",
     re.MULTILINE,

@@ -7,7 +7,9 @@ from functools import lru_cache
 
 from upscale_audit.claims.rules.figures import FIGURE, Figure
 
-SPELT = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve", "thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen", "nineteen", "twenty"]
+SPELLINGS = """zero one two three four five six seven eight nine ten eleven twelve
+thirteen fourteen fifteen sixteen seventeen eighteen nineteen twenty"""
+SPELT = SPELLINGS.split()
 WORD = re.compile(r"\w+|[=/]")
 TIMES = re.compile(r"(?<=\d)x(?=\d)")  # as in 64x64, which is no name
 SAME_UNIT = {"percent": "%", "kB": "KB", "FPS": "fps", "bits": "bit", "µs": "μs", "µm": "μm", "mL": "ml"}

@@ -10,7 +10,7 @@ from upscale_audit.claims.papers.blocks import CAPTION, Block
 from upscale_audit.claims.papers.labels import is_reference, naming_spans
 from upscale_audit.claims.papers.numbers import Number, Token, tokens_in
 
-SENTENCE_END = re.compile(r"[.!?][)”’\"]* (?=[^\sa-z])")
+SENTENCE_END = re.compile(r"[.!?][)”\u2019\"]* (?=[^\sa-z])")
 ABBREVIATION = re.compile(
     r"(?:\b(?:[A-Z]|al|vs|cf|e\.g|i\.e|[Ff]igs?|Tab|Eqn?s?|Sect?|No|Refs?|pp?|approx|ca)|^\d\d?| \.)$"
 )

@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Any
 
 import pypdfium2.raw as pdfium
@@ -13,9 +13,12 @@ import pypdfium2.raw as pdfium
 from upscale_audit.claims.papers.blocks import THIN, script
 
 # In ems. A thin space is 1/6 or 1/5; a space is 1/4 to 1/3, and justifying seldom squeezes it below 0.21.
-NARROWEST_SPACE, WIDEST_THIN_SPACE, NARROWEST_CELL_GAP = 0.11, 0.21, 0.85
+NARROWEST_SPACE, WIDEST_THIN_SPACE, WIDEST_SPACE, NARROWEST_CELL_GAP = 0.11, 0.21, 0.45, 0.85
 SCRIPT_SIZE, SCRIPT_SHIFT, LINE_SHIFT = 0.9, 0.1, 0.65
 BROKEN_WORD = "\u00ad"
+# TeX draws an accent as a character of its own.
+ACCENTS = {"\u00b4": "\u0301", "¨": "\u0308", "ˇ": "\u030c", "\u00b8": "\u0327"}
+LOOSE_ACCENT = re.compile(f"(?: (?=. ))?([{''.join(ACCENTS)}])([A-Za-z])?")
 BOLD = re.compile(rb"bold|medi|cmbx|sfbx|black", re.IGNORECASE)
 
 
@@ -35,6 +38,7 @@ class Cell:
     text: str
     left: float
     right: float
+    pieces: list["Cell"] = field(default_factory=list)  # as narrower gaps part it, which count only in a table
 
 
 @dataclass
@@ -50,12 +54,20 @@ class Line:
         self.text = " ".join(cell.text for cell in self.cells)
 
     @property
+    def pieces(self) -> list[Cell]:
+        return [piece for cell in self.cells for piece in cell.pieces]
+
+    @property
     def left(self) -> float:
         return self.cells[0].left
 
     @property
     def right(self) -> float:
         return self.cells[-1].right
+
+    def drop_from(self, above: "Line") -> float:
+        """In ems. It is negative at the top of a new column or page."""
+        return (above.baseline - self.baseline) / self.size if above.page == self.page else -1
 
 
 def read_lines(text_page: Any, page: int) -> Iterator[Line]:
@@ -103,24 +115,31 @@ def _leaves_line(character: Character, last: Character, main: Character) -> bool
 
 
 def _line(characters: list[Character], main: Character, text_page: Any, page: int) -> Line:
-    runs: list[list[Character]] = []
-    for character in characters:
-        if not runs or character.left - runs[-1][-1].right > NARROWEST_CELL_GAP * main.size:
-            runs.append([])
-        runs[-1].append(character)
-    cells = [Cell(_text(run), run[0].left, run[-1].right) for run in runs]
+    cells = []
+    for run in _parted(characters, NARROWEST_CELL_GAP * main.size):
+        pieces = [Cell(_text(one), one[0].left, one[-1].right) for one in _parted(run, WIDEST_SPACE * main.size)]
+        cells.append(Cell(" ".join(piece.text for piece in pieces), run[0].left, run[-1].right, pieces))
     bold = all(_is_bold(text_page, character) for character in (characters[0], characters[-1]))
     return Line(cells, main.baseline, main.size, page, bold)
 
 
+def _parted(characters: list[Character], gap: float) -> list[list[Character]]:
+    runs: list[list[Character]] = []
+    for character in characters:
+        if not runs or character.left - runs[-1][-1].right > gap:
+            runs.append([])
+        runs[-1].append(character)
+    return runs
+
+
 def _text(run: list[Character]) -> str:
     main = max(run, key=lambda character: character.size)
-    spaces = {after.index: _space(before, after, main.size) for before, after in zip(run, run[1:], strict=False)}
+    spaces = {after.index: _space(before, after, main.size) for before, after in pairwise(run)}
     pieces = []
     for shift, group in groupby(run, lambda character: _shift(character, main)):
         text = "".join(spaces.get(character.index, "") + character.text for character in group)
         pieces.append(script(text, raised=shift > 0) if shift else text)
-    return "".join(pieces)
+    return LOOSE_ACCENT.sub(lambda found: found[2] + ACCENTS[found[1]] if found[2] else "", "".join(pieces))
 
 
 def _shift(character: Character, main: Character) -> int:

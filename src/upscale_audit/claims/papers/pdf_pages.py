@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from upscale_audit.claims.papers.pdf_lines import Cell, Line
 
@@ -17,7 +17,7 @@ def without_line_numbers(lines: list[Line]) -> list[Line]:
     """A manuscript under review counts its lines in the margin. A table may count its rows, but has more cells."""
     numbered = [line for line in lines if re.fullmatch(r"[0-9]{1,4}", line.cells[0].text)]
     counts = [int(line.cells[0].text) for line in numbered]
-    steps = sum(after == before + 1 for before, after in zip(counts, counts[1:], strict=False))
+    steps = sum(after == before + 1 for before, after in pairwise(counts))
     prose = [line for line in numbered if len(line.cells) == 2 and _is_prose(line.cells[1])]
     if steps < FEWEST_NUMBERED_LINES or 2 * len(prose) < len(numbered):
         return lines
