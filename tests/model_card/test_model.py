@@ -55,7 +55,7 @@ def agrees(check, path, inputs, expected):
         gap = abs(found - expected[:batch]).max() / abs(expected[:batch]).max()
         same = (found.argmax(axis=1) == expected[:batch].argmax(axis=1)).sum()
         text = f"Batch of {batch}: {same} classes agree; printed a gap of {printed}, found {gap:.1e}"
-        check.finding(gap <= ceiling and same == batch, text)
+        check.finding(gap <= ceiling and 100 * same / batch in check.printed("agreement"), text)
     check.note(f"{REBUILD} Relative means the largest gap over the largest logit.")
     check.note(f"Up to {ceiling:g} passes, which is {ceiling / float(printed):.0f} times the printed figure.")
 

@@ -33,6 +33,12 @@ def cover(publication: Publication, paper: Paper, file: str) -> Coverage:
     )
 
 
+def _is(number: Number, excused: str) -> bool:
+    """An excuse for 1 is none for 1%."""
+    figure = parse_figure(excused)
+    return number.agrees(figure) and bool(figure.unit) == bool(number.figure.unit)
+
+
 class _Account:
     def __init__(self, paper: Paper) -> None:
         self._paper, self._finder, self._guesser = paper, Finder(paper), Guesser(paper)
@@ -69,7 +75,7 @@ class _Account:
             if not places:
                 self._miss(None, None, phrase, f"The excuse “{excuse.reason}”: the paper does not have “{phrase}”.")
         if excuse.numbers:
-            equal = {text: [one for one in numbers if one.agrees(parse_figure(text))] for text in excuse.numbers}
+            equal = {text: [one for one in numbers if _is(one, text)] for text in excuse.numbers}
             numbers = [number for found in equal.values() for number in found]
             for text in (text for text, found in equal.items() if not found):
                 self._miss(None, None, text, f"The excuse “{excuse.reason}”: the paper does not have {text} there.")

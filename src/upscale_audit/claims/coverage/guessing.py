@@ -4,9 +4,10 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import islice
 
+from upscale_audit.claims.papers.grids import grid_of
 from upscale_audit.claims.papers.numbers import Number, Token, Word, parse_figure, tokens_in
 from upscale_audit.claims.papers.paper import Paper, Stretch
 from upscale_audit.claims.rules.schema import Claim
@@ -17,9 +18,11 @@ EQUAL, SAME_FORM, NEIGHBOURS, OTHER_FIGURES = 0.4, 0.15, 0.6, 0.4
 LEAST_FOR_DRIFT = 0.3  # Below this, a number that differs is not taken for the figure.
 LEAST_WORDS = 0.35  # for marking a sentence as a claim with no figures
 NEAREST_WORDS = 3
+ENOUGH_WORDS = 2  # One shared word may be chance.
 STEM = 5  # letters
 COMMON_WORDS = "a an and are as at be by for from has have in is it its of on or that the to was were with = /"
 COMMON = frozenset(COMMON_WORDS.split())
+SEVERAL = re.compile(r"\b(\w+)s (\d\d?)(?:[–-]| and )(\d\d?)\b")  # as in "Results (Tables 1–2)"
 SECTION_WORDS = re.compile(r"^(?:the |sections? |sec\. ?|§ ?)", re.IGNORECASE)
 
 
@@ -46,22 +49,28 @@ class Guesser:
         """The likeliest number for each figure, whether or not it is equal. No number serves two."""
         statement = list(tokens_in(claim.statement))
         neighbours = _neighbours_in_statement(claim, statement)
+
+        @cache
+        def present(stretch: Stretch) -> set[str]:
+            numbers = self._paper.numbers_in(stretch)
+            return {name for name, text in claim.printed.items() if _any_agrees(numbers, text)}
+
         candidates = []
         for sentence, share in self._shares(claim, scope).items():
-            numbers = [number for number in self._paper.numbers_in(sentence) if number not in taken]
-            present = {name for name, text in claim.printed.items() if _any_agrees(numbers, text)}
             tokens = self._paper.tokens_in(sentence)
-            for number in numbers:
-                beside = _neighbours(tokens, number)
+            block = self._paper.stretches[self._paper.block_at(sentence.start)]
+            in_sentence, in_block = present(sentence), present(block)
+            for number in (number for number in self._paper.numbers_in(sentence) if number not in taken):
+                beside = self._cell_labels.get(number) or _neighbours(tokens, number)
                 for name in names:
                     printed = parse_figure(claim.printed[name])
+                    equal = number.agrees(printed)
+                    others = (in_block if equal else in_sentence) - {name}  # A statement may span sentences.
                     score = share + NEIGHBOURS * _overlap(neighbours[name], beside)
-                    score += OTHER_FIGURES * len(present - {name}) / max(len(claim.printed) - 1, 1)
-                    if number.agrees(printed):
-                        candidates.append((score + EQUAL + SAME_FORM, name, number))
-                    elif not number.naming and (printed.places > 0) <= (number.figure.places > 0):
-                        score += SAME_FORM * (number.figure.places == printed.places)
-                        candidates += [(score, name, number)] if score >= LEAST_FOR_DRIFT else []
+                    score += OTHER_FIGURES * len(others) / max(len(claim.printed) - 1, 1)
+                    score += SAME_FORM * (number.figure.places == printed.places) + EQUAL * equal
+                    if equal or (not number.naming and score >= LEAST_FOR_DRIFT):
+                        candidates.append((score, name, number))
         placed: dict[str, Number] = {}
         for _, name, number in sorted(candidates, key=lambda candidate: -candidate[0]):
             if name not in placed and number not in placed.values():
@@ -73,6 +82,18 @@ class Guesser:
         return {sentence: _stems(self._paper.tokens_in(sentence)) for sentence in self._paper.sentences}
 
     @cached_property
+    def _cell_labels(self) -> dict[Number, set[str]]:
+        """A cell's neighbours are the labels of its row and its column, on whichever side a statement has them."""
+        labels = {}
+        for grid in (grid_of(self._paper, at) for at, block in enumerate(self._paper.blocks) if block.kind == "table"):
+            for row, numbers in zip(grid.rows, grid.cells, strict=True):
+                for column, number in zip(grid.columns, numbers, strict=True):
+                    if number:
+                        stems = _stems(tokens_in(f"{row.text} {column.text}"))
+                        labels[number] = {f"{side} {stem}" for side in ("before", "after") for stem in stems}
+        return labels
+
+    @cached_property
     def _counts(self) -> Counter[str]:
         return Counter(stem for stems in self._stems.values() for stem in stems)
 
@@ -82,7 +103,11 @@ class Guesser:
         counts = {stem: self._counts[stem] or total for stem in _stems(tokens_in(claim.statement))}
         weights = {stem: math.log(1 + total / count) for stem, count in counts.items()}
         whole = sum(weights.values()) or 1
-        return {one: sum(weights[stem] for stem in sorted(self._stems[one] & set(weights))) / whole for one in scope}
+        shares = {}
+        for sentence in scope:
+            shared = sorted(self._stems[sentence] & weights.keys())
+            shares[sentence] = sum(map(weights.__getitem__, shared)) / whole * min(len(shared) / ENOUGH_WORDS, 1)
+        return shares
 
     def _blocks_named(self, name: str) -> set[int]:
         paper, found = self._paper, set()
@@ -95,10 +120,15 @@ class Guesser:
         level = None  # of the named heading that we are under
         for index, block in enumerate(paper.blocks):
             if block.kind == "heading" and (level is None or block.level <= level):
-                level = block.level if search(block.text.casefold()) else None
+                level = block.level if search(SEVERAL.sub(_each, block.text.casefold())) else None
             if level is not None:
                 found.add(index)
         return found
+
+
+def _each(several: re.Match[str]) -> str:
+    word, first, last = several.groups()
+    return " ".join([several[0], *(f"{word} {number}" for number in range(int(first), int(last) + 1))])
 
 
 def _any_agrees(numbers: list[Number], text: str) -> bool:
@@ -113,13 +143,14 @@ def _stems(tokens: Iterable[Token]) -> set[str]:
 def _neighbours(tokens: list[Token], number: Number) -> set[str]:
     """The nearest words on each side, as far as the next number."""
     index = next((index for index, token in enumerate(tokens) if token.start > number.start), len(tokens))
-    stems: set[str] = set()
-    for side in (reversed(tokens[max(index - 9, 0) : index - 1]), tokens[index : index + 8]):
+    stems = {f"unit {number.figure.unit}"} if number.figure.unit else set()
+    sides = {"before": tokens[max(index - 9, 0) : index - 1][::-1], "after": tokens[index : index + 8]}
+    for name, side in sides.items():
         telling = (token for token in side if isinstance(token, Number) or token.text not in COMMON)
         for token in islice(telling, NEAREST_WORDS):
             if isinstance(token, Number) and not token.naming:
                 break
-            stems |= _stems([token])
+            stems |= {f"{name} {stem}" for stem in _stems([token])}
     return stems
 
 
@@ -128,7 +159,7 @@ def _neighbours_in_statement(claim: Claim, statement: list[Token]) -> dict[str, 
     neighbours = {}
     for name, text in claim.printed.items():
         own = next((number for number in numbers if number.agrees(parse_figure(text))), None)
-        neighbours[name] = _neighbours(statement, own) if own else _stems(tokens_in(name))
+        neighbours[name] = _neighbours(statement, own) if own else set()
         numbers = [number for number in numbers if number is not own]
     return neighbours
 

@@ -31,12 +31,12 @@ def _given_files(ledger: Ledger, given: Sequence[str]) -> dict[int, Path]:
         name, _, file = pair.partition("=")
         if name not in named or not file:
             raise InputError(f"--claims-source {pair}: write NAME=FILE, where NAME is one of {', '.join(named)}")
-        publication, *others = named[name]
+        key, *others = named[name]
         if others:
             raise InputError(f"--claims-source {pair}: several publications have claims named {name}; rename some")
-        if publication in files:
+        if key in files:
             raise InputError(f"--claims-source {pair}: that publication was already given a paper")
         if not Path(file).exists():
             raise InputError(f"--claims-source {pair}: no such file")
-        files[publication] = Path(file)
+        files[key] = Path(file)
     return files

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from upscale_audit.claims.papers.blocks import CAPTION
 from upscale_audit.claims.papers.pdf_lines import Cell, Line
 
-ROW_GAP = 2.2  # line spacings, at most
+ROW_GAP = 2.7  # line spacings, at most
 MOST_CELL_WORDS = 7
 NUMERIC = re.compile(r"[<>~≈(\[ ]*[−+-]?\.?\d[^a-df-z]*(?: ?\w{1,3})?")
 

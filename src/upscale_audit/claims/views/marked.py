@@ -52,7 +52,8 @@ def marked_blocks(coverage: Coverage) -> Iterator[Shown]:
         if block.kind != "table":
             yield Shown(block.kind, [[pieces(stretch.start, stretch.end, badges=True)]])
             continue
-        rows, start = [], stretch.start
+        rows: list[list[list[Piece]]] = []
+        start = stretch.start
         for line in block.text.split("\n"):
             rows.append([])
             for cell in line.split("\t"):
