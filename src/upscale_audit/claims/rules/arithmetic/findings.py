@@ -59,8 +59,9 @@ def _values(case: Case, spans: Mapping[str, Span]) -> str:
         if isinstance(term, Leaf) and (span.low == span.high or term.figure.bound):
             continue
         low, high = _decimal(span.low, digits, ROUND_FLOOR), _decimal(span.high, digits, ROUND_CEILING)
-        said.append(f"{text} would be {low}" if low == high else f"{text} would lie in {low} to {high}")
-    return f": {', and '.join(said)}" if said else ""
+        verb = "stands for" if isinstance(term, Leaf) else "comes to" if low == high else "runs from"
+        said.append(f"{text} {verb} {low}" if low == high else f"{text} {verb} {low} to {high}")
+    return f": {'; '.join(said)}" if said else ""
 
 
 def _decimal(end: End, digits: int, rounding: str) -> str:

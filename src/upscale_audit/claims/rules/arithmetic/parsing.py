@@ -137,7 +137,7 @@ class Parser:
             )
         total = Operation("*", (score, items))
         condition = Condition("whole", total, items if is_share else None)
-        return Case([condition], [(f"the whole number ({score_text}) * {items_text}", total)])
+        return Case([condition], [(f"({score_text}) * {items_text}, which must be whole,", total)])
 
     def _one(self, node: ast.expr) -> Term:
         match node:
