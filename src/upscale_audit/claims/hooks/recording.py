@@ -53,14 +53,15 @@ class Recorder:
     def pytest_handlecrashitem(self, crashitem: str) -> None:
         self._crashes[crashitem] = "Its xdist worker crashed."
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None, None, None]:
         if self._abandoned or not self._wanted():
-            return
+            return (yield)
         self._audit = audit = self._assemble()
         self._gate.apply(audit, Privacy(self._config.rootpath))
         if not self._config.getoption("collectonly"):  # An earlier run's files are worth more than an empty audit.
             audit.problems += self._outputs.write(audit)
+        yield  # The status is set last, since syrupy would put back pytest's 5 for "no tests".
         red = audit.problems or any(claim.verdict == "error" for claim in audit.claims)
         if red and session.exitstatus in GREEN:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED

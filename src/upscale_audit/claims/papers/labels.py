@@ -26,7 +26,7 @@ NAMING = [
     r"(?:https?://|www\.|(?i:doi:|arxiv:) ?)\S+|\b10\.\d{4,9}/\S+|(?<!\S)[\w.+-]{1,64}@[\w.-]+",
     rf"\b(?:DOI|ISBN|ISSN|PMID):? \d[\d.X-]*(?:(?:/|,? and )\d+\.\d+{END})*",
     r"\b[Vv]ersion \d+(?:\.\d+)*(?:-\d+)?|\b\d+(?:\.\d+){2,}(?:-\d+)?",
-    r"\b\d+(?:_|[A-DF-WYZa-df-wyz]{1,9}\d)\w*|\b[1-4]D\b",
+    r"\b\d+(?:_\d|[A-DF-WYZa-df-wyz]{1,9}\d)\w*|\b[1-4]D\b",
     r"\b(?=(?:\d*[a-f]){2})[0-9a-f]{7,64}\b",  # a hash
     r"\b[A-Z][A-Za-z]\w{0,30}-\d+(?:\.\d+)?(?![\d%])",  # ResNet-50
     # Dates

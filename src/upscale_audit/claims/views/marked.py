@@ -31,7 +31,9 @@ def marked_blocks(coverage: Coverage) -> Iterator[Shown]:
     painted: list[Mark | None] = [None] * len(paper.text)
     endings: dict[int, list[str]] = defaultdict(list)
     for mark in sorted(coverage.marks, key=lambda mark: (ON_TOP.index(mark.kind), mark.start - mark.end)):
-        painted[mark.start : mark.end] = [mark] * (mark.end - mark.start)
+        in_table = paper.blocks[paper.block_at(mark.start)].kind == "table"
+        if not (in_table and mark.kind == "place"):  # There, a phrase runs over cells that are not the claim's.
+            painted[mark.start : mark.end] = [mark] * (mark.end - mark.start)
         if mark.kind == "place" and mark.claim and mark.claim not in endings[mark.end]:
             endings[mark.end].append(mark.claim)
     stops = sorted(endings)
