@@ -50,7 +50,7 @@ def test_a_failure_shows_its_arithmetic_and_is_red_until_it_is_pinned(paper):
 
 def test_selecting_expressions(paper):
     assert paper(LEDGER, "--claim=coin.heads")[0] == {"coin.heads": "consistent"}
-    verdicts, text = paper(LEDGER, "claims/coin.toml::coin.tails[1]")
+    verdicts, text = paper(LEDGER, "claims/coin.toml::coin.tails:1")
     assert set(verdicts.values()) == {"untested"} and "Partial run" in text and "1 passed" in text
 
 

@@ -32,7 +32,7 @@ class LedgerFile(pytest.File):
         for claim in self.ledger.claims.values():
             if self.ledger.files[claim.id].name == self.path.name:
                 for number, text in enumerate(claim.arithmetic, 1):
-                    yield Expression.from_parent(self, name=f"{claim.id}[{number}]", claim=claim.id, text=text)
+                    yield Expression.from_parent(self, name=f"{claim.id}:{number}", claim=claim.id, text=text)
 
     def _outcomes(self, claim: str) -> set[Outcome]:
         """Of all of a claim's expressions, which may be run by other processes."""

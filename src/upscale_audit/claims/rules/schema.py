@@ -111,7 +111,7 @@ class Claim(Entry):
     printed: dict[str, FigureText] = {}
     table: Annotated[PrintedTable, PlainValidator(PrintedTable.parse)] | None = None
     margins: dict[str, MarginText] = {}
-    arithmetic: list[Text] = []
+    arithmetic: Annotated[list[Text], BeforeValidator(_listed)] = []
     expect: Literal["holds", "fails", "inconclusive"] = "holds"  # the weakest outcome of its arithmetic
     counts: list[str] = []  # names or globs of the whole numbers that are exact
     rounded: list[str] = []  # and of those that are not
