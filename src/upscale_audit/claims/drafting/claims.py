@@ -113,20 +113,37 @@ def _runs(own: list[int], lead: int, sentence: range) -> list[range]:
 
 
 def _unique(finder: Finder, choices: list[list[range]], names: dict[Number, str]) -> str:
-    """The first phrase that finds just this place. The last has no gap, so counting its matches always serves."""
-    for runs in choices:
-        text = " ... ".join(_quote(finder.paper, run, names) for run in runs)
+    """The first phrase that finds just this place. The last choice has no gap, so counting its matches serves."""
+    paper, figures = finder.paper, [(name, number) for number, name in names.items()]
+
+    def finds_it(text: str, runs: list[range]) -> bool:
+        phrase = Phrase.parse(text)
+        rank, count = finder.rank(phrase, runs[0].start)
+        return rank > 0 and (count == 1 or bool(phrase.only)) and finder.find(phrase)[0].figures == figures
+
+    def counted(text: str, runs: list[range]) -> str:
         rank, count = finder.rank(Phrase.parse(text), runs[0].start)
-        if (rank, count) == (1, 1) and finder.find(Phrase.parse(text))[0].figures == [(n, k) for k, n in names.items()]:
+        return f"{text} @{rank}" if rank and count > 1 else text
+
+    for runs in choices:
+        text = " ... ".join(_quote(paper, run, names) for run in runs)
+        if finds_it(text, runs):
             return text
-    return f"{text} @{rank}" if rank else text
+    text = counted(text, runs)
+    return text if finds_it(text, runs) else counted(_spell_out(paper, runs[0], names), runs)
+
+
+def _spell_out(paper: Paper, run: range, names: dict[Number, str]) -> str:
+    """For text whose signs and digits run together, so that a quotation would be cut up otherwise."""
+    tokens = (paper.tokens[index] for index in run)
+    return " ".join(one.text if isinstance(one, Word) else "{" + names.get(one, "") + "};" for one in tokens)
 
 
 def _quote(paper: Paper, run: range, names: dict[Number, str]) -> str:
     """Other numbers become {}, so that a change to one of them does not lose this place too."""
     pieces, position = [], paper.tokens[run[0]].start
     for token in (paper.tokens[index] for index in run):
-        between = PHRASE_SYNTAX.sub(",", paper.text[position : token.start])
+        between = PHRASE_SYNTAX.sub(" ", paper.text[position : token.start])
         position = token.end if isinstance(token, Word) else (token.spread or token).end
         text = paper.text[token.start : position]
         if isinstance(token, Number) and (parts := FIGURE.fullmatch(text)):

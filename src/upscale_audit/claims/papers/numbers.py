@@ -10,7 +10,7 @@ from upscale_audit.claims.rules.figures import FIGURE, Figure
 SPELLINGS = """zero one two three four five six seven eight nine ten eleven twelve
 thirteen fourteen fifteen sixteen seventeen eighteen nineteen twenty"""
 SPELT = SPELLINGS.split()
-WORD = re.compile(r"\w+|[=/]")
+WORD = re.compile(r"[^\W\d]\w*(?:\.\d+)*|[=/]")
 TIMES = re.compile(r"(?<=\d)x(?=\d)")  # as in 64x64, which is no name
 SAME_UNIT = {"percent": "%", "kB": "KB", "FPS": "fps", "bits": "bit", "µs": "μs", "µm": "μm", "mL": "ml"}
 
@@ -49,7 +49,7 @@ Token = Number | Word
 
 def tokens_in(text: str, offset: int = 0) -> Iterator[Token]:
     """Punctuation is left out, since formats differ in it."""
-    text = TIMES.sub("×", text)
+    text = TIMES.sub("×", text).replace("...", " … ")  # Neither may hide a number, or move one.
     position = 0
     for number in _numbers(text, offset):
         yield from _words(text, position, number.start - offset, offset)

@@ -35,7 +35,7 @@ def test_the_guide_goes_from_a_paper_to_a_refuted_figure(run, pytest_in, tmp_pat
     edit(ledger, drafted, drafted.replace("draft = true\n", sentence))
     edit(ledger, '"paper.table-1"\ndraft = true\n', f'"paper.table-1"\n{table}')
     failed = pytest_in(status=1)
-    assert "1 refuted, 1 consistent, 1 untested" in failed and "82.5" in failed
+    assert "1 refuted, 1 consistent, 1 untested" in failed and "runs from 82.1" in failed
 
     edit(ledger, sentence, sentence + pin)
     edit(ledger, re.search(r'\[\[claim]]\nid = "paper.s1".*?\n\n', ledger.read_text("utf-8"), re.DOTALL)[0], excuse)
