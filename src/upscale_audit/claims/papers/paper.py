@@ -84,7 +84,7 @@ class Paper:
             whole = is_reference(block, under) and not CAPTION.match(block.text)
             for first, last in [(0, len(block.text))] if whole else naming_spans(block):
                 for number in self.numbers_in(Stretch(start + first, start + last)):
-                    number.naming = True
+                    number.naming = not number.spread
 
     def _captions(self) -> dict[int, int]:
         free = {

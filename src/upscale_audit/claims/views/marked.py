@@ -34,8 +34,10 @@ def marked_blocks(coverage: Coverage) -> Iterator[Shown]:
         in_table = paper.blocks[paper.block_at(mark.start)].kind == "table"
         if not (in_table and mark.kind == "place"):  # There, a phrase runs over cells that are not the claim's.
             painted[mark.start : mark.end] = [mark] * (mark.end - mark.start)
-        if mark.kind == "place" and mark.claim and mark.claim not in endings[mark.end]:
-            endings[mark.end].append(mark.claim)
+        if mark.kind == "place" and mark.claim:
+            ending = endings[paper.sentence_at(mark.end - 1).end]  # A badge would break up the sentence.
+            if mark.claim not in ending:
+                ending.append(mark.claim)
     stops = sorted(endings)
 
     def pieces(start: int, end: int, *, badges: bool) -> list[Piece]:
