@@ -17,7 +17,7 @@ from upscale_audit.claims.papers.pdf_lines import BROKEN_WORD, Line, read_lines
 from upscale_audit.claims.papers.pdf_pages import in_columns, without_line_numbers, without_running_heads
 from upscale_audit.claims.papers.pdf_tables import aligned, tables_and_prose
 
-FEWEST_CHARACTERS = 200  # on a page that is one picture; a scan may still carry a stamp or a page number
+FEWEST_CHARACTERS = 200  # A scanned page may still carry a stamp or a page number
 PARAGRAPH_GAP = 1.25  # in line spacings
 SENTENCE_END = re.compile(r"[.:?!][)”\"]?$")
 
@@ -51,7 +51,7 @@ def _pages(document: pypdfium2.PdfDocument, path: Path) -> list[list[Line]]:
             characters += text.count_chars()
             if characters > MOST_TEXT:
                 raise InputError(f"{path}: is too large: the limit is {MOST_TEXT:,} characters")
-            if text.count_chars() < FEWEST_CHARACTERS and _is_one_picture(page):
+            if text.count_chars() < FEWEST_CHARACTERS and _is_scanned(page):
                 scans.append(number)
             pages.append(in_columns(without_line_numbers(list(read_lines(text.raw, number)))))
     if not characters or 2 * len(scans) >= len(pages):
@@ -59,9 +59,9 @@ def _pages(document: pypdfium2.PdfDocument, path: Path) -> list[list[Line]]:
     return pages
 
 
-def _is_one_picture(page: pypdfium2.PdfPage) -> bool:
+def _is_scanned(page: pypdfium2.PdfPage) -> bool:
     width, height = page.get_size()
-    bounds = (picture.get_bounds() for picture in page.get_objects([pypdfium2.raw.FPDF_PAGEOBJ_IMAGE]))
+    bounds = (scan.get_bounds() for scan in page.get_objects([pypdfium2.raw.FPDF_PAGEOBJ_IMAGE]))
     return any((right - left) * (top - bottom) > 0.7 * width * height for left, bottom, right, top in bounds)
 
 
