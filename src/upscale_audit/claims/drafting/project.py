@@ -12,12 +12,15 @@ from upscale_audit.base.errors import InputError
 from upscale_audit.base.output.kinds import Kind
 from upscale_audit.base.output.write import check_folder, write_text
 from upscale_audit.claims.drafting.claims import Draft, draft_claims
+from upscale_audit.claims.papers.files import read_text
 from upscale_audit.claims.papers.paper import Paper
 from upscale_audit.claims.papers.read import read_paper
 
 NEW_FILE = Kind("draft", lambda file: False)  # No earlier one is replaced, since people edit them.
 CONFTEST = 'pytest_plugins = ["upscale_audit.claims.plugin"]\n'
 SETTINGS = "[pytest]\nclaims_ledger = claims\n"
+OTHER_SETTINGS = {"pyproject.toml": "[tool.pytest", "tox.ini": "[pytest]", "setup.cfg": "[tool:pytest]"}
+OTHER_SETTINGS |= dict.fromkeys((".pytest.ini", "pytest.toml", ".pytest.toml"), "")  # These count even when empty.
 OPENING = """\
 # A draft by `upscale-audit init`. For each claim, do one of these:
 #   Check it: add arithmetic = ["c == 100 * a / b"], or write a test. Then delete its `draft` line.
@@ -40,6 +43,7 @@ def draft_project(path: Path, folder: Path) -> Drafted:
     for target in (*files, ledger, *sorted(ledger.parent.glob("*.toml"))):
         if os.path.lexists(target):
             raise InputError(f"{target}: already exists, and nothing is overwritten; choose another folder")
+    _refuse_other_settings(folder)
     paper = read_paper(path)
     claims = list(draft_claims(paper))
     if not claims:
@@ -48,6 +52,14 @@ def draft_project(path: Path, folder: Path) -> Drafted:
     for target, text in {ledger: _ledger(name, _title(paper, path), file, claims), **files}.items():
         write_text(target, NEW_FILE, text)
     return Drafted(ledger, claims)
+
+
+def _refuse_other_settings(folder: Path) -> None:
+    """pytest reads only one settings file, so theirs or ours would be ignored."""
+    for name, mark in OTHER_SETTINGS.items():
+        file = folder / name
+        if file.is_file() and mark in read_text(file):
+            raise InputError(f"{file}: already sets up pytest here; choose another folder, such as {folder / 'audit'}")
 
 
 def _name(path: Path) -> str:

@@ -6,7 +6,10 @@ from collections.abc import Iterator
 from upscale_audit.claims.papers.blocks import LIST_MARK, SECTION_NUMBER, Block
 
 END = r"(?![\d%]|[.,]\d| ?(?:%|±|dB))"
-YEAR = rf"(?:1[6-9]|20)\d\d[a-z]?{END}"
+YEAR = rf"(?:1[6-9]\d|20[0-3])\d[a-z]?{END}"
+RECENT_YEAR = rf"(?=19|20){YEAR}"  # With only a preposition before it, 1800 is more often a count.
+# In "this figure 12 points lie off", the noun has its determiner, and so the number does not name it.
+NOT_A_COMMON_NOUN = r"(?!(?<=\b[Tt]he )[a-z]|(?<=\b(?:[Oo]ur|per) )[a-z]|(?<=\b(?:[Tt]his|[Tt]hat|[Ee]ach) )[a-z])"
 DAY = r"[0-3]?\d(?:st|nd|rd|th)?"
 MONTH = (
     r"(?:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?|Sep(?:t|tember)?|Oct(?:ober)?"
@@ -19,49 +22,63 @@ PART = (
 )
 PARTS = r"(?i:tables|fig(?:ure)?s\.?|sections|eq(?:uation|n)?s\.?|chapters|parts|theorems|lemmas|refs\.?)"
 PART_NUMBER = rf"\(?(?:[A-Z]\.?)?[1-9]\d?(?:\.\d\d?)*[a-z]?{END}\)?"
-AND = r"(?:[–/-]|,? (?:and|to|&) |, )"
-CITED = r"[1-9]\d{0,2}"
+PART_RANGE = rf"{PART_NUMBER}(?:[–/-]{PART_NUMBER})?"
+MORE_PARTS = rf"(?:, {PART_RANGE}){{0,9}}(?:,? (?:and|to|&) {PART_RANGE}|(?! [a-z]))"
 NAMING = [
     # Addresses and identifiers
-    r"(?:https?://|www\.|(?i:doi:|arxiv:) ?)\S+|\b10\.\d{4,9}/\S+|(?<!\S)[\w.+-]{1,64}@[\w.-]+",
+    r"(?:https?://|www\.|(?i:doi:|arxiv:) ?|\babs/|\b10\.\d{4,9}/)[^\s,]+|(?<!\S)[\w.+-]{1,64}@[\w.-]+",
     rf"\b(?:DOI|ISBN|ISSN|PMID):? \d[\d.X-]*(?:(?:/|,? and )\d+\.\d+{END})*",
-    r"\b[Vv]ersion \d+(?:\.\d+)*(?:-\d+)?|\b\d+(?:\.\d+){2,}(?:-\d+)?",
-    r"\b\d+(?:_\d|[A-DF-WYZa-df-wyz]{1,9}\d)\w*|\b[1-4]D\b",
+    rf"\b{NOT_A_COMMON_NOUN}[Vv]ersion \d+(?:\.\d+)*(?:-\d+)?{END}",
+    r"\b\d+(?:\.\d+){2,}(?:-\d+)?",
+    r"\b\d+(?!(?:h|m|min)\d)(?:_\d|[A-DF-WYZa-df-wyz]{1,9}\d)\w*|\b[1-4]D\b",
     r"\b(?=(?:\d*[a-f]){2})[0-9a-f]{7,64}\b",  # a hash
-    r"\b[A-Z][A-Za-z]\w{0,30}-\d+(?:\.\d+)?(?![\d%])",  # ResNet-50
+    rf"\b[A-Z][A-Za-z]\w{{0,30}}-(?!0\.)\d+(?:\.\d)?{END}",  # ResNet-50
     # Dates
     rf"\b{YEAR}[-/][01]\d[-/][0-3]\d(?:[T ]\d\d:\d\d(?::\d\d)?)?|\b[0-3]?\d/[0-3]?\d/{YEAR}",
     rf"\b(?:{DAY} (?:of )?)?{MONTH}(?: {DAY},?)? {YEAR}|\b{DAY} {MONTH}|\b{MONTH} {DAY}{END}(?= ?[,.;)])",
-    rf"(?:\b(?i:in|since|until|during|from|between|year|copyright)|©) {YEAR}(?:(?:[–-]| to | and ){YEAR})?"
-    r"(?! (?!(?:the|a|an|and|we|by|at|to|with|was|were|for|in|on|it)\b)[a-z])",
+    rf"(?:\b(?i:copyright)|©) {YEAR}(?:[–-]{YEAR})?",
+    rf"\b(?i:in|since|until|during|from|between|year) {RECENT_YEAR}"
+    rf"(?:(?:[–-]| to | and ){RECENT_YEAR}|(?!(?:[–-]| to | and )\d))"
+    r"(?! (?!(?:the|a|an|and|we|by|at|to|with|was|were|for|in|on|it)\b)[A-Za-z])",
     # Citations
     rf"\b{AUTHOR} [(\[]{YEAR}(?:[,;] {YEAR})*(?=[)\],;])",
     rf"\b{AUTHOR},? {YEAR}(?:, {YEAR})*(?=[)\];]|, (?:pp?\.|[A-Z]))",
-    rf"(?<=[^\t\n])\[{CITED}\]",
-    rf"(?<=[^\d\t\n%=∈:] )(?<!CI )(?<!IQR )(?<!range )(?<!interval )\[{CITED}(?:(?:, ?|[–-]){CITED})+\]",
-    r"\bpp?\. ?\d+(?:[–-]\d+)?|\b[Pp]age \d+(?: of \d+)?",
+    rf"(?<!\d )\bpp?\. ?\d+(?:[–-]\d+)?|\b{NOT_A_COMMON_NOUN}[Pp]age \d+(?: of \d+)?",
     # The paper's own parts
-    rf"(?:\b{PART} |§ ?){PART_NUMBER}(?:[–-]{PART_NUMBER})?",
-    rf"\b{PARTS} {PART_NUMBER}(?:{AND}{PART_NUMBER}){{0,9}}",
+    rf"(?:\b{NOT_A_COMMON_NOUN}{PART} |§ ?){PART_NUMBER}(?:[–-]{PART_NUMBER})?",
+    rf"\b{PARTS} {PART_RANGE}(?:{MORE_PARTS})?",
     r"(?<=[:;,.] )\(\d\)(?= \w)|(?<= and )\(\d\)(?= \w)",
 ]
+USUAL_SECTION = re.compile(
+    r"(?i:introduction|background|related work|methods?|experiments?|evaluation|results|discussion|conclusions?)\b"
+)
 NAMING_PATTERNS = [re.compile(pattern) for pattern in NAMING]
 FORMULA_NUMBER = re.compile(r"(?<= )\(\d{1,2}(?:\.\d{1,2})?\)$")
-REFERENCES = re.compile(r"(?:[\dIVX]+\.? )?(?:references|bibliography|works cited|literature cited)", re.IGNORECASE)
-REFERENCE = re.compile(rf"\b{YEAR}|\d\(\d+\)|\d[:,] ?\d+[–-]\d|https?://|\bpp\.")
 
 
 def naming_spans(block: Block) -> Iterator[tuple[int, int]]:
     for pattern in NAMING_PATTERNS:
         yield from (found.span() for found in pattern.finditer(block.text))
-    if block.kind == "heading" and (number := SECTION_NUMBER.match(block.text)):
-        yield number.span()
     if block.kind == "text" and (mark := LIST_MARK.match(block.text)):
         yield mark.span()
     if block.kind == "text" and "=" in block.text and (number := FORMULA_NUMBER.search(block.text)):
         yield number.span()
 
 
-def is_reference(block: Block, under: str) -> bool:
-    """The heading is not enough: tables and appendices often follow the references with none of their own."""
-    return block.kind == "text" and bool(REFERENCES.fullmatch(under) and REFERENCE.search(block.text))
+def section_numbers(blocks: list[Block]) -> Iterator[tuple[int, int]]:
+    """Each one's block, and where it ends. A heading may open with a result, but sections are counted in sequence."""
+    found = {}
+    for index, block in enumerate(blocks):
+        number = SECTION_NUMBER.match(block.text)
+        if number and (block.kind == "heading" or (block.kind == "text" and number[0].rstrip().endswith("."))):
+            found[index] = number
+    numbers = {index: tuple(number[0].strip().rstrip(".").split(".")) for index, number in found.items()}
+    present = {number[:depth] for number in numbers.values() for depth in range(1, len(number) + 1)}
+    whole = set(numbers.values())
+    for index, (*parent, last) in numbers.items():
+        if not last.isdigit():
+            continue
+        siblings = {(*parent, str(int(last) + step)) for step in (-1, 1)}
+        is_first = last == "1" and (not parent or tuple(parent) in whole)
+        if siblings & present or is_first or USUAL_SECTION.match(blocks[index].text, found[index].end()):
+            yield index, found[index].end()

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +12,16 @@ from pylatexenc import latex2text, latexwalker, macrospec
 from upscale_audit.base.errors import InputError
 from upscale_audit.claims.papers.blocks import Block, code, heading, one_line, paragraph, script, table
 from upscale_audit.claims.papers.latex_macros import ENVIRONMENTS, HEADINGS, MACROS, STRUCTURE, TABLES
-from upscale_audit.claims.papers.latex_source import Definition, Source
+from upscale_audit.claims.papers.latex_source import Definition, Source, end_of_group
 
 # Marks in the printed text, which no paper holds: a block's end, a finished block's index, a row's end and a cell's.
 BREAK, BLOCK, ROW, CELL = "\x01", "\x02", "\x03", "\x04"
 MARKS = re.compile(f"[{BREAK}-{CELL}]")
+FINISHED_BLOCK = re.compile(f"{BREAK}{BLOCK}(\\d+){BREAK}")
+BLANK_LINE = re.compile(r"\n\s*\n")
+FRONT_MACRO = re.compile(r"\\(?:\w*title|\w*abstract|highlights)\b\s*(?:\[[^\]]*\])?", re.IGNORECASE)
+FRONT_ENVIRONMENT = re.compile(r"\\begin\{(abstract|highlights)\}.*?\\end\{\1\}", re.DOTALL)
+NEXT_GROUP = re.compile(r"\s*(?=\{)")
 LENGTH = r"\s*=?\s*-?[\d.]+\s*(?:pt|em|ex|mm|cm|in|mu)\b"
 BARE_LAYOUT = re.compile(
     rf"\\cmidrule(?:\[[^\]]*\])?(?:\([a-z]*\))?\{{[\d -]*\}}|\\(?:[vhm]skip|kern|\w+sep|parskip|parindent){LENGTH}"
@@ -33,15 +39,26 @@ def read_latex(path: Path) -> Iterator[Block]:
     if begun:  # Of the preamble, only the definitions, the title and the abstract matter.
         for index in re.findall(r"\\auditdefine\{(\d+)\}", preamble):
             printer.define(int(index))
-        front = re.finditer(r"\\(?:title|[aA]bstract)\s*(?:\[[^\]]*\])?(?=\{)", preamble)
-        groups = [_walker(preamble).get_latex_braced_group(found.end())[0].latex_verbatim() for found in front]
-        text = "\n\n".join([*groups, body.partition("\\end{document}")[0]])
+        text = "\n\n".join([*_front_text(preamble), body.partition("\\end{document}")[0]])
     for piece in printer.print(text).split(BREAK):
         yield printer.blocks[int(piece[1:])] if piece.startswith(BLOCK) else paragraph(MARKS.sub(" ", piece))
 
 
+def _front_text(preamble: str) -> Iterator[str]:
+    """Some journals' abstracts have several arguments."""
+    for found in FRONT_MACRO.finditer(preamble):
+        position = found.end()
+        while opening := NEXT_GROUP.match(preamble, position):
+            position = end_of_group(preamble, opening.end())
+            yield preamble[opening.end() : position]
+    yield from (found[0] for found in FRONT_ENVIRONMENT.finditer(preamble))
+
+
 def formula_text(formula: str) -> str:
-    return one_line(MARKS.sub(" ", _Printer(Source(Path())).print(f"${formula}$")))
+    """Outside LaTeX, whoever writes % means a percentage, and not a comment."""
+    printer = _Printer(Source(Path()))
+    formula = re.sub(r"(?<!\\)%", r"\\%", " ".join(formula.split()))
+    return one_line(printer.flat(printer.print(f"${formula}$")))
 
 
 @cache
@@ -76,7 +93,7 @@ class _Printer(latex2text.LatexNodes2Text):  # type: ignore[misc]
 
     def define(self, index: int) -> None:
         definition = self._source.definitions[index]
-        if definition.name not in STRUCTURE and not definition.name.endswith(("stretch", "fraction", "width")):
+        if definition.name not in STRUCTURE:
             self._defined[definition.name] = definition
 
     def print(self, latex: str) -> str:
@@ -87,9 +104,14 @@ class _Printer(latex2text.LatexNodes2Text):  # type: ignore[misc]
             position = max(start + length, position + 1)
         return self.nodelist_to_text(nodes)
 
+    def flat(self, text: str) -> str:
+        """For a formula, a caption or a cell. A block that lies inside one gives its text."""
+        text = FINISHED_BLOCK.sub(lambda found: " " + one_line(self.blocks[int(found[1])].text) + " ", text)
+        return MARKS.sub(" ", text)
+
     def nodelist_to_text(self, nodelist: Sequence[Any] | None) -> str:
         waiting = [node for node in reversed(nodelist or []) if node is not None]
-        pieces = []
+        pieces: list[str] = []
         while waiting:
             node = waiting.pop()
             name = getattr(node, "macroname", None)
@@ -98,31 +120,38 @@ class _Printer(latex2text.LatexNodes2Text):  # type: ignore[misc]
             elif (sign := getattr(node, "specials_chars", None)) in ("^", "_") and waiting:
                 pieces.append(self._script(waiting.pop(), raised=sign == "^"))
             elif name and name not in MACROS and name not in STRUCTURE and not self.latex_context.get_macro_spec(name):
-                pieces.append(self._unknown(node, waiting))
+                text = self._unknown(node, waiting)
+                touches = text[:1].isdigit() and bool(pieces) and pieces[-1][-1:].isdigit()
+                pieces.append(f" {text}" if touches else text)
             else:
                 pieces.append(self.node_to_text(node))
         return "".join(pieces)
 
     def chars_node_to_text(self, node: Any, textcol: int = 0) -> str:
-        return re.sub(r"\s+", " ", re.sub(r"\n\s*\n", BREAK, node.chars), flags=re.ASCII)
+        return re.sub(r"\s+", " ", BLANK_LINE.sub(BREAK, node.chars), flags=re.ASCII)
 
     def specials_node_to_text(self, node: Any) -> str:
         return CELL if node.specials_chars == "&" else str(super().specials_node_to_text(node))
 
     def math_node_to_text(self, node: Any) -> str:
-        text = MARKS.sub(" ", self.nodelist_to_text(node.nodelist)).strip(" ").replace("-", "−")
+        text = self.nodelist_to_text(node.nodelist)
+        if BLANK_LINE.search(node.latex_verbatim()):  # No formula holds one, so its dollar was a stray.
+            return text
+        text = self.flat(text).strip(" ").replace("-", "−")
         return f" {text} " if node.displaytype == "display" else text
 
     def environment_node_to_text(self, node: Any) -> str:
         self._environments.append(name := node.environmentname)
-        text = self.nodelist_to_text(node.nodelist)
+        arguments = list(takewhile(lambda one: isinstance(one, latexwalker.LatexGroupNode), node.nodelist))
+        parts = [*([one] for one in arguments), node.nodelist[len(arguments) :]]  # An unknown one's are kept apart.
+        text = " ".join(map(self.nodelist_to_text, parts))
         self._environments.pop()
         if name in TABLES and any(outer in TABLES for outer in self._environments):  # It breaks a cell's lines.
-            return MARKS.sub(" ", text)
+            return self.flat(text)
         if name in TABLES:
-            inner = re.compile(f"{BREAK}{BLOCK}\\d+{BREAK}")  # such as a long table's caption
-            rows = inner.sub("", text).replace(BREAK, " ").split(ROW)
-            return "".join(inner.findall(text)) + self._block(table([row.split(CELL) for row in rows]))
+            inner = "".join(found[0] for found in FINISHED_BLOCK.finditer(text))  # such as a long table's caption
+            rows = FINISHED_BLOCK.sub("", text).replace(BREAK, " ").split(ROW)
+            return inner + self._block(table([row.split(CELL) for row in rows]))
         title = self._block(heading("Abstract", 1)) if name == "abstract" else ""
         return f"{title}{BREAK}{text}{BREAK}"
 
@@ -161,7 +190,7 @@ class _Printer(latex2text.LatexNodes2Text):  # type: ignore[misc]
                 return text + CELL * (int(given[0]) - 1 if re.fullmatch(r"\d\d?", given[0]) else 0)
             case "item" | "par" | "title":
                 return f"{BREAK}{text} " + (BREAK if name == "title" else "")
-        text = MARKS.sub(" ", text)
+        text = self.flat(text)
         if name in HEADINGS:
             return self._block(heading(self._number(HEADINGS[name], starred=bool(given[0])) + text, HEADINGS[name]))
         kind = (

@@ -20,7 +20,11 @@ _add("specialrule definecolor addcontentsline", "{{{", "")
 _add("toprule midrule bottomrule addlinespace linebreak pagebreak footnotemark", "[", "")
 _add("cmidrule", "[", "")
 _add("maketitle today hline centering", "", "")
-_add("textcolor colorbox scalebox rotatebox raisebox adjustbox parbox", "[{{", "{2}")
+_add("textcolor colorbox scalebox rotatebox adjustbox", "[{{", "{2}")
+_add("parbox", "[[[{{", "{4}")
+_add("raisebox", "{[[{", "{3}")
+_add("minipage", "[[[{", "")
+_add("ding", "{", "•")
 _add("resizebox", "*{{{", "{3}")
 _add("multirow", "[{[{[{", "{5}")
 _add("makecell shortstack thead mbox fbox hyperref", "[{", "{1}")
@@ -41,6 +45,8 @@ _add("SI qty", "[{{", "{1} {2}")
 _add("numrange", "[{{", "{1} to {2}")
 _add("SIrange qtyrange", "[{{{", "{1} to {2} {3}")
 _add("textminus", "", "−")
+_add("textless", "", "<")
+_add("textgreater", "", ">")
 _add("sim", "", "~")
 _add("cdot", "", "·")
 _add("le leq leqslant", "", "≤")
@@ -69,3 +75,6 @@ TABLES = {"tabular": "[{", "tabular*": "{[{", "tabularx": "{[{", "tabulary": "{{
 TABLES |= {"deluxetable": "{", "deluxetable*": "{", "NiceTabular": "{["}
 ENVIRONMENTS = TABLES | {"minipage": "[[[{", "subfigure": "[{", "subtable": "[{", "multicols": "{", "adjustbox": "{"}
 ENVIRONMENTS |= {"wrapfigure": "[{[{", "wraptable": "[{[{", "algorithm": "[", "algorithmic": "[", "spacing": "{"}
+# pylatexenc would take a theorem's title for an option, and drop it.
+THEOREMS = "theorem proposition lemma corollary definition conjecture remark proof thm prop lem cor conj rem defn"
+ENVIRONMENTS |= dict.fromkeys(THEOREMS.split(), "")

@@ -13,7 +13,7 @@ NOT_MARKUP = re.compile(
     | \\begin\{(?P<unseen>comment|tikzpicture|picture|filecontents\*?|thebibliography|CCSXML)\}
     | (?P<never>\\iffalse\b)
     | \\(?:verb\*?|lstinline)(?P<bar>[^\w\s{\[])(?P<literal>.*?)(?P=bar)
-    | \\(?:url|path|doi)\{(?P<address>[^{}]*)\}
+    | \\(?:url|path|doi|lstinline|mintinline\{\w+\})\{(?P<address>[^{}]*)\}
     | (?P<link>\\href\{[^{}]*\})
     | \\(?:input|include|subfile)(?:\s*\{(?P<file>[^{}\#]+)\}|[ ]+(?P<bare_file>[\w./-]+))
     | \\(?:sub)?import\{(?P<folder>[^{}]+)\}\{(?P<imported>[^{}]+)\}
@@ -24,6 +24,7 @@ NOT_MARKUP = re.compile(
     | \\.""",
     re.VERBOSE,
 )
+LISTING_OPTIONS = re.compile(r"\A[\[{].*")
 BRACE = re.compile(r"\\.|%.*|[{}]")
 CONDITION = re.compile(r"\\\\|\\%|%.*|\\(?P<word>if(?!f\b|thenelse)[a-z]*|else|fi)\b")
 MOST_DEPTH = 20
@@ -71,16 +72,16 @@ class Source:
             stop = text.find(closing, end)
             if stop < 0:
                 raise InputError(f"{within[-1]}: {found[0]} is never ended")
-            listing = re.sub(r"\A[\[{].*", "", text[end:stop])  # less its options
+            listing = text[end:stop] if environment.startswith("verbatim") else LISTING_OPTIONS.sub("", text[end:stop])
             return self._literal("code", listing) if found["verbatim"] else "", stop + len(closing)
         if name := found["name"] or found["def_name"]:
-            stop = _end_of_group(text, end)
+            stop = end_of_group(text, end)
             count = int(found["count"] or 0) or (found["parameters"] or "").count("#")
             body = re.sub(r"(?<!\\)%.*\n?[ \t]*", "", text[end + 1 : stop - 1])
             self.definitions.append(Definition(name, count, found["default"], body))
             return f"\\auditdefine{{{len(self.definitions) - 1}}}", stop
         if found["environment"]:
-            return "", _end_of_group(text, _end_of_group(text, end))
+            return "", end_of_group(text, end_of_group(text, end))
         if found["never"]:
             return "", _end_of_false(text, end)
         if name := found["file"] or found["bare_file"] or found["imported"]:
@@ -105,13 +106,13 @@ class Source:
         raise InputError(f"{within[-1]}: its input {name} {fault}; put it in {self.folder}, or give the PDF")
 
 
-def _end_of_group(text: str, start: int) -> int:
+def end_of_group(text: str, start: int) -> int:
     depth = 0
     for found in BRACE.finditer(text, start):
         depth += {"{": 1, "}": -1}.get(found[0], 0)
         if found[0] == "}" and depth <= 0:
             return found.end()
-    raise InputError(f"a definition's brace is never closed: {text[start : start + 40]}")
+    raise InputError(f"a brace is never closed: {text[start : start + 40]}")
 
 
 def _end_of_false(text: str, start: int) -> int:

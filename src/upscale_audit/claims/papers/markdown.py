@@ -2,101 +2,73 @@
 
 import re
 from collections.abc import Iterator
-from html.parser import HTMLParser
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_core import StateCore
 
-from upscale_audit.claims.papers.blocks import Block, code, heading, paragraph, script, table
+from upscale_audit.claims.papers.blocks import Block, paragraph
+from upscale_audit.claims.papers.markdown_html import read_html
 
 FRONT_MATTER = re.compile(r"\A---\n(?P<fields>\w[\w-]*:.*?)\n(?:---|\.\.\.)\n", re.DOTALL)
-FRONT_TEXT = re.compile(r"^(?:title|abstract):[ |>-]*(.*(?:\n[ \t].*)*)", re.MULTILINE)
-# Code comes first, since it holds no formula. As in Pandoc, a formula's dollars touch it, and no digit follows.
-CODE_OR_FORMULA = re.compile(
-    r"^```(?s:.*?)^```|`[^`\n]+`|\$\$(?P<shown>[^$]+)\$\$|(?<!\\)\$(?=\S)(?P<inline>[^$\n]+)(?<=\S)\$(?!\d)",
-    re.MULTILINE,
+FIELD = re.compile(r"^(\w[\w-]*):(?: *[|>][+-]?$)?", re.MULTILINE)
+# Any other field may hold results, such as a summary or highlights.
+NOT_PROSE = re.compile(
+    r"authors?|affiliations?|address|institute|orcid|date|year|tags|keywords|bibliography|csl|output|format|vignette"
+    r"|params|header-includes|geometry|fontsize|linestretch|toc[-_]depth"
 )
-PANDOC_POWER = re.compile(r"\^([−-]?\d+)\^")
-HEADINGS = {f"h{level}": level for level in range(1, 7)}
-BLOCK_TAGS = {"p", "li", "div", "pre", "table", "blockquote", "caption", "figcaption", "dt", "dd", *HEADINGS}
+# Code comes first, since it holds no formula. As in Pandoc, a formula's dollars touch it, and no digit follows.
+EXTENSIONS = re.compile(
+    r"""^```(?P<options>.*)(?s:.*?)^``` | `[^`\n]+`
+    | \$\$(?P<shown>[^$]+)\$\$ | (?<!\\)\$(?=\S)(?P<inline>[^$\n]+)(?<=\S)\$(?!\d)
+    | (?P<footnote>^\[\^[\w-]+\]:) | (?P<mark>\[\^[\w-]+\])
+    | \^(?P<power>[−-]?\d+)\^""",
+    re.MULTILINE | re.VERBOSE,
+)
+CHUNK_CAPTION = re.compile(r"""cap\s*=\s*(["'])(.*?)\1""")
+CELL_BAR = re.compile(r"(?<!\\)\|")
 
 
 def read_markdown(text: str) -> Iterator[Block]:
     if front := FRONT_MATTER.match(text):
-        yield from (paragraph(value.strip("'\"")) for value in FRONT_TEXT.findall(front["fields"]))
+        yield from _front_text(front["fields"])
         text = text[front.end() :]
-    text = CODE_OR_FORMULA.sub(_formula, text)
-    text = PANDOC_POWER.sub(r"<sup>\1</sup>", text)
-    page = _Page()
-    page.feed(MarkdownIt("commonmark").enable(["table", "strikethrough"]).render(text))
-    page.close()
-    page.end_block("p")
-    yield from page.blocks
+    parser = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+    parser.core.ruler.after("block", "surplus_cells", _keep_surplus_cells)
+    yield from read_html(parser.render(EXTENSIONS.sub(_in_commonmark, text)))
 
 
-def _formula(found: re.Match[str]) -> str:
-    if not (formula := found["shown"] or found["inline"]):
-        return found[0]
-    from upscale_audit.claims.papers.latex import formula_text
+def _front_text(fields: str) -> Iterator[Block]:
+    _, *parts = FIELD.split(fields)
+    for name, value in zip(parts[::2], parts[1::2], strict=True):
+        if not NOT_PROSE.fullmatch(name):
+            yield paragraph(value.strip().strip("'\""))
 
-    return re.sub(r"([*_|<\[`\\])", r"\\\1", formula_text(formula))
+
+def _in_commonmark(found: re.Match[str]) -> str:
+    if formula := found["shown"] or found["inline"]:
+        from upscale_audit.claims.papers.latex import formula_text
+
+        return re.sub(r"([*_|<\[`\\])", r"\\\1", formula_text(formula))
+    if found["footnote"]:  # CommonMark would take a short one for a link's address, and hide it.
+        return "\n"
+    if found["mark"]:
+        return ""
+    if found["power"]:
+        return f"<sup>{found['power']}</sup>"
+    if caption := CHUNK_CAPTION.search(found["options"] or ""):
+        return f"{found[0]}\n\n{caption[2]}\n"
+    return found[0]
 
 
-class _Page(HTMLParser):
-    """Reading the rendered page treats Markdown's tables and those written in HTML alike."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.blocks: list[Block] = []
-        self._pieces: list[str] = []
-        self._rows: list[list[str]] = []
-        self._span = 0  # the columns of the open cell, if one is open
-        self._script_start = 0
-
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        if tag in ("tr", "td", "th"):
-            self._end_cell()
-        if tag == "tr":
-            self._rows.append([])
-        elif tag in ("td", "th") and self._rows:
-            span = dict(attrs).get("colspan") or ""
-            self._span = int(span) if re.fullmatch(r"[1-9]\d?", span) else 1
-        elif tag in ("sup", "sub"):
-            self._script_start = len(self._pieces)
-        elif tag == "br":
-            self._pieces.append("\n")
-        elif tag in BLOCK_TAGS and not self._span:
-            self.end_block("p")
-
-    def handle_endtag(self, tag: str) -> None:
-        if tag in ("td", "th", "table"):
-            self._end_cell()
-        if tag in ("sup", "sub"):
-            text = "".join(self._pieces[self._script_start :])
-            self._pieces[self._script_start :] = [script(text, raised=tag == "sup")]
-        elif tag in ("script", "style"):
-            self._pieces.clear()
-        elif tag == "table":
-            self.blocks.append(table(self._rows))
-            self._rows = []
-        elif tag in BLOCK_TAGS and not self._span:
-            self.end_block(tag)
-
-    def handle_data(self, data: str) -> None:
-        self._pieces.append(data)
-
-    def end_block(self, tag: str) -> None:
-        text = self._take()
-        if tag in HEADINGS:
-            self.blocks.append(heading(text, HEADINGS[tag]))
-        else:
-            self.blocks.append(code(text) if tag == "pre" else paragraph(text))
-
-    def _end_cell(self) -> None:
-        if self._span:
-            self._rows[-1] += [self._take()] + [""] * (self._span - 1)
-        self._span = 0
-
-    def _take(self) -> str:
-        text = "".join(self._pieces)
-        self._pieces.clear()
-        return text
+def _keep_surplus_cells(state: StateCore) -> None:
+    """The parser drops a row's cells beyond the header's, so they join its last one."""
+    lines = state.src.split("\n")
+    line, cells = "", []
+    for token in state.tokens:
+        if token.type == "tr_open" and token.map:
+            line, cells = lines[token.map[0]], []
+        elif token.type == "inline":
+            cells.append(token)
+        elif token.type == "tr_close":
+            written = CELL_BAR.split(line.lstrip("> \t").removeprefix("|"))
+            cells[-1].content = " ".join([cells[-1].content, *written[len(cells) :]]).strip()

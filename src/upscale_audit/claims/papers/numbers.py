@@ -11,7 +11,7 @@ SPELLINGS = """zero one two three four five six seven eight nine ten eleven twel
 thirteen fourteen fifteen sixteen seventeen eighteen nineteen twenty"""
 SPELT = SPELLINGS.split()
 WORD = re.compile(r"[^\W\d]\w*(?:\.\d+)*|[=/]")
-TIMES = re.compile(r"(?<=\d)x(?=\d)")  # as in 64x64, which is no name
+TIMES = re.compile(r"(?<=\d)(?<!\b0)x(?=\d)")  # as in 64x64, which is no name, but not in 0x94
 SAME_UNIT = {"percent": "%", "kB": "KB", "FPS": "fps", "bits": "bit", "µs": "μs", "µm": "μm", "mL": "ml"}
 
 parse_figure = lru_cache(maxsize=100_000)(Figure.parse)

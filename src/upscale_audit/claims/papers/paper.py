@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from operator import attrgetter
 
 from upscale_audit.claims.papers.blocks import CAPTION, Block
-from upscale_audit.claims.papers.labels import is_reference, naming_spans
+from upscale_audit.claims.papers.citations import citation_spans, is_reference
+from upscale_audit.claims.papers.labels import naming_spans, section_numbers
 from upscale_audit.claims.papers.numbers import Number, Token, tokens_in
 
 SENTENCE_END = re.compile(r"[.!?][)”\u2019\"]* (?=[^\sa-z])")
@@ -35,6 +36,11 @@ class Paper:
         self.numbers: list[Number] = []
         for block in self.blocks:
             self._add(block)
+        for start, end in citation_spans(self.text):
+            self._exempt(start, end)
+        for index, length in section_numbers(self.blocks):
+            start = self.stretches[index].start
+            self._exempt(start, start + length)
         self.captions = self._captions()  # a table's block -> its caption's
 
     def block_at(self, offset: int) -> int:
@@ -80,11 +86,16 @@ class Paper:
         self.tokens += tokens
         numbers = [one for token in tokens if isinstance(token, Number) for one in (token, token.spread) if one]
         self.numbers += numbers
-        if numbers:
-            whole = is_reference(block, under) and not CAPTION.match(block.text)
-            for first, last in [(0, len(block.text))] if whole else naming_spans(block):
-                for number in self.numbers_in(Stretch(start + first, start + last)):
-                    number.naming = not number.spread
+        for first, last in naming_spans(block) if numbers else ():
+            self._exempt(start + first, start + last)
+        if is_reference(block, under):  # An appendix may have run into it, so what looks measured still counts.
+            for number in numbers:
+                if number.figure.places == 0 and not number.figure.unit:
+                    self._exempt(number.start, number.end)
+
+    def _exempt(self, start: int, end: int) -> None:
+        for number in self.numbers_in(Stretch(start, end)):
+            number.naming = not number.spread
 
     def _captions(self) -> dict[int, int]:
         free = {

@@ -25,7 +25,7 @@ SENTENCE_END = re.compile(r"[.:?!][)”\"]?$")
 def read_pdf(path: Path) -> Iterator[Block]:
     try:
         with closing(pypdfium2.PdfDocument(read_bytes(path, MOST_PDF_BYTES))) as document:
-            pages = _pages(document, path)
+            pages, scans = _pages(document, path)
     except pypdfium2.PdfiumError as error:
         raise InputError(f"{path}: is damaged, or locked by a password: {error}") from None
     lines = without_running_heads(pages)
@@ -40,9 +40,12 @@ def read_pdf(path: Path) -> Iterator[Block]:
             yield blocks.table(aligned(run), run[0].page)
         else:
             yield from _prose(run, body, spacing, compounds)
+    for page in scans:  # Its number is left uncovered, so that no gate passes until someone has looked at the page.
+        yield blocks.paragraph(f"[Not read: sheet {page} of the PDF is a picture.]", page)
 
 
-def _pages(document: pypdfium2.PdfDocument, path: Path) -> list[list[Line]]:
+def _pages(document: pypdfium2.PdfDocument, path: Path) -> tuple[list[list[Line]], list[int]]:
+    """Each page's lines, and the numbers of the scanned pages."""
     if len(document) > MOST_PAGES:
         raise InputError(f"{path}: is too large: {len(document):,} pages, and the limit is {MOST_PAGES}")
     pages, scans, characters = [], [], 0
@@ -56,7 +59,7 @@ def _pages(document: pypdfium2.PdfDocument, path: Path) -> list[list[Line]]:
             pages.append(in_columns(without_line_numbers(list(read_lines(text.raw, number)))))
     if not characters or 2 * len(scans) >= len(pages):
         raise InputError(f"{path}: has no text to read, as a scanned paper has none; run OCR on it, or give its source")
-    return pages
+    return pages, scans
 
 
 def _is_scanned(page: pypdfium2.PdfPage) -> bool:

@@ -31,6 +31,7 @@ class Character:
     baseline: float
     size: float
     spaced: bool  # PDFium saw or inferred a space before it.
+    sideways: bool
 
 
 @dataclass
@@ -48,6 +49,7 @@ class Line:
     size: float
     page: int
     bold: bool = False
+    sideways: bool = False  # Then its baseline is measured across the page.
     text: str = field(init=False)
 
     def __post_init__(self) -> None:
@@ -99,13 +101,14 @@ def _characters(text_page: Any) -> Iterator[Character]:
         pdfium.FPDFText_GetCharOrigin(text_page, index, x, y)
         pdfium.FPDFText_GetMatrix(text_page, index, matrix)
         size = abs(pdfium.FPDFText_GetFontSize(text_page, index)) * math.hypot(matrix.c, matrix.d) or 1
-        if abs(matrix.a) >= abs(matrix.b):
+        sideways = abs(matrix.a) < abs(matrix.b)
+        if not sideways:
             place = box.left, box.right, y.value
         elif matrix.b > 0:  # It reads upwards, as a sideways table does.
             place = box.bottom, box.top, -x.value
         else:
             place = -box.top, -box.bottom, x.value
-        yield Character(text, index, *place, size, spaced)
+        yield Character(text, index, *place, size, spaced, sideways)
         spaced = False
 
 
@@ -120,7 +123,7 @@ def _line(characters: list[Character], main: Character, text_page: Any, page: in
         pieces = [Cell(_text(one), one[0].left, one[-1].right) for one in _parted(run, WIDEST_SPACE * main.size)]
         cells.append(Cell(" ".join(piece.text for piece in pieces), run[0].left, run[-1].right, pieces))
     bold = all(_is_bold(text_page, character) for character in (characters[0], characters[-1]))
-    return Line(cells, main.baseline, main.size, page, bold)
+    return Line(cells, main.baseline, main.size, page, bold, main.sideways)
 
 
 def _parted(characters: list[Character], gap: float) -> list[list[Character]]:

@@ -48,7 +48,7 @@ def in_columns(lines: list[Line]) -> list[Line]:
 
 def without_running_heads(pages: list[list[Line]]) -> list[Line]:
     """They stand apart at the top or the bottom, and recur but for the page's number."""
-    outer = [line for lines in pages for line in _outermost(lines)]
+    outer = [line for lines in pages for line in _outermost([one for one in lines if not one.sideways])]
     seen = Counter(key for line in outer for key in _keys(line))
     recurring = [line for line in outer if any(seen[key] > 1 for key in _keys(line)) and not line.text.endswith(".")]
     dropped = {id(line) for line in recurring} | {id(line) for line in outer if line.text == str(line.page)}

@@ -6,7 +6,7 @@ GLYPHS = {"−": 1, "ﬁ": 2}
 
 
 def pdf_bytes(pages):
-    """Each page is a list of (x, y, text) or (x, y, text, size), drawn in that order. None is a scan."""
+    """Each page is a list of (x, y, text), with a size and "upwards" if wanted, drawn in that order. None is a scan."""
     font = (
         "/Type/Font/Subtype/Type1/BaseFont/Helvetica/Encoding<</BaseEncoding/WinAnsiEncoding/Differences[1/minus/fi]>>"
     )
@@ -14,9 +14,10 @@ def pdf_bytes(pages):
     objects = ["<</Type/Catalog/Pages 2 0 R>>", f"<</Type/Pages/Count {len(pages)}/Kids[{kids}]>>", f"<<{font}>>"]
     for page in pages:
         stream = "q 612 0 0 792 0 0 cm BI /W 1 /H 1 /BPC 8 /CS /G ID a EI Q" if page is None else ""
-        for x, y, text, *size in page or []:
+        for x, y, text, *style in page or []:
             codes = bytes(GLYPHS.get(letter) or letter.encode("cp1252")[0] for letter in text)
-            stream += f"BT /F {size[0] if size else 10} Tf {x} {y} Td <{codes.hex()}> Tj ET\n"
+            turn = "0 1 -1 0" if "upwards" in style else "1 0 0 1"
+            stream += f"BT /F {style[0] if style else 10} Tf {turn} {x} {y} Tm <{codes.hex()}> Tj ET\n"
         resources = "/MediaBox[0 0 612 792]/Resources<</Font<</F 3 0 R>>>>"
         objects.append(f"<</Type/Page/Parent 2 0 R{resources}/Contents {len(objects) + 2} 0 R>>")
         objects.append(f"<</Length {len(stream)}>>\nstream\n{stream}\nendstream")
