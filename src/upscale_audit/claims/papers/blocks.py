@@ -14,6 +14,8 @@ LIGATURE_OR_WIDE = re.compile("[\ufb00-\ufb06\uff01-\uff5e\U0001d400-\U0001d7ff]
 INVISIBLE = re.compile(
     "\u00ad\n?|[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b-\u200f\u202a-\u202e\u2060-\u2069\ud800-\uf8ff\ufeff\ufffe\uffff]"
 )
+# A font may not say what its dash or minus is. Dropping that would make 1015 of 10–15.
+UNKNOWN_SIGN = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\ue000-\uf8ff](?=\.?\d)")
 DIGIT_GROUP_SPACE = re.compile(r"(?<=\d)[\u00a0\u2006-\u200a\u202f](?=\d{3}(?!\d))")
 OTHER_SPACE = re.compile(rf"[^\S\n\t{THIN}]|(?<!\d){THIN}|{THIN}(?!\d{{3}}(?!\d))")
 # A line may also end in a whole number and a comma or a full stop, so each of these asks for more.
@@ -46,6 +48,7 @@ class Block:
 
 def regular(text: str) -> str:
     """Without ligatures, invisible characters or odd spaces. Superscripts stay, since 10³ is not 103."""
+    text = UNKNOWN_SIGN.sub("\ufffd", text)
     text = LIGATURE_OR_WIDE.sub(lambda found: unicodedata.normalize("NFKC", found[0]), INVISIBLE.sub("", text))
     text = OTHER_SPACE.sub(" ", DIGIT_GROUP_SPACE.sub(THIN, text))
     return unicodedata.normalize("NFC", text).replace("\u2010", "-").replace("\u2011", "-")

@@ -20,7 +20,7 @@ MARKS = re.compile(f"[{BREAK}-{CELL}]")
 FINISHED_BLOCK = re.compile(f"{BREAK}{BLOCK}(\\d+){BREAK}")
 BLANK_LINE = re.compile(r"\n\s*\n")
 FRONT_MACRO = re.compile(r"\\(?:\w*title|\w*abstract|highlights)\b\s*(?:\[[^\]]*\])?", re.IGNORECASE)
-FRONT_ENVIRONMENT = re.compile(r"\\begin\{(abstract|highlights)\}.*?\\end\{\1\}", re.DOTALL)
+FRONT_ENVIRONMENT = re.compile(r"\\begin\{(abstract|highlights)\}(?:(?!\\begin\{\1).)*?\\end\{\1\}", re.DOTALL)
 NEXT_GROUP = re.compile(r"\s*(?=\{)")
 LENGTH = r"\s*=?\s*-?[\d.]+\s*(?:pt|em|ex|mm|cm|in|mu)\b"
 BARE_LAYOUT = re.compile(

@@ -19,6 +19,9 @@ BROKEN_WORD = "\u00ad"
 # TeX draws an accent as a character of its own.
 ACCENTS = {"\u00b4": "\u0301", "¨": "\u0308", "ˇ": "\u030c", "\u00b8": "\u0327"}
 LOOSE_ACCENT = re.compile(f"(?: (?=. ))?([{''.join(ACCENTS)}])([A-Za-z])?")
+# TeX's bitmap fonts give only the codes of their T1 encoding.
+T1_LIGATURES = dict(zip("\x1b\x1c\x1d\x1e\x1f", ("ff", "fi", "fl", "ffi", "ffl"), strict=True))
+T1_LIGATURE = re.compile("(?<=[a-z]{2})[\x1b-\x1f]|[\x1b-\x1f](?=[a-z]{2})")
 BOLD = re.compile(rb"bold|medi|cmbx|sfbx|black", re.IGNORECASE)
 
 
@@ -142,7 +145,8 @@ def _text(run: list[Character]) -> str:
     for shift, group in groupby(run, lambda character: _shift(character, main)):
         text = "".join(spaces.get(character.index, "") + character.text for character in group)
         pieces.append(script(text, raised=shift > 0) if shift else text)
-    return LOOSE_ACCENT.sub(lambda found: found[2] + ACCENTS[found[1]] if found[2] else "", "".join(pieces))
+    text = T1_LIGATURE.sub(lambda found: T1_LIGATURES[found[0]], "".join(pieces))
+    return LOOSE_ACCENT.sub(lambda found: found[2] + ACCENTS[found[1]] if found[2] else "", text)
 
 
 def _shift(character: Character, main: Character) -> int:

@@ -68,6 +68,12 @@ def test_a_plot_s_sideways_ticks_are_no_running_head(read):
     assert values(read("paper.pdf", pages)) == [Decimal("0.8")] * 2
 
 
+def test_a_font_without_names_joins_no_numbers(read):
+    paper = read("paper.pdf", [[(72, 700, "The \x1crst e\x1bect took 10\x1515 days.")]])
+    assert paper.text == "The first effect took 10\ufffd15 days."
+    assert values(paper) == [10, 15]
+
+
 def test_a_scanned_page_among_others_is_left_uncovered(read):
     paper = read("paper.pdf", [[(72, 700, "It begins.")], None, [(72, 700, "It ends.")]])
     assert "sheet 2 of the PDF is a picture" in paper.text
