@@ -1,24 +1,34 @@
 """`detect` and `train-detector`."""
 
-import threading
-from dataclasses import asdict
+from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
-from upscale_audit.base.console import progress
-from upscale_audit.base.errors import InputError
+from upscale_audit.base.console import warn
 from upscale_audit.base.extras import require_extra
 from upscale_audit.base.files import data_folder
 from upscale_audit.cli.common import Data, Json, MaxValue, finish, say, say_json, say_table
 
-KEYS = ("path", "verdict", "factor", "factor_x", "factor_y", "source_size", "confidence")
+
+class Verdict(StrEnum):
+    upscaled = "upscaled"
+    mixed = "mixed"
+    undetermined = "undetermined"
+    native = "native"
 
 
 def detect(
     paths: Annotated[list[Path], Argument(metavar="PATH...", help="Images, videos, or folders of them.")],
+    fail_on: Annotated[
+        list[Verdict] | None,
+        Option(help="Exit with 1 if a file has this verdict; may be repeated. upscaled also catches mixed."),
+    ] = None,
+    quick: Annotated[bool, Option("--quick", help="Judge a few frames of each video, and not every shot.")] = False,
     as_json: Json = False,
+    csv: Annotated[Path | None, Option(metavar="FILE", help="Write a row for each file, for a spreadsheet.")] = None,
+    html: Annotated[Path | None, Option(metavar="FILE", help="Write a contact sheet, with films' timelines.")] = None,
     output: Annotated[
         Path | None, Option("--evidence", "-o", metavar="DIR", help="Write a picture of each file's evidence here.")
     ] = None,
@@ -26,54 +36,42 @@ def detect(
     weights: Annotated[Path | None, Option(metavar="DIR", help="A folder that train-detector made.")] = None,
 ) -> None:
     """Tell whether each image or video was upscaled, and from what size."""
-    import cv2
-
-    from upscale_audit.base.parallel import stream
-    from upscale_audit.detection.detector import VIDEO_SUFFIXES, WEIGHTS, examine, load_networks
-    from upscale_audit.images.folders import expand
-    from upscale_audit.images.formats import IMAGE_SUFFIXES, header_pixels
+    from upscale_audit.base.output.write import check_outputs, write_text
+    from upscale_audit.detection.batch import examine_files
+    from upscale_audit.detection.films.files import find_pictures_and_films
+    from upscale_audit.detection.reporting import tables
+    from upscale_audit.detection.reporting.sheet import SHEET, Sheet
+    from upscale_audit.images.folders import listing
     from upscale_audit.images.white import check_max_value
     from upscale_audit.images.write import picture_paths
 
-    cv2.setNumThreads(1)  # The files already share the cores.
     check_max_value(max_value)
-    files = picture_paths(expand(paths, IMAGE_SUFFIXES | VIDEO_SUFFIXES), output, kind="evidence")
-    load_networks(weights or WEIGHTS)
-    drawing = threading.Lock()  # Matplotlib is not thread-safe.
+    files = picture_paths(find_pictures_and_films(paths), output, kind="evidence")
+    check_outputs([(csv, tables.CSV_TABLE), (html, SHEET)], besides=[output, *files.values()])
 
-    def one(path: Path) -> dict[str, Any]:
-        blank = dict.fromkeys(KEYS) | {"path": str(path)}
-        try:
-            found = examine(path, max_value=max_value, weights=weights or WEIGHTS)
-            if picture := files[path]:
-                with drawing:
-                    from upscale_audit.detection.picture import save_evidence
+    answers, sheet = [], Sheet()
+    for answer, pictures in examine_files(files, max_value, weights, quick=quick, for_sheet=bool(html)):
+        answers.append(answer)
+        if pictures:
+            sheet.add(answer, pictures)
+        if as_json:
+            say_json(tables.as_json(answer))
+    if as_json:
+        warn(tables.totals(answers))
+    else:
+        say_table([tables.HEADINGS, *(row for answer in answers for row in tables.as_rows(answer))])
+        say(f"\n{tables.totals(answers)}")
+    if csv:
+        write_text(csv, tables.CSV_TABLE, tables.as_csv(answers))
+    if html:
+        write_text(html, SHEET, sheet.html(answers))
 
-                    save_evidence(found, picture, file=path)
-        except InputError as error:
-            return blank | {"verdict": "error", "error": str(error)}
-        return blank | asdict(found.detection)
-
-    results = []
-    with progress("Detecting", len(files)) as advance:
-        for result in stream(one, files, pixels=header_pixels):
-            results.append(result)
-            if as_json:
-                say_json(result)
-            advance(1)
-    if not as_json:
-        say_table([("verdict", "factor", "source", "confidence", "path"), *map(_row, results)])
-    finish([result["error"] for result in results if "error" in result], "the result is partial")
-
-
-def _row(result: dict[str, Any]) -> tuple[str, ...]:
-    factor = source = ""
-    if result["verdict"] == "upscaled":
-        across, down = (f"{result[key]:.2f}×" if result[key] else "?" for key in ("factor_x", "factor_y"))
-        factor = across if across == down else f"{across} wide, {down} high"
-        source = "×".join(str(side or "?") for side in result["source_size"])
-    confidence = f"{result['confidence']:.3f}" if result["verdict"] in ("upscaled", "native") else ""
-    return result["verdict"], factor, source, confidence, result["path"]
+    caught = tables.caught(answers, fail_on or [])
+    if caught:
+        warn(listing("Caught by --fail-on", [f"{answer.verdict}: {answer.path}" for answer in caught]))
+    finish([answer.error for answer in answers if answer.error], "the result is partial")
+    if caught:
+        raise Exit(1)
 
 
 def train_detector(

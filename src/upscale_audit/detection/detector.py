@@ -1,8 +1,9 @@
 """`detect`: a file or an array in, a verdict out."""
 
 import os
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -10,19 +11,17 @@ from typing import Any
 import numpy as np
 import onnxruntime
 
-from upscale_audit.base.errors import InputError, check_path, is_out_of_memory
+from upscale_audit.base.errors import InputError, check_flags, check_path, is_out_of_memory
 from upscale_audit.detection.features import Features, gather
+from upscale_audit.detection.films.files import VIDEO_SUFFIXES as VIDEO_SUFFIXES
+from upscale_audit.detection.films.files import is_film
 from upscale_audit.detection.look import looks_learned
-from upscale_audit.detection.verdict import Detection, Opinion, decide, with_look
+from upscale_audit.detection.verdict import TOO_LITTLE, Detection, Opinion, decide, undetermined, with_look
 from upscale_audit.images.read import Grey, Pixels, Source, read_grey
 from upscale_audit.images.white import check_max_value
 
 WEIGHTS = Path(str(files("upscale_audit.detection") / "weights"))
 JUDGE, LOOK = "detector.onnx", "look.onnx"
-VIDEO_SUFFIXES = frozenset(
-    {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".ts", ".mts", ".m2ts", ".ogv", ".flv", ".wmv"}
-    | {".y4m", ".mxf", ".3gp"}
-)
 
 
 @dataclass(frozen=True)
@@ -32,20 +31,41 @@ class Examination:
     features: Features | None
 
 
-def detect(source: Source, *, max_value: float | None = None, weights: str | os.PathLike[str] = WEIGHTS) -> Detection:
-    """Whether an image file, a video file, a Pillow image or an array (grey or RGB) was upscaled."""
-    return examine(source, max_value=check_max_value(max_value), weights=check_path(weights, "weights")).detection
+def detect(
+    source: Source, *, max_value: float | None = None, weights: str | os.PathLike[str] = WEIGHTS, quick: bool = False
+) -> Detection:
+    """Whether an image file, a video file, a Pillow image or an array (grey or RGB) was upscaled.
+
+    A video's answer also has `shots` and `upscaled_share`, unless `quick` asks for a few frames only.
+    """
+    check_flags(quick=quick)
+    folder = check_path(weights, "weights")
+    return examine(source, max_value=check_max_value(max_value), weights=folder, quick=quick).detection
 
 
-def examine(source: Source, *, max_value: float | None = None, weights: Path = WEIGHTS) -> Examination:
-    frames = _frames(source, max_value)
-    height, width = frames[-1].shape
-    frames = [frame for frame in frames if frame.shape == (height, width)]  # A stream can change its size.
+def examine(
+    source: Source,
+    *,
+    max_value: float | None = None,
+    weights: Path = WEIGHTS,
+    quick: bool = False,
+    advance: Callable[[float], None] | None = None,
+) -> Examination:
+    judge = partial(judge_frames, networks=load_networks(weights))
+    if isinstance(source, str | os.PathLike) and is_film(path := check_path(source, "image")):
+        from upscale_audit.detection.films.examine import examine_film, examine_quickly
+
+        return examine_quickly(path, judge) if quick else examine_film(path, judge, advance)
+    return judge(_frames(source, max_value))
+
+
+def judge_frames(frames: Sequence[Pixels], networks: tuple[Any, Any]) -> Examination:
+    height, width = frames[0].shape
     features = gather(*frames)
     frame = frames[len(frames) // 2]
-    judge, look = load_networks(weights)
+    judge, look = networks
     if features is None:
-        return Examination(Detection("undetermined", 0.0), frame, None)
+        return Examination(undetermined(TOO_LITTLE), frame, None)
     detection = decide(_opinion(features, judge), width, height)
     if look and detection.verdict == "native":
         detection = with_look(detection, looks_learned(frames, look))
@@ -76,10 +96,6 @@ def _opinion(features: Features, judge: Any) -> Opinion:
 
 
 def _frames(source: Source, max_value: float | None) -> list[Pixels]:
-    if isinstance(source, str | os.PathLike) and Path(source).suffix.lower() in VIDEO_SUFFIXES:
-        from upscale_audit.detection.video import sample_frames
-
-        return sample_frames(Path(source))
     grey = read_grey(source, max_value=max_value, transparent_ok=True, stored_luma=True)
     pixels = _stretched(grey) if grey.from_dicom and grey.peak > 255 else grey.eight_bit()
     if grey.visible is not None:  # Hidden pixels never count, and flat areas say nothing.

@@ -22,7 +22,8 @@ def save_evidence(found: Examination, path: Path, file: Path | None = None) -> N
     panels = figure.subplot_mosaic("px;py", width_ratios=(1, 2))
     detection, (height, width) = found.detection, found.frame.shape
     source = " from {}×{}".format(*(side or "?" for side in detection.source_size)) if detection.source_size else ""
-    figure.suptitle(f"{width}×{height}: {detection.verdict}{source} (confidence {detection.confidence})")
+    remark = detection.reason or f"confidence {detection.confidence}"
+    figure.suptitle(f"{width}×{height}: {detection.verdict}{source} ({remark})", wrap=True)
     small = Image.fromarray(found.frame)
     small.thumbnail((640, 640))
     panels["p"].imshow(np.asarray(small), cmap="gray", vmin=0, vmax=255)

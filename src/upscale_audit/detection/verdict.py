@@ -13,19 +13,28 @@ SURE_UPSCALED = 0.7
 SURE_IF_AXES_DIFFER = 0.9
 SURE_IF_LIKE_BLOCKS = 0.97
 SURE_NATIVE = 0.6
+SOME_PEAK = 0.3
 BLOCK_FACTORS = (8 / 6, 8 / 5, 8 / 3)  # rare as factors, and common as the marks of an earlier JPEG
 SAME_RATE = 0.01  # relative
 ROUND_WITHIN = 0.3  # in source pixels over a whole line
 
+# The reasons for "undetermined".
+TOO_LITTLE = "too small or too flat to measure"
+TOO_SOFT = "too little fine detail to tell, as after blur or strong compression"
+WEAK_PEAK = "a trace of resampling that compression, a reduction or a pattern could also leave"
+LIKE_INTERLACING = "only its rows look doubled, as interlacing also leaves them"
+LOOKS_LEARNED = "it has the look of a learned upscaler, as drawings and noise reduction also have, but no trace of one"
+
 
 @dataclass(frozen=True)
 class Detection:
-    verdict: Literal["upscaled", "native", "undetermined"]
-    confidence: float  # that the verdict is right; if undetermined, that of the answer that fell short
+    verdict: Literal["upscaled", "native", "undetermined", "mixed"]  # Only a film can be mixed.
+    confidence: float  # that the verdict is right; 0 if undetermined, since that is no verdict
     factor: float | None = None  # the larger axis's
     factor_x: float | None = None
     factor_y: float | None = None
     source_size: tuple[int | None, int | None] | None = None  # width and height of the whole frame, bars included
+    reason: str | None = None  # why it is undetermined
 
 
 @dataclass(frozen=True)
@@ -64,7 +73,7 @@ def decide(opinion: Opinion, width: int, height: int) -> Detection:
         return _upscaled(upscaled, x.answer, y.answer, width, height)
     if native >= SURE_NATIVE:
         return Detection("native", _probability(native))
-    return Detection("undetermined", _probability(max(upscaled, native)))
+    return undetermined(WEAK_PEAK if upscaled >= SOME_PEAK else TOO_SOFT)
 
 
 def _upscaled(confidence: float, across: float | None, down: float | None, width: int, height: int) -> Detection:
@@ -74,13 +83,19 @@ def _upscaled(confidence: float, across: float | None, down: float | None, width
     return Detection("upscaled", _probability(confidence), largest, factors[0], factors[1], source)
 
 
+def undetermined(reason: str) -> Detection:
+    return Detection("undetermined", 0.0, reason=reason)
+
+
 def with_look(native: Detection, learned: float) -> Detection:
     """`learned` is how likely the picture's look makes a learned upscaler.
 
     Drawings and brickwork can look the same, so the look can withhold "native" but never say "upscaled".
     """
     confidence = native.confidence * (1 - learned)
-    return Detection("native" if confidence >= SURE_NATIVE else "undetermined", _probability(confidence))
+    if confidence >= SURE_NATIVE:
+        return Detection("native", _probability(confidence))
+    return undetermined(LOOKS_LEARNED if 1 - learned < native.confidence else TOO_SOFT)
 
 
 def _axis(opinion: Opinion, axis: int) -> _Axis:

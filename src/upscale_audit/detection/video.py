@@ -1,53 +1,217 @@
-"""A few frames from across a clip."""
+"""Reads a film's luma: several frames a second from start to end, or a few from across it."""
 
-from collections.abc import Iterator
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import av
 import numpy as np
 from av.container import InputContainer
+from av.format import Flags
+from av.stream import Disposition
+from av.video.reformatter import VideoReformatter
 
-from upscale_audit.base.errors import InputError
+from upscale_audit.base.errors import InputError, is_out_of_memory
 from upscale_audit.images.decode import MAX_PIXELS
 from upscale_audit.images.read import Pixels
 
 FRAMES = 8
-# Containers only. A playlist under a video's name would make FFmpeg open other files and hosts.
-OPTIONS = {"format_whitelist": "mov,matroska,avi,mpeg,mpegts,ogg,flv,asf,yuv4mpegpipe,mxf,mpegvideo"}
+STEP = 0.15  # in seconds, at least, between the frames that are looked at
+SHORTEST_HOLE = 1  # in seconds without a picture; shorter damage is passed over
+LONGEST_PAUSE = 10  # in seconds; in a broadcast stream, a longer one is a jump of its clock
+USUAL_RATE = 25  # frames a second, as FFmpeg assumes where a stream gives none
+FIRST_PACKETS = 500  # enough to tell a film's stream from a still's
+UNSPECIFIED = 2  # as a colour matrix, primaries or transfer function, in ITU-T H.273
+VIDEO_FORMATS = "mov,matroska,avi,mpeg,mpegts,ogg,flv,asf,yuv4mpegpipe,mxf,mpegvideo,h264,hevc,ivf,dv"
+# FFmpeg gets an open file and no protocol. A playlist under a video's name would make it open other files and hosts.
+OPTIONS = {"format_whitelist": f"{VIDEO_FORMATS},mp3,flac,wav", "protocol_whitelist": "none"}
+
+
+@dataclass(frozen=True)
+class Frame:
+    pixels: Pixels  # as stored, so that the fields are its rows
+    turns: int  # the quarter turns that make it upright
+    interlaced: bool  # by its flag, which may be wrong either way
+    start: float = 0  # in seconds from the first frame
+
+    @property
+    def upright(self) -> Pixels:
+        return np.ascontiguousarray(np.rot90(self.pixels, self.turns))
+
+
+@dataclass(frozen=True)
+class Stop:
+    """From here there is no picture: the film ends, or cannot be decoded."""
+
+    start: float
 
 
 def sample_frames(path: Path) -> list[Pixels]:
+    return [frame.upright for frame in few_frames(path)]
+
+
+def few_frames(path: Path) -> list[Frame]:
     """Key frames at even steps or, in a clip that has too few, evenly spaced frames of any kind."""
-    try:
-        with path.open("rb") as file:
-            with av.open(file, "r", options=OPTIONS, metadata_errors="replace") as clip:
-                if not clip.streams.video:
-                    raise InputError(f"{path}: holds no video")
-                frames = {frame.pts: _grey(frame) for frame in _key_frames(clip)}
-            if len(frames) < FRAMES * 3 // 4:
-                file.seek(0)
-                with av.open(file, "r", options=OPTIONS, metadata_errors="replace") as clip:
-                    count = sum(packet.size > 0 for packet in clip.demux(video=0))
-                file.seek(0)
-                with av.open(file, "r", options=OPTIONS, metadata_errors="replace") as clip:
-                    wanted = set(np.linspace(0, count - 1, FRAMES).astype(int).tolist())
-                    frames = {n: _grey(frame) for n, frame in enumerate(clip.decode(video=0)) if n in wanted}
-    except av.FFmpegError as error:
-        raise InputError(f"{path}: is not a video that we can read, or is damaged ({error.strerror})") from None
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
+    converter = VideoReformatter()
+    with _opened(path) as (clip, stream):
+        frames = {frame.pts: _luma(frame, converter) for frame in _key_frames(clip, stream)}
+    if len(frames) < FRAMES * 3 // 4:
+        with _opened(path) as (clip, stream):
+            count = sum(packet.size > 0 for packet in clip.demux(stream))
+        wanted = set(np.linspace(0, count - 1, FRAMES).astype(int).tolist())
+        with _opened(path) as (clip, stream):
+            frames = {n: _luma(frame, converter) for n, frame in enumerate(clip.decode(stream)) if n in wanted}
     if not frames:
         raise InputError(f"{path}: holds no frames")
     return list(frames.values())
 
 
-def _key_frames(clip: InputContainer) -> Iterator[av.VideoFrame]:
-    clip.streams.video[0].codec_context.options["max_pixels"] = str(MAX_PIXELS)
-    for step in range(FRAMES if clip.duration else 0):
-        clip.seek((clip.start_time or 0) + (clip.duration or 0) * (2 * step + 1) // (2 * FRAMES))
-        if frame := next(clip.decode(video=0), None):
-            yield frame
+def read_film(path: Path, advance: Callable[[float], None]) -> Iterator[Frame | Stop]:
+    """Opens with a Frame and ends with a Stop. `advance` gets each further share of the file that has been read."""
+    converter = VideoReformatter()
+    with _opened(path) as (clip, stream):
+        stream.thread_type = "AUTO"
+        stream.codec_context.skip_frame = "NONREF"  # Such frames lie between others, and are compressed the hardest.
+        clock = _Clock(clip, stream)
+        origin = None
+        kept = kept_until = seen_until = -np.inf
+        damaged = was_key = False
+        for frame in _decode(clock.timed(_packets(path, clip, stream, advance))):
+            if frame is None:
+                damaged = True
+                continue
+            if origin is None:
+                origin = clock.seconds(frame.pts)
+            time = clock.seconds(frame.pts) - origin
+            after_hole = damaged and time > 0 and time - seen_until > SHORTEST_HOLE
+            if after_hole:
+                yield Stop(seen_until)
+            new_key = frame.key_frame and not was_key  # Encoders put one at each cut.
+            seen_until, was_key, damaged = time + clock.frame_seconds, frame.key_frame, False
+            if time >= kept + STEP or (new_key and time > kept):
+                # Whatever is new in this frame came at some time since the last one that was kept.
+                exact = new_key or after_hole or not time
+                start = time if exact else time - np.clip(time - kept_until, 0, 2 * STEP) / 2
+                yield _luma(frame, converter, float(start))
+                kept, kept_until = time, seen_until
+        if origin is None:
+            raise InputError(f"{path}: holds no frames that can be decoded")
+        end = max(clock.end, clock.promised_end) - origin
+        if (damaged or clock.promised_end - clock.end > SHORTEST_HOLE) and end - seen_until > SHORTEST_HOLE:
+            yield Stop(seen_until)
+            yield Stop(end)
+        else:
+            yield Stop(max(clock.end - origin, seen_until))
 
 
-def _grey(frame: av.VideoFrame) -> Pixels:
-    return np.ascontiguousarray(np.rot90(frame.to_ndarray(format="gray"), round(frame.rotation / 90)), np.uint8)
+class _Clock:
+    """Gives every packet a time that runs on. Bare streams have none, and in joined ones it starts again."""
+
+    def __init__(self, clip: InputContainer, stream: av.VideoStream) -> None:
+        self.tick = float(stream.time_base or 1 / USUAL_RATE)
+        self.frame_seconds = 1 / float(stream.guessed_rate or USUAL_RATE)
+        self.may_jump = bool(clip.format.flags & (Flags.ts_discont.value | Flags.no_timestamps.value))
+        self.end = self.promised_end = -np.inf
+        if not self.may_jump:  # Otherwise the duration is only FFmpeg's guess.
+            own = self.seconds(stream.start_time) + self.seconds(stream.duration)
+            self.promised_end = own if stream.duration else (clip.duration or 0) / av.time_base
+
+    def seconds(self, ticks: int | None) -> float:
+        return (ticks or 0) * self.tick
+
+    def timed(self, packets: Iterator[av.Packet]) -> Iterator[av.Packet]:
+        shift, expected = 0, None
+        for packet in packets:
+            if packet.size:
+                length = packet.duration or round(self.frame_seconds / self.tick)
+                decoded = (expected or 0) if packet.dts is None else packet.dts + shift
+                late = 0 if expected is None else self.seconds(decoded - expected)
+                if expected is not None and self.may_jump and not -STEP < late < LONGEST_PAUSE:
+                    shift += expected - decoded
+                    decoded = expected
+                packet.pts = decoded if packet.pts is None else packet.pts + shift
+                expected = decoded + length
+                self.end = max(self.end, self.seconds(packet.pts + length))
+            yield packet
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
+    try:
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path}: is not a regular file, which a video must be")
+        with path.open("rb") as file:
+            if not os.fstat(file.fileno()).st_size:
+                raise InputError(f"{path}: the file is empty")
+            with av.open(file, "r", options=OPTIONS, metadata_errors="replace") as clip:
+                index = _film_index(path, clip)
+            file.seek(0)
+            with av.open(file, "r", options=OPTIONS, metadata_errors="replace") as clip:
+                stream = clip.streams.video[index]
+                stream.codec_context.options["max_pixels"] = str(MAX_PIXELS)
+                yield clip, stream
+    except av.FFmpegError as error:
+        if is_out_of_memory(error):
+            raise
+        raise InputError(f"{path}: is not a video that we can read, or is damaged ({error.strerror})") from None
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+
+
+def _film_index(path: Path, clip: InputContainer) -> int:
+    """Among the video streams, the largest that moves. Not every cover is marked as one."""
+    streams = [stream for stream in clip.streams.video if not stream.disposition & Disposition.attached_pic]
+    if not streams:
+        raise InputError(f"{path}: holds no video" + (", only sound" if clip.streams.audio else ""))
+    streams = [stream for stream in streams if stream.codec_context]
+    if not streams:
+        raise InputError(f"{path}: holds video in a codec that we cannot decode")
+    counts: Counter[int] = Counter()
+    if len(streams) > 1:
+        counts.update(packet.stream.index for packet in islice(clip.demux(streams), FIRST_PACKETS) if packet.size)
+    film = max(streams, key=lambda stream: (counts[stream.index] > 1, stream.width * stream.height))
+    return clip.streams.video.index(film)
+
+
+def _packets(
+    path: Path, clip: InputContainer, stream: av.VideoStream, advance: Callable[[float], None]
+) -> Iterator[av.Packet]:
+    size, read = path.stat().st_size, 0
+    for packet in clip.demux(stream):
+        if packet.is_keyframe and packet.pos and packet.pos > read:
+            advance((packet.pos - read) / size)
+            read = packet.pos
+        yield packet
+    advance(1 - read / size)
+
+
+def _decode(packets: Iterator[av.Packet]) -> Iterator[av.VideoFrame | None]:
+    """None stands for damage. Recordings often have some, and the rest of them is still worth judging."""
+    for packet in packets:
+        try:
+            frames = packet.decode()
+        except av.InvalidDataError:
+            yield None
+            continue
+        for frame in frames:
+            yield frame if isinstance(frame, av.VideoFrame) and not frame.is_corrupt else None
+
+
+def _key_frames(clip: InputContainer, stream: av.VideoStream) -> Iterator[av.VideoFrame]:
+    with suppress(av.PermissionError):  # FFmpeg's word for a stream that it cannot seek in
+        for step in range(FRAMES if clip.duration and stream.time_base else 0):
+            time = (clip.start_time or 0) + (clip.duration or 0) * (2 * step + 1) // (2 * FRAMES)
+            clip.seek(int(time / av.time_base / (stream.time_base or 1)), stream=stream)
+            if frame := next(clip.decode(stream), None):
+                yield frame
+
+
+def _luma(frame: av.VideoFrame, converter: VideoReformatter, start: float = 0) -> Frame:
+    if not frame.format.is_rgb:  # FFmpeg refuses to convert from some colour systems, though luma needs none.
+        frame.colorspace = UNSPECIFIED
+    pixels = np.asarray(converter.reformat(frame, format="gray").to_ndarray(), np.uint8)
+    return Frame(pixels, round(frame.rotation / 90), bool(frame.interlaced_frame), start)

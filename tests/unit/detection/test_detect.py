@@ -114,7 +114,7 @@ def test_the_command_on_a_mixed_folder(run, tmp_path, scene, photo, save):
     done = run("detect", "in", "--json", "--evidence", "out", status=2)
     lines = [json.loads(line) for line in done.stdout.splitlines()]
     assert [line["verdict"] for line in lines] == ["native", "upscaled", "upscaled", "error", "error", "undetermined"]
-    assert list(lines[2]) == KEYS and lines[2]["source_size"] == [256, 192] and "d.mp4" in done.stderr
+    assert list(lines[1]) == KEYS and lines[2]["source_size"] == [256, 192] and "d.mp4" in done.stderr
     assert len(list((tmp_path / "out").glob("*.evidence.png"))) == 4
     assert "2.00×" in (table := run("detect", "in/b [red].png").stdout) and "384×288" in table and "[red]" in table
 

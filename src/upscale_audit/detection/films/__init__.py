@@ -1,0 +1,1 @@
+"""A film, shot by shot."""

@@ -1,0 +1,67 @@
+"""Which files are films, told without loading FFmpeg."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from upscale_audit.base.console import warn
+from upscale_audit.base.errors import InputError
+from upscale_audit.images.folders import Scan, scan
+from upscale_audit.images.formats import HEAD_BYTES, IMAGE_SUFFIXES, kind_of
+
+VIDEO_SUFFIXES = frozenset(
+    {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".ts", ".mts", ".m2ts", ".ogv", ".flv", ".wmv"}
+    | {".y4m", ".mxf", ".3gp", ".vob", ".m2v", ".h264", ".264", ".h265", ".265", ".hevc", ".ivf", ".dv"}
+)
+AUDIO_SUFFIXES = frozenset({".mp3", ".m4a", ".m4b", ".flac", ".wav", ".ogg", ".oga", ".opus", ".mka", ".wma"})
+STARTS = {
+    "MP4 and QuickTime": rb".{4}(ftyp|moov|mdat)",
+    "Matroska": rb"\x1a\x45\xdf\xa3",
+    "AVI": rb"RIFF.{4}AVI ",
+    "MPEG program or video stream": rb"\0\0\x01[\xba\xb3]",
+    "MPEG transport stream": rb"(G.{187}){2}G|(.{4}G.{187}){2}.{4}G",
+    "bare H.264 or H.265": rb"\0\0\0\x01[\x06\x09\x27\x40\x46\x47\x67]",
+    "ASF": rb"\x30\x26\xb2\x75",
+    "MXF": rb"\x06\x0e\x2b\x34",
+    "those that open with their name": rb"OggS|FLV\x01|YUV4MPEG2|DKIF",
+}
+
+
+def is_film(path: Path) -> bool:
+    """By its first bytes, or else by its name. Sound counts too, so that it is refused for what it is."""
+    head = _head(path)
+    kind = kind_of(head)
+    if kind and kind.picture:
+        return False
+    if path.suffix.lower() in VIDEO_SUFFIXES | AUDIO_SUFFIXES:
+        return True
+    return any(re.match(start, head, re.DOTALL) for start in STARTS.values())
+
+
+def find_pictures_and_films(paths: Iterable[Path]) -> list[Path]:
+    """Files as given, and those inside folders. What is left out is named and counted on stderr."""
+    files = []
+    for path in paths:
+        files += _inside(path) if path.is_dir() else [path]
+    return list(dict.fromkeys(files))
+
+
+def _inside(folder: Path) -> list[Path]:
+    found = scan(folder, IMAGE_SUFFIXES | VIDEO_SUFFIXES)
+    films = {path for path in found.passed_over if path.suffix.lower() not in AUDIO_SUFFIXES and is_film(path)}
+    found = Scan(sorted([*found.files, *films]), [path for path in found.passed_over if path not in films], found.ours)
+    for remark in found.remarks:
+        warn(remark)
+    if not found.files:
+        raise InputError(f"{folder}: holds no images or videos")
+    return found.files
+
+
+def _head(path: Path) -> bytes:
+    try:
+        if not path.is_file():  # Reading from a pipe would wait, or use up its bytes.
+            return b""
+        with path.open("rb") as file:
+            return file.read(HEAD_BYTES)
+    except OSError:  # The reader will name what is wrong with the file.
+        return b""

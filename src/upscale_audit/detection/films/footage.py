@@ -1,0 +1,110 @@
+"""Judges frames that share a history, minding what only video has: two fields in a frame, and bars."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TypeAlias
+
+import cv2
+import numpy as np
+
+from upscale_audit.detection.detector import Examination
+from upscale_audit.detection.verdict import LIKE_INTERLACING, SAME_RATE, Detection, undetermined
+from upscale_audit.detection.video import Frame
+from upscale_audit.images.read import Pixels
+
+Judge: TypeAlias = Callable[[Sequence[Pixels]], Examination]
+
+COMBED = 0.9  # how much a row differs from the next, against the next but one; 0.5 to 0.8 in a whole picture
+DARKEST_PICTURE, BAR_NOISE = 32, 4  # in grey levels
+BAR_STEP, BAR_BLUR = 12, 6  # A bar ends in a step of so many grey levels, within so many pixels.
+UNEVEN_BARS = 8  # in pixels
+
+
+def judge_footage(frames: Sequence[Frame], judge: Judge) -> Examination:
+    pictures = [frame.upright for frame in frames]
+    found = _minding_fields(frames, judge(pictures), judge)
+    detection = found.detection
+    if detection.verdict != "upscaled":
+        return found
+    width, height = _size_inside_bars(pictures)
+    across, down = detection.factor_x, detection.factor_y
+    source = (round(width / across) if across else None, round(height / down) if down else None)
+    return replace(found, detection=replace(detection, source_size=source))
+
+
+def _minding_fields(frames: Sequence[Frame], whole: Examination, judge: Judge) -> Examination:
+    """Two fields of a moving scene, woven together, leave the very trace of rows that were enlarged 2×."""
+    sideways = frames[0].turns % 2 == 1
+    along, across = _along_and_across(whole.detection, sideways)
+    doubled = _same(across, 2)
+    if whole.detection.verdict == "native" or (_enlarged(along) and not doubled):
+        return whole
+    if not any(frame.interlaced or _is_combed(frame.pixels) for frame in frames):
+        return replace(whole, detection=undetermined(LIKE_INTERLACING)) if doubled and not _enlarged(along) else whole
+
+    fields = judge([replace(frame, pixels=field).upright for frame in frames for field in _fields(frame.pixels)])
+    field_along, field_across = _along_and_across(fields.detection, sideways)
+    if fields.detection.verdict != "upscaled":
+        return replace(fields, frame=whole.frame)
+    if not _enlarged(field_along):
+        return replace(whole, detection=undetermined(LIKE_INTERLACING))
+    if _same(along, field_along) and _same(across, along):
+        return whole
+    # A field has half the rows, so its factor is the frame's only if the fields were enlarged one by one.
+    known = field_across if _same(field_across, field_along) else None
+    x, y = (known, field_along) if sideways else (field_along, known)
+    detection = replace(fields.detection, factor=max(x or 1, y or 1), factor_x=x, factor_y=y)
+    return replace(fields, detection=detection, frame=whole.frame)
+
+
+def _along_and_across(detection: Detection, sideways: bool) -> tuple[float | None, float | None]:
+    """The factors along the stored rows, and across them."""
+    return (detection.factor_y, detection.factor_x) if sideways else (detection.factor_x, detection.factor_y)
+
+
+def _enlarged(factor: float | None) -> bool:
+    return factor is not None and factor > 1
+
+
+def _same(one: float | None, other: float | None) -> bool:
+    return one is not None and other is not None and abs(one / other - 1) < 2 * SAME_RATE
+
+
+def _fields(pixels: Pixels) -> tuple[Pixels, Pixels]:
+    return pixels[:-1:2], pixels[1::2]
+
+
+def _is_combed(pixels: Pixels) -> bool:
+    if len(pixels) < 3:
+        return False
+    next_row, next_but_one = (cv2.norm(pixels[gap:], pixels[:-gap], cv2.NORM_L1) for gap in (1, 2))
+    return next_row > COMBED * next_but_one
+
+
+def _size_inside_bars(pictures: Sequence[Pixels]) -> tuple[int, int]:
+    picture = np.maximum.reduce(pictures)
+    # Wide bars at the sides hide those above and below, and the other way round. So the rows get a second turn.
+    picture = _without_dark_rows(picture)
+    picture = _without_dark_rows(picture.T).T
+    picture = _without_dark_rows(picture)
+    return picture.shape[1], picture.shape[0]
+
+
+def _without_dark_rows(picture: Pixels) -> Pixels:
+    levels = np.median(picture[:, :: max(1, picture.shape[1] // 64)], axis=1)  # It passes over a subtitle in a bar.
+    (top, top_is_bar), (bottom, bottom_is_bar) = _dark_edge(levels), _dark_edge(levels[::-1])
+    if abs(top - bottom) > UNEVEN_BARS:  # Bars come in pairs, so the rest of the wider one is a dark scene.
+        top_is_bar = bottom_is_bar = top_is_bar if top < bottom else bottom_is_bar
+        top = bottom = min(top, bottom)
+    return picture[top : len(picture) - bottom] if top_is_bar or bottom_is_bar else picture
+
+
+def _dark_edge(levels: Pixels) -> tuple[int, bool]:
+    """How many rows are dark and even, and whether they end in a step."""
+    black = levels[0]
+    first = int(np.argmax(levels > black + BAR_NOISE))
+    if black > DARKEST_PICTURE or not first:
+        return 0, False
+    rise = levels[first : first + BAR_BLUR] - black
+    # The edge is halfway up, since a bar that was enlarged with its picture is blurred too.
+    return first + int(np.argmax(rise >= rise[-1] / 2)), bool(rise[-1] >= BAR_STEP)

@@ -1,0 +1,1 @@
+"""The answers of `detect` as a table, JSON, CSV and a page."""
