@@ -80,7 +80,7 @@ def read_film(path: Path, advance: Callable[[float], None]) -> Iterator[Frame | 
         origin = None
         kept = kept_until = seen_until = -np.inf
         damaged = was_key = False
-        for frame in _decode(clock.timed(_packets(path, clip, stream, advance))):
+        for frame in _decode(clock.timed(_packets(path, clip, advance))):
             if frame is None:
                 damaged = True
                 continue
@@ -100,22 +100,22 @@ def read_film(path: Path, advance: Callable[[float], None]) -> Iterator[Frame | 
                 kept, kept_until = time, seen_until
         if origin is None:
             raise InputError(f"{path}: holds no frames that can be decoded")
-        end = max(clock.end, clock.promised_end) - origin
-        if (damaged or clock.promised_end - clock.end > SHORTEST_HOLE) and end - seen_until > SHORTEST_HOLE:
+        cut_short = clock.promised_end - max(clock.end, clock.end_of_others) > SHORTEST_HOLE
+        end = (clock.promised_end if cut_short else clock.end) - origin
+        if (damaged or cut_short) and end - seen_until > SHORTEST_HOLE:
             yield Stop(seen_until)
-            yield Stop(end)
-        else:
-            yield Stop(max(clock.end - origin, seen_until))
+        yield Stop(max(end, seen_until))
 
 
 class _Clock:
     """Gives every packet a time that runs on. Bare streams have none, and in joined ones it starts again."""
 
     def __init__(self, clip: InputContainer, stream: av.VideoStream) -> None:
+        self.index = stream.index
         self.tick = float(stream.time_base or 1 / USUAL_RATE)
         self.frame_seconds = 1 / float(stream.guessed_rate or USUAL_RATE)
         self.may_jump = bool(clip.format.flags & (Flags.ts_discont.value | Flags.no_timestamps.value))
-        self.end = self.promised_end = -np.inf
+        self.end = self.end_of_others = self.promised_end = -np.inf
         if not self.may_jump:  # Otherwise the duration is only FFmpeg's guess.
             own = self.seconds(stream.start_time) + self.seconds(stream.duration)
             self.promised_end = own if stream.duration else (clip.duration or 0) / av.time_base
@@ -124,8 +124,13 @@ class _Clock:
         return (ticks or 0) * self.tick
 
     def timed(self, packets: Iterator[av.Packet]) -> Iterator[av.Packet]:
+        """The film's own packets. Sound may outlast it, which is no damage."""
         shift, expected = 0, None
         for packet in packets:
+            if packet.stream.index != self.index:
+                time = float((packet.pts or 0) * (packet.time_base or 0))
+                self.end_of_others = max(self.end_of_others, time)
+                continue
             if packet.size:
                 length = packet.duration or round(self.frame_seconds / self.tick)
                 decoded = (expected or 0) if packet.dts is None else packet.dts + shift
@@ -177,11 +182,9 @@ def _film_index(path: Path, clip: InputContainer) -> int:
     return clip.streams.video.index(film)
 
 
-def _packets(
-    path: Path, clip: InputContainer, stream: av.VideoStream, advance: Callable[[float], None]
-) -> Iterator[av.Packet]:
+def _packets(path: Path, clip: InputContainer, advance: Callable[[float], None]) -> Iterator[av.Packet]:
     size, read = path.stat().st_size, 0
-    for packet in clip.demux(stream):
+    for packet in clip.demux():
         if packet.is_keyframe and packet.pos and packet.pos > read:
             advance((packet.pos - read) / size)
             read = packet.pos

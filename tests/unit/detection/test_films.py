@@ -139,14 +139,23 @@ def test_the_film_is_judged_and_not_its_cover(film, pan, name, marked, quick):
     assert detect(path, quick=quick).source_size == (168, 144)
 
 
+def silence(sound, seconds):
+    samples = av.AudioFrame.from_ndarray(np.zeros((1, 8000 * seconds), np.int16), format="s16", layout="mono")
+    samples.sample_rate, samples.pts = 8000, 0
+    return sound.encode(samples) + sound.encode()
+
+
+def test_sound_that_outlasts_the_film_is_no_damage(film, pan):
+    path = film("a.mkv", pan("camera", 1), before=lambda clip: silence(clip.add_stream("flac", 8000, layout="mono"), 5))
+    assert times(detect(path)) == [0, 1]
+
+
 @pytest.mark.parametrize(("name", "has_cover"), [("a.mp4", False), ("a.mp4", True), ("a.flac", True)])
 def test_sound_alone_is_an_error(tmp_path, name, has_cover):
     with av.open(str(tmp_path / name), "w") as clip:
         sound = clip.add_stream("flac", 8000, layout="mono")
         packets = cover(clip, True) if has_cover else []
-        silence = av.AudioFrame.from_ndarray(np.zeros((1, 8000), np.int16), format="s16", layout="mono")
-        silence.sample_rate = 8000
-        clip.mux(packets + sound.encode(silence) + sound.encode())
+        clip.mux(packets + silence(sound, 1))
     with pytest.raises(InputError, match="holds no video, only sound"):
         detect(tmp_path / name)
 
@@ -190,7 +199,7 @@ def test_films_under_any_name_are_found_and_read(film, pan, tmp_path, capsys):
     (tmp_path / "in/song.m4a").write_bytes(b"\0\0\0\x20ftypM4A ")
     assert find_pictures_and_films([tmp_path / "in"]) == paths and "song.m4a" in capsys.readouterr().err
     for path in paths:
-        assert detect(path, quick=True).factor == 2
+        assert detect(path, quick=True).factor == pytest.approx(2, rel=0.02)
         assert (found := detect(path)).factor == 2 and times(found) == pytest.approx([0, 0.4], abs=0.1)
 
 

@@ -23,7 +23,7 @@ THUMBNAIL = (300, 170)
 PLOT_WIDTH, PLOT_HEIGHT = 300, 40
 PLOTTED_FACTORS = (1.08, 10.5)
 TALLEST_PEAK = 1000  # over the usual level
-TICKS = (1.25, 1.5, 2, 3, 4, 6, 8)
+TICKS = (1.2, 1.5, 2, 3, 4, 6, 8)
 
 
 @dataclass(frozen=True)

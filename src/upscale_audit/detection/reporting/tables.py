@@ -56,7 +56,7 @@ def as_rows(answer: Answer) -> list[tuple[str, ...]]:
     rows = [(answer.verdict, *figures(answer.detection), answer.path)]
     rows += [("", "", "", "", f"  {remark}") for remark in remarks(answer.detection)]
     parts = stretches(answer.shots)
-    if len(parts) > 1 and answer.verdict in ("upscaled", "mixed"):
+    if len(parts) > 1:
         for part in parts[:MOST_STRETCHES]:
             when = f"  {span(part)}: {part.reason}" if part.reason else f"  {span(part)}"
             rows.append((f"  {part.verdict}", *figures(part), when))
