@@ -152,10 +152,10 @@ def _opened(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
         with path.open("rb") as file:
             if not os.fstat(file.fileno()).st_size:
                 raise InputError(f"{path}: the file is empty")
-            with av.open(file, "r", options=OPTIONS, metadata_errors="replace") as clip:
+            with av.open(file, "r", container_options=OPTIONS, metadata_errors="replace") as clip:
                 index = _film_index(path, clip)
             file.seek(0)
-            with av.open(file, "r", options=OPTIONS, metadata_errors="replace") as clip:
+            with av.open(file, "r", container_options=OPTIONS, metadata_errors="replace") as clip:
                 stream = clip.streams.video[index]
                 stream.codec_context.options["max_pixels"] = str(MAX_PIXELS)
                 yield clip, stream

@@ -66,8 +66,10 @@ def test_native_shots_and_black_are_not_mixed(film, pan):
     ("parts", "verdict", "share"),
     [
         ([(NATIVE, 8), (doubled(0.999), 2)], "mixed", 0.2),
-        ([(NATIVE, 8), (doubled(0.95), 2)], "native", 0),
-        ([(NATIVE, 9.5), (doubled(0.999), 0.5)], "native", 0),
+        ([(NATIVE, 8), (doubled(0.95), 2)], "undetermined", 0),
+        ([(NATIVE, 98), (doubled(0.95), 2)], "native", 0),
+        ([(NATIVE, 19.5), (doubled(0.999), 0.5)], "native", 0),
+        ([(NATIVE, 14), (doubled(0.8), 2), (doubled(0.95), 2), (doubled(0.999), 2)], "mixed", 0.2),
         ([(doubled(0.8), 4), (doubled(0.9), 4), (UNCLEAR, 2)], "upscaled", 0.8),
         ([(NATIVE, 2), (UNCLEAR, 8)], "undetermined", 0),
     ],
@@ -76,7 +78,7 @@ def test_what_a_film_concludes_from_its_shots(parts, verdict, share):
     found = conclude(pieces(*parts))
     assert (found.verdict, found.upscaled_share) == (verdict, share)
     assert bool(found.reason) == (verdict == "undetermined")
-    assert (found.shots[-1].reason == WEAK_ALONE) == (verdict == "native")
+    assert all(shot.reason in (WEAK_ALONE, "soft") for shot in found.shots if shot.verdict == "undetermined")
 
 
 def test_an_answer_spreads_over_a_steady_shot_only_if_most_of_it_agrees():

@@ -11,7 +11,9 @@ from upscale_audit.detection.verdict import SAME_RATE, Detection, undetermined
 # Every piece is a chance of a false alarm. So one that most of the film does not bear out must be surer, and last.
 SURE_ALONE = 0.99
 SHORTEST_ALONE = 1  # in seconds
-WEAK_ALONE = "a trace of resampling too weak or too brief to single out this part of the film"
+SURE_IF_SEEN_ELSEWHERE = 0.9  # for a factor that another shot has made sure of
+CHANCE_ALARMS = 0.05  # of a native film's time; the judge accuses 1% to 2% of natives
+WEAK_ALONE = "a trace of resampling too weak or too brief to single out a part of a film"
 UNREADABLE = "no picture could be decoded here: the file is damaged or cut short"
 
 
@@ -61,11 +63,14 @@ def conclude(pieces: Sequence[Judged]) -> Film:
     upscaled, native, unknown = (
         [shot for shot in shots if shot.verdict == verdict] for verdict in ("upscaled", "native", "undetermined")
     )
+    doubted = [shot for shot in unknown if shot.reason == WEAK_ALONE]
     if upscaled and native:
         confidence = min(max(shot.confidence for shot in side) for side in (upscaled, native))
         answer = replace(_summary(_longest_answer(upscaled)), verdict="mixed", confidence=confidence)
     elif upscaled:
         answer = _summary(_longest_answer(upscaled))
+    elif _seconds(doubted) > CHANCE_ALARMS * _seconds(shots):
+        answer = _summary(doubted)
     elif native and _seconds(native) >= _seconds(unknown):
         answer = _summary(native)
     else:
@@ -83,17 +88,26 @@ def share(shots: Sequence[Shot], verdict: str) -> float:
 def _without_weak_alarms(pieces: Sequence[Judged]) -> list[Judged]:
     shots = [piece.shot for piece in pieces]
     usual = _longest_answer([shot for shot in shots if shot.verdict == "upscaled"])
-    if _seconds(usual) <= _seconds(shots) / 2:
-        usual = []
+    most_of_film = usual[:1] if _seconds(usual) > _seconds(shots) / 2 else []
+    groups = _alike(pieces)
+    sure = [group[0].shot for group in groups if _stands_alone(group)]
     kept = []
-    for group in _alike(pieces):
-        own = [piece.shot for piece in group]
-        borne_out = bool(usual) and same_answer(own[0], usual[0])
-        stands_alone = _seconds([shot for shot in own if shot.confidence >= SURE_ALONE]) >= SHORTEST_ALONE
-        if own[0].verdict == "upscaled" and not borne_out and not stands_alone:
-            own = [as_shot(undetermined(WEAK_ALONE), shot.start, shot.end) for shot in own]
-        kept += [replace(piece, shot=shot) for piece, shot in zip(group, own, strict=True)]
+    for group in groups:
+        first = group[0].shot
+        witnesses = most_of_film
+        if max(piece.shot.confidence for piece in group) >= SURE_IF_SEEN_ELSEWHERE:
+            witnesses = most_of_film + sure
+        if first.verdict != "upscaled" or any(same_answer(first, shot) for shot in witnesses):
+            kept += group
+        else:
+            for piece in group:
+                kept.append(replace(piece, shot=as_shot(undetermined(WEAK_ALONE), piece.shot.start, piece.shot.end)))
     return kept
+
+
+def _stands_alone(group: Sequence[Judged]) -> bool:
+    sure = [piece.shot for piece in group if piece.shot.verdict == "upscaled" and piece.shot.confidence >= SURE_ALONE]
+    return _seconds(sure) >= SHORTEST_ALONE
 
 
 def _alike(pieces: Sequence[Judged]) -> list[list[Judged]]:
