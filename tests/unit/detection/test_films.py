@@ -8,9 +8,11 @@ from av.stream import Disposition
 
 from upscale_audit import InputError, detect
 from upscale_audit.detection.films.files import find_pictures_and_films
+from upscale_audit.detection.films.footage import Examination, judge_footage
 from upscale_audit.detection.films.pieces import Moment
 from upscale_audit.detection.films.shots import UNREADABLE, WEAK_ALONE, Judged, as_shot, conclude
 from upscale_audit.detection.verdict import Detection, undetermined
+from upscale_audit.detection.video import Frame
 
 NATIVE, UNCLEAR = Detection("native", 0.9), undetermined("soft")
 
@@ -108,6 +110,15 @@ def test_an_interlaced_native_is_not_accused(film, photo, rows, flags, quick):
     found = detect(film("a.mp4", woven([photo[n * rows :][:320] for n in range(12)]), **flags), quick=quick)
     # At one row a field, a frame is exactly what doubling its rows gives, and only the flag can tell.
     assert found.verdict == "native" or (rows == 1 and not flags and "interlacing" in found.reason)
+
+
+@pytest.mark.parametrize(("of_fields", "verdict"), [(NATIVE, "undetermined"), (UNCLEAR, "upscaled")])
+def test_native_fields_overrule_a_doubling(photo, of_fields, verdict):
+    def judge(pictures):
+        return Examination(doubled(0.999) if len(pictures[0]) == len(smooth) else of_fields, smooth, None)
+
+    smooth = cv2.GaussianBlur(photo, (0, 0), 2)  # Nothing in it looks combed.
+    assert judge_footage([Frame(smooth, 0, False)], judge).detection.verdict == verdict
 
 
 def test_an_interlaced_upscale_is_still_found(film, pan):

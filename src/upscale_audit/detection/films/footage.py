@@ -40,9 +40,12 @@ def _minding_fields(frames: Sequence[Frame], whole: Examination, judge: Judge) -
     if whole.detection.verdict == "native" or (_enlarged(along) and not doubled):
         return whole
     if not any(frame.interlaced or _is_combed(frame.pixels) for frame in frames):
-        return replace(whole, detection=undetermined(LIKE_INTERLACING)) if doubled and not _enlarged(along) else whole
+        # Slow motion combs nothing, and the rows' trace can carry the other axis with it. The fields lack that trace.
+        if doubled and (not _enlarged(along) or _judge_fields(frames, judge).detection.verdict == "native"):
+            return replace(whole, detection=undetermined(LIKE_INTERLACING))
+        return whole
 
-    fields = judge([replace(frame, pixels=field).upright for frame in frames for field in _fields(frame.pixels)])
+    fields = _judge_fields(frames, judge)
     field_along, field_across = _along_and_across(fields.detection, sideways)
     if fields.detection.verdict != "upscaled":
         return replace(fields, frame=whole.frame)
@@ -70,8 +73,9 @@ def _same(one: float | None, other: float | None) -> bool:
     return one is not None and other is not None and abs(one / other - 1) < 2 * SAME_RATE
 
 
-def _fields(pixels: Pixels) -> tuple[Pixels, Pixels]:
-    return pixels[:-1:2], pixels[1::2]
+def _judge_fields(frames: Sequence[Frame], judge: Judge) -> Examination:
+    fields = [replace(frame, pixels=frame.pixels[rows]) for frame in frames for rows in (np.s_[:-1:2], np.s_[1::2])]
+    return judge([field.upright for field in fields])
 
 
 def _is_combed(pixels: Pixels) -> bool:
