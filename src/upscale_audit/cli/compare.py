@@ -1,0 +1,48 @@
+"""`compare`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from upscale_audit.cli.common import Json, MaxValuePair, say_json
+
+
+def compare(
+    reference: Annotated[
+        Path, Argument(metavar="REFERENCE", help="The originals: a folder, a quoted pattern or one file.")
+    ],
+    upscaled: Annotated[list[Path], Argument(metavar="UPSCALED...", help="The same for each method's outputs.")],
+    from_inputs: Annotated[
+        bool, Option("--from-inputs", help="REFERENCE holds the small inputs. Scores consistency, not fidelity.")
+    ] = False,
+    shave: Annotated[int, Option(min=0, metavar="N", help="Leave N pixels at each edge out of the scores.")] = 0,
+    channel: Annotated[
+        Literal["luma", "luma-unrounded", "rgb"], Option(help="What is scored in colour images.")
+    ] = "luma",
+    regions: Annotated[
+        int | None, Option(min=0, metavar="N", help="Find each image's N worst regions, as erased or invented.")
+    ] = None,
+    names: Annotated[
+        list[str] | None, Option("--name", metavar="NAME", help="Each method's name, in order. Default: its folder's.")
+    ] = None,
+    as_json: Json = False,
+    csv: Annotated[Path | None, Option(metavar="FILE", help="Write each image's scores.")] = None,
+    latex: Annotated[Path | None, Option(metavar="FILE", help="Write the table for a paper.")] = None,
+    html: Annotated[Path | None, Option(metavar="FILE", help="Write a page, in one file.")] = None,
+    max_value: MaxValuePair = None,
+    allow_mismatch: Annotated[
+        bool, Option("--allow-mismatch", help="Admit outputs that do not show their reference's picture.")
+    ] = False,
+) -> None:
+    """Score upscalers by PSNR and SSIM, and say which is better and where each went wrong."""
+    from upscale_audit.compare.pair import Settings
+    from upscale_audit.compare.protocol import Protocol
+    from upscale_audit.compare.run import compare_files
+    from upscale_audit.images.white import check_max_values, parse_max_values
+
+    whites = check_max_values(parse_max_values(max_value))
+    settings = Settings(Protocol(channel, shave, from_inputs), regions or 0, whites, allow_mismatch)
+    comparison = compare_files(reference, upscaled, settings)
+    say_json([asdict(method) for method in comparison.methods])  # SKELETON

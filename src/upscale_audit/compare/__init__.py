@@ -1,0 +1,1 @@
+"""Scores upscalers against the originals or their inputs, and against each other."""

@@ -1,0 +1,86 @@
+"""What a comparison finds. It holds no pixels, so it stays small however many images there are."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from upscale_audit.compare.protocol import Protocol
+
+
+@dataclass(frozen=True)
+class Region:
+    """A box in the upscaled image, from its top left."""
+
+    kind: Literal["erased", "invented"]
+    x: int
+    y: int
+    width: int
+    height: int
+    score: float
+
+
+@dataclass(frozen=True)
+class Scored:
+    scores: dict[str, float]  # by the keys of `Protocol.metrics`. PSNR is infinite for identical pictures.
+
+    @property
+    def psnr(self) -> float | None:
+        """None with `from_inputs`, whose scores are not these."""
+        return self.scores.get("psnr")
+
+    @property
+    def ssim(self) -> float | None:
+        return self.scores.get("ssim")
+
+
+@dataclass(frozen=True)
+class ImageResult(Scored):
+    image: str
+    regions: list[Region] = field(default_factory=list)  # worst first
+    masked_share: float | None = None  # None unless regions were asked for
+
+
+@dataclass(frozen=True)
+class Method(Scored):
+    name: str
+    images: list[ImageResult]  # the same images, in the same order, for every method
+
+
+@dataclass(frozen=True)
+class Difference:
+    """`first` minus `second`, image by image. What the images cannot support is None, and `note` says why."""
+
+    first: str
+    second: str
+    metric: str  # a `Metric.key`
+    images: int
+    mean: float | None
+    low: float | None  # of the 95% interval, corrected for the number of pairs
+    high: float | None
+    p_value: float | None  # corrected likewise
+    note: str | None = None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    protocol: Protocol
+    methods: list[Method]  # in the order given
+    differences: list[Difference]
+    files: dict[str, tuple[Path, ...]] = field(default_factory=dict)  # image -> the reference, then each method's
+    problems: list[str] = field(default_factory=list)  # images that could not be used, for any method
+    unpaired: list[str] = field(default_factory=list)
+    cropped: list[str] = field(default_factory=list)  # compared on their common top left part
+    mismatched: list[str] = field(default_factory=list)  # admitted by `allow_mismatch`
+    left_out: list[Path] = field(default_factory=list)  # files that are no images, or are our own outputs
+    rules: list[str] = field(default_factory=list)  # how the names were paired
+
+    @property
+    def remarks(self) -> list[str]:
+        """What a reader of the table must know. They name no file, so they can be shared."""
+        counts = {
+            "Files left out for want of a partner on every side": self.unpaired,
+            "Images left out of every method, because a file could not be used": self.problems,
+            "Images compared on their common top left part": self.cropped,
+            "Images admitted although their files do not show one picture": self.mismatched,
+        }
+        return [f"{what}: {len(names):,}." for what, names in counts.items() if names]
