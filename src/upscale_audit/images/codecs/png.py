@@ -1,4 +1,4 @@
-"""PNG through libpng, which is faster than Pillow and keeps 16-bit colour."""
+"""PNG through libpng, which keeps 16-bit colour and judges every doubtful file. `plain_png` is the quick way."""
 
 import struct
 import zlib
@@ -7,6 +7,7 @@ from typing import BinaryIO
 
 import imagecodecs
 
+from upscale_audit.images.codecs import plain_png
 from upscale_audit.images.samples import Samples, check_one_frame, orientation, upright
 
 SIGNATURE_BYTES = 8
@@ -27,6 +28,7 @@ def decode(content: bytes) -> Samples:
     """libpng never sees the metadata, so neither its size nor its state can keep the pixels from being read."""
     whole = memoryview(content)
     kept, resume = [], 0
+    chunks = []
     metadata: dict[str, bytes | str] = {}
     still_seen = False
     frames = controlled = 0
@@ -35,13 +37,17 @@ def decode(content: bytes) -> Samples:
             kept.append(whole[resume:start])
             resume = end
             metadata |= _orientation_metadata(name, content[start + 8 : end - 4])
-        elif name == b"fcTL":
+            continue
+        chunks.append(whole[start:end])
+        if name == b"fcTL":
             controlled += 1
         elif name == b"IDAT" and not still_seen:
             still_seen = True
             frames = 0 if controlled else 1  # An animation may or may not begin with the still.
     check_one_frame(frames + controlled)
-    values = imagecodecs.png_decode(b"".join([*kept, whole[resume:]]) if kept else content)
+    values = plain_png.decode(whole[:SIGNATURE_BYTES], chunks)
+    if values is None:
+        values = imagecodecs.png_decode(b"".join([*kept, whole[resume:]]) if kept else content)
     return Samples(upright(values, orientation(metadata)) if metadata else values)
 
 

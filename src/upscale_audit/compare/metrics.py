@@ -1,0 +1,86 @@
+"""PSNR, and the SSIM of Wang, Bovik, Sheikh and Simoncelli (2004) with their Gaussian window."""
+
+import math
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+K1, K2 = 0.01, 0.03
+SIGMA, RADIUS = 1.5, 5
+WINDOW = 2 * RADIUS + 1
+BAND_PIXELS = 1 << 16  # Bands this small stay in the processor's cache.
+FEWEST_ROWS = 32  # in a band, since each also filters the 10 rows around it
+
+ROUNDING = 4 * 2.0**-24  # float32's relative error in a window's mean square
+TOLERANCE = 5e-6  # in SSIM
+
+
+def psnr(squared_error: float, white: float) -> float:
+    """From the mean squared error."""
+    return 10 * math.log10(white**2 / squared_error) if squared_error else math.inf
+
+
+def mean_squared_error(x: NDArray[Any], y: NDArray[Any]) -> float:
+    return cv2.norm(x, y, cv2.NORM_L2SQR) / x.size
+
+
+def ssim(x: NDArray[Any], y: NDArray[Any], white: float) -> float:
+    """The mean over every position at which the window lies within two planes of one size."""
+    height, width = x.shape
+    step = max(FEWEST_ROWS, BAND_PIXELS // width)
+    total = 0.0
+    for top in range(0, height - 2 * RADIUS, step):
+        rows = slice(top, top + step + 2 * RADIUS)
+        band, doubt = _band(x[rows], y[rows], white, np.float32)
+        if doubt > TOLERANCE:
+            band, _ = _band(x[rows], y[rows], white, np.float64)
+        total += band
+    return total / ((height - 2 * RADIUS) * (width - 2 * RADIUS))
+
+
+def _band(x: NDArray[Any], y: NDArray[Any], white: float, kind: type) -> tuple[float, float]:
+    """The sum of the SSIM map, and how far float32's rounding could move its mean.
+
+    In terms of s = x + y and d = x − y, SSIM takes four filters in place of five:
+
+        (1 − 2 μd² / (μs² + μd² + 2 C1)) × (1 − 2 σd² / (σs² + σd² + 2 C2))
+    """
+    s: NDArray[Any] = x.astype(kind)
+    y = y.astype(kind)
+    d = s - y
+    s += y
+    centre = round(float(s[::8, ::8].mean()))  # A variance loses fewer digits around zero.
+    s -= centre
+
+    mu_s, mu_d = _filtered(s), _filtered(d)
+    s *= s
+    d *= d
+    var_s, var_d = _filtered(s), _filtered(d)
+    some = np.s_[::3, RADIUS:-RADIUS:7]
+    square_s, square_d = var_s[some].copy(), var_d[some].copy()
+    var_s -= mu_s * mu_s
+    mu_d *= mu_d
+    var_d -= mu_d
+    mu_s += centre
+    mu_s *= mu_s
+
+    # Each term is a half minus its ratio, so a quarter of the map is left.
+    mu_s += mu_d
+    mu_s += 2 * (K1 * white) ** 2
+    mu_d /= mu_s
+    mu_d -= 0.5
+    var_s += var_d
+    var_s += 2 * (K2 * white) ** 2
+    var_d /= var_s
+    doubt = 2 * ROUNDING * np.mean((square_s * var_d[some] + square_d) / var_s[some])
+    var_d -= 0.5
+    mu_d *= var_d
+    return 4 * cv2.sumElems(mu_d[:, RADIUS:-RADIUS])[0], float(doubt)
+
+
+def _filtered(values: NDArray[Any]) -> NDArray[Any]:
+    """Only the valid rows. The columns at each side stay until the end, since whole rows are faster to work on."""
+    weights = cv2.getGaussianKernel(WINDOW, SIGMA)
+    return cv2.sepFilter2D(values, -1, weights, weights)[RADIUS:-RADIUS]
