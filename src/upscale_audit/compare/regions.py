@@ -1,0 +1,86 @@
+"""The places where an upscaler erased or invented detail, worst first."""
+
+from itertools import product
+from typing import Literal
+
+import cv2
+import numpy as np
+
+from upscale_audit.compare.regions_map import CELL, STRIDE, Plane, maps
+from upscale_audit.compare.regions_views import Views
+from upscale_audit.compare.result import Region
+from upscale_audit.images.read import Grey
+
+LARGEST_SIDE = 96
+LEAST_SCORE = 0.5  # Below this is only rounding.
+NOTABLE = 6  # Bicubic stays below this on the tuning half of bench/regions.
+# Pixels at the frame's edge show how an upscaler pads, and how a scan was cut. The rim is left out, and scores fade in.
+RIM, FADE, FADED = 8, 16, 0.4
+TILE, MARGIN = 1024, 192  # The margin is as far as any filter of `maps` reaches, so tiles leave no seam.
+OUTLINE = 0.45  # A region is what is joined to its peak, and scores at least this share of it.
+PAD, APART = 1, 3  # cells around the outline: in the box, and closed to later regions
+
+
+def find_regions(reference: Grey, upscaled: Grey, count: int, *, shave: int = 0) -> list[Region]:
+    """Up to `count` regions. `reference` is the original, or the upscaler's smaller input."""
+    views = Views.of(reference, upscaled)
+    height, width = views.shape
+    rim = min(max(RIM, shave), (min(height, width) - 1) // 2)
+    score, gain = _whole_maps(views, rim)
+    score *= _fade(score.shape[0])[:, None]
+    score *= _fade(score.shape[1])
+    regions: list[Region] = []
+    while len(regions) < count:
+        _, peak, _, (column, row) = cv2.minMaxLoc(score)
+        if peak < LEAST_SCORE:
+            break
+        rows, columns = _outline(score, row, column)
+        kind: Literal["erased", "invented"] = "invented" if gain[rows, columns].sum() > 0 else "erased"
+        left, right = _in_pixels(columns, rim, width)
+        top, bottom = _in_pixels(rows, rim, height)
+        regions.append(Region(kind, left, top, right - left, bottom - top, round(peak, 2)))
+        score[_widened(rows, APART), _widened(columns, APART)] = 0
+    return regions
+
+
+def _whole_maps(views: Views, rim: int) -> tuple[Plane, Plane]:
+    """Of what lies within the rim. Tile by tile, so that only the maps grow with the picture."""
+    height, width = (side - 2 * rim for side in views.shape)
+    whole = np.empty((2, -(-height // CELL), -(-width // CELL)), np.float32)
+    for top, left in product(range(0, height, TILE), range(0, width, TILE)):
+        above, before = min(top, MARGIN), min(left, MARGIN)
+        rows = slice(rim + top - above, rim + min(top + TILE + MARGIN, height))
+        columns = slice(rim + left - before, rim + min(left + TILE + MARGIN, width))
+        tile = maps(*map(_padded, views.cut(rows, columns)))
+        for target, found in zip(whole, tile, strict=True):
+            core = target[top // CELL :, left // CELL :][: TILE // CELL, : TILE // CELL]
+            core[:] = found[above // CELL :, before // CELL :][: core.shape[0], : core.shape[1]]
+    return whole[0], whole[1]
+
+
+def _padded(plane: Plane) -> Plane:
+    return np.pad(plane, [(0, -side % STRIDE) for side in plane.shape], "symmetric")
+
+
+def _fade(cells: int) -> Plane:
+    from_start = np.arange(cells) * CELL
+    from_edge = np.minimum(from_start, from_start[::-1])
+    return np.interp(from_edge, (0, FADE), (FADED, 1)).astype(np.float32)
+
+
+def _outline(score: Plane, row: int, column: int) -> tuple[slice, slice]:
+    reach = (LARGEST_SIDE // CELL - 2 * PAD - 1) // 2
+    top, left = max(row - reach, 0), max(column - reach, 0)
+    high = score[top : row + reach + 1, left : column + reach + 1] >= OUTLINE * score[row, column]
+    _, labels, boxes, _ = cv2.connectedComponentsWithStats(high.astype(np.uint8))
+    x, y, width, height, _ = boxes[labels[row - top, column - left]].tolist()
+    return slice(top + y, top + y + height), slice(left + x, left + x + width)
+
+
+def _widened(cells: slice, by: int) -> slice:
+    return slice(max(cells.start - by, 0), cells.stop + by)
+
+
+def _in_pixels(cells: slice, rim: int, side: int) -> tuple[int, int]:
+    padded = _widened(cells, PAD)
+    return rim + CELL * padded.start, min(rim + CELL * padded.stop, side - rim)
