@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from upscale_audit.base.console import warn
+from upscale_audit.base.errors import InputError
 from upscale_audit.cli.common import Json, MaxValuePair, finish, say, say_json, say_table
 
 DatabaseFile = Annotated[Path, Argument(metavar="FILE.duckdb")]
@@ -67,6 +68,10 @@ def report(
     sigma_stat: SigmaStat = "standard",
     as_json: Json = False,
     html: Annotated[Path | None, Option(metavar="FILE", help="Also write one page, with pictures.")] = None,
+    images: Annotated[
+        tuple[Path, Path] | None,
+        Option(metavar="ORIGINALS UPSCALED", help="What build read, so that the page can show the worst blocks."),
+    ] = None,
     tta: UseTta = False,
     partial: Partial = False,
 ) -> None:
@@ -80,6 +85,8 @@ def report(
     threshold = resolve_sigma_stat(sigma_stat)
     if html:
         check_output(html, REPORT_PAGE)
+    elif images:
+        raise InputError("--images is for the page's crops, so it needs --html")
     with open_database(database, tta=tta, partial=partial) as opened:
         found = sections(opened, threshold)
         remarks = [caveat(sigma_stat) or f"σ_stat = {threshold:g}."]
@@ -93,7 +100,7 @@ def report(
         if html:
             from upscale_audit.blocks.reporting.page import render_page
 
-            write_text(html, REPORT_PAGE, render_page(opened, found, threshold, remarks))
+            write_text(html, REPORT_PAGE, render_page(opened, found, threshold, remarks, images=images, tta=tta))
     for remark in remarks:
         (warn if as_json else say)(remark)
     if as_json:

@@ -18,9 +18,10 @@ def mask(
     as_json: Json = False,
     max_value: MaxValue = None,
 ) -> None:
-    """Give each image's share of blocks at risk of masking. It needs no original."""
+    """Give each image's share of blocks too flat for SSIM to judge. It marks flatness, not damage."""
     from upscale_audit import mask
     from upscale_audit.base.parallel import stream
+    from upscale_audit.blocks.masking.classifier import MEANING
     from upscale_audit.blocks.masking.threshold import caveat, resolve_sigma_stat
     from upscale_audit.images.folders import expand
     from upscale_audit.images.formats import header_pixels
@@ -49,6 +50,8 @@ def mask(
             "dropped_pixels": found.dropped_pixels,
             "from_colour": found.image.from_colour,
             "overlay": overlay and str(overlay),
+            "blind_pct": round(100 * found.blind_share, 4),
+            "note": MEANING,
         }
 
     results = []
@@ -60,6 +63,9 @@ def mask(
         for result in results:
             say_json(result)
     elif good := [result for result in results if "error" not in result]:
-        columns = ["masking_pct", "n_blocks", "dropped_pixels", "path", *["overlay"] * bool(output)]
+        columns = ["masking_pct", "blind_pct", "n_blocks", "dropped_pixels", "path"]
+        if output:
+            columns.append("overlay")
         say_table([columns, *([result[name] for name in columns] for result in good)])
+        warn(MEANING)
     finish([str(result["error"]) for result in results if "error" in result], "the result is partial")

@@ -13,7 +13,7 @@ from upscale_audit.images.read import Grey
 
 LARGEST_SIDE = 96
 LEAST_SCORE = 0.5  # Below this is only rounding.
-NOTABLE = 6  # Bicubic stays below this on the tuning half of bench/regions.
+NOTABLE = 5  # Bicubic stays below 4 on the tuning half of bench/regions.
 # Pixels at the frame's edge show how an upscaler pads, and how a scan was cut. The rim is left out, and scores fade in.
 RIM, FADE, FADED = 8, 16, 0.4
 TILE, MARGIN = 1024, 192  # The margin is as far as any filter of `maps` reaches, so tiles leave no seam.

@@ -8,24 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tests.support.reports.corpus import Corpus
+from upscale_audit.blocks.masking.masked import MASKING, Masking
 from upscale_audit.blocks.queries import DOMAIN
 from upscale_audit.blocks.terms import block_terms
 from upscale_audit.claims.sampling import Share
 
 
-@dataclass(frozen=True)
-class Masking:
-    """A block is masked when its structure term looks good although its pixels barely correlate."""
-
-    least_structure: float
-    most_rho: float
-
-    @property
-    def name(self) -> str:
-        return f"S ≥ {self.least_structure} though ρ < {self.most_rho}"
-
-
-MASKINGS = {one.name: one for one in map(Masking, (0.9, 0.8, 0.95, 0.9, 0.9), (0.5, 0.5, 0.5, 0.3, 0.7))}
+MASKINGS = {one.name: one for one in (MASKING, *map(Masking, (0.8, 0.95, 0.9, 0.9), (0.5, 0.5, 0.3, 0.7)))}
 
 
 @dataclass(frozen=True)
@@ -39,10 +28,7 @@ class Blocks:
     rho: NDArray[Any]
 
     def masked(self, masking: Masking) -> NDArray[np.bool_]:
-        """One flat block has lost, or been given, all of the detail. Two flat blocks have none to hide."""
-        both_flat = (self.sigma_gt == 0) & (self.sigma_notta == 0)
-        unrelated = np.nan_to_num(self.rho) < masking.most_rho
-        return np.asarray((self.structure >= masking.least_structure) & unrelated & ~both_flat)
+        return masking.holds(self.structure, self.rho, self.sigma_gt, self.sigma_notta)
 
     def pct(self, part: NDArray[np.bool_], *, of: NDArray[np.bool_] | None = None) -> Share:
         whole = np.ones_like(part) if of is None else of

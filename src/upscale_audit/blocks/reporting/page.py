@@ -2,6 +2,7 @@
 
 import base64
 import io
+from pathlib import Path
 
 import numpy as np
 from matplotlib.colors import LogNorm
@@ -10,26 +11,41 @@ from matplotlib.figure import Figure
 from upscale_audit.base.pages import render
 from upscale_audit.blocks.database import Database
 from upscale_audit.blocks.masking.calibration import STEPS, sigma_grids
-from upscale_audit.blocks.masking.scores import LABELS
 from upscale_audit.blocks.queries import DOMAIN, Row, rows
+from upscale_audit.blocks.reporting import names
+from upscale_audit.blocks.reporting.crops import block_crops
 from upscale_audit.blocks.reporting.summary import show
 
 
-def render_page(database: Database, sections: dict[str, Row], sigma_stat: float, remarks: list[str]) -> str:
+def render_page(
+    database: Database,
+    sections: dict[str, Row],
+    sigma_stat: float,
+    remarks: list[str],
+    *,
+    images: tuple[Path, Path] | None = None,
+    tta: bool = False,
+) -> str:
+    """`images` are the folders that the database was built from. With them, the worst blocks are shown."""
+    worst = {
+        "The lowest SSIM": rows(database.connection, "ours/worst_blocks"),
+        "The lowest SSIM among blocks that kept their mean exactly (ties in L)": rows(
+            database.connection, "luminance/worst_ties", top=5
+        ),
+    }
+    listed = [block for blocks in worst.values() for block in blocks]
     return render(
         "blocks/reporting/report.html",
         name=database.path.name,
         remarks=remarks,
         sections=sections,
         flat={key: value for section in sections.values() for key, value in section.items()},
-        worst={
-            "The lowest SSIM": rows(database.connection, "ours/worst_blocks"),
-            "The lowest SSIM among ties in L": rows(database.connection, "luminance/worst_ties", top=5),
-        },
+        worst=worst,
+        crops=block_crops(database, listed, images, tta=tta) if images else {},
         plot=_plot(database, sigma_stat),
         settings=database.settings,
         domain=DOMAIN,
-        labels=LABELS,
+        names=names,
         show=show,
     )
 

@@ -7,6 +7,7 @@ from upscale_audit.blocks.database import Database, open_database
 from upscale_audit.blocks.masking.scores import Confusion
 from upscale_audit.blocks.masking.threshold import resolve_sigma_stat
 from upscale_audit.blocks.queries import Row, row
+from upscale_audit.blocks.reporting.names import SCORES
 
 SECTIONS = {
     "DOI 1.18, part 1: ties in L": ("luminance/ties",),
@@ -44,8 +45,15 @@ def sections(database: Database, sigma_stat: float) -> dict[str, Row]:
         for query in queries:
             found[title] |= row(database.connection, query, sigma_stat=sigma_stat)
         if "accuracy_pct" in found[title]:
-            found[title] |= Confusion.from_row(found[title]).context()
+            found[title] = _with_context(found[title])
     return found
+
+
+def _with_context(confusion: Row) -> Row:
+    """The constant answer comes just before the accuracy, which means nothing without it."""
+    figures = confusion | Confusion.from_row(confusion).context()
+    counts = {key: value for key, value in figures.items() if key not in SCORES}
+    return counts | {key: figures[key] for key in SCORES}
 
 
 def flatten(database: Database, found: dict[str, Row], sigma_stat: float, *, tta: bool) -> Row:
