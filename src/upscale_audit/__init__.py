@@ -2,5 +2,10 @@
 
 import lazy_loader
 
+# The function has its package's name. Python binds a package's name on its first import only, so that is done here.
+import upscale_audit.compare  # noqa: F401
+
+del globals()["compare"], upscale_audit
+
 # The names are in __init__.pyi. Each is imported on first use, so that `--help` and one theorem start quickly.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

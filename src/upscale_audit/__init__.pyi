@@ -4,6 +4,7 @@ from .blocks.masking.calibration import calibrate
 from .blocks.masking.classifier import mask
 from .blocks.reporting.summary import report
 from .blocks.terms import block_terms
+from .compare.run import compare
 from .detection.detector import detect
 
-__all__ = ["InputError", "block_terms", "build", "calibrate", "detect", "mask", "report"]
+__all__ = ["InputError", "block_terms", "build", "calibrate", "compare", "detect", "mask", "report"]

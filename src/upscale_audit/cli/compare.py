@@ -1,12 +1,14 @@
 """`compare`."""
 
-from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
-from upscale_audit.cli.common import Json, MaxValuePair, say_json
+from upscale_audit.cli.common import Json, MaxValuePair, finish, say, say_json, say_table
+
+if TYPE_CHECKING:
+    from upscale_audit.compare.result import Comparison
 
 
 def compare(
@@ -37,12 +39,41 @@ def compare(
     ] = False,
 ) -> None:
     """Score upscalers by PSNR and SSIM, and say which is better and where each went wrong."""
+    import cv2
+
+    from upscale_audit.base.output.write import check_outputs, write_text
+    from upscale_audit.compare import tables
     from upscale_audit.compare.pair import Settings
     from upscale_audit.compare.protocol import Protocol
     from upscale_audit.compare.run import compare_files
     from upscale_audit.images.white import check_max_values, parse_max_values
 
+    cv2.setNumThreads(1)  # The images already share the cores.
+    check_outputs([(csv, tables.CSV_TABLE), (latex, tables.LATEX_TABLE)])
     whites = check_max_values(parse_max_values(max_value))
     settings = Settings(Protocol(channel, shave, from_inputs), regions or 0, whites, allow_mismatch)
-    comparison = compare_files(reference, upscaled, settings)
-    say_json([asdict(method) for method in comparison.methods])  # SKELETON
+    comparison = compare_files(reference, upscaled, settings, names=names, show_progress=True)
+    if as_json:
+        say_json(tables.as_json(comparison))
+    else:
+        _say_scores(comparison)
+    if csv:
+        write_text(csv, tables.CSV_TABLE, tables.as_csv(comparison))
+    if latex:
+        write_text(latex, tables.LATEX_TABLE, tables.as_latex(comparison))
+    finish(comparison.problems, "the result is partial")
+
+
+def _say_scores(comparison: "Comparison") -> None:
+    from upscale_audit.compare.differences import describe
+    from upscale_audit.compare.tables import difference_rows, score_rows
+
+    say_table(score_rows(comparison))
+    say()
+    for text in (comparison.protocol.text, *comparison.remarks):
+        say(text)
+    if comparison.differences:
+        say()
+        say_table(difference_rows(comparison))
+        say()
+        say(describe(len(comparison.methods)))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 K1, K2 = 0.01, 0.03
 SIGMA, RADIUS = 1.5, 5
 WINDOW = 2 * RADIUS + 1
-BAND_PIXELS = 1 << 16  # Bands this small stay in the processor's cache.
+BAND_PIXELS = 1 << 18  # Bands this small stay in the processor's cache.
 FEWEST_ROWS = 32  # in a band, since each also filters the 10 rows around it
 
 ROUNDING = 4 * 2.0**-24  # float32's relative error in a window's mean square

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from statistics import fmean
 
+from upscale_audit.base.errors import InputError
+from upscale_audit.compare import metrics, pictures
+from upscale_audit.compare.planes import planes, reduced
 from upscale_audit.compare.protocol import Protocol
 from upscale_audit.compare.result import ImageResult
-from upscale_audit.images.partners import common_part, load
-from upscale_audit.images.read import Grey
+from upscale_audit.images.read import Grey, Source
 
 
 @dataclass(frozen=True)
@@ -18,16 +20,29 @@ class Settings:
     allow_mismatch: bool = False
 
 
-def read_pictures(paths: Sequence[Path], settings: Settings) -> list[Grey]:
+def read_pictures(paths: Sequence[Source], settings: Settings) -> list[Grey]:
     """The reference, then each method's picture, as `compare_pair` gets them."""
-    reference = load(paths[0], settings.whites[0])
-    partners = [load(path, settings.whites[1]) for path in paths[1:]]
-    if settings.protocol.from_inputs:
-        return [each.picture for each in (reference, *partners)]
-    return common_part(reference, partners)
+    found = pictures.read(paths, settings.whites, from_inputs=settings.protocol.from_inputs)
+    return [found.reference, *found.upscaled]
+
+
+def score(reference: Grey, upscaled: Grey, protocol: Protocol) -> dict[str, float]:
+    height, width = (side - 2 * protocol.shave for side in reference.pixels.shape)
+    if min(height, width) < metrics.WINDOW:
+        shaved = f", less {protocol.shave} px at each edge," if protocol.shave else ""
+        raise InputError(f"{reference.size}{shaved} is smaller than SSIM's {metrics.WINDOW}×{metrics.WINDOW} window")
+    if protocol.from_inputs:
+        upscaled = reduced(upscaled, reference)
+    whole, white = planes(reference, upscaled, protocol.channel)
+    inner = slice(protocol.shave, protocol.shave + height), slice(protocol.shave, protocol.shave + width)
+    pairs = [(x[inner], y[inner]) for x, y in whole]
+    psnr = metrics.psnr(fmean(metrics.mean_squared_error(x, y) for x, y in pairs), white)
+    ssim = fmean(metrics.ssim(x, y, white) for x, y in pairs)
+    psnr_metric, ssim_metric = protocol.metrics
+    return {psnr_metric.key: psnr, ssim_metric.key: ssim}
 
 
 def compare_pair(image: str, reference: Grey, upscaled: Grey, settings: Settings) -> ImageResult:
     """Both pictures are unshaved, and each has its own `peak`. With `from_inputs`, the reference is the smaller."""
-    scores = dict.fromkeys((metric.key for metric in settings.protocol.metrics), 0.0)  # SKELETON
+    scores = score(reference, upscaled, settings.protocol)
     return ImageResult(scores, image)

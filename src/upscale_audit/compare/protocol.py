@@ -6,9 +6,9 @@ from typing import Literal, TypeAlias
 Channel: TypeAlias = Literal["luma", "luma-unrounded", "rgb"]
 
 CHANNELS = {
-    "luma": "studio-range BT.601 luma, rounded as MATLAB does",
+    "luma": "studio-range BT.601 luma, rounded to 8 bits as MATLAB does (16 for deep images)",
     "luma-unrounded": "studio-range BT.601 luma, not rounded",
-    "rgb": "RGB",
+    "rgb": "all three of R, G and B",
 }
 
 
@@ -47,6 +47,7 @@ class Protocol:
         if not self.from_inputs:
             return "; ".join(steps)
         return (
-            "Consistency with the low-resolution inputs, not fidelity to originals: each output is reduced to its "
-            "input's size. Not comparable with published PSNR or SSIM, and no ranking of quality. " + "; ".join(steps)
+            "Consistency with the low-resolution inputs, not fidelity to originals: each output is first reduced "
+            "(bicubic) to its input's size. Not comparable with published PSNR or SSIM, and no ranking of quality. "
+            + "; ".join(steps)
         )

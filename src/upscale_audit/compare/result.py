@@ -1,5 +1,6 @@
 """What a comparison finds. It holds no pixels, so it stays small however many images there are."""
 
+import math
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -39,6 +40,11 @@ class ImageResult(Scored):
     regions: list[Region] = field(default_factory=list)  # worst first
     masked_share: float | None = None  # None unless regions were asked for
 
+    @property
+    def identical(self) -> bool:
+        """In what was scored: two pictures may still differ in colour, or at a shaved edge."""
+        return math.inf in self.scores.values()
+
 
 @dataclass(frozen=True)
 class Method(Scored):
@@ -59,6 +65,7 @@ class Difference:
     high: float | None
     p_value: float | None  # corrected likewise
     note: str | None = None
+    higher: str | None = None  # the method that scores higher, where the images show that
 
 
 @dataclass(frozen=True)
@@ -73,6 +80,13 @@ class Comparison:
     mismatched: list[str] = field(default_factory=list)  # admitted by `allow_mismatch`
     left_out: list[Path] = field(default_factory=list)  # files that are no images, or are our own outputs
     rules: list[str] = field(default_factory=list)  # how the names were paired
+    from_colour: int = 0  # images whose reference is in colour. The others are scored as grey.
+    deep_whites: list[int] = field(default_factory=list)  # the values of white in references of more than 8 bits
+
+    @property
+    def count(self) -> int:
+        """The images that every mean and every difference is over."""
+        return len(self.methods[0].images)
 
     @property
     def remarks(self) -> list[str]:
@@ -83,4 +97,17 @@ class Comparison:
             "Images compared on their common top left part": self.cropped,
             "Images admitted although their files do not show one picture": self.mismatched,
         }
-        return [f"{what}: {len(names):,}." for what, names in counts.items() if names]
+        remarks = [f"{what}: {len(names):,}." for what, names in counts.items() if names]
+        if self.unpaired or self.problems:
+            remarks.append(f"Every mean and every difference is over the images that all methods have: {self.count:,}.")
+        if 0 < self.from_colour < self.count:
+            remarks.append(f"Grey images among the colour ones, scored as they are: {self.count - self.from_colour:,}.")
+        if self.deep_whites:
+            whites = " or ".join(map(str, self.deep_whites))
+            remarks.append(f"Deep images are scored at their full depth, with white at {whites}.")
+        for method in self.methods:
+            if identical := sum(image.identical for image in method.images):
+                remarks.append(
+                    f"Images that {method.name} matches exactly, so that its mean in dB is infinite: {identical:,}."
+                )
+        return remarks

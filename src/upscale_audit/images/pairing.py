@@ -84,7 +84,7 @@ def pair(originals: Path, *others: Path) -> Pairing:
         heading = "no names match; a quoted pattern such as 'out/*_x4.png' says which part is the name. Unpaired"
         raise InputError("\n".join([listing(heading, pairing.unpaired), *pairing.left_out.remarks]))
     for paths in pairing.paired.values():
-        _check_distinct(paths)
+        check_distinct(paths)
     return pairing
 
 
@@ -203,7 +203,7 @@ def _describe(originals: Side, partners: Side, rule: Rule) -> tuple[str, str]:
     return originals.shape(original, rule.original_ending), partners.shape(partner, rule.ending)
 
 
-def _check_distinct(paths: tuple[Path, ...]) -> None:
+def check_distinct(paths: tuple[Path, ...]) -> None:
     present = [path for path in paths if path.exists()]  # The reader names a broken link.
     for number, path in enumerate(present):
         for other in present[:number]:

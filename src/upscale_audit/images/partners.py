@@ -3,7 +3,7 @@
 import hashlib
 import io
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from upscale_audit.base.errors import InputError, option
@@ -22,13 +22,13 @@ class Loaded:
     made_from: str | None  # the checksum of its original, if `reconstruct` made it
 
 
-def load(path: Path, max_value: float | None = None) -> Loaded:
+def load(path: Path, max_value: float | None = None, *, keep_colour: bool = False) -> Loaded:
     """Reads the file once, so that the checksum is that of these very pixels."""
     try:
         content = path.read_bytes()
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
-    picture = read_grey(path, max_value=max_value, content=content)
+    picture = read_grey(path, max_value=max_value, keep_colour=keep_colour, content=content)
     made_from = png_notes(io.BytesIO(content)).get(SOURCE_KEY)
     return Loaded(path, picture, hashlib.sha256(content).hexdigest(), made_from)
 
@@ -40,7 +40,7 @@ def common_part(original: Loaded, partners: Sequence[Loaded]) -> list[Grey]:
     pictures = [each.picture for each in (original, *partners)]
     height = min(picture.pixels.shape[0] for picture in pictures)
     width = min(picture.pixels.shape[1] for picture in pictures)
-    return [replace(picture, pixels=picture.pixels[:height, :width]) for picture in pictures]
+    return [picture.top_left(height, width) for picture in pictures]
 
 
 def objection(original: Loaded, partner: Loaded, mismatch: str | None) -> str | None:

@@ -1,7 +1,7 @@
 """The one reader: a file, an array or a Pillow image to grey levels with a known white."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -28,10 +28,15 @@ class Grey:
     from_colour: bool = False
     visible: NDArray[np.bool_] | None = None  # None unless some pixel is transparent
     from_dicom: bool = False
+    colour: NDArray[Any] | None = None  # the RGB that `pixels` came from, if it was asked for
 
     @property
     def size(self) -> str:
         return f"{self.pixels.shape[1]}×{self.pixels.shape[0]}"
+
+    def top_left(self, height: int, width: int) -> "Grey":
+        colour = None if self.colour is None else self.colour[:height, :width]
+        return replace(self, pixels=self.pixels[:height, :width], colour=colour)
 
     def eight_bit(self) -> Pixels:
         return self.pixels if self.peak == 255 else np.rint(self.pixels * np.float32(255 / self.peak)).astype(np.uint8)
@@ -43,6 +48,7 @@ def read_grey(
     max_value: float | None = None,
     transparent_ok: bool = False,
     stored_luma: bool = False,
+    keep_colour: bool = False,
     content: bytes | None = None,
 ) -> Grey:
     """Read a path, a Pillow image, or an array of rows × columns (× RGB or RGBA).
@@ -52,22 +58,22 @@ def read_grey(
     """
     max_value = check_max_value(max_value)
     if isinstance(source, np.ndarray):
-        return _grey(Samples(np.asarray(source)), max_value, transparent_ok)
+        return _grey(Samples(np.asarray(source)), max_value, transparent_ok, keep_colour)
     if isinstance(source, Image.Image):
-        return _grey(decode_image(source), max_value, transparent_ok)
+        return _grey(decode_image(source), max_value, transparent_ok, keep_colour)
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"an image is a path, a NumPy array or a Pillow image, not {type(source).__name__}")
     path = check_path(source, "image")
     try:
         samples = decode(path.read_bytes() if content is None else content, stored_luma=stored_luma)
-        return _grey(samples, max_value, transparent_ok)
+        return _grey(samples, max_value, transparent_ok, keep_colour)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
 
 
-def _grey(samples: Samples, max_value: float | None, transparent_ok: bool) -> Grey:
+def _grey(samples: Samples, max_value: float | None, transparent_ok: bool, keep_colour: bool) -> Grey:
     values = samples.values
     if values.ndim not in (2, 3) or not values.size or (values.ndim == 3 and values.shape[2] > 4):
         raise InputError(f"an image is rows × columns, with up to 4 channels last, not {values.shape}")
@@ -83,7 +89,7 @@ def _grey(samples: Samples, max_value: float | None, transparent_ok: bool) -> Gr
             raise InputError("has real transparency, and hidden pixels must not count; flatten or crop it")
     values, peak = levels(values, samples, max_value)
     pixels, from_colour = _luma(values)
-    return Grey(pixels, peak, from_colour, visible, samples.from_dicom)
+    return Grey(pixels, peak, from_colour, visible, samples.from_dicom, values if keep_colour and from_colour else None)
 
 
 def _visible(alpha: NDArray[Any], stated_peak: int | None, max_value: float | None) -> NDArray[np.bool_] | None:

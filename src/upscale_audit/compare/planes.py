@@ -1,0 +1,66 @@
+"""Two pictures to the planes that the protocol scores."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from upscale_audit.compare.protocol import Channel
+from upscale_audit.images.read import Grey
+
+Plane: TypeAlias = NDArray[Any]
+
+# As in MATLAB's rgb2ycbcr: Y = 16 + 65.481 R + 128.553 G + 24.966 B, for R, G and B on [0, 1].
+STUDIO_BLACK = 16
+STUDIO_THOUSANDTHS = (65481, 128553, 24966)
+
+
+def planes(reference: Grey, upscaled: Grey, channel: Channel) -> tuple[list[tuple[Plane, Plane]], int]:
+    """Pairs of planes of one type, and their white.
+
+    The reference says whether the image is grey, so all methods are scored alike, however they tint or save it.
+    """
+    if channel == "rgb" and (reference.from_colour or upscaled.from_colour):
+        first, second = _rgb(reference), _rgb(upscaled)
+    elif not reference.from_colour:
+        first, second = [reference.pixels], [upscaled.pixels]
+    else:
+        white = 255 if reference.peak <= 255 else 65535
+        x, y = (_studio_luma(picture, white, rounded=channel == "luma") for picture in (reference, upscaled))
+        return [(x, y)], white
+    if reference.peak != upscaled.peak:
+        first = [plane.astype(np.float64) for plane in first]
+        second = [plane.astype(np.float64) * reference.peak / upscaled.peak for plane in second]
+    return list(zip(first, second, strict=True)), reference.peak
+
+
+def reduced(upscaled: Grey, small: Grey) -> Grey:
+    """What would have been the input if this output had been the original: at the input's size, in its levels."""
+
+    def reduce(plane: Plane) -> Plane:
+        image = Image.fromarray(plane.astype(np.float32)).resize(small.pixels.shape[::-1], Image.Resampling.BICUBIC)
+        levels = np.asarray(image) * np.float32(small.peak / upscaled.peak)
+        return np.asarray(np.rint(levels.clip(0, small.peak)), small.pixels.dtype)
+
+    colour = np.dstack([reduce(plane) for plane in _rgb(upscaled)]) if upscaled.from_colour else None
+    return Grey(reduce(upscaled.pixels), small.peak, upscaled.from_colour, colour=colour)
+
+
+def _rgb(picture: Grey) -> list[Plane]:
+    if picture.colour is None:
+        return [picture.pixels] * 3
+    return [picture.colour[..., channel] for channel in range(3)]
+
+
+def _studio_luma(picture: Grey, white: int, *, rounded: bool) -> Plane:
+    """Whole numbers until the one division, so that an exact half stays one. MATLAB rounds it up, and NumPy to even."""
+    luma = np.zeros(picture.pixels.shape)
+    for plane, weight in zip(_rgb(picture), STUDIO_THOUSANDTHS, strict=True):
+        luma += plane * np.float64(weight * white // 255)
+    luma /= 1000 * picture.peak
+    luma += STUDIO_BLACK * white // 255
+    if not rounded:
+        return luma
+    luma += 0.5
+    return luma.astype(np.uint8 if white == 255 else np.uint16)
