@@ -3,7 +3,7 @@
 import lazy_loader
 
 # The function has its package's name. Python binds a package's name on its first import only, so that is done here.
-import upscale_audit.compare  # noqa: F401
+import upscale_audit.compare
 
 del globals()["compare"], upscale_audit
 

@@ -37,7 +37,7 @@ def ssim(x: NDArray[Any], y: NDArray[Any], white: float) -> float:
         if doubt > TOLERANCE:
             band, _ = _band(x[rows], y[rows], white, np.float64)
         total += band
-    return total / ((height - 2 * RADIUS) * (width - 2 * RADIUS))
+    return total / int((height - 2 * RADIUS) * (width - 2 * RADIUS))
 
 
 def _band(x: NDArray[Any], y: NDArray[Any], white: float, kind: type) -> tuple[float, float]:
