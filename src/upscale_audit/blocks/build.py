@@ -24,6 +24,7 @@ from upscale_audit.images.white import MaxValues, check_max_values
 # A commit comes at whichever is first. They bound the memory in use and the work that a crash can lose.
 BATCH_BLOCKS = 8 * 122_880  # whole DuckDB row groups, which skip its log
 BATCH_SECONDS = 2.0
+AHEAD = 24  # images a core: enough to keep the cores busy during a commit
 
 
 @dataclass(frozen=True)
@@ -124,7 +125,7 @@ def build_pairs(
         todo = [name for name in pairs if name not in store.checksums] + changed
         problems, added = list[str](), set[str]()
         with progress("Building", len(todo), show=show_progress) as advance:
-            for results in _batches(stream(attempt, todo, ahead=8, pixels=pixels)):
+            for results in _batches(stream(attempt, todo, ahead=AHEAD, pixels=pixels)):
                 problems += [result for result in results if isinstance(result, str)]
                 store.add([result for result in results if isinstance(result, Summed)])
                 added.update(result.image_id for result in results if isinstance(result, Summed))

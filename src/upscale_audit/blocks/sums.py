@@ -14,7 +14,7 @@ Sums: TypeAlias = NDArray[np.int64]
 
 SIDE = 8
 AREA = SIDE * SIDE
-BAND_PIXELS = 1 << 17  # Bands this small stay in the processor's cache.
+BAND_PIXELS = 1 << 18  # Bands this small stay in the processor's cache.
 LARGEST_PEAK = 1 << 23  # Keeps 64 × peak² exact in float64.
 
 
