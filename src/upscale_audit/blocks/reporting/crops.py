@@ -7,6 +7,7 @@ import numpy as np
 
 from upscale_audit.base.errors import InputError
 from upscale_audit.blocks.database import Database
+from upscale_audit.blocks.opening import UNSTATED
 from upscale_audit.blocks.queries import Row
 from upscale_audit.blocks.sums import SIDE
 from upscale_audit.images.crops import data_uri, span, stretched
@@ -57,7 +58,7 @@ def _measured(database: Database, image: str, paths: tuple[Path, ...], *, tta: b
 def _whites(database: Database) -> list[float | None]:
     """As `build` was given them."""
     stated = database.settings["max_value"].split(",")
-    return [float(word) if word[:1].isdigit() else None for word in (stated[0], stated[-1])]
+    return [None if word == UNSTATED else float(word) for word in (stated[0], stated[-1])]
 
 
 def _crop(pictures: list[Grey], x: int, y: int) -> Crop:

@@ -15,7 +15,7 @@ COLUMNS = {
     "ssim_s_notta": "Structure term (S)",
     "mu_gt": "Mean of the original",
     "sigma_gt": "σ of the original",
-    "sigma_notta": "σ of the reconstruction",
+    "sigma_notta": "σ of the output",
 }
 FIGURES = SCORES | {
     "n_found": "Ties: blocks whose L is exactly 1",

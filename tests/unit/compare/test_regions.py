@@ -1,0 +1,122 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from upscale_audit.compare import regions
+from upscale_audit.compare.regions import NOTABLE, find_regions
+from upscale_audit.images.read import Grey, read_grey
+from upscale_audit.resources import resource
+
+
+def resized(pixels, factor, kernel=Image.Resampling.BICUBIC):
+    return np.asarray(Image.fromarray(pixels).resize([round(side * factor) for side in pixels.shape[::-1]], kernel))
+
+
+def bicubic(pixels):
+    return resized(resized(pixels, 1 / 2), 2)
+
+
+def added(pixels, change):
+    return np.rint(np.clip(pixels + change, 0, 255)).astype(np.uint8)
+
+
+def shapes(pixels, x, y):
+    rows, columns = np.indices(pixels.shape) - np.reshape([y, x], (2, 1, 1))
+    radius = np.hypot(rows, columns)
+    return {
+        "blob": np.exp(-(radius**2) / 50),
+        "disc": radius < 10,
+        "line": (abs(rows - columns) < 2) & (radius < 20),
+        "texture": np.sin(rows / 1.5) * np.sin(columns / 1.5) * (radius < 16),
+    }
+
+
+def find(reference, upscaled, count=10, **options):
+    return find_regions(Grey(reference, 255), Grey(upscaled, 255), count, **options)
+
+
+def holds(region, x, y):
+    return region.x <= x < region.x + region.width and region.y <= y < region.y + region.height
+
+
+@pytest.fixture(scope="module")
+def chest():
+    return read_grey(resource("fixtures/images/radiographs/chest.png")).pixels[200:520, 100:500]
+
+
+@pytest.mark.parametrize("shape", ["blob", "disc", "line", "texture"])
+@pytest.mark.parametrize("level", [16, -16])
+@pytest.mark.parametrize("reduction", [1, 1 / 2])
+def test_a_planted_thing_comes_first_with_its_kind(chest, shape, level, reduction):
+    changed = added(chest, level * shapes(chest, 290, 110)[shape])
+    for kind, original, output in (("erased", changed, chest), ("invented", chest, changed)):
+        worst = find(resized(original, reduction), bicubic(output))[0]
+        assert worst.kind == kind and holds(worst, 290, 110) and worst.score >= NOTABLE
+
+
+@pytest.mark.parametrize("kernel", ["BICUBIC", "BOX", "LANCZOS", "BILINEAR"])
+def test_an_input_from_any_usual_kernel_raises_no_alarm(chest, kernel):
+    small = resized(chest, 1 / 4, Image.Resampling[kernel])
+    assert all(region.score < NOTABLE for region in find(small, chest))
+
+
+def test_bicubic_is_not_notable(chest, photo):
+    for pixels in (chest, photo):
+        assert 0 < find(pixels, bicubic(pixels))[0].score < NOTABLE
+
+
+def test_brightness_and_the_frames_edge_are_no_regions(chest):
+    dim = chest // 2
+    framed = dim + np.uint8(40)
+    framed[:6] = framed[:, -6:] = 255
+    assert find(dim, dim) == find(dim, framed) == []
+    assert all(region.score < NOTABLE for region in find(dim, added(dim, 0.1 * dim)))
+
+
+def test_a_thing_near_the_edge_is_still_found_unless_it_is_shaved(chest):
+    output = added(bicubic(chest), 16 * shapes(chest, 16, 200)["blob"])
+    assert holds(find(chest, output)[0], 16, 200)
+    assert all(region.x >= 40 and region.score < NOTABLE for region in find(chest, output, shave=40))
+
+
+def test_a_large_wiped_patch_is_found(photo):
+    wiped = photo.copy()
+    wiped[120:280, 120:280] = wiped[120:280, 120:280].mean()
+    worst = find(photo, bicubic(wiped))[0]
+    assert worst.score >= NOTABLE and 100 <= worst.x < 280 and 100 <= worst.y < 280
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (7, 300), (17, 18), (131, 257)])
+def test_boxes_are_small_sorted_and_inside_any_picture(shape):
+    found = find(*np.random.default_rng(0).integers(256, size=(2, *shape), dtype=np.uint8), count=1000)
+    assert found or shape == (1, 1)
+    assert [region.score for region in found] == sorted((region.score for region in found), reverse=True)
+    for region in found:
+        assert 0 < region.width <= 96 and 0 <= region.x <= shape[1] - region.width
+        assert 0 < region.height <= 96 and 0 <= region.y <= shape[0] - region.height
+
+
+@pytest.mark.parametrize("reduction", [1, 1 / 2])
+def test_the_depth_of_a_file_changes_nothing(chest, reduction):
+    reference, output = resized(chest, reduction), added(bicubic(chest), 16 * shapes(chest, 200, 200)["blob"])
+    (deep,) = find_regions(Grey(reference * np.uint16(16), 4080), Grey(output * np.uint16(257), 65535), 1)
+    (plain,) = find(reference, output, 1)
+    assert deep.kind == plain.kind and holds(deep, 200, 200) and deep.score == pytest.approx(plain.score, rel=0.05)
+
+
+def test_tiles_leave_no_seam_and_bound_the_memory(chest, monkeypatch):
+    wide = np.tile(chest, (1, 8))
+    output = added(bicubic(wide), 16 * shapes(wide, 1032, 150)["blob"])
+
+    def run(tile):
+        monkeypatch.setattr(regions, "TILE", tile)
+        tracemalloc.start()
+        found = find(wide, output, 1)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return found, peak
+
+    (tiled, small), (whole, large) = run(256), run(4096)
+    assert tiled == whole and holds(whole[0], 1032, 150) and small < large / 3
