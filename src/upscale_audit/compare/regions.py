@@ -22,10 +22,10 @@ PAD, APART = 1, 3  # cells around the outline: in the box, and closed to later r
 
 
 def find_regions(reference: Grey, upscaled: Grey, count: int, *, shave: int = 0) -> list[Region]:
-    """Up to `count` regions. `reference` is the original, or the upscaler's smaller input."""
+    """Up to `count` regions. `reference` is the original, or the smaller input. `shave` must leave a pixel."""
     views = Views.of(reference, upscaled)
     height, width = views.shape
-    rim = min(max(RIM, shave), (min(height, width) - 1) // 2)
+    rim = max(shave, min(RIM, height // 8, width // 8))
     score, gain = _whole_maps(views, rim)
     score *= _fade(score.shape[0])[:, None]
     score *= _fade(score.shape[1])

@@ -5,7 +5,8 @@ import pytest
 from PIL import Image
 
 from tests.support.reports.oracle import float_blocks
-from upscale_audit import InputError, build, calibrate, mask, report
+from upscale_audit import InputError, block_terms, build, calibrate, mask, report
+from upscale_audit.blocks.masking.masked import masked_share
 from upscale_audit.blocks.masking.scores import Confusion
 from upscale_audit.images.read import read_grey
 
@@ -16,6 +17,27 @@ def deviations(folder, names):
 
 def test_mask_matches_numpy(photo):
     assert np.array_equal(mask(photo, 0.0333).at_risk.ravel(), float_blocks(photo).std(axis=1) <= 0.0333)
+
+
+def test_blindness_is_what_an_uncorrelated_block_scores():
+    stripes = np.tile(np.repeat([1, 5, 20, 60], 8) * np.resize([1, -1], 32), (8, 1))
+    upright = (100 + stripes).astype(np.uint8)
+    turned = np.hstack([block.T for block in np.hsplit(upright, 4)])
+    found, terms = mask(upright, 0.1), block_terms(upright, turned)
+    assert not terms.rho.any() and found.blindness == pytest.approx(terms.structure)
+    assert (found.share, found.blind_share) == (0.75, 0.25)
+    overlay = np.asarray(found.overlay(), int)
+    tint = overlay[0, ::8, 0] - overlay[0, ::8, 2]
+    assert tint[0] > 3 * tint[1] and tint[1] > tint[2] > tint[3] == 0
+
+
+def test_the_masked_share_matches_numpy(photo):
+    noisy = (photo // 2 + np.random.default_rng(0).integers(4, size=photo.shape)).astype(np.uint8)
+    x, y = float_blocks(photo // 2), float_blocks(noisy)
+    covariance, spread = (x * y).mean(axis=1) - x.mean(axis=1) * y.mean(axis=1), x.std(axis=1) * y.std(axis=1)
+    masked = ((covariance + 0.00045) / (spread + 0.00045) >= 0.9) & ((covariance < spread / 2) | (spread < 1e-12))
+    assert masked_share(read_grey(photo // 2), read_grey(noisy)) == masked.mean() > 0.1
+    assert masked_share(read_grey(photo * 0), read_grey(photo * 0)) == 0
 
 
 def test_scores_match_their_definitions():
@@ -69,6 +91,7 @@ def test_from_two_folders_to_an_overlay(run, tmp_path, folders):
     assert len(lines) == 4
     expected, second = deviations(folders[1], "1") <= threshold, json.loads(lines[1])
     assert second["masking_pct"] == round(100 * expected.mean(), 4)
+    assert 0 < second["blind_pct"] <= second["masking_pct"] and "flatness, not damage" in second["note"]
     overlay = np.asarray(Image.open(tmp_path / second["overlay"]))[::8, ::8]
     assert np.array_equal((overlay[..., 0] > overlay[..., 2]).ravel(), expected)
 
@@ -77,6 +100,7 @@ def test_a_bad_image_does_not_stop_the_others(run, tmp_path, folders):
     (tmp_path / "bad.png").touch()
     done = run("mask", "bad.png", "gt/0.png", "notta/0.png", "--sigma-stat", "swinir", "-o", "out", status=2)
     assert "bad.png: the file is empty" in done.stderr and "0.08 is the published" in done.stderr
+    assert "flatness, not damage" in done.stderr
     assert "NIH X-rays only" in done.stderr and len(list(tmp_path.glob("out/*/0.mask.png"))) == 2
 
 

@@ -41,7 +41,8 @@ def decode(signature: memoryview, chunks: list[memoryview]) -> NDArray[Any] | No
     stored = imagecodecs.deflate_encode(rows, level=0)
     checksum = imagecodecs.deflate_crc32(stored, imagecodecs.deflate_crc32(b"IDAT"))
     file = b"".join([signature, header, len(stored).to_bytes(4), b"IDAT", stored, checksum.to_bytes(4), end])
-    if os.environ.get("LP"): return imagecodecs.png_decode(file)
+    if os.environ.get("LP"):
+        return imagecodecs.png_decode(file)
     values: NDArray[Any] = kornia_rs.io.decode_image_png_u8(file, (height, width), mode)
     return values[..., 0] if channels == 1 else values
 
