@@ -10,6 +10,8 @@ from upscale_audit.cli.common import Json, MaxValuePair, finish, say, say_json, 
 if TYPE_CHECKING:
     from upscale_audit.compare.result import Comparison
 
+PAGE_REGIONS = 6  # for each image, if --html comes without --regions
+
 
 def compare(
     reference: Annotated[
@@ -41,6 +43,7 @@ def compare(
     """Score upscalers by PSNR and SSIM, and say which is better and where each went wrong."""
     import cv2
 
+    from upscale_audit.base.output.kinds import COMPARE_PAGE
     from upscale_audit.base.output.write import check_outputs, write_text
     from upscale_audit.compare import tables
     from upscale_audit.compare.pair import Settings
@@ -49,18 +52,26 @@ def compare(
     from upscale_audit.images.white import check_max_values, parse_max_values
 
     cv2.setNumThreads(1)  # The images already share the cores.
-    check_outputs([(csv, tables.CSV_TABLE), (latex, tables.LATEX_TABLE)])
+    check_outputs([(csv, tables.CSV_TABLE), (latex, tables.LATEX_TABLE), (html, COMPARE_PAGE)])
+    if regions is None:
+        regions = PAGE_REGIONS if html else 0
     whites = check_max_values(parse_max_values(max_value))
-    settings = Settings(Protocol(channel, shave, from_inputs), regions or 0, whites, allow_mismatch)
+    settings = Settings(Protocol(channel, shave, from_inputs), regions, whites, allow_mismatch)
     comparison = compare_files(reference, upscaled, settings, names=names, show_progress=True)
     if as_json:
         say_json(tables.as_json(comparison))
     else:
         _say_scores(comparison)
+        if regions:
+            _say_regions(comparison)
     if csv:
         write_text(csv, tables.CSV_TABLE, tables.as_csv(comparison))
     if latex:
         write_text(latex, tables.LATEX_TABLE, tables.as_latex(comparison))
+    if html:
+        from upscale_audit.compare.page import render_page
+
+        write_text(html, COMPARE_PAGE, render_page(comparison, settings, show_progress=True))
     finish(comparison.problems, "the result is partial")
 
 
@@ -77,3 +88,12 @@ def _say_scores(comparison: "Comparison") -> None:
         say_table(difference_rows(comparison))
         say()
         say(describe(len(comparison.methods)))
+
+
+def _say_regions(comparison: "Comparison") -> None:
+    from upscale_audit.compare.regions_table import SCALE, heading, region_rows
+
+    for method in comparison.methods:
+        say(f"\n{heading(method)}")
+        say_table(region_rows(method), "  ")
+    say(f"\n{SCALE}")

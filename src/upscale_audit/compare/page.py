@@ -7,10 +7,12 @@ from statistics import fmean
 from upscale_audit.base.console import progress
 from upscale_audit.base.pages import render
 from upscale_audit.blocks.masking.masked import MASKING
+from upscale_audit.compare.differences import describe
 from upscale_audit.compare.page_pictures import Pictures, pictures
 from upscale_audit.compare.page_plots import plots
 from upscale_audit.compare.pair import Settings, read_pictures
 from upscale_audit.compare.regions import NOTABLE
+from upscale_audit.compare.regions_table import count_notable
 from upscale_audit.compare.result import Comparison, ImageResult, Method
 
 # For the whole page, in equal shares for the methods. Every other image has a row in a table.
@@ -25,7 +27,7 @@ class Section:
 
     @property
     def notable(self) -> int:
-        return sum(image.worst_score >= NOTABLE for image in self.ranked)
+        return count_notable(self.method)
 
     @property
     def masked_share(self) -> float | None:
@@ -47,6 +49,7 @@ def render_page(comparison: Comparison, settings: Settings, *, show_progress: bo
         reference="input" if comparison.protocol.from_inputs else "original",
         sections=sections,
         plots=plots(comparison),
+        test=describe(len(comparison.methods)),
         with_regions=settings.regions > 0,
         notable=NOTABLE,
         masking=MASKING.name,

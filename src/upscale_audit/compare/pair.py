@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from upscale_audit.base.errors import InputError
+from upscale_audit.blocks.masking.masked import masked_share
 from upscale_audit.compare import metrics, pictures
 from upscale_audit.compare.planes import planes, reduced
 from upscale_audit.compare.protocol import Protocol
+from upscale_audit.compare.regions import find_regions
 from upscale_audit.compare.result import ImageResult
 from upscale_audit.images.read import Grey, Source
 
@@ -45,4 +47,8 @@ def score(reference: Grey, upscaled: Grey, protocol: Protocol) -> dict[str, floa
 def compare_pair(image: str, reference: Grey, upscaled: Grey, settings: Settings) -> ImageResult:
     """Both pictures are unshaved, and each has its own `peak`. With `from_inputs`, the reference is the smaller."""
     scores = score(reference, upscaled, settings.protocol)
-    return ImageResult(scores, image)
+    if not settings.regions:
+        return ImageResult(scores, image)
+    regions = find_regions(reference, upscaled, settings.regions, shave=settings.protocol.shave)
+    masked = None if settings.protocol.from_inputs else masked_share(reference, upscaled)
+    return ImageResult(scores, image, regions, masked)

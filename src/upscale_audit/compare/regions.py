@@ -25,7 +25,8 @@ def find_regions(reference: Grey, upscaled: Grey, count: int, *, shave: int = 0)
     """Up to `count` regions. `reference` is the original, or the smaller input. `shave` must leave a pixel."""
     views = Views.of(reference, upscaled)
     height, width = views.shape
-    rim = max(shave, min(RIM, height // 8, width // 8))
+    shaved = round(shave * height / reference.pixels.shape[0])  # It counts the reference's pixels.
+    rim = max(shaved, min(RIM, height // 8, width // 8))
     score, gain = _whole_maps(views, rim)
     score *= _fade(score.shape[0])[:, None]
     score *= _fade(score.shape[1])

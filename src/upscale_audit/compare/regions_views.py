@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 from PIL import Image
 
+from upscale_audit.compare.planes import reduced
 from upscale_audit.compare.regions_map import Plane
 from upscale_audit.images.read import Grey
 
@@ -20,8 +21,7 @@ class Views:
     def of(cls, reference: Grey, upscaled: Grey) -> Self:
         height, width = upscaled.pixels.shape
         if reference.pixels.shape != (height, width):
-            small = Image.fromarray(upscaled.pixels).resize(reference.pixels.shape[::-1], Image.Resampling.BICUBIC)
-            upscaled = Grey(np.asarray(small), upscaled.peak)
+            upscaled = reduced(Grey(upscaled.pixels, upscaled.peak), reference)  # without its colours
         return cls(reference, upscaled, (height, width))
 
     def cut(self, rows: slice, columns: slice) -> tuple[Plane, Plane]:

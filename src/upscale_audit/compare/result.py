@@ -38,7 +38,11 @@ class Scored:
 class ImageResult(Scored):
     image: str
     regions: list[Region] = field(default_factory=list)  # worst first
-    masked_share: float | None = None  # None unless regions were asked for
+    masked_share: float | None = None  # None unless regions were asked for, and with `from_inputs`
+
+    @property
+    def worst_score(self) -> float:
+        return self.regions[0].score if self.regions else 0
 
     @property
     def identical(self) -> bool:
@@ -50,6 +54,11 @@ class ImageResult(Scored):
 class Method(Scored):
     name: str
     images: list[ImageResult]  # the same images, in the same order, for every method
+
+    @property
+    def ranked(self) -> list[ImageResult]:
+        """Worst first: by the worst region, and then by PSNR."""
+        return sorted(self.images, key=lambda image: (-image.worst_score, *image.scores.values()))
 
 
 @dataclass(frozen=True)

@@ -57,7 +57,8 @@ def as_json(comparison: Comparison) -> dict[str, Any]:
             | {"masked_share": one.masked_share, "regions": [asdict(region) for region in one.regions]}
             for one in method.images
         ]
-        methods.append({"name": method.name, **_json_scores(method), "images": images})
+        ranking = [one.image for one in method.ranked]
+        methods.append({"name": method.name, **_json_scores(method), "images": images, "worst_first": ranking})
     test = describe(len(methods)) if comparison.differences else None
     return {
         "protocol": asdict(comparison.protocol) | {"text": comparison.protocol.text, "test": test},

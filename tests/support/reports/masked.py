@@ -13,7 +13,6 @@ from upscale_audit.blocks.queries import DOMAIN
 from upscale_audit.blocks.terms import block_terms
 from upscale_audit.claims.sampling import Share
 
-
 MASKINGS = {one.name: one for one in (MASKING, *map(Masking, (0.8, 0.95, 0.9, 0.9), (0.5, 0.5, 0.3, 0.7)))}
 
 

@@ -106,6 +106,7 @@ OVERLAY = Kind("overlay", picture("mask"))
 EVIDENCE_PLOT = Kind("evidence plot", picture("evidence"))
 RECONSTRUCTION = Kind("reconstruction", lambda file: SOURCE_KEY in png_notes(file))
 REPORT_PAGE = Kind("block report", page("report"))
+COMPARE_PAGE = Kind("comparison page", page("comparison"))
 JUNIT = Kind("JUnit file", _is_our_junit)
 
 
