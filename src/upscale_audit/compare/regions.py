@@ -1,12 +1,12 @@
 """The places where an upscaler erased or invented detail, worst first."""
 
 from itertools import product
-from typing import Literal
 
 import cv2
 import numpy as np
 
-from upscale_audit.compare.regions_map import CELL, STRIDE, Plane, maps
+from upscale_audit.compare.regions_kind import CONTEXT, kind_of
+from upscale_audit.compare.regions_map import CELL, STRIDE, Plane, score_map
 from upscale_audit.compare.regions_views import Views
 from upscale_audit.compare.result import Region
 from upscale_audit.images.read import Grey
@@ -15,8 +15,8 @@ LARGEST_SIDE = 96
 LEAST_SCORE = 0.5  # Below this is only rounding.
 NOTABLE = 5  # Bicubic stays below 4 on the tuning half of bench/regions.
 # Pixels at the frame's edge show how an upscaler pads, and how a scan was cut. The rim is left out, and scores fade in.
-RIM, FADE, FADED = 8, 16, 0.4
-TILE, MARGIN = 1024, 192  # The margin is as far as any filter of `maps` reaches, so tiles leave no seam.
+RIM, FADE = 8, 16
+TILE, MARGIN = 1024, 192  # The filters of `score_map` reach no further than the margin, so tiles leave no seam.
 OUTLINE = 0.45  # A region is what is joined to its peak, and scores at least this share of it.
 PAD, APART = 1, 3  # cells around the outline: in the box, and closed to later regions
 
@@ -27,7 +27,7 @@ def find_regions(reference: Grey, upscaled: Grey, count: int, *, shave: int = 0)
     height, width = views.shape
     shaved = round(shave * height / reference.pixels.shape[0])  # It counts the reference's pixels.
     rim = max(shaved, min(RIM, height // 8, width // 8))
-    score, gain = _whole_maps(views, rim)
+    score = _whole_map(views, rim)
     score *= _fade(score.shape[0])[:, None]
     score *= _fade(score.shape[1])
     regions: list[Region] = []
@@ -36,27 +36,26 @@ def find_regions(reference: Grey, upscaled: Grey, count: int, *, shave: int = 0)
         if peak < LEAST_SCORE:
             break
         rows, columns = _outline(score, row, column)
-        kind: Literal["erased", "invented"] = "invented" if gain[rows, columns].sum() > 0 else "erased"
         left, right = _in_pixels(columns, rim, width)
         top, bottom = _in_pixels(rows, rim, height)
+        kind = kind_of(*views.cut(_with_context(top, bottom, height), _with_context(left, right, width)))
         regions.append(Region(kind, left, top, right - left, bottom - top, round(peak, 2)))
         score[_widened(rows, APART), _widened(columns, APART)] = 0
     return regions
 
 
-def _whole_maps(views: Views, rim: int) -> tuple[Plane, Plane]:
-    """Of what lies within the rim. Tile by tile, so that only the maps grow with the picture."""
+def _whole_map(views: Views, rim: int) -> Plane:
+    """Of what lies within the rim. Tile by tile, so that only the map grows with the picture."""
     height, width = (side - 2 * rim for side in views.shape)
-    whole = np.empty((2, -(-height // CELL), -(-width // CELL)), np.float32)
+    whole = np.empty((-(-height // CELL), -(-width // CELL)), np.float32)
     for top, left in product(range(0, height, TILE), range(0, width, TILE)):
         above, before = min(top, MARGIN), min(left, MARGIN)
         rows = slice(rim + top - above, rim + min(top + TILE + MARGIN, height))
         columns = slice(rim + left - before, rim + min(left + TILE + MARGIN, width))
-        tile = maps(*map(_padded, views.cut(rows, columns)))
-        for target, found in zip(whole, tile, strict=True):
-            core = target[top // CELL :, left // CELL :][: TILE // CELL, : TILE // CELL]
-            core[:] = found[above // CELL :, before // CELL :][: core.shape[0], : core.shape[1]]
-    return whole[0], whole[1]
+        tile = score_map(*map(_padded, views.cut(rows, columns)))
+        core = whole[top // CELL :, left // CELL :][: TILE // CELL, : TILE // CELL]
+        core[:] = tile[above // CELL :, before // CELL :][: core.shape[0], : core.shape[1]]
+    return whole
 
 
 def _padded(plane: Plane) -> Plane:
@@ -66,7 +65,8 @@ def _padded(plane: Plane) -> Plane:
 def _fade(cells: int) -> Plane:
     from_start = np.arange(cells) * CELL
     from_edge = np.minimum(from_start, from_start[::-1])
-    return np.interp(from_edge, (0, FADE), (FADED, 1)).astype(np.float32)
+    length = min(FADE, cells * CELL / 4)  # A small picture keeps its middle.
+    return np.minimum((from_edge + CELL / 2) / length, 1, dtype=np.float32)
 
 
 def _outline(score: Plane, row: int, column: int) -> tuple[slice, slice]:
@@ -85,3 +85,7 @@ def _widened(cells: slice, by: int) -> slice:
 def _in_pixels(cells: slice, rim: int, side: int) -> tuple[int, int]:
     padded = _widened(cells, PAD)
     return rim + CELL * padded.start, min(rim + CELL * padded.stop, side - rim)
+
+
+def _with_context(start: int, stop: int, side: int) -> slice:
+    return slice(max(start - CONTEXT, 0), min(stop + CONTEXT, side))

@@ -28,48 +28,41 @@ class Octave:
     """Each has pixels twice as large as the one before, and its blurs are in those pixels."""
 
     weight: float  # low for the finest, which no upscaler can get right
-    vote: float  # its say in whether detail was lost or gained
     spots: tuple[float, ...] = ()  # the blurs at which to look for round spots too
 
 
-OCTAVES = (Octave(0.45, 0.1), Octave(1.2, 1), Octave(1.4, 0.3, spots=(1.0, 1.8)), Octave(1.0, 0))
+OCTAVES = (Octave(0.45), Octave(1.2), Octave(1.4, spots=(1.0, 1.8)), Octave(1.0))
 
 
-def maps(reference: Plane, upscaled: Plane) -> tuple[Plane, Plane]:
-    """Each cell's score, and its gain of detail, which is negative for a loss.
-
-    The pictures are on [0, 255], and their sides are multiples of STRIDE.
-    """
+def score_map(reference: Plane, upscaled: Plane) -> Plane:
+    """Each cell's score. The pictures are on [0, 255], and their sides are multiples of STRIDE."""
     height, width = reference.shape
     cells = (width // CELL, height // CELL)
     squares = np.zeros(cells[::-1], np.float32)
-    gain = np.zeros_like(squares)
     for octave, (x, detail_x), (y, detail_y) in zip(OCTAVES, _octaves(reference), _octaves(upscaled), strict=False):
-        energy_x, energy_y = _pooled(detail_x**2, cells), _pooled(detail_y**2, cells)
-        shared = np.minimum(energy_x, energy_y)
+        shared = np.minimum(_pooled(detail_x**2, cells), _pooled(detail_y**2, cells))
         changed = _pooled((detail_y - detail_x) ** 2, cells)
         ratio = changed / (_usual(changed) + SHARED_DETAIL * shared + FLOOR**2)
         squares = np.maximum(squares, octave.weight**2 * ratio)
-        gain += octave.vote * ratio * (energy_y - energy_x) / (energy_x + energy_y + FLOOR**2)
         for blur in octave.spots:
             roundness, curvature = (_resized(plane, cells) for plane in _spots(y - x, blur))
             ratio = roundness / (_usual(curvature) + SHARED_SPOT * shared + FLOOR**2)
             squares = np.maximum(squares, SPOT_WEIGHT**2 * ratio)
-    return np.sqrt(squares), gain
+    return np.sqrt(squares)
 
 
 def _octaves(picture: Plane) -> Iterator[tuple[Plane, Plane]]:
     """The picture at each size, with the detail that the next size lacks."""
     while True:
-        smooth = _blurred(picture, OCTAVE_BLUR)
+        smooth = blurred(picture, OCTAVE_BLUR)
         yield picture, picture - smooth
         picture = _resized(smooth, (picture.shape[1] // 2, picture.shape[0] // 2))
 
 
 def _spots(difference: Plane, blur: float) -> tuple[Plane, Plane]:
     """The Hessian's determinant, which is 0 along an edge, and the mean curvature squared: equal in a round spot."""
-    smooth = _blurred(difference, blur) * (blur**2 + 1)  # so that spots of any size answer alike
-    xx, yy, xy = (cv2.Sobel(smooth, -1, *order, scale=1 / 4) for order in ((2, 0), (0, 2), (1, 1)))
+    smooth = blurred(difference, blur) * (blur**2 + 1)  # so that spots of any size answer alike
+    xx, yy, xy = hessian(smooth)
     return np.maximum(xx * yy - xy**2, 0, dtype=np.float32), np.square((xx + yy) / 2, dtype=np.float32)
 
 
@@ -78,14 +71,19 @@ def _usual(energy: Plane) -> Plane:
     height, width = energy.shape
     coarse = _resized(energy, (width * CELL // STRIDE, height * CELL // STRIDE))
     median = np.asarray(cv2.medianBlur(coarse, 5), np.float32)
-    return _resized(_blurred(median, 0.8), (width, height))
+    return _resized(blurred(median, 0.8), (width, height))
 
 
 def _pooled(energy: Plane, cells: tuple[int, int]) -> Plane:
-    return _blurred(_resized(energy, cells), 0.8)
+    return blurred(_resized(energy, cells), 0.8)
 
 
-def _blurred(plane: Plane, sigma: float) -> Plane:
+def hessian(plane: Plane) -> list[Plane]:
+    """The second derivatives xx, yy and xy."""
+    return [np.asarray(cv2.Sobel(plane, -1, *order, scale=1 / 4), np.float32) for order in ((2, 0), (0, 2), (1, 1))]
+
+
+def blurred(plane: Plane, sigma: float) -> Plane:
     return np.asarray(cv2.GaussianBlur(plane, (0, 0), sigma, borderType=cv2.BORDER_REFLECT), np.float32)
 
 

@@ -1,4 +1,4 @@
-"""Both HTML pages, in headless Chromium."""
+"""The HTML pages, in headless Chromium."""
 
 import json
 import os
@@ -21,7 +21,10 @@ onload = () => {{
     outside: all("[src]:not([src^='data:']), link:not([href^='data:']), script").length,
     pictures: all("img").filter((one) => one.naturalWidth).length + all("svg").length,
     before: shown(),
+    still: page.getAnimations().length,
   }};
+  page.querySelector("#flicker")?.click();
+  found.flickering = page.getAnimations().length;
   page.querySelector("#only-refuted")?.click();
   document.querySelector("pre").textContent = JSON.stringify({{ ...found, after: shown() }});
 }};
@@ -58,5 +61,11 @@ def test_the_audit_fits_filters_and_draws_its_counterexample(run, look):
 
 def test_the_block_report_fits_and_shows_its_plot(run, look, tmp_path, folders):
     build(*folders, tmp_path / "a.duckdb")
-    run("report", "a.duckdb", "--html", "page.html")
-    assert look(360)["pictures"] == 1
+    run("report", "a.duckdb", "--html", "page.html", "--images", *folders)
+    assert look(360)["pictures"] >= 1 + 2 * 20
+
+
+def test_the_comparison_fits_and_flickers(run, look, folders):
+    run("compare", *folders, "--name", "w" * 120, "--regions", 2, "--html", "page.html")
+    found = look(360)
+    assert found["pictures"] == 4 * (1 + 2 * 3) and found["still"] == 0 and found["flickering"] >= 2

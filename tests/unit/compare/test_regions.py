@@ -62,6 +62,12 @@ def test_an_input_from_any_usual_kernel_raises_no_alarm(chest, kernel):
     assert all(region.score < NOTABLE for region in find(small, chest))
 
 
+def test_a_bright_spot_that_hides_a_dark_knob_has_erased_it(photo):
+    tripod = photo[200:296, 200:328] // 2
+    worst = find(tripod, added(tripod, 50 * shapes(tripod, 70, 40)["blob"]))[0]
+    assert worst.kind == "erased" and holds(worst, 70, 40)
+
+
 def test_bicubic_is_not_notable(chest, photo):
     for pixels in (chest, photo):
         assert 0 < find(pixels, bicubic(pixels))[0].score < NOTABLE
