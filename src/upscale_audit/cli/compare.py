@@ -58,12 +58,6 @@ def compare(
     whites = check_max_values(parse_max_values(max_value))
     settings = Settings(Protocol(channel, shave, from_inputs), regions, whites, allow_mismatch)
     comparison = compare_files(reference, upscaled, settings, names=names, show_progress=True)
-    if as_json:
-        say_json(tables.as_json(comparison))
-    else:
-        _say_scores(comparison)
-        if regions:
-            _say_regions(comparison)
     if csv:
         write_text(csv, tables.CSV_TABLE, tables.as_csv(comparison))
     if latex:
@@ -72,6 +66,13 @@ def compare(
         from upscale_audit.compare.page import render_page
 
         write_text(html, COMPARE_PAGE, render_page(comparison, settings, show_progress=True))
+    # After the files, since a reader such as `head` may close the pipe.
+    if as_json:
+        say_json(tables.as_json(comparison))
+    else:
+        _say_scores(comparison)
+        if regions:
+            _say_regions(comparison)
     finish(comparison.problems, "the result is partial")
 
 
