@@ -64,4 +64,4 @@ def test_the_worst_inner_blocks_match_numpy(tmp_path, folders):
     inner = [block_terms(*(folder / f"{number}.png" for folder in folders)).ssim[2:-2, 2:-2] for number in range(4)]
     with open_database(tmp_path / "a.duckdb") as database:
         found = rows(database.connection, "ours/worst_inner_blocks", top=10_000)
-    assert [block["ssim"] for block in found] == pytest.approx(np.sort(inner, axis=None))
+    assert [block["ssim"] for block in found] == pytest.approx(sorted(np.min(inner, axis=(1, 2))))

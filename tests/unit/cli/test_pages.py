@@ -62,7 +62,7 @@ def test_the_audit_fits_filters_and_draws_its_counterexample(run, look):
 def test_the_block_report_fits_and_shows_its_plot(run, look, tmp_path, folders):
     build(*folders, tmp_path / "a.duckdb")
     run("report", "a.duckdb", "--html", "page.html", "--images", *folders)
-    assert look(360)["pictures"] >= 1 + 2 * 20
+    assert look(360)["pictures"] >= 1 + 2 * (4 + 10)
 
 
 def test_the_comparison_fits_and_flickers(run, look, folders):

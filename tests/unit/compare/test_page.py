@@ -18,7 +18,7 @@ def decoded(uri):
 
 @pytest.fixture
 def sides(tmp_path, photo, save):
-    """Three images. The method `spotted` invents a spot on the lawn at 96, 64, which is the brighter the later the image."""
+    """Three images. `spotted` invents a spot on the lawn at 96, 64, brighter in each than in the last."""
     rows, columns = np.indices((96, 128))
     spot = np.exp(-((rows - 64) ** 2 + (columns - 96) ** 2) / 32)
     for number, name in enumerate(["a", "b", "c&<i>"]):
@@ -40,7 +40,7 @@ def test_the_page_and_the_json_rank_the_images_and_show_the_spot(sides, capsys, 
     text = written(sides, reference, from_inputs=reference == "small", as_json=True)
     (method,) = json.loads(capsys.readouterr().out)["methods"]
     assert method["worst_first"] == ["c&<i>", "b", "a"]
-    assert re.findall(r"<summary>\d. <b>(.*?)</b>", text) == ["c&amp;&lt;i&gt;", "b", "a"]
+    assert re.findall(r"<summary>\d. <strong>(.*?)</strong>", text) == ["c&amp;&lt;i&gt;", "b", "a"]
     worst = method["images"][2]["regions"][0]
     assert worst["kind"] == "invented" and abs(worst["x"] + worst["width"] / 2 - 96) <= 4
     assert (method["images"][2]["masked_share"] is None) == (reference == "small")

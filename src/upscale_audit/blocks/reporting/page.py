@@ -28,7 +28,9 @@ def render_page(
 ) -> str:
     """`images` are the folders that the database was built from. With them, the worst blocks are shown."""
     worst = {
-        "The lowest SSIM, 16 px or more from the frame's edge": rows(database.connection, "ours/worst_inner_blocks"),
+        "The lowest SSIM away from the frame's edge, one an image": rows(
+            database.connection, "ours/worst_inner_blocks"
+        ),
         "The lowest SSIM anywhere": rows(database.connection, "ours/worst_blocks"),
         "The lowest SSIM among blocks that kept their mean exactly (ties in L)": rows(
             database.connection, "luminance/worst_ties", top=5
