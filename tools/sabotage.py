@@ -50,13 +50,12 @@ def pytest(tests, plant=None):
 
 
 def outcome(fault, clean):
-    """`clean` maps each data folder to its verdicts without a fault. Red means an error, or a failed --baseline."""
+    """`clean` maps each data folder to its verdicts without a fault. A baseline would catch any edit of the ledger, so it takes no part."""
     if fault.tests:
         return "caught" if pytest(fault.tests, fault.plant) == 1 else "SURVIVED"
     for data, before in clean.items() if fault.claims else ():
-        if any(
-            claim["verdict"] != before[claim["id"]] for claim in verdicts(fault.claims, data, fault.plant)["claims"]
-        ):
+        after = verdicts(fault.claims, data, fault.plant)["claims"]
+        if any(claim["verdict"] != before[claim["id"]] for claim in after):
             return "caught"
     return "SURVIVED"
 

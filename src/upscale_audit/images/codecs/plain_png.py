@@ -29,8 +29,9 @@ def decode(signature: memoryview, chunks: list[memoryview]) -> NDArray[Any] | No
     size = height * (1 + width * channels)  # Each row starts with its filter's number.
     if not width or not 0 < size <= LARGEST:
         return None
+    compressed = b"".join(chunk[8:-4] for chunk in chunks if bytes(chunk[4:8]) == b"IDAT")
     try:
-        rows = imagecodecs.deflate_decode(b"".join(chunk[8:-4] for chunk in chunks if chunk[4:8] == b"IDAT"), out=size)
+        rows = imagecodecs.deflate_decode(compressed, out=size)
     except imagecodecs.DeflateError:
         return None
     if len(rows) != size:
@@ -46,4 +47,5 @@ def decode(signature: memoryview, chunks: list[memoryview]) -> NDArray[Any] | No
 
 def _is_sound(chunk: memoryview) -> bool:
     whole = len(chunk) == int.from_bytes(chunk[:4]) + 12
-    return whole and imagecodecs.deflate_crc32(chunk[4:-4]) == int.from_bytes(chunk[-4:])
+    checksum = imagecodecs.deflate_crc32(chunk[4:-4])  # type: ignore[arg-type]  # It takes any buffer.
+    return whole and checksum == int.from_bytes(chunk[-4:])
