@@ -8,6 +8,7 @@ from dataclasses import asdict
 from typing import Any
 
 from upscale_audit.base.console import plain
+from upscale_audit.base.output.cells import text_cell
 from upscale_audit.base.output.kinds import Kind, opens_with, starts_with
 from upscale_audit.compare.differences import describe
 from upscale_audit.compare.protocol import Metric
@@ -17,7 +18,6 @@ LATEX_OPENING = "% Written by upscale-audit compare.\n"
 LATEX_TABLE = Kind("LaTeX table", starts_with(LATEX_OPENING))
 CSV_TABLE = Kind("table of scores", opens_with(r"method,image,(lr_)?psnr,(lr_)?ssim,(masked_share,)?protocol\n"))
 
-FORMULA = re.compile(r"\s*[=+\-@]")  # what a spreadsheet would run
 LATEX_ESCAPES = str.maketrans(
     {character: rf"\{character}" for character in "#$%&_{}"}
     | {character: f"{{{character}}}" for character in "[]*`"}  # After a row's end, or in a ligature, these would act.
@@ -85,7 +85,7 @@ def as_csv(comparison: Comparison) -> str:
     for method in comparison.methods:
         for one in method.images:
             numbers = [*(one.scores[key] for key in keys), *([one.masked_share] if masked else [])]
-            writer.writerow([_csv_text(method.name), _csv_text(one.image), *numbers, protocol])
+            writer.writerow([text_cell(method.name), text_cell(one.image), *numbers, protocol])
     return text.getvalue()
 
 
@@ -124,10 +124,6 @@ def _json_scores(scored: Scored) -> dict[str, float | None]:
     """JSON has no infinity. `psnr` and `ssim` are always there, and are null where they were not measured."""
     finite = {key: None if value == math.inf else value for key, value in scored.scores.items()}
     return {"psnr": None, "ssim": None, **finite}
-
-
-def _csv_text(name: str) -> str:
-    return f"'{plain(name)}" if FORMULA.match(name) else plain(name)
 
 
 def _latex_text(text: str) -> str:

@@ -1,7 +1,5 @@
 """The contact sheet: one page with each file's picture and peaks, and each film's timeline."""
 
-import base64
-import io
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,6 +14,7 @@ from upscale_audit.detection.detector import Examination
 from upscale_audit.detection.reporting import tables
 from upscale_audit.detection.reporting.tables import Answer
 from upscale_audit.detection.spectrum import Trace
+from upscale_audit.images.crops import data_uri
 
 SHEET = Kind("contact sheet", page("detect"))
 MOST_PICTURES = 300  # for each verdict, so that a data set's page still opens
@@ -29,7 +28,7 @@ TICKS = (1.2, 1.5, 2, 3, 4, 6, 8)
 @dataclass(frozen=True)
 class Pictures:
     size: str
-    thumbnail: str  # a JPEG, in base 64
+    thumbnail: str  # a data URI
     peaks: list[str]  # for each axis, the points of an SVG line
 
 
@@ -61,11 +60,10 @@ class Sheet:
 
 def draw(found: Examination) -> Pictures:
     height, width = found.frame.shape
-    small, content = Image.fromarray(found.frame), io.BytesIO()
+    small = Image.fromarray(found.frame)
     small.thumbnail(THUMBNAIL)
-    small.save(content, "JPEG", quality=70)
     peaks = [_outline(trace) for trace in found.features.traces] if found.features else []
-    return Pictures(f"{width}×{height}", base64.b64encode(content.getvalue()).decode(), peaks)
+    return Pictures(f"{width}×{height}", data_uri(small, "jpeg"), peaks)
 
 
 def _place(factor: float) -> float:
