@@ -1,0 +1,100 @@
+"""`compare`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Argument, Option
+
+from upscale_audit.cli.common import Json, MaxValuePair, finish, say, say_json, say_table
+
+if TYPE_CHECKING:
+    from upscale_audit.compare.result import Comparison
+
+PAGE_REGIONS = 6  # for each image, if --html comes without --regions
+
+
+def compare(
+    reference: Annotated[
+        Path, Argument(metavar="REFERENCE", help="The originals: a folder, a quoted pattern or one file.")
+    ],
+    upscaled: Annotated[list[Path], Argument(metavar="UPSCALED...", help="The same for each method's outputs.")],
+    from_inputs: Annotated[
+        bool, Option("--from-inputs", help="REFERENCE holds the small inputs. Scores consistency, not fidelity.")
+    ] = False,
+    shave: Annotated[int, Option(min=0, metavar="N", help="Leave N pixels at each edge out of the scores.")] = 0,
+    channel: Annotated[
+        Literal["luma", "luma-unrounded", "rgb"], Option(help="What is scored in colour images.")
+    ] = "luma",
+    regions: Annotated[
+        int | None, Option(min=0, metavar="N", help="Find each image's N worst regions, as erased or invented.")
+    ] = None,
+    names: Annotated[
+        list[str] | None, Option("--name", metavar="NAME", help="Each method's name, in order. Default: its folder's.")
+    ] = None,
+    as_json: Json = False,
+    csv: Annotated[Path | None, Option(metavar="FILE", help="Write each image's scores.")] = None,
+    latex: Annotated[Path | None, Option(metavar="FILE", help="Write the table for a paper.")] = None,
+    html: Annotated[Path | None, Option(metavar="FILE", help="Write a page, in one file.")] = None,
+    max_value: MaxValuePair = None,
+    allow_mismatch: Annotated[
+        bool, Option("--allow-mismatch", help="Admit outputs that do not show their reference's picture.")
+    ] = False,
+) -> None:
+    """Score upscalers by PSNR and SSIM, and say which is better and where each went wrong."""
+    import cv2
+
+    from upscale_audit.base.output.kinds import COMPARE_PAGE
+    from upscale_audit.base.output.write import check_outputs, write_text
+    from upscale_audit.compare import tables
+    from upscale_audit.compare.pair import Settings
+    from upscale_audit.compare.protocol import Protocol
+    from upscale_audit.compare.run import compare_files
+    from upscale_audit.images.white import check_max_values, parse_max_values
+
+    cv2.setNumThreads(1)  # The images already share the cores.
+    check_outputs([(csv, tables.CSV_TABLE), (latex, tables.LATEX_TABLE), (html, COMPARE_PAGE)])
+    if regions is None:
+        regions = PAGE_REGIONS if html else 0
+    whites = check_max_values(parse_max_values(max_value))
+    settings = Settings(Protocol(channel, shave, from_inputs), regions, whites, allow_mismatch)
+    comparison = compare_files(reference, upscaled, settings, names=names, show_progress=True)
+    if csv:
+        write_text(csv, tables.CSV_TABLE, tables.as_csv(comparison))
+    if latex:
+        write_text(latex, tables.LATEX_TABLE, tables.as_latex(comparison))
+    if html:
+        from upscale_audit.compare.page import render_page
+
+        write_text(html, COMPARE_PAGE, render_page(comparison, settings, show_progress=True))
+    # After the files, since a reader such as `head` may close the pipe.
+    if as_json:
+        say_json(tables.as_json(comparison))
+    else:
+        _say_scores(comparison)
+        if regions:
+            _say_regions(comparison)
+    finish(comparison.problems, "the result is partial")
+
+
+def _say_scores(comparison: "Comparison") -> None:
+    from upscale_audit.compare.differences import describe
+    from upscale_audit.compare.tables import difference_rows, score_rows
+
+    say_table(score_rows(comparison))
+    say()
+    for text in (comparison.protocol.text, *comparison.remarks):
+        say(text)
+    if comparison.differences:
+        say()
+        say_table(difference_rows(comparison))
+        say()
+        say(describe(len(comparison.methods)))
+
+
+def _say_regions(comparison: "Comparison") -> None:
+    from upscale_audit.compare.regions_table import SCALE, heading, region_rows
+
+    for method in comparison.methods:
+        say(f"\n{heading(method)}")
+        say_table(region_rows(method), "  ")
+    say(f"\n{SCALE}")
