@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_core import StateCore
+from markdown_it.token import Token
 
 from upscale_audit.claims.papers.blocks import Block, paragraph
 from upscale_audit.claims.papers.markdown_html import read_html
@@ -63,7 +64,8 @@ def _in_commonmark(found: re.Match[str]) -> str:
 def _keep_surplus_cells(state: StateCore) -> None:
     """The parser drops a row's cells beyond the header's, so they join its last one."""
     lines = state.src.split("\n")
-    line, cells = "", []
+    line = ""
+    cells: list[Token] = []
     for token in state.tokens:
         if token.type == "tr_open" and token.map:
             line, cells = lines[token.map[0]], []
