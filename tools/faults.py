@@ -119,6 +119,9 @@ def all_faults(audit):
         if path.stem == "use_tta":
             swaps = {f"{term}_tta": f"{term}_notta" for term in ("ssim_l", "ssim_c", "ssim_s", "contrast")}
             yield from text_faults("SQL", file, swaps, tests=("tests/unit/blocks/test_build.py::test_tta_columns",))
+        elif path.stem == "worst_inner_blocks":
+            test = "tests/unit/blocks/test_report_page.py::test_the_worst_inner_blocks_match_numpy"
+            yield from text_faults("SQL", file, SQL_CHANGES, tests=(test,))
         elif path.parent.name == "schema":
             view = "tests/unit/blocks/test_terms.py::test_the_view_matches_the_shipped_terms_bit_for_bit"
             yield from text_faults("SQL", file, TERM_CHANGES, tests=(view,))

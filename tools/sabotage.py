@@ -61,7 +61,7 @@ def outcome(fault, clean):
 
 
 def needs_images(check):
-    return check["evidence"] == "independent" and check["outcome"] == "skipped"
+    return check["evidence"] in ("independent", "guard") and check["outcome"] == "skipped"
 
 
 def main():

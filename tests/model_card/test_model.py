@@ -117,4 +117,10 @@ def test_our_rebuild_follows_the_recipe_and_splits_by_image(check):
     for name in ("learning_rate", "epochs", "batch"):
         for value in {recipe[name] for recipe in recipes}:
             check.matches(name, value)
+    with np.load(SHIPPED.with_suffix(".npz")) as arrays:
+        widths = [len(weights) for weights in arrays.values() if weights.ndim == 4]
+    check.matches("layers", len(widths))
+    for layer, width in enumerate(widths, 1):
+        check.matches(f"width_{layer}", width)
+    check.matches("train_share", 100 - int(check.printed("test_share")))
     check.note("This reads back our own settings, so it says nothing of the authors' training.")
