@@ -59,7 +59,11 @@ def test_other_files_are_never_shown(tmp_path, folders, page, save, photo):
     assert not (tmp_path / "a.html").exists()
 
 
-def test_the_worst_inner_blocks_match_numpy(tmp_path, folders):
+def test_the_worst_inner_blocks_match_numpy(tmp_path, folders, save):
+    for number, (top, left) in enumerate([(16, 40), (72, 40), (40, 16), (40, 104)]):  # on each side of the inner part
+        pixels = np.array(Image.open(folders[1] / f"{number}.png"))
+        pixels[top : top + 8, left : left + 8] = 255 * (np.indices((8, 8)).sum(axis=0) % 2)
+        save(pixels, folders[1] / f"{number}.png")
     build(*folders, tmp_path / "a.duckdb")
     inner = [block_terms(*(folder / f"{number}.png" for folder in folders)).ssim[2:-2, 2:-2] for number in range(4)]
     with open_database(tmp_path / "a.duckdb") as database:

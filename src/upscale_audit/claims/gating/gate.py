@@ -49,7 +49,7 @@ class Gate:
             audit.problems += coverage_failures(audit)
         if not self.path and set(self.fail_on) <= {"uncovered"}:
             return
-        if reason := _why_blind(audit):
+        if reason := _why_blind(audit, part_of_a_record=self.update and bool(self.patterns and self.baseline)):
             audit.problems.append(f"The gate could not run: {reason}.")
             return
         locked = lock(privacy.model(audit))  # A baseline is shared, and may have come from --claims-json.
@@ -85,12 +85,12 @@ class Gate:
             yield f"--fail-on could not judge {claim.id}: {reason}"
 
 
-def _why_blind(audit: Audit) -> str | None:
+def _why_blind(audit: Audit, *, part_of_a_record: bool) -> str | None:
     if audit.partial:
         return "this run left out some checks. Select claims by id instead"
     if sys.flags.optimize:
         return "Python's -O switches off the asserts that checks rely on"
-    if all(claim.verdict == "untested" for claim in audit.claims):
+    if not part_of_a_record and all(claim.verdict == "untested" for claim in audit.claims):
         return f"every selected claim is untested. {audit.claims[0].why.rstrip('.')}"
     return None
 
