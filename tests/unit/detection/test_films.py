@@ -121,6 +121,16 @@ def test_native_fields_overrule_a_doubling(photo, of_fields, verdict):
     assert judge_footage([Frame(smooth, 0, False)], judge).detection.verdict == verdict
 
 
+def test_a_scene_that_stands_still_is_not_taken_for_interlaced(photo):
+    def judge(pictures):
+        return Examination(doubled(0.999) if len(pictures[0]) == len(smooth) else NATIVE, smooth, None)
+
+    smooth = cv2.GaussianBlur(photo, (0, 0), 2)
+    for rows, verdict in ((0, "upscaled"), (4, "undetermined")):
+        frames = [Frame(np.roll(smooth, number * rows, axis=0), 0, False) for number in range(2)]
+        assert judge_footage(frames, judge).detection.verdict == verdict
+
+
 def test_an_interlaced_upscale_is_still_found(film, pan):
     found = detect(film("a.mp4", woven(pan("camera", 3.6, 3)[::3]), flags="+ildct+ilme"))
     assert (found.verdict, found.factor, found.source_size[0]) == ("upscaled", 3, 112)

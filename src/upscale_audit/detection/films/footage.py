@@ -15,6 +15,7 @@ from upscale_audit.images.read import Pixels
 Judge: TypeAlias = Callable[[Sequence[Pixels]], Examination]
 
 COMBED = 0.9  # how much a row differs from the next, against the next but one; 0.5 to 0.8 in a whole picture
+BLOCK, STILL = 8, 6  # In a still scene, no mean over so many pixels a side moves by more than so many grey levels.
 DARKEST_PICTURE, BAR_NOISE = 32, 4  # in grey levels
 BAR_STEP, BAR_BLUR = 12, 6  # A bar ends in a step of so many grey levels, within so many pixels.
 UNEVEN_BARS = 8  # in pixels
@@ -40,6 +41,8 @@ def _minding_fields(frames: Sequence[Frame], whole: Examination, judge: Judge) -
     if whole.detection.verdict == "native" or (_enlarged(along) and not doubled):
         return whole
     if not any(frame.interlaced or _is_combed(frame.pixels) for frame in frames):
+        if _enlarged(along) and _stands_still(frames):  # Then both fields show one moment.
+            return whole
         # Slow motion combs nothing, and the rows' trace can carry the other axis with it. The fields lack that trace.
         if doubled and (not _enlarged(along) or _judge_fields(frames, judge).detection.verdict == "native"):
             return replace(whole, detection=undetermined(LIKE_INTERLACING))
@@ -76,6 +79,12 @@ def _same(one: float | None, other: float | None) -> bool:
 def _judge_fields(frames: Sequence[Frame], judge: Judge) -> Examination:
     fields = [replace(frame, pixels=frame.pixels[rows]) for frame in frames for rows in (np.s_[:-1:2], np.s_[1::2])]
     return judge([field.upright for field in fields])
+
+
+def _stands_still(frames: Sequence[Frame]) -> bool:
+    """A codec's noise differs between frames too, so this compares means over blocks."""
+    first, *others = (cv2.blur(frame.pixels, (BLOCK, BLOCK)) for frame in frames)
+    return bool(others) and all(cv2.norm(first, other, cv2.NORM_INF) <= STILL for other in others)
 
 
 def _is_combed(pixels: Pixels) -> bool:
