@@ -33,7 +33,7 @@ IN_PART = "only a part of it is upscaled"
 
 @dataclass(frozen=True)
 class Detection:
-    verdict: Literal["upscaled", "native", "undetermined"]
+    verdict: Literal["upscaled", "native", "undetermined", "mixed"]  # Only a film can be mixed.
     confidence: float  # that the verdict is right; 0 if undetermined, since that is no verdict
     factor: float | None = None  # the larger axis's
     factor_x: float | None = None

@@ -10,12 +10,13 @@ from upscale_audit.base.errors import InputError
 from upscale_audit.base.output.kinds import Kind, json_object
 from upscale_audit.base.output.write import write_text
 from upscale_audit.claims.gating.baseline import Baseline, baseline_text, lock, read_baseline
+from upscale_audit.claims.gating.coverage import coverage_failures
 from upscale_audit.claims.gating.differences import differences, updated
 from upscale_audit.claims.privacy import Privacy
 from upscale_audit.claims.rules.results import Audit, ClaimResult
 from upscale_audit.claims.rules.verdicts import EARNS, VERDICTS
 
-GATEABLE = (*VERDICTS, "unchecked")
+GATEABLE = (*VERDICTS, "unchecked", "uncovered")
 BASELINE = Kind("baseline", json_object("claims"))  # `read_baseline` has already checked the rest of it.
 
 
@@ -44,9 +45,11 @@ class Gate:
 
     def apply(self, audit: Audit, privacy: Privacy) -> None:
         """Adds to the audit its differences from the baseline, and a problem for each reason to fail."""
-        if not self.asked:
+        if "uncovered" in self.fail_on:
+            audit.problems += coverage_failures(audit)
+        if not self.path and set(self.fail_on) <= {"uncovered"}:
             return
-        if reason := _why_blind(audit):
+        if reason := _why_blind(audit, part_of_a_record=self.update and bool(self.patterns and self.baseline)):
             audit.problems.append(f"The gate could not run: {reason}.")
             return
         locked = lock(privacy.model(audit))  # A baseline is shared, and may have come from --claims-json.
@@ -82,12 +85,12 @@ class Gate:
             yield f"--fail-on could not judge {claim.id}: {reason}"
 
 
-def _why_blind(audit: Audit) -> str | None:
+def _why_blind(audit: Audit, *, part_of_a_record: bool) -> str | None:
     if audit.partial:
         return "this run left out some checks. Select claims by id instead"
     if sys.flags.optimize:
         return "Python's -O switches off the asserts that checks rely on"
-    if all(claim.verdict == "untested" for claim in audit.claims):
+    if not part_of_a_record and all(claim.verdict == "untested" for claim in audit.claims):
         return f"every selected claim is untested. {audit.claims[0].why.rstrip('.')}"
     return None
 

@@ -1,13 +1,32 @@
 """What a ledger file may hold."""
 
-import re
-from typing import Annotated, Any, Self
+import difflib
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, StringConstraints, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    Field,
+    PlainValidator,
+    PrivateAttr,
+    StringConstraints,
+    model_validator,
+)
 
 from upscale_audit.claims.rules.figures import Figure, Margin
+from upscale_audit.claims.rules.places import Phrase
+from upscale_audit.claims.rules.statements import fill
+from upscale_audit.claims.rules.tables import PrintedTable
 
-PLACEHOLDER = re.compile(r"\{(\w+)\}")
+SPREAD = ".spread"
+
+
+def is_named(name: str, patterns: Iterable[str]) -> bool:
+    """By a glob, or to the letter, since a table's label may hold brackets."""
+    return any(name == pattern or fnmatchcase(name, pattern) for pattern in patterns)
 
 
 def _quoted(value: object) -> str:
@@ -29,9 +48,19 @@ def _one_line(text: str) -> str:
     return " ".join(text.split())
 
 
+def _phrase(text: str) -> str:
+    Phrase.parse(text)
+    return text
+
+
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
 FigureText = Annotated[str, BeforeValidator(_quoted), AfterValidator(_figure)]
 MarginText = Annotated[str, BeforeValidator(_quoted), AfterValidator(_margin)]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1), AfterValidator(_one_line)]
+Phrases = Annotated[list[Annotated[Text, AfterValidator(_phrase)]], BeforeValidator(_listed)]
 
 
 class Entry(BaseModel):
@@ -46,6 +75,7 @@ class Entry(BaseModel):
 class Source(Entry):
     title: Text
     url: Annotated[str, StringConstraints(pattern=r"^https?://")] | None = None
+    file: Annotated[str, StringConstraints(pattern=r"^[^\x00]+$")] | None = None  # the paper, relative to the ledger
     about: Text | None = None  # what the publication is, for a reader who has not seen it
     conclusion: Text | None = None
     rests_on: list[str] = []  # ids or globs of the claims that the conclusion needs
@@ -74,18 +104,91 @@ class Claim(Entry):
     id: Annotated[str, StringConstraints(pattern=r"^\w[\w.-]*$")]
     statement: Text  # {name} stands for a printed figure, so that each is written once
     section: Text
+    at: Phrases = []  # where the paper says it
+    draft: bool = False  # It may still lack a check.
     qualifier: Text | None = None  # what we add to the authors' statement
     lacking: Text | None = None  # a device or procedure that is its very subject, and that we do not have
     printed: dict[str, FigureText] = {}
+    table: Annotated[PrintedTable, PlainValidator(PrintedTable.parse)] | None = None
     margins: dict[str, MarginText] = {}
+    arithmetic: Annotated[list[Text], BeforeValidator(_listed)] = []
+    expect: Literal["holds", "fails", "inconclusive"] = "holds"  # the weakest outcome of its arithmetic
+    counts: list[str] = []  # names or globs of the whole numbers that are exact
+    rounded: list[str] = []  # and of those that are not
+    _template: str = PrivateAttr("")
+
+    @property
+    def template(self) -> str:
+        """The statement as it was written, with its placeholders."""
+        return self._template
+
+    @property
+    def figures(self) -> dict[str, str]:
+        """Every figure as printed, by name. A table's cell is named ROW/COLUMN."""
+        return self.printed | (self.table.figures if self.table else {})
+
+    @property
+    def parts(self) -> dict[str, Figure]:
+        """All that a check can read: the figures, and what follows each ± as NAME.spread."""
+        figures = {name: Figure.parse(text) for name, text in self.figures.items()}
+        return figures | {name + SPREAD: figure.spread for name, figure in figures.items() if figure.spread}
+
+    def figure(self, name: str) -> Figure:
+        if text := self.printed.get(name) or (self.table and self.table.figures.get(name)):
+            return Figure.parse(text)
+        if name.endswith(SPREAD) and (spread := self.figure(name.removesuffix(SPREAD)).spread):
+            return spread
+        near = "".join(f". Did you mean {one}?" for one in difflib.get_close_matches(name, self.figures, n=1))
+        raise LookupError(f"the ledger has no printed figure {name!r} for {self.id}{near}")
+
+    def margin(self, name: str) -> Margin | None:
+        """Its own, or that of the first glob that matches it. A glob passes over bounds and spreads."""
+        if name in self.margins:
+            return Margin.parse(self.margins[name])
+        for pattern, text in self.margins.items():
+            if fnmatchcase(name, pattern) and not name.endswith(SPREAD) and not self.figure(name).bound:
+                return Margin.parse(text)
+        return None
 
     @model_validator(mode="after")
-    def _fill_statement(self) -> Self:
-        for field, names in (("statement", PLACEHOLDER.findall(self.statement)), ("margins", list(self.margins))):
-            if unknown := [name for name in names if name not in self.printed]:
-                raise ValueError(f"{field}: {unknown[0]} is not one of the printed figures")
-        self.statement = PLACEHOLDER.sub(lambda match: self.printed[match[1]], self.statement)
+    def _check_names(self) -> Self:
+        parts = self.parts
+        if self.table and (twice := sorted(self.printed.keys() & self.table.figures.keys())):
+            raise ValueError(f"printed: {twice[0]} is also a cell of the table")
+        for key, patterns in (("margins", self.margins), ("counts", self.counts), ("rounded", self.rounded)):
+            if unknown := [one for one in patterns if not any(is_named(name, [one]) for name in parts)]:
+                raise ValueError(f"{key}: {unknown[0]} is not one of the printed figures")
+        for name, figure in parts.items():
+            if name in self.counts and (name in self.rounded or not figure.is_whole):
+                raise ValueError(f"counts: {name} is {figure}, which is rounded")
+            if (margin := self.margin(name)) and (misfit := margin.misfit(figure)):
+                raise ValueError(f"margins: {name}: {misfit}")
+        if "expect" in self.model_fields_set and not self.arithmetic:
+            raise ValueError(
+                "expect: pins the claim's arithmetic, and it has none. A test states its own in its marker"
+            )
+        self._template = self.statement
+        if unknown := [name for text in self.at for name in Phrase.parse(text).names if name not in self.figures]:
+            raise ValueError(f"at: {unknown[0]} is not one of the printed figures")
+        self.statement = fill(self.statement, self.figures)
         return self
+
+
+class Excuse(Entry):
+    """Numbers in the paper that need no claim: those inside its phrases, or with its values, or both."""
+
+    at: Phrases = []
+    numbers: list[FigureText] = []
+    reason: Text
+
+    @model_validator(mode="after")
+    def _names_something(self) -> Self:
+        if not self.at and not self.numbers:
+            raise ValueError("needs `at`, `numbers` or both")
+        return self
+
+    def __str__(self) -> str:
+        return f"{', '.join(self.numbers) or 'every number'} at {' | '.join(self.at) or 'any place'}: {self.reason}"
 
 
 class Publication(Entry):
@@ -93,3 +196,8 @@ class Publication(Entry):
     reading: list[Question] = []
     choice: list[Choice] = []
     claim: list[Claim] = Field(min_length=1)
+    excuse: list[Excuse] = []
+
+    @property
+    def name(self) -> str:
+        return self.claim[0].id.partition(".")[0]
