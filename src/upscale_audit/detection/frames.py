@@ -49,7 +49,10 @@ def _opinion(features: Features, networks: Networks) -> Opinion:
 def _has_native_part(pictures: Sequence[Pixels], networks: Networks) -> bool:
     part = sharpest_part(pictures[len(pictures) // 2])
     features = part and gather(*(picture[part] for picture in pictures), histories=networks.histories)
-    return bool(features and _opinion(features, networks).native.min() >= verdict.SURE_NATIVE_PART)
+    if not features or _opinion(features, networks).native.min() < verdict.SURE_NATIVE_PART:
+        return False
+    # A learned upscaler's trace is often too faint to show in a part, so its absence there says nothing.
+    return not networks.look or looks_learned(pictures, networks.look) < verdict.LIKELY_LEARNED
 
 
 def _with_look(found: Detection, pictures: Sequence[Pixels], networks: Networks, width: int, height: int) -> Detection:
@@ -57,7 +60,8 @@ def _with_look(found: Detection, pictures: Sequence[Pixels], networks: Networks,
     learned = looks_learned(pictures, networks.look)
     if learned >= verdict.LOOK_FOR_FINGERPRINTS:
         match = best_match(pictures[len(pictures) // 2], networks.templates)
-        if match and match.factor == 2 and learned < verdict.LOOK_IF_LIKE_SENSOR:
+        if match and match.factor == 2 and learned < verdict.LIKELY_LEARNED:
+            # A camera's colour filter repeats every 2 pixels too, and can match such a fingerprint.
             return verdict.undetermined(verdict.LOOKS_LEARNED)
         if match:
             return verdict.upscaled(verdict.FINGERPRINT_CONFIDENCE, match.factor, match.factor, width, height)

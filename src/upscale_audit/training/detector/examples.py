@@ -144,6 +144,20 @@ def enlarged(stock: Stock, width: int, height: int, rng: Generator) -> Made:
     return Made(picture, (source.shape[1] / width, len(source) / height))
 
 
+def standard_sizes(stock: Stock, width: int, height: int, rng: Generator) -> Made:
+    """Such as 900p to 1080p. The harmonics of so simple a ratio form a comb, as those of a reduced JPEG do."""
+    small, large = pick(rng, ((5, 6), (5, 6), (5, 6), (4, 5), (3, 4), (3, 4), (3, 4), (8, 9), (5, 8), (3, 8)))
+    across, down = min(width, 1400) // large, min(height, 900) // large
+    rows = large if (small, large) == (3, 4) and rng.random() < 0.4 else small  # HDV is enlarged only across.
+    if rng.random() < 0.7:
+        whole = scene(stock, across * large, down * large, rng)
+        source = resize(whole, across * small, down * rows, pick(rng, effects.REDUCERS))
+    else:
+        source = scene(stock, across * small, down * rows, rng)
+    picture = resize(source, across * large, down * large, pick(rng, effects.ENLARGERS))
+    return Made(picture, (small / large, rows / large))
+
+
 def _source(stock: Stock, width: int, height: int, factor: float, rng: Generator) -> Pixels:
     """What is about to be enlarged by `factor`. Often it was first reduced by as much."""
     if rng.random() < 0.04:
@@ -190,14 +204,15 @@ def learned(stock: Stock, width: int, height: int, rng: Generator) -> Made:
 
 
 MAKERS: dict[str, Callable[[Stock, int, int, Generator], Made]] = {
-    make.__name__: make for make in (native, reduced, graphic, enlarged, resized_twice, imitated, learned)
+    make.__name__: make for make in (native, reduced, graphic, enlarged, standard_sizes, resized_twice, imitated, learned)
 }
-# Of the training pictures.
+# How many to make, for each picture that is asked for.
 SHARES = {
     "native": 0.25,
     "reduced": 0.13,
     "graphic": 0.04,
     "enlarged": 0.39,
+    "standard_sizes": 0.05,
     "resized_twice": 0.04,
     "imitated": 0.02,
     "learned": 0.07,
