@@ -6,7 +6,7 @@ from pathlib import Path
 from upscale_audit.base.errors import InputError
 from upscale_audit.blocks.notes import Note
 from upscale_audit.blocks.sums import AREA, Sums, block_sums
-from upscale_audit.images.likeness import mismatch_of_sums
+from upscale_audit.images.likeness import fault, pooled
 from upscale_audit.images.partners import common_part, load, objection
 
 
@@ -34,8 +34,10 @@ def measure(
         raise InputError(f"{' and '.join(map(str, paths))}: {error}") from None
 
     notes = set()
+    means = pooled(sums[0], AREA * peak)
     for partner, partner_sums in zip(partners, sums[2::3], strict=True):
-        if found := objection(original, partner, mismatch_of_sums(sums[0], partner_sums, AREA * peak)):
+        cause = fault(original.picture, partner.picture, means, pooled(partner_sums, AREA * peak))
+        if found := objection(original, partner, cause):
             if not allow_mismatch:
                 raise InputError(found)
             notes.add(Note.MISMATCHED)

@@ -14,8 +14,6 @@ from upscale_audit.images import likeness
 from upscale_audit.images.partners import Loaded, common_part, load, objection
 from upscale_audit.images.read import Grey, Source, read_grey
 
-OTHER_SCALE = 8  # grey levels of `_drift`, which the sample's learned upscalers stay below
-
 _in_memory = threading.Lock()  # A Pillow image reads its file on first use, and a caller may give one twice.
 
 
@@ -44,7 +42,7 @@ def read(sources: Sequence[Source], whites: tuple[float | None, float | None], *
         if from_inputs or not reference.checksum:  # What a reconstruction records is its original's file.
             partner = replace(partner, made_from=None)
         other_means = _cell_means(picture, first)
-        cause = likeness.mismatch_of_means(means, other_means) or _other_scale(first, picture, means, other_means)
+        cause = likeness.fault(first, picture, means, other_means)
         if found := objection(reference, partner, cause):
             objections.append(found)
     cropped = first.pixels.shape != reference.picture.pixels.shape
@@ -89,19 +87,3 @@ def _cell_means(picture: Grey, reference: Grey) -> likeness.Means:
     whole = picture.pixels[: round(rows * cell * down), : round(columns * cell * across)]
     means = cv2.resize(whole.astype(np.float32), (columns, rows), interpolation=cv2.INTER_AREA)
     return np.asarray(means * (255 / picture.peak), np.float32)
-
-
-def _other_scale(reference: Grey, upscaled: Grey, x: likeness.Means, y: likeness.Means) -> str | None:
-    """An export from DICOM or to another depth is often windowed, and the scores would then measure the window."""
-    converted = reference.peak != upscaled.peak or reference.from_dicom != upscaled.from_dicom
-    if not converted or _drift(x, y) <= OTHER_SCALE:
-        return None
-    return (
-        f"is on another grey scale, with white taken as {reference.peak} and {upscaled.peak}. If it was windowed or "
-        f"stretched, export the reference in the same way, or state each white with {option('max_value')}"
-    )
-
-
-def _drift(x: likeness.Means, y: likeness.Means) -> float:
-    """How far the brightness and the contrast have moved, in 8-bit grey levels."""
-    return float(np.hypot(y.mean() - x.mean(), y.std() - x.std()))

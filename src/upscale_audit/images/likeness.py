@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from upscale_audit.base.errors import option
 from upscale_audit.images.read import Grey
 
 Means: TypeAlias = NDArray[np.float32]  # in 8-bit grey levels
@@ -29,6 +30,8 @@ CLEARLY_BETTER = 0.2  # by how much a turn or a mirror must beat the picture as 
 FLAT_SPREAD = 6
 FLAT_OFFSET = 24
 
+OTHER_SCALE = 8  # grey levels of `_drift`, which the sample's learned upscalers stay below
+
 CORNER = 512  # pixels a side, on which a smaller partner is tried in other places
 BETTER_FIT = 0.9  # the share of the squared error that such a place may leave
 
@@ -46,6 +49,11 @@ def mismatch(original: Grey, partner: Grey) -> str | None:
     cell = max(CELL, max(height, width) / MOST_CELLS)
     grid = max(1, int(width / cell)), max(1, int(height / cell))
     return mismatch_of_means(_cell_means(original, grid), _cell_means(partner, grid))
+
+
+def fault(original: Grey, partner: Grey, x: Means, y: Means) -> str | None:
+    """Why two pictures with these means must not be scored against each other, or None."""
+    return mismatch_of_means(x, y) or _other_scale(original, partner, x, y)
 
 
 def mismatch_of_sums(original: NDArray[Any], partner: NDArray[Any], white: int) -> str | None:
@@ -116,6 +124,22 @@ def misplaced(original: Grey, partner: Grey) -> str | None:
     if rivals[cause] < BETTER_FIT * error(0, 0, *size) - (1 / 255) ** 2:
         return f"{cause}, so its pixels do not line up with it"
     return None
+
+
+def _other_scale(original: Grey, partner: Grey, x: Means, y: Means) -> str | None:
+    """An export from DICOM or to another depth is often windowed, and the scores would then measure the window."""
+    converted = original.peak != partner.peak or original.from_dicom != partner.from_dicom
+    if not converted or _drift(x, y) <= OTHER_SCALE:
+        return None
+    return (
+        f"is on another grey scale, with white taken as {original.peak} and {partner.peak}. If it was windowed or "
+        f"stretched, export the first in the same way, or state each white with {option('max_value')}"
+    )
+
+
+def _drift(x: Means, y: Means) -> float:
+    """How far the brightness and the contrast have moved, in 8-bit grey levels."""
+    return float(np.hypot(y.mean() - x.mean(), y.std() - x.std()))
 
 
 def _dot(x: Means, y: Means) -> float:

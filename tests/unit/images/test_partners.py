@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from tests.support.reports.corpus import Corpus
-from upscale_audit import InputError, block_terms, build, calibrate, report
+from upscale_audit import InputError, block_terms, build, calibrate, compare, report
 from upscale_audit.blocks.database import open_database
 from upscale_audit.images.likeness import mismatch
 from upscale_audit.images.read import Grey, read_grey
@@ -136,3 +136,14 @@ def test_the_command_prints_its_rule_and_every_result_counts_the_unpaired(run, t
     assert json.loads(run("report", "a.duckdb", "--json", "--html", "a.html").stdout)["n_files_unpaired"] == 2
     assert "since they have no partner: 2." in (tmp_path / "a.html").read_text("utf-8")
     assert calibrate(tmp_path / "a.duckdb").pairs["n_files_unpaired"] == 2
+
+
+@pytest.mark.parametrize("black", [0, 1000])
+def test_build_and_compare_both_refuse_a_windowed_export(tmp_path, build_one, photo, black):
+    scan = photo * np.uint16(8) + black
+    (problem,) = build_one(scan, restored(photo), max_value=4095).problems
+    assert "another grey scale" in problem
+    with pytest.raises(InputError, match="another grey scale"):
+        compare(tmp_path / "gt", tmp_path / "out", max_value=4095)
+    unwindowed = np.rint(scan * (255 / 4095)).astype(np.uint8)
+    assert build_one(scan, restored(unwindowed), max_value=4095).images == 1
