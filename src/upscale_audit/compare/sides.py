@@ -26,7 +26,7 @@ def sort_into_images(sides: Sequence[Side]) -> Sorted:
     paths = [_path(side) for side in sides]
     if missing := next((path for path in paths if path and "*" not in str(path) and not os.path.lexists(path)), None):
         raise InputError(f"{missing}: no such file or folder")
-    many = [path for path in paths if path and not path.is_file()]
+    many = [path for path in paths if path and not os.path.isfile(path)]  # noqa: PTH113 (Path's may raise)
     if len(many) == len(sides):
         pairing = pair(*many)
         return Sorted(pairing.paired, pairing)
@@ -75,7 +75,7 @@ def _path(side: object) -> Path | None:
 def _parts(path: Path) -> list[str]:
     """`edsr/*_x4.png` gives `edsr` and `x4`."""
     whole = Path(os.path.abspath(path))  # noqa: PTH100 (A link keeps the name that the user gave it.)
-    if whole.suffix.lower() in IMAGE_SUFFIXES and not whole.is_dir():
+    if whole.suffix.lower() in IMAGE_SUFFIXES and not os.path.isdir(whole):  # noqa: PTH112 (Path's may raise)
         whole = whole.with_suffix("")
     parts = [part.replace("*", "").strip("-_. ") if "*" in part else part for part in whole.parts[1:]]
     return [portable(part) for part in parts if part]

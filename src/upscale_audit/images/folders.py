@@ -10,7 +10,7 @@ from upscale_audit.base.console import warn
 from upscale_audit.base.errors import InputError
 from upscale_audit.base.output.kinds import RECONSTRUCTION, made_by_us
 from upscale_audit.images.formats import IMAGE_SUFFIXES as IMAGE_SUFFIXES
-from upscale_audit.images.formats import looks_like_picture
+from upscale_audit.images.formats import UNREAD_SUFFIXES, looks_like_picture
 
 HOUSEKEEPING = (".", "__MACOSX", "@eaDir", "Thumbs.db", "desktop.ini", "DICOMDIR")
 # What is kept beside pictures and is never one, so that nobody needs to be told of it.
@@ -122,7 +122,7 @@ def _is_our_output(path: Path, originals_in: Path | None) -> bool:
 def image_id(path: Path, folder: Path) -> str:
     """The path below the folder, without its extension. The dots in a DICOM file's UID start none."""
     below = path.relative_to(folder)
-    if below.suffix.lower() in IMAGE_SUFFIXES:
+    if below.suffix.lower() in IMAGE_SUFFIXES | UNREAD_SUFFIXES:
         below = below.with_suffix("")
     return portable(below.as_posix())
 

@@ -8,7 +8,12 @@ from types import ModuleType
 
 IMAGE_SUFFIXES = frozenset(
     {".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".tif", ".tiff", ".bmp", ".webp", ".pgm", ".ppm", ".pbm", ".pnm"}
-    | {".gif", ".avif", ".heic", ".heif", ".hif", ".jxl", ".dcm", ".dicom"}
+    | {".gif", ".avif", ".heic", ".heif", ".hif", ".jxl", ".dcm", ".dicom", ".dic", ".ima"}
+)
+# Pictures that are not read. They still pair by name, so that the reader can say why.
+UNREAD_SUFFIXES = frozenset(
+    {".jp2", ".j2k", ".jpf", ".jls", ".jxr", ".psd", ".xcf", ".exr", ".hdr", ".pam", ".pfm", ".qoi", ".dds", ".fits"}
+    | {".nii", ".cr2", ".cr3", ".raf", ".orf", ".rw2"}
 )
 HEAD_BYTES = 512
 

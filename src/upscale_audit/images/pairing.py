@@ -4,6 +4,7 @@
 """
 
 import glob
+import os
 import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
@@ -70,7 +71,7 @@ class Side:
     def shape(self, name: str, ending: str) -> str:
         """The side as a pattern, with `ending` spelt as it is in the file that has this name."""
         spelt = self.ids[self.names[name][0]][-len(ending) :] if ending else ""
-        if self.source.is_dir():
+        if not _is_pattern(self.source):
             return str(self.source / f"NAME{spelt}.*")
         return str(self.source).replace("*", f"NAME{spelt}")
 
@@ -96,7 +97,7 @@ def pair_folders(originals: Path, *others: Path) -> Pairing:
     for side in sides[1:]:
         names = side.names
         rule, *rivals = _best_rules(known, names)
-        if rivals:
+        if rivals and not (rule.exact and _is_pattern(side.source)):  # A pattern has said which part is the name.
             shapes = " and ".join(_describe(first, side, each)[1] for each in (rule, *rivals[:2]))
             ambiguous.append(f"{shapes}: are ambiguous, since each fits the originals; pick one with a quoted pattern")
         if rule.links:
@@ -123,13 +124,18 @@ def pair_folders(originals: Path, *others: Path) -> Pairing:
     return Pairing(paired, rules, missing, strays, ambiguous, Scan([], passed_over, ours))
 
 
+def _is_pattern(source: Path) -> bool:
+    return "*" in str(source) and not os.path.isdir(source)  # noqa: PTH112 (Path's raises for too long a name)
+
+
 def _side(source: Path, *, originals: bool) -> Side:
-    if "*" not in str(source) or source.is_dir():
+    if not _is_pattern(source):
         found = scan(source, originals=originals)
         return Side(source, {path: image_id(path, source) for path in found.files}, found)
     if str(source).count("*") > 1:
         raise InputError(f"{source}: a pattern has one *, which stands for the image's name")
-    before, after = str(source.expanduser()).split("*")  # The shell leaves a quoted ~ alone.
+    # The shell leaves a quoted ~ alone.
+    before, after = os.path.expanduser(source).split("*")  # noqa: PTH111 (Path's raises where ~ starts no user's name)
     matches = glob.glob(f"{glob.escape(before)}*{glob.escape(after)}")  # noqa: PTH207 (Path's takes no absolute one)
     found = sort_out(path for path in map(Path, matches) if not path.is_dir())
     ids = {}

@@ -1,6 +1,6 @@
 """The value of white that a user states, for one picture or for each side of a pair."""
 
-import math
+import sys
 from numbers import Real
 from typing import TypeAlias
 
@@ -12,7 +12,7 @@ MaxValues: TypeAlias = float | tuple[float | None, float | None] | None
 def check_max_value(value: object) -> float | None:
     if value is None:
         return None
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < math.inf:
+    if isinstance(value, bool) or not isinstance(value, Real) or value <= 0 or not value < sys.float_info.max:
         raise InputError(f"{option('max_value')} must be a number above 0, not {value!r}")
     return float(value)
 

@@ -56,9 +56,9 @@ def picture_paths(sources: Sequence[Path], folder: Path | None, *, kind: str) ->
 
 
 def _short_names(sources: Sequence[Path]) -> list[PurePath]:
-    """Each keeps the folders, and the extension, that tell it from the others."""
+    """Each keeps the folders, and the extension, that tell it from the others. A DICOM UID's last number is none."""
     names = below_common_folder([Path(os.path.normpath(path.absolute())) for path in sources])
-    stems = [name.with_suffix("") for name in names]
+    stems = [name if name.suffix[1:].isdigit() else name.with_suffix("") for name in names]
     counts = Counter(str(stem).casefold() for stem in stems)
     return [stem if counts[str(stem).casefold()] == 1 else name for name, stem in zip(names, stems, strict=True)]
 

@@ -5,9 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from upscale_audit import InputError, mask
+from upscale_audit import InputError, build, compare, mask
 from upscale_audit.images.folders import expand, scan
 from upscale_audit.images.pairing import pair, pair_folders
+from upscale_audit.images.write import picture_paths
 from upscale_audit.upscalers.pipeline import Pipeline, Upscaler
 from upscale_audit.upscalers.reconstruct import reconstruct
 
@@ -155,3 +156,42 @@ def test_the_dots_of_a_uid_start_no_extension(save, photo):
     for name in ("1.2.7", "1.2.8"):
         save(photo, Path("gt", name), format="PNG")
     assert list(pair(Path("gt"), touch("out", "1.2.7.png 1.2.8.png")).paired) == ["1.2.7", "1.2.8"]
+
+
+@pytest.mark.parametrize("ending", ["", "_x4"])
+def test_a_pattern_settles_what_a_folder_leaves_in_doubt(ending):
+    gt = touch("gt", "p1 p2")
+    out = touch("out", " ".join(f"{name}{ending}" for name in ("p1", "p2", "p1_lateral", "p2_lateral")))
+    with pytest.raises(InputError, match="pick one with a quoted pattern"):
+        pair(gt, out)
+    found = pair(gt, out / f"*{ending}.png")
+    assert stems(found) == {"p1": f"p1{ending}", "p2": f"p2{ending}"} and len(found.strays) == 2
+
+
+@pytest.mark.parametrize("pattern", ["~no-such-user/*.png", "n" * 300 + "*.png"], ids=["tilde", "long"])
+def test_a_pattern_that_cannot_match_is_bad_input(pattern):
+    out = touch("out", "a")
+    for call in (lambda: build(pattern, out, "a.duckdb"), lambda: compare(out, pattern)):
+        with pytest.raises(InputError, match="holds no images"):
+            call()
+
+
+def test_a_scanners_extension_is_no_part_of_the_name():
+    assert stems(paired("a.IMA b.dic", "a b")) == {"a": "a", "b": "b"}
+
+
+def test_a_picture_of_an_unread_kind_is_refused_as_such(save, photo):
+    save(photo, Path("gt/a.jp2"))
+    save(photo, Path("out/a.png"))
+    with pytest.raises(InputError, match="JPEG 2000 picture, which is not read"):
+        compare("gt", "out")
+
+
+def test_an_overlay_keeps_the_whole_of_a_uid():
+    (overlay,) = picture_paths([Path("1.2.840.7")], Path("masks"), kind="mask").values()
+    assert overlay.name == "1.2.840.7.mask.png"
+
+
+def test_a_white_past_the_floats_is_bad_input(photo):
+    with pytest.raises(InputError, match="max_value"):
+        mask(photo, 0.1, max_value=10**400)
