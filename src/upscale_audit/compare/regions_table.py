@@ -6,7 +6,7 @@ from upscale_audit.compare.result import Method
 LISTED = 10  # images; the JSON has them all
 SCALE = (
     f"A score says how far a change stands out from those around it: about 1 is usual, and {NOTABLE} or more is "
-    "notable. This is no diagnosis."
+    "notable. The kind can be wrong on a busy background. This is no diagnosis."
 )
 
 
