@@ -50,7 +50,7 @@ def pytest(tests, plant=None):
 
 
 def outcome(fault, clean):
-    """`clean` maps each data folder to its verdicts without a fault. A baseline would catch any edit of the ledger, so it takes no part."""
+    """`clean` maps each data folder to its verdicts without a fault. A baseline takes no part: it catches any edit."""
     if fault.tests:
         return "caught" if pytest(fault.tests, fault.plant) == 1 else "SURVIVED"
     for data, before in clean.items() if fault.claims else ():
