@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import Any, TypeAlias
 
 import av
 import numpy as np
@@ -18,6 +19,8 @@ from av.video.reformatter import VideoReformatter
 from upscale_audit.base.errors import InputError, is_out_of_memory
 from upscale_audit.images.decode import MAX_PIXELS
 from upscale_audit.images.read import Pixels
+
+Packets: TypeAlias = Iterator["av.Packet[Any]"]
 
 FRAMES = 8
 STEP = 0.15  # in seconds, at least, between the frames that are looked at
@@ -114,7 +117,8 @@ class _Clock:
         self.index = stream.index
         self.tick = float(stream.time_base or 1 / USUAL_RATE)
         self.frame_seconds = 1 / float(stream.guessed_rate or USUAL_RATE)
-        self.may_jump = bool(clip.format.flags & (Flags.ts_discont.value | Flags.no_timestamps.value))
+        jumpy = Flags.ts_discont.value | Flags.no_timestamps.value
+        self.may_jump = bool(clip.format.flags & jumpy)  # type: ignore[operator]  # It is an int, not as the stubs say.
         self.end = self.end_of_others = self.promised_end = -np.inf
         if not self.may_jump:  # Otherwise the duration is only FFmpeg's guess.
             own = self.seconds(stream.start_time) + self.seconds(stream.duration)
@@ -123,7 +127,7 @@ class _Clock:
     def seconds(self, ticks: int | None) -> float:
         return (ticks or 0) * self.tick
 
-    def timed(self, packets: Iterator[av.Packet]) -> Iterator[av.Packet]:
+    def timed(self, packets: Packets) -> Packets:
         """The film's own packets. Sound may outlast it, which is no damage."""
         shift, expected = 0, None
         for packet in packets:
@@ -182,7 +186,7 @@ def _film_index(path: Path, clip: InputContainer) -> int:
     return clip.streams.video.index(film)
 
 
-def _packets(path: Path, clip: InputContainer, advance: Callable[[float], None]) -> Iterator[av.Packet]:
+def _packets(path: Path, clip: InputContainer, advance: Callable[[float], None]) -> Packets:
     size, read = path.stat().st_size, 0
     for packet in clip.demux():
         if packet.is_keyframe and packet.pos and packet.pos > read:
@@ -192,7 +196,7 @@ def _packets(path: Path, clip: InputContainer, advance: Callable[[float], None])
     advance(1 - read / size)
 
 
-def _decode(packets: Iterator[av.Packet]) -> Iterator[av.VideoFrame | None]:
+def _decode(packets: Packets) -> Iterator[av.VideoFrame | None]:
     """None stands for damage. Recordings often have some, and the rest of them is still worth judging."""
     for packet in packets:
         try:

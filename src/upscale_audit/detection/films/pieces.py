@@ -106,7 +106,7 @@ class _Cuts:
     def is_at(self, frame: Frame) -> bool:
         """Takes each frame in turn. A new size counts as a cut."""
         stride = max(1, min(frame.pixels.shape) // MEASURED_ROWS)
-        sketch = cv2.resize(np.float32(frame.pixels[::stride, ::stride]), SKETCH, interpolation=cv2.INTER_AREA)
+        sketch = cv2.resize(frame.pixels[::stride, ::stride].astype(np.float32), SKETCH, interpolation=cv2.INTER_AREA)
         contrast = max(float(sketch.std() + self.sketch.std()) / 2, LEAST_CONTRAST)
         change = float(np.abs(sketch - self.sketch).mean()) / contrast
         layout = (*frame.pixels.shape, frame.turns)

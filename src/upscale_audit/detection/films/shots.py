@@ -53,8 +53,7 @@ def same_answer(one: Detection, other: Detection) -> bool:
 
 
 def as_shot(detection: Detection, start: float, end: float) -> Shot:
-    answer = asdict(detection) | {"start": round(start, 3), "end": round(end, 3)}
-    return Shot(**answer)
+    return Shot(**asdict(detection), start=round(start, 3), end=round(end, 3))
 
 
 def conclude(pieces: Sequence[Judged]) -> Film:

@@ -53,7 +53,7 @@ def as_rows(answer: Answer) -> list[tuple[str, ...]]:
     """The file's own row, and indented ones that explain it."""
     if answer.detection is None:
         return [("error", "", "", "", answer.path)]
-    rows = [(answer.verdict, *figures(answer.detection), answer.path)]
+    rows: list[tuple[str, ...]] = [(answer.verdict, *figures(answer.detection), answer.path)]
     rows += [("", "", "", "", f"  {remark}") for remark in remarks(answer.detection)]
     parts = stretches(answer.shots)
     if len(parts) > 1:
