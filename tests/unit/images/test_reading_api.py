@@ -111,10 +111,11 @@ def test_errors_are_worded_for_the_caller(tmp_path, photo, save):
     [MemoryError(), RuntimeError("std::bad_alloc"), duckdb.OutOfMemoryException("Out of Memory Error: could not")],
 )
 def test_memory_running_out_is_not_a_damaged_file(tmp_path, photo, save, monkeypatch, capsys, error):
-    def fail(*_):
+    def fail(*_, **__):
         raise error
 
-    monkeypatch.setattr(imagecodecs, "png_decode", fail)
+    for decoder in ("deflate_decode", "png_decode"):  # the quick way, and libpng
+        monkeypatch.setattr(imagecodecs, decoder, fail)
     monkeypatch.setattr(cli, "_keep_freed_memory", lambda: None)
     monkeypatch.setattr(cli, "_quieten_decoders", lambda: None)
     monkeypatch.setattr(sys, "argv", ["upscale-audit", "detect", str(save(photo, tmp_path / "a.png"))])
