@@ -19,6 +19,8 @@ LEAST_CLEAR_SHARE = 0.35  # of the height
 PART_SHARE, LARGEST_PART = 1 / 3, 32  # of each side, and in blocks
 TEXTURED_BEND, TEXTURED_SHARE = 12, 0.4  # in grey levels; and of a part's blocks
 SHARPER = 1.25  # than the softer parts
+SMALLEST_CELL = 7  # in pixels; smaller cells count as an enlargement
+CELL_EDGE_SHARE, CELL_ROWS = 0.97, 100
 
 
 def picture_area(frames: Sequence[Pixels]) -> tuple[slice, slice]:
@@ -44,6 +46,16 @@ def sharpest_part(picture: Pixels) -> tuple[slice, slice] | None:
         return None
     top, left = max(parts, key=parts.__getitem__)
     return slice(top * BLOCK, (top + down) * BLOCK), slice(left * BLOCK, (left + across) * BLOCK)
+
+
+def is_made_of_cells(picture: Pixels) -> bool:
+    """Whether nearly every step lies in a few rows and columns. Such a grid has peaks at many false factors."""
+    for rows in (picture, picture.T):
+        some = rows[:: len(rows) // CELL_ROWS + 1].astype(np.float32)
+        energy = np.sort(np.square(np.diff(some)).sum(axis=0))[::-1]
+        if energy[: len(energy) // SMALLEST_CELL].sum() <= CELL_EDGE_SHARE * energy.sum():
+            return False
+    return True
 
 
 def block_bends(picture: Pixels, gap: int = 1) -> NDArray[np.uint8]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from upscale_audit.detection import verdict
-from upscale_audit.detection.area import sharpest_part
+from upscale_audit.detection.area import is_made_of_cells, sharpest_part
 from upscale_audit.detection.features import Features, gather
 from upscale_audit.detection.fingerprints import best_match
 from upscale_audit.detection.look import looks_learned
@@ -31,7 +31,9 @@ def judge_frames(frames: Sequence[Pixels], networks: Networks, *, thorough: bool
     height, width = frame.shape
     detection = verdict.decide(_opinion(features, networks), width, height)
     pictures = [each[features.area] for each in frames]
-    if thorough and detection.verdict == "upscaled":
+    if detection.verdict == "upscaled" and is_made_of_cells(frame[features.area]):
+        detection = verdict.undetermined(verdict.CELLS)
+    elif thorough and detection.verdict == "upscaled":
         if _has_native_part(pictures, networks):
             detection = verdict.undetermined(verdict.IN_PART)
     elif thorough and networks.look:

@@ -13,6 +13,7 @@ SURE_UPSCALED = 0.7
 SURE_IF_AXES_DIFFER = 0.9
 SURE_IF_LIKE_BLOCKS = 0.97
 SURE_NATIVE = 0.6
+SURE_NATIVE_WITH_LOOK = 0.5  # Lower, since the look mistakes a real phone's noise reduction more than validation shows.
 SURE_NATIVE_PART = 0.75
 SOME_PEAK = 0.3
 LOOK_FOR_FINGERPRINTS = 0.1
@@ -28,6 +29,7 @@ TOO_SOFT = "too little fine detail to tell, as after blur or strong compression"
 WEAK_PEAK = "a trace of resampling that compression, a reduction or a pattern could also leave"
 LIKE_INTERLACING = "only its rows look doubled, as interlacing also leaves them"
 LOOKS_LEARNED = "it has the look of a learned upscaler, as drawings and noise reduction also have, but no sure trace"
+CELLS = "it is made of large flat cells, as a heat map or pixel art is"
 IN_PART = "only a part of it is upscaled"
 
 
@@ -103,7 +105,7 @@ def with_look(found: Detection, learned: float) -> Detection:
     if found.verdict != "native":
         return undetermined(LOOKS_LEARNED) if learned >= SURE_NATIVE else found
     confidence = found.confidence * (1 - learned)
-    if confidence >= SURE_NATIVE:
+    if confidence >= SURE_NATIVE_WITH_LOOK:
         return Detection("native", _probability(confidence))
     return undetermined(LOOKS_LEARNED if 1 - learned < found.confidence else TOO_SOFT)
 

@@ -46,18 +46,12 @@ CHANGES = {
     "letterboxed": lambda x: np.pad(x, ((90, 90), (0, 0)), constant_values=16),
     "JPEG": lambda x: compress(x, 75),
 }
-KNOWN_MISS = pytest.mark.xfail(strict=True, reason="Undetermined: its noise reduction looks learned after JPEG.")
-
-
-@pytest.mark.parametrize("name", ["cropped", "letterboxed", pytest.param("JPEG", marks=KNOWN_MISS)])
-def test_a_phone_photograph_stays_native(scene, name):
-    assert detect(CHANGES[name](scene)).verdict == "native"
 
 
 @pytest.mark.parametrize("change", CHANGES.values(), ids=CHANGES)
 def test_what_befalls_a_picture_later(scene, photo, change):
     assert detect(change(enlarged(scene, 256, 192))).factor == 3
-    assert detect(change(photo)).verdict == "native" and detect(change(scene)).verdict != "upscaled"
+    assert detect(change(photo)).verdict == detect(change(scene)).verdict == "native"
 
 
 @pytest.mark.parametrize("size", [(576, 576), (384, 192)])

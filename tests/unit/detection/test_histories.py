@@ -96,11 +96,13 @@ def test_a_fingerprint_is_found_where_it_was_put_and_nowhere_else(tmp_path, monk
         pattern = np.tile(faint, np.floor_divide(picture.shape, 4))
         return np.uint8(np.rint(picture + amount * pattern + rng.normal(0, 0.5, picture.shape)).clip(0, 255))
 
-    known = [resized(bundled(name)[:192, :192], 2) for name in PHOTOS[:4]]
+    known = [
+        cv2.GaussianBlur(bundled(name), (0, 0), 1.5) for name in ("photographs/astronaut", "photographs/camera")
+    ] * 2
     monkeypatch.setattr("upscale_audit.training.detector.fingerprints.NATIVES", 12)
     fit_fingerprints(Stock([known], [Learned(4, [marked(one) for one in known * 2])]), tmp_path / "a.npz")
     templates = [one for one in np.load(tmp_path / "a.npz").values() if len(one) == 4]
-    unseen = resized(bundled("phone/photo-2")[:300, :400], 2)
+    unseen = cv2.GaussianBlur(bundled("phone/photo-2"), (0, 0), 1.5)
     assert best_match(marked(unseen)[3:, 1:], templates).factor == 4
     assert best_match(marked(unseen, amount=0), templates) is None
     assert best_match(compress(marked(unseen, amount=0), 80), templates) is None

@@ -204,7 +204,8 @@ def learned(stock: Stock, width: int, height: int, rng: Generator) -> Made:
 
 
 MAKERS: dict[str, Callable[[Stock, int, int, Generator], Made]] = {
-    make.__name__: make for make in (native, reduced, graphic, enlarged, standard_sizes, resized_twice, imitated, learned)
+    make.__name__: make
+    for make in (native, reduced, graphic, enlarged, standard_sizes, resized_twice, imitated, learned)
 }
 # How many to make, for each picture that is asked for.
 SHARES = {
