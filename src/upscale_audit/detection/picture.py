@@ -13,7 +13,7 @@ from upscale_audit.detection.frames import Examination
 from upscale_audit.detection.spectrum import Trace
 from upscale_audit.images.write import save_picture
 
-TICKS = (1.1, 1.25, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10)
+TICKS = (1.1, 1.3, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10)
 BLOCK_FACTORS = [8 / k for k in range(1, 8)]  # where 8-pixel blocks leave peaks
 
 
