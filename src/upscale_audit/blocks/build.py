@@ -5,12 +5,15 @@ import os
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
+from typing import TypeAlias
 
 from upscale_audit.base.console import progress, warn
 from upscale_audit.base.errors import InputError, check_flags, check_path, option
 from upscale_audit.base.files import sha256
 from upscale_audit.base.parallel import stream
+from upscale_audit.base.workers import in_a_worker
 from upscale_audit.blocks.measure import Summed, measure
 from upscale_audit.blocks.notes import Note
 from upscale_audit.blocks.opening import open_store
@@ -20,6 +23,8 @@ from upscale_audit.images.folders import listing
 from upscale_audit.images.formats import header_pixels
 from upscale_audit.images.pairing import pair
 from upscale_audit.images.white import MaxValues, check_max_values
+
+Job: TypeAlias = tuple[str, tuple[Path, ...]]  # an image's id and its files
 
 # A commit comes at whichever is first. They bound the memory in use and the work that a crash can lose.
 BATCH_BLOCKS = 8 * 122_880  # whole DuckDB row groups, which skip its log
@@ -99,15 +104,7 @@ def build_pairs(
     """`pairs` maps each image id to its original, its reconstruction and, optionally, its TTA reconstruction."""
     whites = check_max_values(max_value)
 
-    def attempt(name: str) -> Summed | str:
-        try:
-            return measure(name, pairs[name], whites, allow_mismatch=allow_mismatch)
-        except InputError as error:
-            return str(error)
-
-    def pixels(name: str) -> int:
-        return sum(map(header_pixels, pairs[name]))
-
+    attempt = in_a_worker(partial(_attempt, whites=whites, allow_mismatch=allow_mismatch))
     tta = any(len(paths) > 2 for paths in pairs.values())
     with open_store(output, pairs, tta=tta, whites=whites) as store:
         gone = [name for name in store.checksums if name not in pairs]
@@ -123,9 +120,10 @@ def build_pairs(
 
         store.plan(pairs, changed=changed, unpaired=unpaired)
         todo = [name for name in pairs if name not in store.checksums] + changed
+        jobs = [(name, pairs[name]) for name in todo]
         problems, added = list[str](), set[str]()
         with progress("Building", len(todo), show=show_progress) as advance:
-            for results in _batches(stream(attempt, todo, ahead=AHEAD, pixels=pixels)):
+            for results in _batches(stream(attempt, jobs, ahead=AHEAD, pixels=_pixels)):
                 problems += [result for result in results if isinstance(result, str)]
                 store.add([result for result in results if isinstance(result, Summed)])
                 added.update(result.image_id for result in results if isinstance(result, Summed))
@@ -149,6 +147,18 @@ def build_pairs(
             cropped=store.noted(Note.CROPPED),
             mismatched=store.noted(Note.MISMATCHED),
         )
+
+
+def _attempt(job: Job, *, whites: tuple[float | None, float | None], allow_mismatch: bool) -> Summed | str:
+    try:
+        return measure(*job, whites, allow_mismatch=allow_mismatch)
+    except InputError as error:
+        return str(error)
+
+
+def _pixels(job: Job) -> int:
+    _, paths = job
+    return sum(map(header_pixels, paths))
 
 
 def _changed(store: Store, pairs: dict[str, tuple[Path, ...]], show_progress: bool) -> list[str]:

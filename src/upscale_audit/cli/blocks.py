@@ -29,19 +29,21 @@ def build(
 ) -> None:
     """Store SSIM's terms for every 8×8 block. Run it again to carry on, or to add images."""
     from upscale_audit import build
+    from upscale_audit.base.workers import worker_processes
     from upscale_audit.images.white import parse_max_values
 
-    built = build(
-        gt,
-        notta,
-        output,
-        tta=tta,
-        max_value=parse_max_values(max_value),
-        prune=prune,
-        replace=replace,
-        allow_mismatch=allow_mismatch,
-        show_progress=True,
-    )
+    with worker_processes():
+        built = build(
+            gt,
+            notta,
+            output,
+            tta=tta,
+            max_value=parse_max_values(max_value),
+            prune=prune,
+            replace=replace,
+            allow_mismatch=allow_mismatch,
+            show_progress=True,
+        )
     if not built.images:
         finish(built.problems, "nothing was stored")
     say(f"{output}: {built.blocks:,} blocks of {built.images:,} images ({built.added:,} stored in this run).")

@@ -1,9 +1,12 @@
 import json
+import os
 import shutil
 import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
+from pathlib import Path
 
 import duckdb
 import numpy as np
@@ -11,6 +14,7 @@ import pytest
 
 from upscale_audit import InputError, build, report
 from upscale_audit.base.files import sha256
+from upscale_audit.base.parallel import cores
 from upscale_audit.images.read import read_grey
 
 needs_posix = pytest.mark.skipif(sys.platform == "win32", reason="Needs POSIX signals and limits.")
@@ -218,6 +222,19 @@ def test_a_build_stopped_three_times_equals_an_unbroken_one(tmp_path, long_job, 
         assert b"Traceback" not in process.communicate()[1] and process.returncode != 0
         with pytest.raises(InputError, match="is unfinished"):
             report(tmp_path / "a.duckdb")
+    assert_carries_on(long_job, tmp_path)
+
+
+@pytest.mark.skipif(sys.platform != "linux" or cores() == 1, reason="Only there does build use worker processes.")
+def test_a_worker_that_is_killed_ends_the_build_with_a_message(tmp_path, long_job):
+    process = subprocess.Popen(long_job, stderr=subprocess.PIPE, text=True)
+    while process.poll() is None and sum(path.stat().st_size for path in tmp_path.glob("a.duckdb*")) < 5_000_000:
+        time.sleep(0.002)
+    for status in Path("/proc").glob("[0-9]*/status"):
+        with suppress(OSError):  # Other processes come and go.
+            if f"\nPPid:\t{process.pid}\n" in status.read_text():
+                os.kill(int(status.parent.name), signal.SIGKILL)
+    assert "a worker was killed" in process.communicate()[1] and process.returncode == 2
     assert_carries_on(long_job, tmp_path)
 
 

@@ -50,7 +50,8 @@ import inspect, re
 
 def pytest_collection_modifyitems(items):
     may_ask = re.compile('"proof"|z3|prove|solve|witness').search
-    items[:] = [item for item in items if may_ask(inspect.getsource(item.function))]
+    # The ledger's arithmetic has no function, and may ask too.
+    items[:] = [item for item in items if not hasattr(item, "function") or may_ask(inspect.getsource(item.function))]
 """
 
 
