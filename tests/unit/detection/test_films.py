@@ -11,7 +11,7 @@ from upscale_audit.detection.films.files import find_pictures_and_films
 from upscale_audit.detection.films.footage import Examination, judge_footage
 from upscale_audit.detection.films.pieces import Moment
 from upscale_audit.detection.films.shots import UNREADABLE, WEAK_ALONE, Judged, as_shot, conclude
-from upscale_audit.detection.verdict import Detection, undetermined
+from upscale_audit.detection.verdict import WEAK_PEAK, Detection, undetermined
 from upscale_audit.detection.video import Frame
 
 NATIVE, UNCLEAR = Detection("native", 0.9), undetermined("soft")
@@ -87,6 +87,11 @@ def test_what_a_film_concludes_from_its_shots(parts, verdict, share):
     assert (found.verdict, found.upscaled_share) == (verdict, share)
     assert bool(found.reason) == (verdict == "undetermined")
     assert all(shot.reason in (WEAK_ALONE, "soft") for shot in found.shots if shot.verdict == "undetermined")
+
+
+def test_a_trace_too_weak_for_its_own_shot_still_keeps_the_film_from_being_native():
+    assert conclude(pieces((NATIVE, 8), (undetermined(WEAK_PEAK), 2))).verdict == "undetermined"
+    assert conclude(pieces((NATIVE, 8), (UNCLEAR, 2))).verdict == "native"
 
 
 def test_an_answer_spreads_over_a_steady_shot_only_if_most_of_it_agrees():

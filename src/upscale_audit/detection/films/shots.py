@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from itertools import pairwise
 
 from upscale_audit.detection.films.pieces import Moment, largest_step
-from upscale_audit.detection.verdict import SAME_RATE, Detection, undetermined
+from upscale_audit.detection.verdict import SAME_RATE, WEAK_PEAK, Detection, undetermined
 
 # Every piece is a chance of a false alarm. So one that most of the film does not bear out must be surer, and last.
 SURE_ALONE = 0.99
@@ -62,7 +62,7 @@ def conclude(pieces: Sequence[Judged]) -> Film:
     upscaled, native, unknown = (
         [shot for shot in shots if shot.verdict == verdict] for verdict in ("upscaled", "native", "undetermined")
     )
-    doubted = [shot for shot in unknown if shot.reason == WEAK_ALONE]
+    doubted = [shot for shot in unknown if shot.reason in (WEAK_ALONE, WEAK_PEAK)]
     if upscaled and native:
         confidence = min(max(shot.confidence for shot in side) for side in (upscaled, native))
         answer = replace(_summary(_longest_answer(upscaled)), verdict="mixed", confidence=confidence)
