@@ -56,11 +56,6 @@ def fault(original: Grey, partner: Grey, x: Means, y: Means) -> str | None:
     return mismatch_of_means(x, y) or _other_scale(original, partner, x, y)
 
 
-def mismatch_of_sums(original: NDArray[Any], partner: NDArray[Any], white: int) -> str | None:
-    """The same from the sums of blocks, for a caller who has them. `white` is the sum of a white block."""
-    return mismatch_of_means(pooled(original, white), pooled(partner, white))
-
-
 def mismatch_of_means(original: Means, partner: Means) -> str | None:
     difference = partner - original
     same_level = abs(difference.mean()) <= FLAT_OFFSET

@@ -34,12 +34,11 @@ def read_pdf(path: Path) -> Iterator[Block]:
         sizes[round(line.size, 1)] += len(line.text)
     body = max(sizes, key=sizes.__getitem__, default=1)
     spacing = _spacing(lines)
-    compounds = {word for line in lines for word in re.findall(r"\b\w+-\w+", line.text.lower())}
     for is_table, run in tables_and_prose(lines, spacing):
         if is_table:
             yield blocks.table(aligned(run), run[0].page)
         else:
-            yield from _prose(run, body, spacing, compounds)
+            yield from _prose(run, body, spacing)
     for page in scans:  # Its number is left uncovered, so that no gate passes until someone has looked at the page.
         yield blocks.paragraph(f"[Not read: sheet {page} of the PDF is a picture.]", page)
 
@@ -73,18 +72,7 @@ def _spacing(lines: list[Line]) -> float:
     return next((drop for drop, _ in drops.most_common() if 0.9 < drop < 3), 1.2)
 
 
-def _mended(text: str, compounds: set[str]) -> str:
-    """A hyphen at a line's end stays if the paper has it elsewhere too, or if no small letters are around it."""
-
-    def mend(found: re.Match[str]) -> str:
-        left, right = found.groups()
-        is_one_word = left[-1].isalpha() and right[0].islower() and f"{left}-{right}".lower() not in compounds
-        return left + right if is_one_word else f"{left}-{right}"
-
-    return re.sub(rf"\b(\w+){BROKEN_WORD}\n(\w+)", mend, text)
-
-
-def _prose(lines: list[Line], body: float, spacing: float, compounds: set[str]) -> Iterator[Block]:
+def _prose(lines: list[Line], body: float, spacing: float) -> Iterator[Block]:
     paragraphs: list[list[Line]] = []
     for line in lines:
         if not paragraphs or _starts_paragraph(paragraphs[-1][-1], line, spacing):
