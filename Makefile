@@ -9,7 +9,7 @@ ARGS ?=
 TORCH := torch==2.13.0$(if $(filter Linux,$(shell uname -s)),+cpu)
 TORCH_INDEX := https://download.pytorch.org/whl/cpu
 
-.PHONY: verify measure test full lint sabotage lowest spandrel baselines docs setup
+.PHONY: verify measure test full lint sabotage lowest spandrel baselines docs detector setup
 
 verify: setup
 	@$(BIN)/upscale-audit verify $(ARGS)
@@ -41,6 +41,14 @@ baselines: setup
 # Writes the docs' generated tables again. It needs the data: make docs ARGS=--data=DIR
 docs: setup
 	$(BIN)/python -m tools.write_docs $(ARGS)
+
+# Trains the shipped detector again, into build/detector/weights: make detector DATA=DIR
+INPUTS := build/detector
+detector: setup
+	$(BIN)/python -m tools.detector_inputs --data $(DATA) $(INPUTS)
+	$(BIN)/upscale-audit train-detector $(DATA)/coco $(INPUTS)/large $(INPUTS)/x-rays $(INPUTS)/drawings \
+		-o $(INPUTS)/weights \
+		$$(printf ' --upscaler %s' $(INPUTS)/upscalers/*.param) $$(printf ' --look-only %s' $(INPUTS)/look-only/*.param)
 
 lowest: setup
 	PYTHON=$(PYTHON) tools/test-lowest.sh

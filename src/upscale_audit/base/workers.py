@@ -26,7 +26,7 @@ _IDLE = ContextVar[SimpleQueue[Connection] | None]("idle workers", default=None)
 
 
 @contextmanager
-def worker_processes() -> Iterator[None]:
+def worker_processes(most: int = MOST_WORKERS) -> Iterator[None]:
     """For commands only, since a library must not fork its host. Enter it before any lock or database is open."""
     # Elsewhere a process starts afresh, and importing costs it about what it would save.
     if sys.platform != "linux" or cores() == 1:
@@ -35,7 +35,7 @@ def worker_processes() -> Iterator[None]:
     context = multiprocessing.get_context("fork")
     pipes: list[Connection] = []
     idle: SimpleQueue[Connection] = SimpleQueue()
-    for _ in range(min(cores(), MOST_WORKERS)):
+    for _ in range(min(cores(), most)):
         ours, theirs = context.Pipe()
         pipes.append(ours)
         context.Process(target=_serve, args=(theirs, pipes), daemon=True).start()

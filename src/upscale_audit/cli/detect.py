@@ -82,20 +82,23 @@ def train_detector(
     ] = None,
     look_only: Annotated[
         list[str] | None,
-        Option(metavar="NAME_OR_FILE", help="One to know by its look and its fingerprint."),
+        Option(metavar="NAME_OR_FILE", help="One that leaves no peak, and so takes more pictures to learn."),
     ] = None,
-    pictures: Annotated[int, Option(min=200, help="How many training pictures to make.")] = 24_000,
-    epochs: Annotated[int, Option(min=1)] = 20,
-    start: Annotated[Path | None, Option(metavar="DIR", help="Weights to go on from; default: none.")] = None,
+    pictures: Annotated[int, Option(min=200, help="How many training pictures to make.")] = 12_000,
+    passes: Annotated[int, Option(min=1, help="Of the phase network over its tiles.")] = 1,
+    epochs: Annotated[int, Option(min=1, help="Of the judge.")] = 14,
     data: Data = None,
 ) -> None:
     """Train the detector's weights again. Run it again to carry on."""
-    require_extra("torch", "Training")
-    from upscale_audit.training.detector.learned import load_teacher
-    from upscale_audit.training.detector.run import train_detector
+    from upscale_audit.base.parallel import cores
+    from upscale_audit.base.workers import worker_processes
 
-    periodic, others = (
-        [load_teacher(name, data_folder(data)) for name in each or []] for each in (upscaler, look_only)
-    )
-    train_detector(photos, output, periodic, others, pictures=pictures, epochs=epochs, start=start)
+    with worker_processes(cores()):  # first, since PyTorch and a GPU's driver do not survive a fork
+        require_extra("torch", "Training")
+        from upscale_audit.training.detector.learned import load_teacher
+        from upscale_audit.training.detector.run import train_detector
+
+        periodic = [load_teacher(name, data_folder(data)) for name in upscaler or []]
+        faint = [load_teacher(name, data_folder(data)) for name in look_only or []]
+        train_detector(photos, output, periodic, faint, pictures=pictures, epochs=epochs, passes=passes)
     say(f"Done. Use it with: upscale-audit detect --weights {output} PATH")

@@ -16,9 +16,6 @@ OVERLAY_BEND = 60  # in grey levels
 OVERLAY_RATIO, PICTURE_PERCENTILE = 4, 85
 OVERLAY_BLOCKS = 3  # in one row of blocks
 LEAST_CLEAR_SHARE = 0.35  # of the height
-PART_SHARE, LARGEST_PART = 1 / 3, 32  # of each side, and in blocks
-TEXTURED_BEND, TEXTURED_SHARE = 12, 0.4  # in grey levels; and of a part's blocks
-SHARPER = 1.25  # than the softer parts
 SMALLEST_CELL = 7  # in pixels; smaller cells count as an enlargement
 CELL_EDGE_SHARE, CELL_ROWS = 0.97, 100
 
@@ -28,24 +25,6 @@ def picture_area(frames: Sequence[Pixels]) -> tuple[slice, slice]:
     rows, columns = _inside_bars(frames)
     start, stop = _clear_rows([frame[rows, columns] for frame in frames])
     return slice(rows.start + start, rows.start + stop), columns
-
-
-def sharpest_part(picture: Pixels) -> tuple[slice, slice] | None:
-    """Where to look for a native part in an upscaled picture. None if its textured parts are all much alike."""
-    fine, coarse = block_bends(picture), block_bends(picture, gap=3)
-    textured = coarse >= TEXTURED_BEND
-    sharpness = fine / np.maximum(coarse, 1)
-    down, across = (min(LARGEST_PART, max(1, int(side * PART_SHARE))) for side in fine.shape)
-    parts = {}
-    for top in np.linspace(0, len(fine) - down, 5).astype(int):
-        for left in np.linspace(0, fine.shape[1] - across, 5).astype(int):
-            blocks = np.s_[top : top + down, left : left + across]
-            if textured[blocks].mean() >= TEXTURED_SHARE:
-                parts[top, left] = np.median(sharpness[blocks][textured[blocks]])
-    if not parts or max(parts.values()) < SHARPER * np.percentile(sharpness[textured], 25):
-        return None
-    top, left = max(parts, key=parts.__getitem__)
-    return slice(top * BLOCK, (top + down) * BLOCK), slice(left * BLOCK, (left + across) * BLOCK)
 
 
 def is_made_of_cells(picture: Pixels) -> bool:
@@ -58,12 +37,11 @@ def is_made_of_cells(picture: Pixels) -> bool:
     return True
 
 
-def block_bends(picture: Pixels, gap: int = 1) -> NDArray[np.uint8]:
-    """For each block, the largest second difference along a row, between pixels that lie `gap` apart."""
+def _block_bends(picture: Pixels) -> NDArray[np.uint8]:
+    """For each block, the largest second difference along a row."""
     down, across = len(picture) // BLOCK, picture.shape[1] // BLOCK
     rows = picture[: down * BLOCK : ROW_STEP, : across * BLOCK]
-    taps = np.zeros((1, 2 * gap + 1), np.float32)
-    taps[0, [0, gap, -1]] = 1, -2, 1
+    taps = np.array([[1, -2, 1]], np.float32)
     bends = cv2.convertScaleAbs(cv2.filter2D(rows, cv2.CV_16S, taps))
     by_block_row = bends.reshape(down, BLOCK // ROW_STEP, across * BLOCK).max(axis=1)
     return np.asarray(by_block_row.reshape(down, across, BLOCK).max(axis=2), np.uint8)
@@ -74,7 +52,7 @@ def _clear_rows(pictures: Sequence[Pixels]) -> tuple[int, int]:
     height = len(pictures[0])
     if min(pictures[0].shape) < BLOCK:
         return 0, height
-    bends = np.array([block_bends(picture) for picture in pictures])
+    bends = np.array([_block_bends(picture) for picture in pictures])
     overlay = bends > max(OVERLAY_BEND, OVERLAY_RATIO * float(np.percentile(bends, PICTURE_PERCENTILE)))
     covered = np.flatnonzero((overlay.sum(axis=2) >= OVERLAY_BLOCKS).any(axis=0))
     starts = [0, *(covered + 2) * BLOCK]  # A block is spared on either side, for the letters' tails.

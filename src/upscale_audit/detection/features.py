@@ -1,7 +1,7 @@
 """Turns the two axes' traces into a short list of candidate rates, each with the numbers that the network reads."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from upscale_audit.detection.area import picture_area
 from upscale_audit.detection.histories import history_columns, lattice_spectra
-from upscale_audit.detection.spectrum import BANDS, Trace, trace
+from upscale_audit.detection.spectrum import BANDS, MOST_SAMPLES, Trace, trace
 from upscale_audit.images.read import Pixels
 
 SMALLEST_SIDE = 64
@@ -28,18 +28,23 @@ LOW_BIN = 2  # of the spectrum: 1/32 cycle a pixel, which every factor leaves al
 GAIN = 20  # before arcsinh, so that values above a twentieth are squeezed
 
 
-@dataclass(frozen=True)
-class Features:
-    """Axis 0 is horizontal, and axis 1 vertical."""
+class Inputs(NamedTuple):
+    """What the judge reads. Axis 0 is horizontal, and axis 1 vertical."""
 
-    area: tuple[slice, slice]  # the rows and columns that were read
-    traces: tuple[Trace, Trace]
     rates: NDArray[np.float64]  # axes × candidates
     candidates: NDArray[np.float32]  # axes × candidates × features
     overall: NDArray[np.float32]  # axes × features
+    lengths: NDArray[np.intp]  # of the lines that were read
 
 
-def gather(*frames: Pixels, histories: bool = True) -> Features | None:
+@dataclass(frozen=True)
+class Features:
+    area: tuple[slice, slice]  # the rows and columns that were read
+    traces: tuple[Trace, Trace]
+    inputs: Inputs
+
+
+def gather(*frames: Pixels, histories: bool = True, samples: int = MOST_SAMPLES) -> Features | None:
     """Of a picture, or of frames of one size. None if too little is left without the bars.
 
     `histories` adds the candidates and columns that 0.1.0's weights do not know, after the others.
@@ -48,7 +53,7 @@ def gather(*frames: Pixels, histories: bool = True) -> Features | None:
     pictures = [frame[area] for frame in frames]
     if min(pictures[0].shape) < SMALLEST_SIDE:
         return None
-    traces = trace(pictures, 1), trace(pictures, 0)
+    traces = trace(pictures, 1, samples), trace(pictures, 0, samples)
     shortlist = _shortlist(traces)
     if histories:
         shortlist = np.concatenate([shortlist, _extremes(traces)])
@@ -58,13 +63,13 @@ def gather(*frames: Pixels, histories: bool = True) -> Features | None:
         spectra = lattice_spectra(pictures[len(pictures) // 2])
         columns[0] |= history_columns(traces[0], places[0], spectra)
         columns[1] |= history_columns(traces[1], places[1], spectra.swapaxes(1, 2))
-    return Features(
-        area,
-        traces,
+    inputs = Inputs(
         np.array([at / len(one.peaks) for one, at in zip(traces, places, strict=True)]),
         np.array([np.column_stack(list(each.values())) for each in columns], np.float32),
         np.array([_overall_features(one) for one in traces], np.float32),
+        np.array([one.length for one in traces]),
     )
+    return Features(area, traces, inputs)
 
 
 def _reach(one: Trace) -> int:

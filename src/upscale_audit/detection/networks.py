@@ -14,18 +14,19 @@ from numpy.typing import NDArray
 from upscale_audit.base.errors import InputError, is_out_of_memory
 
 WEIGHTS = Path(str(files("upscale_audit.detection") / "weights"))
-RECORD, JUDGE, LOOK, TEMPLATES = "detector.json", "detector.onnx", "look.onnx", "fingerprints.npz"
+RECORD, JUDGE, LOOK = "detector.json", "detector.onnx", "look.onnx"
+PHASES, TEMPLATES = "phases.onnx", "fingerprints.npz"
 # The sets of features. What a name stands for never changes: new features get a new name.
-PEAKS, HISTORIES, FINGERPRINTS = "peaks", "histories", "fingerprints"
-COLUMNS = {False: 85, True: 137}  # of a candidate, without and with the histories
+FIRST_FEATURES, FEATURES = ["peaks"], ["peaks", "histories", "phases", "fingerprints"]
+FIRST_COLUMNS, COLUMNS = 85, 153  # of a candidate
 
 
 @dataclass(frozen=True)
 class Networks:
     judge: Any
-    histories: bool  # whether the judge reads those features too
-    look: Any  # None for weights that were trained without a learned upscaler
+    phases: Any  # None in the weights of 0.1.0, whose judge reads only the peaks
     templates: list[NDArray[Any]]
+    look: Any  # only in the weights of 0.1.0, if they were trained with a learned upscaler
 
 
 @cache
@@ -40,21 +41,20 @@ def load_networks(folder: Path) -> Networks:
 
 def _load(folder: Path) -> Networks:
     record = json.loads((folder / RECORD).read_bytes()) if (folder / RECORD).exists() else {}
-    needed = record.get("features", [PEAKS])  # 0.1.0 recorded none.
-    if unknown := sorted(set(needed) - {PEAKS, HISTORIES, FINGERPRINTS}):
-        raise InputError(f"{folder}: needs the features {', '.join(unknown)}, which only a later upscale-audit has")
-    judge = _session(folder / JUDGE)
-    if judge.get_inputs()[0].shape[-1] != COLUMNS[HISTORIES in needed]:
-        raise InputError(f"{folder}: {JUDGE} reads other features than {RECORD} names; keep the two files together")
-    templates = []
-    if FINGERPRINTS in needed:
+    needed = record.get("features", FIRST_FEATURES)  # 0.1.0 recorded none.
+    if unknown := sorted(set(needed) - set(FEATURES)):
+        raise InputError(f"{folder}: needs the features {', '.join(unknown)}, which this upscale-audit does not have")
+    judge = open_session(folder / JUDGE)
+    columns = judge.get_inputs()[0].shape[-1]
+    if (needed, columns) == (FEATURES, COLUMNS):
         with np.load(folder / TEMPLATES) as arrays:
-            templates = list(arrays.values())
-    look = _session(folder / LOOK) if (folder / LOOK).exists() else None
-    return Networks(judge, HISTORIES in needed, look, templates)
+            return Networks(judge, open_session(folder / PHASES), list(arrays.values()), None)
+    if (needed, columns) == (FIRST_FEATURES, FIRST_COLUMNS):
+        return Networks(judge, None, [], open_session(folder / LOOK) if (folder / LOOK).exists() else None)
+    raise InputError(f"{folder}: {JUDGE} reads other features than {RECORD} names; keep the two files together")
 
 
-def _session(path: Path) -> Any:
+def open_session(path: Path) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # The files already share the cores.
     return onnxruntime.InferenceSession(path.read_bytes(), options, providers=["CPUExecutionProvider"])

@@ -7,7 +7,7 @@ of the pair's distance from the source's Nyquist frequency. (In signal processin
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import cv2
@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from upscale_audit.images.read import Pixels
 
 BINNED_ROWS = 4  # Compression spares detail that runs straight across the axis, and averaging brings it out.
-MOST_SAMPLES = 900_000
+MOST_SAMPLES, GLANCE_SAMPLES = 900_000, 300_000
 LONGEST_LINE = 4096
 LAGS = 16
 BANDS = np.arange(LAGS + 1) / (2 * LAGS)  # in cycles a pixel
@@ -32,7 +32,8 @@ TINY = 1e-12
 _COSINES = np.cos(2 * np.pi * np.outer(np.arange(LAGS), BANDS))
 _WINDOW = np.cos(np.pi / 2 * np.arange(LAGS) / LAGS) ** 2
 _WINDOW[1:] *= 2  # Each lag also stands for its negative.
-_TO_BANDS = _COSINES * _WINDOW[:, None]
+_TO_BANDS = (_COSINES * _WINDOW[:, None]).astype(np.float32)
+_TO_WIDTHS = (np.arange(len(BANDS))[:, None] < WIDTHS).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -49,14 +50,14 @@ class Trace:
     grid: NDArray[np.float64]  # the mean step at each of 8 positions, which shows a codec's blocks
     sharpness: NDArray[np.float64]  # of the strongest edges, which may be all that is in focus
 
-    @property
+    @cached_property
     def strength(self) -> NDArray[np.float32]:
-        return np.asarray(self.peaks.max(axis=1))
+        return np.asarray(np.maximum.reduce(list(self.peaks.T)))
 
 
-def trace(frames: Sequence[Pixels], axis: int) -> Trace:
+def trace(frames: Sequence[Pixels], axis: int, samples: int = MOST_SAMPLES) -> Trace:
     """Along `axis`: 1 is horizontal. A clip's frames share one resampling grid, so their lines are pooled."""
-    lines = _lines(frames, axis)
+    lines = _lines(frames, axis, samples)
     steps = lines[:, 1:] - lines[:, :-1]
     weight = _weight(steps)
     steps *= weight
@@ -66,9 +67,9 @@ def trace(frames: Sequence[Pixels], axis: int) -> Trace:
     products = np.array([np.einsum("ij,ij->j", white[:, :length], white[:, k : k + length]) for k in range(LAGS)])
 
     size = cv2.getOptimalDFTSize(OVERSAMPLING * length // 48 + 1) * 48  # so that the common rates lie on the grid
-    cyclic = (_transform(products, size).T * _centring(size)) @ _TO_BANDS.astype(np.float32)
-    coherence = cyclic / (np.float32(length) * np.float32(products[0].mean() + TINY))
-    pooled = np.abs(coherence.cumsum(axis=1)[:, np.subtract(WIDTHS, 1)]) ** 2
+    shares = products / (np.float32(length) * np.float32(products[0].mean() + TINY))
+    coherence = (_transform(shares, size) * _centring(size)).T @ _TO_BANDS
+    pooled = np.abs(coherence @ _TO_WIDTHS) ** 2
     pattern = np.abs(_transform(white.sum(axis=0)[None, :length], size).T) ** 2
     blocks = np.abs(steps, out=steps).mean(axis=0)
     return Trace(
@@ -87,11 +88,11 @@ def trace(frames: Sequence[Pixels], axis: int) -> Trace:
 @lru_cache(maxsize=4)  # The files in a folder tend to share a size.
 def _centring(size: int) -> NDArray[np.complex64]:
     """Each product belongs midway between its two pixels, counted from the first step of the line."""
-    angles = -2 * np.pi * np.outer(np.arange(size) / size, (np.arange(LAGS) + LAGS) / 2)
+    angles = -2 * np.pi * np.outer((np.arange(LAGS) + LAGS) / 2, np.arange(size) / size)
     return np.asarray(np.exp(1j * angles), np.complex64)
 
 
-def _lines(frames: Sequence[Pixels], axis: int) -> NDArray[np.float32]:
+def _lines(frames: Sequence[Pixels], axis: int, samples: int) -> NDArray[np.float32]:
     """Averages of neighbouring rows (or columns), keeping those with the most detail."""
     height, width = frames[0].shape if axis == 1 else frames[0].shape[::-1]
     start = max(0, width - LONGEST_LINE) // 2
@@ -99,7 +100,7 @@ def _lines(frames: Sequence[Pixels], axis: int) -> NDArray[np.float32]:
     each = [rows[: height // BINNED_ROWS * BINNED_ROWS, start : start + LONGEST_LINE] for rows in turned]
     rows = np.concatenate(each) if len(each) > 1 else each[0]
     groups = rows.reshape(-1, BINNED_ROWS, rows.shape[1])
-    if len(groups) > (keep := MOST_SAMPLES // rows.shape[1]):
+    if len(groups) > (keep := samples // rows.shape[1]):
         first = groups[:, 0]
         detail = cv2.reduce(cv2.absdiff(first[:, 2:], first[:, :-2]), 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S)[:, 0]
         groups = groups[np.sort(np.argsort(-detail, kind="stable")[:keep])]
@@ -151,5 +152,7 @@ def _transform(profiles: NDArray[Any], size: int) -> NDArray[Any]:
 def _usual(power: NDArray[Any]) -> NDArray[Any]:
     """The median near each rate, which peaks do not move."""
     stretches = 24 if len(power) > 1500 else 8
-    medians = np.median(power.reshape(stretches, -1, power.shape[1])[:, ::3], axis=1).astype(np.float32)
+    some = power.reshape(stretches, -1, power.shape[1])[:, ::3]
+    ordered = np.sort(np.ascontiguousarray(some.swapaxes(1, 2), np.float32))  # four times as fast as np.median
+    medians = (ordered[..., (some.shape[1] - 1) // 2] + ordered[..., some.shape[1] // 2]) / 2
     return np.asarray(cv2.resize(medians, power.shape[::-1], interpolation=cv2.INTER_LINEAR) + np.float32(TINY))

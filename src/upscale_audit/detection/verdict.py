@@ -1,6 +1,5 @@
 """From the network's probabilities to a verdict."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, Literal
@@ -9,16 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 # Chosen on the validation photographs. Calling a native picture upscaled is the costly mistake.
-SURE_UPSCALED = 0.7
+SURE_UPSCALED = 0.8
 SURE_IF_AXES_DIFFER = 0.9
 SURE_IF_LIKE_BLOCKS = 0.97
-SURE_NATIVE = 0.6
+SURE_NATIVE = 0.55
 SURE_NATIVE_WITH_LOOK = 0.5  # Lower, since the look mistakes a real phone's noise reduction more than validation shows.
-SURE_NATIVE_PART = 0.75
+LIKELY_IN_PART = 0.5
 SOME_PEAK = 0.3
 LOOK_FOR_FINGERPRINTS = 0.1
 LIKELY_LEARNED = 0.5
 FINGERPRINT_CONFIDENCE = 0.95  # A match has no probability of its own, and validation is too small to support more.
+CLEARLY_UPSCALED, CLEARLY_NATIVE, CLEARLY_WHOLE = 0.995, 0.95, 0.95
 BLOCK_FACTORS = (8 / 6, 8 / 5, 8 / 3)  # rare as factors, and common as the marks of an earlier JPEG
 SAME_RATE = 0.01  # relative
 ROUND_WITHIN = 0.3  # in source pixels over a whole line
@@ -50,7 +50,9 @@ class Opinion:
 
     rates: NDArray[Any]
     probabilities: NDArray[Any]  # one for each rate, then native, then cannot tell
-    lengths: Sequence[int]
+    lengths: NDArray[Any]
+    in_part: float  # the probability that only a part is upscaled
+    learned: float  # that it has the look of a learned upscaler
 
     @property
     def native(self) -> NDArray[Any]:
@@ -71,7 +73,20 @@ class _Axis:
         return self.factor if self.of_factor > self.of_native else 1.0
 
 
+def is_clear(opinion: Opinion) -> bool:
+    """Whether more tiles are unlikely to change the verdict."""
+    x, y = _axis(opinion, 0), _axis(opinion, 1)
+    if min(x.of_native, y.of_native) >= CLEARLY_NATIVE:
+        return True
+    return min(x.of_factor, y.of_factor) >= CLEARLY_UPSCALED and 1 - opinion.in_part >= CLEARLY_WHOLE
+
+
 def decide(opinion: Opinion, width: int, height: int) -> Detection:
+    found = _of_the_whole(opinion, width, height)
+    return undetermined(IN_PART) if opinion.in_part >= LIKELY_IN_PART else found
+
+
+def _of_the_whole(opinion: Opinion, width: int, height: int) -> Detection:
     x, y = _axis(opinion, 0), _axis(opinion, 1)
     confidence, native = max(x.of_upscaled, y.of_upscaled), min(x.of_native, y.of_native)
     lead = max(x, y, key=lambda axis: axis.of_factor)
@@ -86,6 +101,8 @@ def decide(opinion: Opinion, width: int, height: int) -> Detection:
         return upscaled(confidence, x.answer, y.answer, width, height)
     if native >= SURE_NATIVE:
         return Detection("native", _probability(native))
+    if opinion.learned >= LIKELY_LEARNED:
+        return undetermined(LOOKS_LEARNED)
     return undetermined(WEAK_PEAK if confidence >= SOME_PEAK else TOO_SOFT)
 
 
@@ -101,9 +118,7 @@ def undetermined(reason: str) -> Detection:
 
 
 def with_look(found: Detection, learned: float) -> Detection:
-    """`learned` is how likely the picture's look makes a learned upscaler."""
-    if found.verdict != "native":
-        return undetermined(LOOKS_LEARNED) if learned >= SURE_NATIVE else found
+    """For a native verdict by the weights of 0.1.0. `learned` is their look network's probability."""
     confidence = found.confidence * (1 - learned)
     if confidence >= SURE_NATIVE_WITH_LOOK:
         return Detection("native", _probability(confidence))

@@ -12,7 +12,7 @@ from upscale_audit.images.read import Pixels
 
 def compress(pixels: Pixels, quality: int, codec: Literal["JPEG", "WEBP", "AVIF"] = "JPEG") -> Pixels:
     file = io.BytesIO()
-    Image.fromarray(pixels).save(file, codec, quality=quality, method=1, speed=9, max_threads=1)
+    Image.fromarray(pixels).save(file, codec, quality=quality, method=3, speed=9, max_threads=1)
     return np.asarray(Image.open(file).convert("L"))
 
 

@@ -1,7 +1,7 @@
 """What every network's training shares: the loop, the calibration and the export."""
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,6 +14,10 @@ from torch.optim.lr_scheduler import LRScheduler
 Batch = TypeVar("Batch")
 
 WARM_UP = 0.1  # the share of a one-cycle schedule in which the rate rises
+
+
+def device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
 def batches(count: int, size: int, rng: np.random.Generator) -> Iterator[NDArray[np.intp]]:
@@ -61,7 +65,7 @@ def minimise(loss: Callable[[Tensor], Tensor], start: list[float]) -> Tensor:
     return numbers.detach()
 
 
-def export(model: nn.Module, path: Path, **inputs: Tensor) -> None:
+def export(model: nn.Module, path: Path, outputs: Sequence[str] = ("logits",), **inputs: Tensor) -> None:
     """As ONNX, for batches of any size. `inputs` are examples of the model's arguments, in order."""
     # The tracing exporter needs no further package and, unlike the newer one, writes no source paths into the file.
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
@@ -70,8 +74,8 @@ def export(model: nn.Module, path: Path, **inputs: Tensor) -> None:
             tuple(inputs.values()),
             path,
             input_names=list(inputs),
-            output_names=["logits"],
-            dynamic_axes={name: {0: "batch"} for name in (*inputs, "logits")},
+            output_names=list(outputs),
+            dynamic_axes={name: {0: "batch"} for name in (*inputs, *outputs)},
             opset_version=17,
             dynamo=False,
         )

@@ -39,16 +39,10 @@ def pieces(*parts, cuts=True):
     return made
 
 
-@pytest.mark.xfail(strict=True, reason="A known miss: the look takes this gravel for learned, so it is undetermined.")
-def test_a_shot_of_gravel_is_native(film, pan):
-    path = film("a.mp4", pan("camera", 2.3) + pan("astronaut", 2, 2) + pan("gravel", 1.7))
-    assert story(detect(path))[2] == ("native", None)
-
-
 def test_an_upscaled_shot_between_two_cuts(film, pan):
     path = film("a.mp4", pan("camera", 2.3) + pan("astronaut", 2, 2) + pan("gravel", 1.7))
     found = detect(path)
-    assert story(found)[:2] == [("native", None), ("upscaled", 2)] and found.shots[2].verdict != "upscaled"
+    assert story(found) == [("native", None), ("upscaled", 2), ("native", None)]
     assert times(found) == pytest.approx([0, 2.3, 4.3, 6], abs=0.15)
     assert (found.verdict, found.source_size) == ("mixed", (168, 144))
     assert found.upscaled_share == pytest.approx(1 / 3, abs=0.04)

@@ -13,8 +13,6 @@ from upscale_audit import InputError, detect
 from upscale_audit.detection import verdict
 from upscale_audit.detection.features import gather
 from upscale_audit.detection.fingerprints import best_match
-from upscale_audit.detection.frames import judge_frames
-from upscale_audit.detection.networks import WEIGHTS, load_networks
 from upscale_audit.images.read import read_grey
 from upscale_audit.resources import resource
 from upscale_audit.training.codecs import compress
@@ -85,7 +83,6 @@ def test_a_picture_that_is_upscaled_in_part(factor):
     picture = bundled("phone/photo-2").copy()
     picture[:, 256:] = resized(resized(picture, 1 / factor), factor)[:, 256:]
     assert detect(picture).reason == verdict.IN_PART
-    assert judge_frames([picture], load_networks(WEIGHTS), thorough=False).detection.factor == factor
 
 
 def test_a_fingerprint_is_found_where_it_was_put_and_nowhere_else(tmp_path, monkeypatch):
@@ -96,11 +93,13 @@ def test_a_fingerprint_is_found_where_it_was_put_and_nowhere_else(tmp_path, monk
         pattern = np.tile(faint, np.floor_divide(picture.shape, 4))
         return np.uint8(np.rint(picture + amount * pattern + rng.normal(0, 0.5, picture.shape)).clip(0, 255))
 
-    known = [
-        cv2.GaussianBlur(bundled(name), (0, 0), 1.5) for name in ("photographs/astronaut", "photographs/camera")
-    ] * 2
+    learned = Learned(tmp_path, "marked", 4, True, range(8))
+    for number in learned.numbers:
+        soft = cv2.GaussianBlur(bundled(PHOTOS[number % 2]), (0, 0), 1.5)
+        Image.fromarray(marked(soft)).save(learned.path(number))
+        Image.fromarray(soft).save(tmp_path / f"soft-{number % 2}.png")
     monkeypatch.setattr("upscale_audit.training.detector.fingerprints.NATIVES", 12)
-    fit_fingerprints(Stock([known], [Learned(4, [marked(one) for one in known * 2])]), tmp_path / "a.npz")
+    fit_fingerprints(Stock([sorted(tmp_path.glob("soft-*"))], [learned]), tmp_path / "a.npz")
     templates = [one for one in np.load(tmp_path / "a.npz").values() if len(one) == 4]
     unseen = cv2.GaussianBlur(bundled("phone/photo-2"), (0, 0), 1.5)
     assert best_match(marked(unseen)[3:, 1:], templates).factor == 4
@@ -115,7 +114,7 @@ def test_the_first_releases_weights_answer_as_they_did():
 
 
 def test_new_features_come_after_the_old_ones(photo):
-    old, new = gather(photo, histories=False).candidates, gather(photo).candidates
+    old, new = gather(photo, histories=False).inputs.candidates, gather(photo).inputs.candidates
     assert np.array_equal(old, new[:, : old.shape[1], : old.shape[2]])
 
 
@@ -127,17 +126,3 @@ def test_weights_are_never_fed_other_features(tmp_path, photo, features, complai
     (folder / "detector.json").write_text(json.dumps({"features": features}))
     with pytest.raises(InputError, match=complaint):
         detect(photo, weights=folder)
-
-
-def test_training_can_start_from_the_first_releases_weights(photo):
-    torch = pytest.importorskip("torch")
-    from upscale_audit.training.detector.judge import Judge, start_from
-
-    old, new = gather(photo, histories=False), gather(photo)
-    model = Judge({"candidates": new.candidates[None], "overall": new.overall[None]}).eval()
-    start_from(model, FIRST_RELEASE / "detector.onnx")
-    count = old.candidates.shape[1]
-    ours = model(torch.from_numpy(new.candidates[None, :, :count]), torch.from_numpy(new.overall[None])).detach()
-    inputs = {"candidates": old.candidates[None], "overall": old.overall[None]}
-    (theirs,) = load_networks(FIRST_RELEASE).judge.run(None, inputs)
-    assert np.corrcoef(ours.numpy().ravel(), theirs.ravel())[0, 1] > 0.99999  # Only the temperature differs.

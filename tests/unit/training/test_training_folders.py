@@ -26,14 +26,14 @@ def begin(tmp_path, monkeypatch):
     def stop(*_):
         raise StoppedError
 
-    monkeypatch.setattr(detector, "learned_pictures", stop)
+    monkeypatch.setattr(detector, "_make_examples", stop)
 
     def begin(photos=PHOTOS, weights="one", **changes):
         (tmp_path / "weights").write_text(weights)
         upscaler = Teacher("net", Network(None, "test", "CPU", (tmp_path / "weights",)), 4)
         with pytest.raises(StoppedError):
             detector.train_detector(
-                [photos], tmp_path / "out", [upscaler], [], **{"pictures": 200, "epochs": 1} | changes
+                [photos], tmp_path / "out", [upscaler], [], **{"pictures": 200, "epochs": 1, "passes": 1} | changes
             )
 
     return begin
@@ -44,7 +44,13 @@ def contents(folder):
 
 
 @pytest.mark.parametrize(
-    ("change", "named"), [({"pictures": 400}, "pictures"), ({"epochs": 2}, "epochs"), ({"weights": "two"}, "upscalers")]
+    ("change", "named"),
+    [
+        ({"pictures": 400}, "pictures"),
+        ({"epochs": 2}, "epochs"),
+        ({"passes": 2}, "passes"),
+        ({"weights": "two"}, "upscalers"),
+    ],
 )
 def test_the_detector_resumes_only_with_its_own_settings(tmp_path, begin, change, named):
     begin()

@@ -38,7 +38,7 @@ def _minding_fields(frames: Sequence[Frame], whole: Examination, judge: Judge) -
     sideways = frames[0].turns % 2 == 1
     along, across = _along_and_across(whole.detection, sideways)
     doubled = _same(across, 2)
-    if whole.detection.verdict == "native" or (_enlarged(along) and not doubled):
+    if _enlarged(along) and not doubled:
         return whole
     if not any(frame.interlaced or _is_combed(frame.pixels) for frame in frames):
         if _enlarged(along) and _stands_still(frames):  # Then both fields show one moment.
@@ -50,6 +50,8 @@ def _minding_fields(frames: Sequence[Frame], whole: Examination, judge: Judge) -
 
     fields = _judge_fields(frames, judge)
     field_along, field_across = _along_and_across(fields.detection, sideways)
+    if whole.detection.verdict == "native" and not _enlarged(field_along):  # Combing can pass for native detail.
+        return whole
     if fields.detection.verdict != "upscaled":
         return replace(fields, frame=whole.frame)
     if not _enlarged(field_along):

@@ -82,6 +82,13 @@ def camera(pixels: Pixels, rng: Generator) -> Pixels:
     return sharpen(pixels, rng.uniform(0, 1.5), rng.uniform(0.7, 2.2))
 
 
+def denoised(pixels: Pixels, rng: Generator) -> Pixels:
+    """As a phone leaves a dark scene: smooth between sharp edges, much as a learned upscaler does."""
+    for _ in range(int(rng.integers(1, 4))):
+        pixels = np.asarray(cv2.bilateralFilter(pixels, 7, rng.uniform(8, 35), 3), np.uint8)
+    return sharpen(pixels, rng.uniform(0, 1.2), rng.uniform(0.7, 2))
+
+
 def with_pattern(pixels: Pixels, rng: Generator) -> Pixels:
     """Bricks, blinds, a mesh or a repeated tile over part of the picture, as a lens would see them."""
     height, width = pixels.shape
@@ -129,8 +136,3 @@ def subpixel_upscale(pixels: Pixels, scale: int, rng: Generator) -> Pixels:
         values[row::scale, column::scale] += cv2.filter2D(pixels, cv2.CV_32F, taps - taps.mean())
         values[row::scale, column::scale] += rng.normal(0, pattern)
     return to_levels(values)
-
-
-def crop_anywhere(pixels: Pixels, rng: Generator) -> Pixels:
-    top, left, bottom, right = rng.integers(1, min(pixels.shape) // 12 + 2, size=4)
-    return pixels[top:-bottom, left:-right]

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from upscale_audit.base.files import replacing
 from upscale_audit.detection.fingerprints import by_phase, statistics
-from upscale_audit.training.detector import effects, examples, scenes
+from upscale_audit.training.detector import effects, makers, scenes
 from upscale_audit.training.detector.stock import Learned, Stock
 
 NATIVES, NATIVE_SIZE = 300, (400, 300)
@@ -19,7 +19,7 @@ RIDGE = 0.02  # as a share of that noise
 def fit_fingerprints(stock: Stock, path: Path) -> None:
     """One for each upscaler, and for each smaller whole factor that it reaches by reducing its output."""
     rng = np.random.default_rng(0)
-    natives = (scenes.saved(examples.native(stock, *NATIVE_SIZE, rng).picture, rng)[0] for _ in range(NATIVES))
+    natives = (scenes.saved(makers.native(stock, *NATIVE_SIZE, rng).picture, rng)[0] for _ in range(NATIVES))
     patterns = np.array([statistics(picture).mean(axis=0) for picture in natives])
     templates = [_template(one, factor, patterns) for one in stock.learned for factor in range(2, one.scale + 1)]
     with replacing(path) as draft:
@@ -27,8 +27,9 @@ def fit_fingerprints(stock: Stock, path: Path) -> None:
 
 
 def _template(upscaler: Learned, factor: int, patterns: NDArray[Any]) -> NDArray[np.float32]:
-    side = len(upscaler.pictures[0]) // upscaler.scale * factor
-    pictures = (effects.resize(picture, side, side, "pillow lanczos") for picture in upscaler.pictures)
+    made = [upscaler.picture(number) for number in upscaler.numbers]
+    side = len(made[0]) // upscaler.scale * factor
+    pictures = (effects.resize(picture, side, side, "pillow lanczos") for picture in made)
     tiles = np.concatenate([by_phase(statistics(picture), factor) for picture in pictures])
     mean = tiles.mean(axis=0)
     noise = _covariance(tiles - mean)

@@ -40,11 +40,15 @@ def drawing(pixels: Pixels, rng: Generator) -> Pixels:
     return resize(np.asarray(canvas, np.uint8), width, height, pick(rng, REDUCERS))
 
 
-def with_subtitle(pixels: Pixels, rng: Generator) -> Pixels:
-    """White letters with a dark outline, near the top or the bottom."""
+def with_overlay(pixels: Pixels, rng: Generator) -> Pixels:
+    """White letters with a dark outline: a subtitle near the top or the bottom, or a short logo anywhere."""
     result, (height, width) = pixels.copy(), pixels.shape
-    scale, words = height * rng.uniform(0.001, 0.002), "".join(rng.choice(LETTERS, int(rng.integers(4, 40))))
-    corner = int(width * rng.uniform(0, 0.4)), int(height * pick(rng, (0.1, 0.85, 0.9, 0.95)))
+    scale = height * rng.uniform(0.001, 0.002)
+    if rng.random() < 0.6:
+        letters, left, down = rng.integers(4, 40), rng.uniform(0, 0.4), pick(rng, (0.1, 0.85, 0.9, 0.95))
+    else:
+        letters, left, down = rng.integers(2, 9), rng.uniform(0, 0.9), rng.uniform(0.08, 1)
+    words, corner = "".join(rng.choice(LETTERS, letters)), (int(width * left), int(height * down))
     for tone, thickness in ((0, 4), (255, 2)):
         cv2.putText(result, words, corner, FONT, scale, tone, max(1, round(thickness * scale)), cv2.LINE_AA)
     return result

@@ -3,23 +3,23 @@
 import math
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
-import onnx
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
+from torch.nn import functional
 
 from upscale_audit.training import loop
-from upscale_audit.training.detector.examples import CANNOT_TELL, NATIVE
+from upscale_audit.training.detector.examples import Arrays
+from upscale_audit.training.detector.makers import CANNOT_TELL, NATIVE
+from upscale_audit.training.detector.muon import Muon
 
-Examples: TypeAlias = dict[str, NDArray[Any]]
-
+MEMBERS = 3
 WIDTH = 128
-BATCH = 128
-PEAK_RATE, WEIGHT_DECAY = 3e-3, 0.3
-PEAK_RATE_FROM_START = 1.5e-3  # gentler, so that what the earlier weights know is kept
+BATCH = 256
+PEAK_RATE, WEIGHT_DECAY = 4e-3, 0.5
 CANDIDATE_NOISE, OVERALL_NOISE = 0.2, 0.5  # in standard deviations
 LEAST_SPREAD = 0.05  # so that a feature that hardly varies is not blown up
 
@@ -43,38 +43,49 @@ class Standardise(nn.Module):
 
 
 class Judge(nn.Module):
-    """For each axis, logits for its candidates, then for native, then for cannot tell.
+    """For each axis, logits for its candidates, then for native, then for cannot tell. And one for "only in part".
 
     Every candidate, on either axis, goes through the same weights, so what is learned of one factor serves them all.
     """
 
-    def __init__(self, examples: Examples) -> None:
+    def __init__(self, examples: Arrays) -> None:
         super().__init__()
         candidates, overall = examples["candidates"], examples["overall"]
         self.candidate = nn.Sequential(Standardise(candidates, CANDIDATE_NOISE), nn.Linear(candidates.shape[-1], WIDTH))
         self.overall = nn.Sequential(Standardise(overall, OVERALL_NOISE), _layers(overall.shape[-1], WIDTH))
         self.alone = nn.Sequential(nn.ReLU(), nn.Linear(WIDTH, WIDTH // 2), nn.ReLU())
         self.with_other_axis = nn.Sequential(nn.Linear(WIDTH, WIDTH), nn.ReLU())
-        self.context = _layers(3 * WIDTH, WIDTH // 2 + 2)
+        self.context = _layers(3 * WIDTH, WIDTH // 2 + 3)
         self.with_rivals = nn.Linear(WIDTH, WIDTH // 2)
         self.score = nn.Sequential(nn.ReLU(), nn.Linear(WIDTH // 2, 1))
-        self.temperature = nn.Buffer(torch.ones(()))
 
-    def forward(self, candidates: Tensor, overall: Tensor) -> Tensor:
+    def forward(self, candidates: Tensor, overall: Tensor) -> tuple[Tensor, Tensor]:
         whole = self.overall(overall)
         alone = self.alone(self.candidate(candidates) + whole[:, :, None])
         paired = self.with_other_axis(torch.cat([alone, alone.flip(1)], -1))
         context = self.context(torch.cat([paired.amax(2), whole, whole.flip(1)], -1))
-        scores = self.score(self.with_rivals(paired) + context[:, :, None, 2:])[..., 0]
-        logits: Tensor = torch.cat([scores, context[..., :2]], -1) / self.temperature
-        return logits
+        scores = self.score(self.with_rivals(paired) + context[:, :, None, 3:])[..., 0]
+        return torch.cat([scores, context[..., :2]], -1), context[..., 2].mean(1)
 
 
-def right_answers(examples: Examples) -> NDArray[np.bool_]:
+class Panel(nn.Module):
+    """Judges that began from different seeds make different mistakes, so their mean makes fewer."""
+
+    def __init__(self, members: list[Judge]) -> None:
+        super().__init__()
+        self.members = nn.ModuleList(members)
+        self.temperature = nn.Buffer(torch.ones(()))
+
+    def forward(self, candidates: Tensor, overall: Tensor) -> tuple[Tensor, Tensor]:
+        logits, part_logits = zip(*(member(candidates, overall) for member in self.members), strict=True)
+        return torch.stack(logits).mean(0) / self.temperature, torch.stack(part_logits).mean(0)
+
+
+def right_answers(examples: Arrays) -> NDArray[np.bool_]:
     """Which outputs are right. Where the true rate is not among the candidates, "cannot tell" is."""
     truth, last = examples["truth"][..., None], examples["last_rate"][:, None, None]
     # A source that is 1.5 pixels off is near enough, but always 0.4% and never more than 2%.
-    tolerance = np.clip(1.5 / examples["length"][..., None], 0.004 * truth, 0.02 * truth)
+    tolerance = np.clip(1.5 / examples["lengths"][..., None], 0.004 * truth, 0.02 * truth)
     named = np.abs(examples["rates"] - truth) <= tolerance
     named |= np.abs(examples["rates"] - last) <= tolerance
     named &= (truth != NATIVE) & (truth != CANNOT_TELL)
@@ -85,54 +96,43 @@ def _loss(logits: Tensor, right: Tensor) -> Tensor:
     return (logits.logsumexp(-1) - logits.masked_fill(~right, -1e9).logsumexp(-1)).mean()
 
 
-def _tensors(examples: Examples) -> list[Tensor]:
-    return [torch.from_numpy(array) for array in (examples["candidates"], examples["overall"], right_answers(examples))]
+def _tensors(examples: Arrays) -> list[Tensor]:
+    answers = right_answers(examples), examples["in_part"].astype(np.float32)
+    return [torch.from_numpy(array) for array in (examples["candidates"], examples["overall"], *answers)]
 
 
-def start_from(model: Judge, path: Path) -> None:
-    """Takes over an exported judge. Features that it did not know begin with no weight."""
-    graph = onnx.load(path).graph
-    arrays = {tensor.name: onnx.numpy_helper.to_array(tensor) for tensor in graph.initializer}
-    # The export keeps the biases' names but not the matrices'. Each matrix's product is added to its bias.
-    matrices = {node.output[0]: arrays[node.input[1]].T for node in graph.node if node.op_type == "MatMul"}
-    for node in graph.node:
-        if node.op_type == "Add" and node.input[0].endswith(".bias"):
-            arrays[node.input[0].removesuffix("bias") + "weight"] = matrices[node.input[1]]
-    for name, values in model.state_dict().items():
-        if name.endswith(".weight"):
-            values.zero_()
-        if name != "temperature":
-            values[..., : arrays[name].shape[-1]] = torch.tensor(arrays[name])
+def fit(training: Arrays, validation: Arrays, epochs: int, advance: Callable[[float], None]) -> Panel:
+    """With a temperature fitted on the validation examples."""
+    members = [_fit_member(training, epochs, seed, lambda done: advance(done / MEMBERS)) for seed in range(MEMBERS)]
+    panel = Panel(members).cpu().eval()
+    _calibrate(panel, validation)
+    return panel
 
 
-def fit(
-    training: Examples, validation: Examples, epochs: int, advance: Callable[[float], None], start: Path | None
-) -> Judge:
-    """The network, with a temperature fitted on the validation examples."""
-    torch.manual_seed(0)
-    model, (candidates, overall, right) = Judge(training), _tensors(training)
-    if start:
-        start_from(model, start)
-    optimiser = torch.optim.AdamW(model.parameters(), weight_decay=WEIGHT_DECAY)
-    peak_rate = PEAK_RATE_FROM_START if start else PEAK_RATE
-    schedule = loop.one_cycle(optimiser, peak_rate, epochs * math.ceil(len(right) / BATCH))
+def _fit_member(training: Arrays, epochs: int, seed: int, advance: Callable[[float], None]) -> Judge:
+    torch.manual_seed(seed)
+    model = Judge(training).to(loop.device())
+    candidates, overall, right, in_part = (tensor.to(loop.device()) for tensor in _tensors(training))
+    optimiser = Muon(model.parameters(), WEIGHT_DECAY)
+    schedule = loop.one_cycle(optimiser, PEAK_RATE, epochs * math.ceil(len(right) / BATCH))
 
     def loss(batch: Tensor) -> Tensor:
-        return _loss(model(candidates[batch].float(), overall[batch].float()), right[batch])
+        logits, part_logits = model(candidates[batch].float(), overall[batch].float())
+        return _loss(logits, right[batch]) + functional.binary_cross_entropy_with_logits(part_logits, in_part[batch])
 
-    shuffled = (torch.split(torch.randperm(len(right)), BATCH) for _ in range(epochs))
+    shuffled = (torch.split(torch.randperm(len(right)).to(right.device), BATCH) for _ in range(epochs))
     loop.descend(optimiser, loss, shuffled, advance, each_step=schedule)
-    _calibrate(model.eval(), validation)
     return model
 
 
-def _calibrate(model: Judge, validation: Examples) -> None:
-    candidates, overall, right = _tensors(validation)
-    logits = model(candidates.float(), overall.float()).detach()
+def _calibrate(model: Panel, validation: Arrays) -> None:
+    candidates, overall, right, _ = _tensors(validation)
+    with torch.no_grad():
+        logits, _ = model(candidates.float(), overall.float())
     (log_temperature,) = loop.minimise(lambda log: _loss(logits / log.exp(), right), [0.0])
     model.temperature.fill_(log_temperature.exp())
 
 
-def export(model: Judge, examples: Examples, path: Path) -> None:
-    candidates, overall, _ = _tensors(examples)
-    loop.export(model, path, candidates=candidates[:1].float(), overall=overall[:1].float())
+def export(model: Panel, examples: Arrays, path: Path) -> None:
+    candidates, overall, *_ = _tensors(examples)
+    loop.export(model, path, ("logits", "in_part"), candidates=candidates[:1].float(), overall=overall[:1].float())

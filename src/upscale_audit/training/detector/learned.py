@@ -1,22 +1,27 @@
 """Small pictures from learned upscalers. They are slow to make, so they are kept and used many times."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 from PIL import Image
 
-from upscale_audit.base.console import progress
 from upscale_audit.base.errors import InputError
 from upscale_audit.base.files import replacing
-from upscale_audit.images.read import Pixels, read_grey
-from upscale_audit.training.detector.stock import Learned, Photos, pick_photo
+from upscale_audit.images.read import Pixels
+from upscale_audit.training.codecs import compress
+from upscale_audit.training.detector import effects
+from upscale_audit.training.detector.scenes import mosaic
+from upscale_audit.training.detector.stock import Learned, Photos, photograph, pick, pick_folder
 from upscale_audit.upscalers.networks import LOADERS, Network
 from upscale_audit.upscalers.pipeline import load_upscaler
 
-SIDE = 384  # of each picture
+SIDE = 480  # of each picture
+TINT = 0.15  # as a share of the brightness
 SCALES = (2, 3, 4)
 VALIDATE_EVERY = 8
 PROBES = (48, 56)  # two input sides, which tell a network's scale and the border that it drops
@@ -57,30 +62,43 @@ def check_names(teachers: Sequence[Teacher]) -> None:
             raise InputError(f"two upscalers are named {teacher.name}, and would share their pictures; rename one")
 
 
-def learned_pictures(
-    training: Photos, validation: Photos, teacher: Teacher, count: int, folder: Path
-) -> tuple[Learned, Learned]:
-    """The pictures for training, and those for validation. Each side is made from its own photographs."""
-    sides: tuple[list[Pixels], list[Pixels]] = [], []
-    with progress(f"Upscaling with {teacher.name}", count) as advance:
-        for number in range(count):
-            held_out = number % VALIDATE_EVERY == VALIDATE_EVERY - 1
-            if not (path := folder / f"{teacher.name}-{number}.png").exists():
-                rng = np.random.default_rng([number, *teacher.name.encode()])
-                with replacing(path) as draft:
-                    _upscale(pick_photo(validation if held_out else training, rng), teacher, rng).save(draft)
-            sides[held_out].append(read_grey(path).eight_bit())
-            advance(1)
-    return Learned(teacher.scale, sides[0]), Learned(teacher.scale, sides[1])
+def plan_pictures(teacher: Teacher, count: int, folder: Path, *, look_only: bool) -> tuple[Learned, Learned]:
+    """The pictures for training, and those for validation."""
+    training = Learned(folder, teacher.name, teacher.scale, look_only, range(count // VALIDATE_EVERY, count))
+    return training, replace(training, numbers=range(count // VALIDATE_EVERY))
 
 
-def _upscale(photo: Pixels, teacher: Teacher, rng: Generator) -> Image.Image:
-    side = SIDE // teacher.scale + teacher.border
-    reach = min(side * int(rng.choice([1, 2, 2, 4])), *photo.shape)
-    corners = rng.integers(np.subtract(photo.shape, reach) + 1, size=(WINDOWS_TRIED, 2))
-    busiest = max((photo[top : top + reach, left : left + reach] for top, left in corners), key=np.std)
-    small = Image.fromarray(busiest).resize((side, side), Image.Resampling.BICUBIC)
-    grey = np.asarray(small, np.float32) / np.float32(255)
-    planes = teacher.network.forward(np.stack([grey] * 3)) if teacher.border else teacher.network(grey)
+def make_picture(teacher: Teacher, photos: Photos, path: Path) -> None:
+    if path.exists():
+        return
+    rng = np.random.default_rng(list(path.stem.encode()))
+    source = _source(photograph(pick(rng, pick_folder(photos, rng))), SIDE // teacher.scale + teacher.border, rng)
+    grey = source.astype(np.float32) / np.float32(255)
+    if teacher.network.architecture == "ncnn":  # Other kinds of network may need padding, or take one channel.
+        planes = teacher.network.forward(_tinted(grey, rng) if rng.random() < 0.5 else np.stack([grey] * 3))
+    else:
+        planes = teacher.network(grey)
     levels = np.rint(planes.clip(0, 1) * 255).astype(np.uint8)
-    return Image.fromarray(np.dstack(list(levels)).squeeze()).convert("L")
+    with replacing(path) as draft:
+        Image.fromarray(np.dstack(list(levels)).squeeze()).convert("L").save(draft, compress_level=1)
+
+
+def _source(photo: Pixels, side: int, rng: Generator) -> Pixels:
+    """A busy square of the photograph, as small pictures come: often reduced, and sometimes compressed."""
+    reach = min(round(side * pick(rng, (1, 2, 2, 4, rng.uniform(1, 4)))), *photo.shape)
+    if reach < side:
+        photo, reach = mosaic([photo], side, side, rng), side
+    corners = rng.integers(np.subtract(photo.shape, reach) + 1, size=(WINDOWS_TRIED, 2))
+    windows = [photo[top : top + reach, left : left + reach] for top, left in corners]
+    busiest = max(windows, key=lambda window: window[::8, ::8].std())
+    mirrored = np.ascontiguousarray(busiest[:, :: pick(rng, (1, -1))])
+    small = effects.resize(mirrored, side, side, pick(rng, ("pillow bicubic", "pillow bicubic", *effects.REDUCERS)))
+    if rng.random() < 0.2:
+        small = effects.to_levels(small * rng.uniform(0.4, 1))
+    return compress(small, int(rng.integers(60, 96))) if rng.random() < 0.2 else small
+
+
+def _tinted(grey: NDArray[np.float32], rng: Generator) -> NDArray[np.float32]:
+    """We keep only luma, but a network's marks depend on the colours that it is given."""
+    tints = [cv2.resize(rng.normal(1, TINT, (4, 4)), grey.shape, interpolation=cv2.INTER_CUBIC) for _ in range(3)]
+    return np.asarray(np.rint(grey * tints * 255).clip(0, 255) / 255, np.float32)

@@ -1,10 +1,9 @@
 """`train-detector`: from folders of photographs to weights. It resumes from what it has already made."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
-
-import numpy as np
 
 from upscale_audit.base.console import progress, warn
 from upscale_audit.base.errors import InputError
@@ -13,28 +12,20 @@ from upscale_audit.base.output.folders import check_own_folder, keep_settings
 from upscale_audit.base.output.kinds import Kind, json_object
 from upscale_audit.base.output.write import write_text
 from upscale_audit.base.parallel import stream
-from upscale_audit.detection.networks import (
-    FINGERPRINTS,
-    HISTORIES,
-    JUDGE,
-    LOOK,
-    PEAKS,
-    RECORD,
-    TEMPLATES,
-    load_networks,
-)
+from upscale_audit.base.workers import in_a_worker
+from upscale_audit.detection.networks import FEATURES, JUDGE, PHASES, RECORD, TEMPLATES
 from upscale_audit.images.folders import find_inputs, listing
-from upscale_audit.training.detector.examples import SHARES, examples
+from upscale_audit.training.detector import judge, phases, shards
+from upscale_audit.training.detector.examples import Arrays
 from upscale_audit.training.detector.fingerprints import fit_fingerprints
-from upscale_audit.training.detector.judge import Examples, export, fit
-from upscale_audit.training.detector.learned import Teacher, check_names, learned_pictures
-from upscale_audit.training.detector.look import train_look
+from upscale_audit.training.detector.learned import VALIDATE_EVERY, Teacher, check_names, make_picture, plan_pictures
+from upscale_audit.training.detector.shards import Shard
 from upscale_audit.training.detector.stock import Photos, Stock
 from upscale_audit.training.split import Photo, load_photo, split, write_split
 
-PICTURES_PER_SHARD = 25
-LEARNED_PICTURES, LOOK_ONLY_PICTURES = 64, 128  # A fainter trace takes more pictures to learn.
-MOST_LOOK_PICTURES = 5000
+PICTURES_PER_LEARNED = 250  # Each upscaler makes one picture for so many that are asked for.
+LOOK_ONLY_TIMES = 6  # A fainter trace takes more pictures to learn.
+STATE = "phases.pt"
 VALIDATION_SHARE = 10  # one in ten
 FEWEST_PHOTOS = 4
 SMALLEST_SIDE = 200
@@ -42,7 +33,7 @@ SETTINGS = "settings.json"
 SETTINGS_KIND = Kind("record of settings", json_object("photographs", "pictures", "epochs", "upscalers", "look_only"))
 RECORD_KIND = Kind("record of a detector", json_object("pictures", "epochs", "upscalers", "look_only", "sha256"))
 OWN_FILES = (
-    r"split\.json|(detector|look)\.onnx|fingerprints\.npz|learned/[^/]+-\d+\.png"
+    r"split\.json|(detector|phases)\.onnx|phases\.pt|fingerprints\.npz|learned/[^/]+-\d+\.png"
     r"|examples/(training|validation)-\w+-\d+\.npz"
 )
 
@@ -55,14 +46,12 @@ def train_detector(
     *,
     pictures: int,
     epochs: int,
-    start: Path | None = None,
+    passes: int,
 ) -> None:
-    """The judge learns the peaks of `upscalers`. The look and the fingerprints learn `look_only`, if there are any."""
+    """`look_only` are upscalers that leave no peak. `passes` are the phase network's, and `epochs` the judge's."""
     if (record := output / RECORD).exists():
         raise InputError(f"{output}: already holds a detector; choose another folder with -o")
     check_own_folder(output, SETTINGS, SETTINGS_KIND, OWN_FILES)
-    if start:
-        load_networks(start)  # to refuse a wrong folder before any work
     check_names([*upscalers, *look_only])
     training, validation, test = split(_photos(folders, output))
     if len(training) + len(validation) < FEWEST_PHOTOS:
@@ -71,37 +60,40 @@ def train_detector(
         "photographs": fingerprint(*(str(photo.marks["sha256"]) for photo in (*training, *validation, *test))),
         "pictures": pictures,
         "epochs": epochs,
+        "passes": passes,
         "upscalers": [_identity(one) for one in upscalers],
         "look_only": [_identity(one) for one in look_only],
     }
-    begun = {"start": sha256(start / JUDGE) if start else None}
-    keep_settings(output / SETTINGS, SETTINGS_KIND, settings | begun)
+    keep_settings(output / SETTINGS, SETTINGS_KIND, settings)
     write_split(output, training=training, validation=validation, test=test)
 
-    known, unseen = _by_folder(training, folders), _by_folder(validation, folders)
-    learned = {}
-    for one in (*look_only, *upscalers):
-        count = LEARNED_PICTURES if one.name in _names(upscalers) else LOOK_ONLY_PICTURES
-        learned[one.name] = learned_pictures(known, unseen, one, count, output / "learned")
+    teachers = {one.name: one for one in (*upscalers, *look_only)}
+    count, learned = max(VALIDATE_EVERY, pictures // PICTURES_PER_LEARNED), []
+    for name, teacher in teachers.items():
+        faint = name in _names(look_only)
+        times = LOOK_ONLY_TIMES if faint else 1
+        learned.append(plan_pictures(teacher, count * times, output / "learned", look_only=faint))
+    known = Stock(_by_folder(training, folders), [one for one, _ in learned])
+    unseen = Stock(_by_folder(validation, folders), [one for _, one in learned])
+    taught = shards.plan(output / "examples", "training", known, pictures)
+    tested = shards.plan(output / "examples", "validation", unseen, pictures // VALIDATION_SHARE)
+    _make_examples([*taught, *tested], (known, unseen), teachers)
 
-    def stocks(teachers: Sequence[Teacher]) -> tuple[Stock, Stock]:
-        both = [learned[name] for name in _names(teachers)]
-        return Stock(known, [one for one, _ in both]), Stock(unseen, [one for _, one in both])
-
-    if not (output / JUDGE).exists():
-        _train_judge(*stocks(upscalers), pictures, epochs, output, start)
-    if by_look := look_only or upscalers:
-        if not (output / LOOK).exists():
-            train_look(*stocks(by_look), min(pictures, MOST_LOOK_PICTURES), output / LOOK)
-        fit_fingerprints(stocks(by_look)[0], output / TEMPLATES)
+    if not (output / PHASES).exists():
+        with progress("Training the phase network", passes) as advance, replacing(output / PHASES) as draft:
+            phases.export(phases.fit([shard.path for shard in taught], passes, output / STATE, advance), draft)
+    lessons, tests = _for_the_judge(taught, output / PHASES), _for_the_judge(tested, output / PHASES)
+    with progress("Training the judge", epochs) as advance, replacing(output / JUDGE) as draft:
+        judge.export(judge.fit(lessons, tests, epochs, advance), tests, draft)
+    fit_fingerprints(Stock(known.photos, [one for one in known.learned if one.look_only]), output / TEMPLATES)
     facts = {
-        "features": [PEAKS, HISTORIES, FINGERPRINTS] if by_look else [PEAKS, HISTORIES],
+        "features": FEATURES,
         "pictures": pictures,
         "epochs": epochs,
+        "passes": passes,
         "upscalers": _names(upscalers),
         "look_only": _names(look_only),
-        **begun,
-        "sha256": {name: sha256(output / name) for name in (JUDGE, LOOK, TEMPLATES) if (output / name).exists()},
+        "sha256": {name: sha256(output / name) for name in (JUDGE, PHASES, TEMPLATES)},
     }
     write_text(record, RECORD_KIND, json.dumps(facts, indent=2) + "\n")
 
@@ -116,7 +108,7 @@ def _photos(folders: Sequence[Path], output: Path) -> list[Photo]:
 
 
 def _by_folder(photos: Sequence[Photo], folders: Sequence[Path]) -> Photos:
-    groups = ([photo.pixels for photo in photos if photo.path.is_relative_to(folder)] for folder in folders)
+    groups = ([photo.path for photo in photos if photo.path.is_relative_to(folder)] for folder in folders)
     return [group for group in groups if group]
 
 
@@ -128,33 +120,30 @@ def _identity(teacher: Teacher) -> dict[str, object]:
     return {"name": teacher.name, "sha256": teacher.network.checksums}
 
 
-def _train_judge(known: Stock, unseen: Stock, pictures: int, epochs: int, output: Path, start: Path | None) -> None:
-    taught = _examples("training", known, pictures, output / "examples")
-    tested = _examples("validation", unseen, pictures // VALIDATION_SHARE, output / "examples")
-    with progress("Training", epochs) as advance, replacing(output / JUDGE) as draft:
-        export(fit(taught, tested, epochs, advance, start and start / JUDGE), tested, draft)
+def _make_examples(planned: Sequence[Shard], stocks: Sequence[Stock], teachers: dict[str, Teacher]) -> None:
+    plain = [shard for shard in planned if shard.kind != "learned"]
+    upscales = [
+        (teachers[learned.name], stock.photos, learned.path(number))
+        for stock in stocks
+        for learned in stock.learned
+        for number in learned.numbers
+    ]
 
+    def in_turn() -> Iterator[Shard]:
+        """This process runs the upscalers, a few pictures at a time, while the workers make the other shards."""
+        for number, shard in enumerate(plain):
+            yield shard
+            for teacher, photos, path in upscales[number :: len(plain)]:
+                make_picture(teacher, photos, path)
+        yield from (shard for shard in planned if shard.kind == "learned")
 
-def _examples(side: str, stock: Stock, pictures: int, folder: Path) -> Examples:
-    def shard(job: tuple[str, int]) -> Path:
-        kind, number = job
-        name = f"{side}-{kind}-{number}"
-        if not (path := folder / f"{name}.npz").exists():
-            rng = np.random.default_rng(list(name.encode()))
-            made = [example for _ in range(PICTURES_PER_SHARD) for example in examples(kind, stock, rng)]
-            with replacing(path) as draft:
-                np.savez(draft, allow_pickle=False, **{key: np.array([one[key] for one in made]) for key in made[0]})
-        return path
-
-    counts = {kind: round(pictures * share / PICTURES_PER_SHARD) for kind, share in SHARES.items()}
-    counts |= {kind: max(1, counts[kind]) for kind in ("native", "enlarged")}
-    if not stock.learned:
-        counts["learned"] = 0
-    jobs = [(kind, number) for kind, count in counts.items() for number in range(count)]
-    shards = []
-    with progress(f"Making {side} examples", len(jobs)) as advance:
-        for path in stream(shard, jobs, ahead=2):
-            with np.load(path) as arrays:
-                shards.append(dict(arrays))
+    with progress("Making examples", len(planned)) as advance:
+        for _ in stream(in_a_worker(shards.make), in_turn()):
             advance(1)
-    return {key: np.concatenate([one[key] for one in shards]) for key in shards[0]}
+
+
+def _for_the_judge(planned: Sequence[Shard], phase_network: Path) -> Arrays:
+    with progress(f"Reading the {planned[0].side} tiles", len(planned)) as advance:
+        for _ in stream(in_a_worker(partial(shards.add_phases, weights=phase_network)), planned):
+            advance(1)
+    return shards.joined([shards.load(shard.judges_path) for shard in planned])

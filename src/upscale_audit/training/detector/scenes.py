@@ -11,7 +11,7 @@ from numpy.random import Generator
 from upscale_audit.images.read import Pixels
 from upscale_audit.training.codecs import compress, through_video
 from upscale_audit.training.detector import effects, graphics
-from upscale_audit.training.detector.stock import Stock, pick, pick_folder
+from upscale_audit.training.detector.stock import Stock, photograph, pick, pick_folder
 
 
 def _window(photo: Pixels, width: int, height: int, rng: Generator, step: int = 1) -> Pixels:
@@ -38,9 +38,8 @@ def mosaic(photos: Sequence[Pixels], width: int, height: int, rng: Generator, st
 
 
 def scene(stock: Stock, width: int, height: int, rng: Generator) -> Pixels:
-    photos = pick_folder(stock.photos, rng)
-    if rng.random() < 0.5:
-        photos = [pick(rng, photos)]
+    folder = pick_folder(stock.photos, rng)
+    photos = [photograph(pick(rng, folder)) for _ in range(pick(rng, (1, 12)))]
     shrink = rng.uniform(1.05, 2.6) if rng.random() < 0.22 and width < 1100 else 1
     picture = mosaic(photos, round(width * shrink), round(height * shrink), rng)
     if rng.random() < 0.08:
@@ -60,22 +59,17 @@ def scene(stock: Stock, width: int, height: int, rng: Generator) -> Pixels:
 
 def saved(picture: Pixels, rng: Generator) -> tuple[Pixels, str]:
     """The picture after one way of saving it, and that way's name."""
-    if (kind := rng.random()) < 0.27:
+    if (kind := rng.random()) < 0.25:
         return picture, "lossless"
-    if kind < 0.67:
+    if kind < 0.62:
         quality = pick(rng, (75, 75, 90, int(rng.integers(35, 80)), *rng.integers(70, 99, 2).tolist()))
-        picture, codec = compress(picture, quality), "jpeg"
-    elif kind < 0.89:
-        (picture,), codec = filmed([picture], rng)
-    elif kind < 0.96:
-        picture, codec = compress(picture, int(rng.integers(10, 96)), "WEBP"), "webp"
-    else:
-        picture, codec = compress(picture, int(rng.integers(20, 80)), "AVIF"), "avif"
-    if rng.random() < 0.15:
-        picture = effects.crop_anywhere(picture, rng)
-    if rng.random() < 0.05:
-        return compress(picture, int(rng.integers(70, 96))), "twice"
-    return picture, codec
+        return compress(picture, quality), "jpeg"
+    if kind < 0.87:
+        frames, codec = filmed([picture], rng)
+        return frames[0], codec
+    if kind < 0.96:
+        return compress(picture, int(rng.integers(10, 96)), "WEBP"), "webp"
+    return compress(picture, int(rng.integers(20, 80)), "AVIF"), "avif"
 
 
 def filmed(frames: Sequence[Pixels], rng: Generator) -> tuple[list[Pixels], str]:
