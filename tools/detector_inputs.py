@@ -40,7 +40,7 @@ UPSCALERS = {
     "waifu2x-cunet-noise3": "models-cunet/noise3_scale2.0x_model",
     "standard": "realesrgan-x4plus",
 }
-LOOK_ONLY = {"digital-art": "realesrgan-x4plus-anime"}
+LOOK_ONLY = {"standard": "realesrgan-x4plus", "digital-art": "realesrgan-x4plus-anime"}
 
 
 def unpack(work):

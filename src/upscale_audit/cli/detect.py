@@ -82,7 +82,7 @@ def train_detector(
     ] = None,
     look_only: Annotated[
         list[str] | None,
-        Option(metavar="NAME_OR_FILE", help="One that leaves no peak, and so takes more pictures to learn."),
+        Option(metavar="NAME_OR_FILE", help="One to know by its look and its fingerprint."),
     ] = None,
     pictures: Annotated[int, Option(min=200, help="How many training pictures to make.")] = 12_000,
     passes: Annotated[int, Option(min=1, help="Of the phase network over its tiles.")] = 1,

@@ -9,7 +9,7 @@ import numpy as np
 from upscale_audit.detection import verdict
 from upscale_audit.detection.area import is_made_of_cells
 from upscale_audit.detection.features import Features, Inputs, gather
-from upscale_audit.detection.fingerprints import Match, best_match
+from upscale_audit.detection.fingerprints import best_match
 from upscale_audit.detection.look import looks_learned
 from upscale_audit.detection.networks import Networks
 from upscale_audit.detection.phases import guess, with_phases
@@ -26,6 +26,7 @@ class Examination:
     detection: Detection
     frame: Pixels
     features: Features | None
+    opinion: Opinion | None = None
 
 
 def judge_frames(frames: Sequence[Pixels], networks: Networks) -> Examination:
@@ -42,39 +43,40 @@ def judge_frames(frames: Sequence[Pixels], networks: Networks) -> Examination:
     detection = verdict.decide(opinion, width, height)
     if detection.verdict == "upscaled" and is_made_of_cells(frame[features.area]):
         detection = verdict.undetermined(verdict.CELLS)
-    elif detection.verdict != "upscaled" and opinion.learned >= verdict.LOOK_FOR_FINGERPRINTS:
-        detection = _with_fingerprint(detection, opinion, frame, best_match(frame[features.area], networks.templates))
-    if detection.verdict == "native" and networks.look:
-        detection = verdict.with_look(detection, looks_learned(pictures, networks.look))
-    return Examination(detection, frame, features)
+    elif detection.verdict != "upscaled" and detection.reason != verdict.IN_PART and networks.look:
+        detection = _with_look(detection, pictures, networks, width, height)
+    return Examination(detection, frame, features, opinion)
 
 
 def _glance_or_stare(frames: Sequence[Pixels], features: Features, networks: Networks) -> tuple[Features, Opinion]:
     """`features` are those of a glance. Only if that leaves doubt are more lines and tiles read."""
     tiles = choose_tiles([frame[features.area] for frame in frames])
     guesses = guess(networks.phases, tiles[:GLANCE])
-    opinion = _opinion(with_phases(features.inputs, guesses), networks.judge, guesses.learned)
+    opinion = _opinion(with_phases(features.inputs, guesses), networks.judge)
     if len(tiles.pixels) <= GLANCE or verdict.is_clear(opinion):
         return features, opinion
 
     if len(frames) * frames[0].size > GLANCE_SAMPLES * BINNED_ROWS:
         features = gather(*frames) or features
     guesses += guess(networks.phases, tiles[GLANCE:])
-    return features, _opinion(with_phases(features.inputs, guesses), networks.judge, guesses.learned)
+    return features, _opinion(with_phases(features.inputs, guesses), networks.judge)
 
 
-def _with_fingerprint(found: Detection, opinion: Opinion, frame: Pixels, match: Match | None) -> Detection:
-    if match is None or found.reason == verdict.IN_PART:
-        return found
-    if match.factor == 2 and opinion.learned < verdict.LIKELY_LEARNED:
-        # A camera's colour filter repeats every 2 pixels too, and can match such a fingerprint.
-        return verdict.undetermined(verdict.LOOKS_LEARNED)
-    height, width = frame.shape
-    return verdict.upscaled(verdict.FINGERPRINT_CONFIDENCE, match.factor, match.factor, width, height)
+def _with_look(found: Detection, pictures: Sequence[Pixels], networks: Networks, width: int, height: int) -> Detection:
+    """Drawings can have a learned upscaler's look, so the look alone can only withhold "native"."""
+    learned = looks_learned(pictures, networks.look)
+    if learned >= verdict.LOOK_FOR_FINGERPRINTS:
+        match = best_match(pictures[len(pictures) // 2], networks.templates)
+        if match and match.factor == 2 and learned < verdict.LIKELY_LEARNED:
+            # A camera's colour filter repeats every 2 pixels too, and can match such a fingerprint.
+            return verdict.undetermined(verdict.LOOKS_LEARNED)
+        if match:
+            return verdict.upscaled(verdict.FINGERPRINT_CONFIDENCE, match.factor, match.factor, width, height)
+    return verdict.with_look(found, learned)
 
 
-def _opinion(inputs: Inputs, judge: Any, learned: float = 0) -> Opinion:
+def _opinion(inputs: Inputs, judge: Any) -> Opinion:
     logits, *part = judge.run(None, {"candidates": inputs.candidates[None], "overall": inputs.overall[None]})
     odds = np.exp(logits[0] - logits[0].max(axis=1, keepdims=True))
     in_part = float(1 + np.tanh(part[0][0] / 2)) / 2 if part else 0  # The judge of 0.1.0 does not say.
-    return Opinion(inputs.rates, odds / odds.sum(axis=1, keepdims=True), inputs.lengths, in_part, learned)
+    return Opinion(inputs.rates, odds / odds.sum(axis=1, keepdims=True), inputs.lengths, in_part)

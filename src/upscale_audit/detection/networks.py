@@ -26,7 +26,7 @@ class Networks:
     judge: Any
     phases: Any  # None in the weights of 0.1.0, whose judge reads only the peaks
     templates: list[NDArray[Any]]
-    look: Any  # only in the weights of 0.1.0, if they were trained with a learned upscaler
+    look: Any  # None for weights that were trained without a learned upscaler
 
 
 @cache
@@ -46,11 +46,12 @@ def _load(folder: Path) -> Networks:
         raise InputError(f"{folder}: needs the features {', '.join(unknown)}, which this upscale-audit does not have")
     judge = open_session(folder / JUDGE)
     columns = judge.get_inputs()[0].shape[-1]
+    look = open_session(folder / LOOK) if (folder / LOOK).exists() else None
     if (needed, columns) == (FEATURES, COLUMNS):
         with np.load(folder / TEMPLATES) as arrays:
-            return Networks(judge, open_session(folder / PHASES), list(arrays.values()), None)
+            return Networks(judge, open_session(folder / PHASES), list(arrays.values()), look)
     if (needed, columns) == (FIRST_FEATURES, FIRST_COLUMNS):
-        return Networks(judge, None, [], open_session(folder / LOOK) if (folder / LOOK).exists() else None)
+        return Networks(judge, None, [], look)
     raise InputError(f"{folder}: {JUDGE} reads other features than {RECORD} names; keep the two files together")
 
 

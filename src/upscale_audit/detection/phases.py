@@ -37,11 +37,6 @@ class Guesses:
             np.concatenate([self.looks, more.looks]),
         )
 
-    @property
-    def learned(self) -> float:
-        """The probability that a usual tile has the look of a learned upscaler."""
-        return float(np.median(_logistic(self.looks[:, 1])))
-
 
 class _Axis(NamedTuple):
     guesses: NDArray[np.complex64]  # tiles × TILE

@@ -52,11 +52,14 @@ class Opinion:
     probabilities: NDArray[Any]  # one for each rate, then native, then cannot tell
     lengths: NDArray[Any]
     in_part: float  # the probability that only a part is upscaled
-    learned: float  # that it has the look of a learned upscaler
 
     @property
     def native(self) -> NDArray[Any]:
         return self.probabilities[:, -2]
+
+    def of(self, factor: float, axis: int) -> float:
+        near = np.abs(self.rates[axis] * factor - 1) < SAME_RATE
+        return float(self.probabilities[axis, :-2][near].sum())
 
 
 @dataclass(frozen=True)
@@ -101,8 +104,6 @@ def _of_the_whole(opinion: Opinion, width: int, height: int) -> Detection:
         return upscaled(confidence, x.answer, y.answer, width, height)
     if native >= SURE_NATIVE:
         return Detection("native", _probability(native))
-    if opinion.learned >= LIKELY_LEARNED:
-        return undetermined(LOOKS_LEARNED)
     return undetermined(WEAK_PEAK if confidence >= SOME_PEAK else TOO_SOFT)
 
 
@@ -118,7 +119,9 @@ def undetermined(reason: str) -> Detection:
 
 
 def with_look(found: Detection, learned: float) -> Detection:
-    """For a native verdict by the weights of 0.1.0. `learned` is their look network's probability."""
+    """`learned` is how likely the picture's look makes a learned upscaler."""
+    if found.verdict != "native":
+        return undetermined(LOOKS_LEARNED) if learned >= LIKELY_LEARNED else found
     confidence = found.confidence * (1 - learned)
     if confidence >= SURE_NATIVE_WITH_LOOK:
         return Detection("native", _probability(confidence))

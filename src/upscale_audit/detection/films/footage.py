@@ -15,6 +15,7 @@ from upscale_audit.images.read import Pixels
 Judge: TypeAlias = Callable[[Sequence[Pixels]], Examination]
 
 COMBED = 0.9  # how much a row differs from the next, against the next but one; 0.5 to 0.8 in a whole picture
+FIELD_ODDS = 0.1  # Nine in ten of the enlargements that the judge learned had one factor on both axes.
 BLOCK, STILL = 8, 6  # In a still scene, no mean over so many pixels a side moves by more than so many grey levels.
 DARKEST_PICTURE, BAR_NOISE = 32, 4  # in grey levels
 BAR_STEP, BAR_BLUR = 12, 6  # A bar ends in a step of so many grey levels, within so many pixels.
@@ -48,21 +49,27 @@ def _minding_fields(frames: Sequence[Frame], whole: Examination, judge: Judge) -
             return replace(whole, detection=undetermined(LIKE_INTERLACING))
         return whole
 
-    fields = _judge_fields(frames, judge)
+    fields = _judge_fields(frames, judge)  # even if the whole passes for native, since combing can look like detail
     field_along, field_across = _along_and_across(fields.detection, sideways)
-    if whole.detection.verdict == "native" and not _enlarged(field_along):  # Combing can pass for native detail.
-        return whole
     if fields.detection.verdict != "upscaled":
-        return replace(fields, frame=whole.frame)
+        return whole if whole.detection.verdict == "native" else replace(fields, frame=whole.frame)
     if not _enlarged(field_along):
         return replace(whole, detection=undetermined(LIKE_INTERLACING))
     if _same(along, field_along) and _same(across, along):
         return whole
+    if field_along and _same(field_across, field_along) and _may_be_twice(fields, field_along, axis=int(sideways)):
+        field_along *= 2
     # A field has half the rows, so its factor is the frame's only if the fields were enlarged one by one.
     known = field_across if _same(field_across, field_along) else None
     x, y = (known, field_along) if sideways else (field_along, known)
     detection = replace(fields.detection, factor=max(x or 1, y or 1), factor_x=x, factor_y=y)
     return replace(fields, detection=detection, frame=whole.frame)
+
+
+def _may_be_twice(fields: Examination, factor: float, axis: int) -> bool:
+    """The judge expects one factor on both axes. A field's rows have half of it, and can draw the other axis along."""
+    opinion = fields.opinion
+    return opinion is not None and opinion.of(2 * factor, axis) > FIELD_ODDS * opinion.of(factor, axis)
 
 
 def _along_and_across(detection: Detection, sideways: bool) -> tuple[float | None, float | None]:

@@ -13,18 +13,20 @@ from upscale_audit.base.output.kinds import Kind, json_object
 from upscale_audit.base.output.write import write_text
 from upscale_audit.base.parallel import stream
 from upscale_audit.base.workers import in_a_worker
-from upscale_audit.detection.networks import FEATURES, JUDGE, PHASES, RECORD, TEMPLATES
+from upscale_audit.detection.networks import FEATURES, JUDGE, LOOK, PHASES, RECORD, TEMPLATES
 from upscale_audit.images.folders import find_inputs, listing
 from upscale_audit.training.detector import judge, phases, shards
 from upscale_audit.training.detector.examples import Arrays
 from upscale_audit.training.detector.fingerprints import fit_fingerprints
 from upscale_audit.training.detector.learned import VALIDATE_EVERY, Teacher, check_names, make_picture, plan_pictures
+from upscale_audit.training.detector.look import train_look
 from upscale_audit.training.detector.shards import Shard
 from upscale_audit.training.detector.stock import Photos, Stock
 from upscale_audit.training.split import Photo, load_photo, split, write_split
 
 PICTURES_PER_LEARNED = 250  # Each upscaler makes one picture for so many that are asked for.
 LOOK_ONLY_TIMES = 6  # A fainter trace takes more pictures to learn.
+MOST_LOOK_PICTURES = 5000
 STATE = "phases.pt"
 VALIDATION_SHARE = 10  # one in ten
 FEWEST_PHOTOS = 4
@@ -33,7 +35,7 @@ SETTINGS = "settings.json"
 SETTINGS_KIND = Kind("record of settings", json_object("photographs", "pictures", "epochs", "upscalers", "look_only"))
 RECORD_KIND = Kind("record of a detector", json_object("pictures", "epochs", "upscalers", "look_only", "sha256"))
 OWN_FILES = (
-    r"split\.json|(detector|phases)\.onnx|phases\.pt|fingerprints\.npz|learned/[^/]+-\d+\.png"
+    r"split\.json|(detector|phases|look)\.onnx|phases\.pt|fingerprints\.npz|learned/[^/]+-\d+\.png"
     r"|examples/(training|validation)-\w+-\d+\.npz"
 )
 
@@ -48,7 +50,7 @@ def train_detector(
     epochs: int,
     passes: int,
 ) -> None:
-    """`look_only` are upscalers that leave no peak. `passes` are the phase network's, and `epochs` the judge's."""
+    """The look and the fingerprints learn `look_only`. `passes` are the phase network's, and `epochs` the judge's."""
     if (record := output / RECORD).exists():
         raise InputError(f"{output}: already holds a detector; choose another folder with -o")
     check_own_folder(output, SETTINGS, SETTINGS_KIND, OWN_FILES)
@@ -70,7 +72,7 @@ def train_detector(
     teachers = {one.name: one for one in (*upscalers, *look_only)}
     count, learned = max(VALIDATE_EVERY, pictures // PICTURES_PER_LEARNED), []
     for name, teacher in teachers.items():
-        faint = name in _names(look_only)
+        faint = name not in _names(upscalers)
         times = LOOK_ONLY_TIMES if faint else 1
         learned.append(plan_pictures(teacher, count * times, output / "learned", look_only=faint))
     known = Stock(_by_folder(training, folders), [one for one, _ in learned])
@@ -83,9 +85,13 @@ def train_detector(
         with progress("Training the phase network", passes) as advance, replacing(output / PHASES) as draft:
             phases.export(phases.fit([shard.path for shard in taught], passes, output / STATE, advance), draft)
     lessons, tests = _for_the_judge(taught, output / PHASES), _for_the_judge(tested, output / PHASES)
-    with progress("Training the judge", epochs) as advance, replacing(output / JUDGE) as draft:
-        judge.export(judge.fit(lessons, tests, epochs, advance), tests, draft)
-    fit_fingerprints(Stock(known.photos, [one for one in known.learned if one.look_only]), output / TEMPLATES)
+    if not (output / JUDGE).exists():
+        with progress("Training the judge", epochs) as advance, replacing(output / JUDGE) as draft:
+            judge.export(judge.fit(lessons, tests, epochs, advance), tests, draft)
+    known, unseen = (stock.only(_names(look_only or upscalers)) for stock in (known, unseen))
+    if known.learned:
+        train_look(known, unseen, min(pictures, MOST_LOOK_PICTURES), output / LOOK)
+    fit_fingerprints(known, output / TEMPLATES)
     facts = {
         "features": FEATURES,
         "pictures": pictures,
@@ -93,7 +99,9 @@ def train_detector(
         "passes": passes,
         "upscalers": _names(upscalers),
         "look_only": _names(look_only),
-        "sha256": {name: sha256(output / name) for name in (JUDGE, PHASES, TEMPLATES)},
+        "sha256": {
+            name: sha256(output / name) for name in (JUDGE, PHASES, LOOK, TEMPLATES) if (output / name).exists()
+        },
     }
     write_text(record, RECORD_KIND, json.dumps(facts, indent=2) + "\n")
 

@@ -37,6 +37,9 @@ class Stock:
     photos: Photos
     learned: Sequence[Learned]
 
+    def only(self, names: Sequence[str]) -> "Stock":
+        return Stock(self.photos, [one for one in self.learned if one.name in names])
+
 
 @cache
 def photograph(path: Path) -> Pixels:
