@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 # Chosen on the validation photographs. Calling a native picture upscaled is the costly mistake.
 SURE_UPSCALED = 0.8
+LIKELIEST = 0.5  # for the factor, where the enlargement itself is clear
 SURE_IF_AXES_DIFFER = 0.9
 SURE_IF_LIKE_BLOCKS = 0.97
 SURE_NATIVE = 0.55
@@ -96,7 +97,9 @@ def _of_the_whole(opinion: Opinion, width: int, height: int) -> Detection:
     like_blocks = any(_same(lead.factor, factor) for factor in BLOCK_FACTORS)
     least = SURE_IF_LIKE_BLOCKS if like_blocks else 0
     same_factor = abs(x.factor / y.factor - 1) < 2 * SAME_RATE
-    if same_factor and (x.of_factor + y.of_factor) / 2 >= max(least, SURE_UPSCALED):
+    # Two enlargements in a row leave two right factors, which share the probability.
+    enough = LIKELIEST if min(x.of_upscaled, y.of_upscaled) >= CLEARLY_UPSCALED else SURE_UPSCALED
+    if same_factor and (x.of_factor + y.of_factor) / 2 >= max(least, enough):
         return upscaled(confidence, x.factor, y.factor, width, height)
     if lead.of_factor >= max(least, SURE_IF_AXES_DIFFER):
         if x.answer in (None, 1) and _same(y.factor, 2):

@@ -126,3 +126,10 @@ def test_weights_are_never_fed_other_features(tmp_path, photo, features, complai
     (folder / "detector.json").write_text(json.dumps({"features": features}))
     with pytest.raises(InputError, match=complaint):
         detect(photo, weights=folder)
+
+
+@pytest.mark.parametrize(("native", "expected"), [(0.001, "upscaled"), (0.05, "undetermined")])
+def test_two_factors_that_share_the_probability_need_a_clear_enlargement(native, expected):
+    probabilities = np.array([[0.6, 0.4 - native, native, 0]] * 2)
+    opinion = verdict.Opinion(np.array([[0.27, 0.55]] * 2), probabilities, np.array([900, 900]), in_part=0)
+    assert verdict.decide(opinion, 1000, 1000).verdict == expected
