@@ -19,7 +19,8 @@ SOME_PEAK = 0.3
 LOOK_FOR_FINGERPRINTS = 0.1
 LIKELY_LEARNED = 0.5
 FINGERPRINT_CONFIDENCE = 0.95  # A match has no probability of its own, and validation is too small to support more.
-CLEARLY_UPSCALED, CLEARLY_NATIVE, CLEARLY_WHOLE = 0.995, 0.95, 0.95
+CLEARLY_UPSCALED, HARDLY_UPSCALED = 0.995, 0.03
+CLEAR = 0.9  # for a factor, for native, and for the whole picture
 BLOCK_FACTORS = (8 / 6, 8 / 5, 8 / 3)  # rare as factors, and common as the marks of an earlier JPEG
 SAME_RATE = 0.01  # relative
 ROUND_WITHIN = 0.3  # in source pixels over a whole line
@@ -80,9 +81,11 @@ class _Axis:
 def is_clear(opinion: Opinion) -> bool:
     """Whether more tiles are unlikely to change the verdict."""
     x, y = _axis(opinion, 0), _axis(opinion, 1)
-    if min(x.of_native, y.of_native) >= CLEARLY_NATIVE:
-        return True
-    return min(x.of_factor, y.of_factor) >= CLEARLY_UPSCALED and 1 - opinion.in_part >= CLEARLY_WHOLE
+    if max(x.of_upscaled, y.of_upscaled) < HARDLY_UPSCALED:
+        return min(x.of_native, y.of_native) >= CLEAR
+    if min(x.of_upscaled, y.of_upscaled) >= CLEARLY_UPSCALED:
+        return min(x.of_factor, y.of_factor, 1 - opinion.in_part) >= CLEAR
+    return False
 
 
 def decide(opinion: Opinion, width: int, height: int) -> Detection:
