@@ -1,8 +1,7 @@
 """Features from the phase network, which guesses where each column and row of a tile lies within a source pixel.
 
 A guess is a complex number: its angle is the position, and its size how sure the network is. One tile says little.
-But in an enlarged picture the guesses of all the tiles turn together at its rate, and in any other they do not.
-So a drawing may have the look of a learned upscaler, and still cannot give this evidence.
+But in an enlarged picture the guesses of all the tiles turn together at its rate, and in most others they do not.
 """
 
 from dataclasses import dataclass

@@ -1,5 +1,7 @@
 """Films as people have them. Each is made here, so its history is known. bench/video has the figures."""
 
+from dataclasses import replace
+
 import av
 import cv2
 import numpy as np
@@ -86,6 +88,12 @@ def test_what_a_film_concludes_from_its_shots(parts, verdict, share):
 def test_a_trace_too_weak_for_its_own_shot_still_keeps_the_film_from_being_native():
     assert conclude(pieces((NATIVE, 8), (undetermined(WEAK_PEAK), 2))).verdict == "undetermined"
     assert conclude(pieces((NATIVE, 8), (UNCLEAR, 2))).verdict == "native"
+
+
+def test_an_unclear_part_after_a_jump_in_sharpness_keeps_the_film_from_being_native():
+    clear, soft = pieces((NATIVE, 5), (UNCLEAR, 2))
+    assert conclude([clear, soft]).verdict == "native"
+    assert conclude([clear, replace(soft, after_cut=False, after_step=True)]).verdict == "undetermined"
 
 
 def test_an_answer_spreads_over_a_steady_shot_only_if_most_of_it_agrees():

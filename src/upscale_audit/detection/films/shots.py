@@ -62,7 +62,7 @@ def conclude(pieces: Sequence[Judged]) -> Film:
     upscaled, native, unknown = (
         [shot for shot in shots if shot.verdict == verdict] for verdict in ("upscaled", "native", "undetermined")
     )
-    doubted = [shot for shot in unknown if shot.reason in (WEAK_ALONE, WEAK_PEAK)]
+    doubted = [piece.shot for piece in pieces if _is_doubted(piece)]
     if upscaled and native:
         confidence = min(max(shot.confidence for shot in side) for side in (upscaled, native))
         answer = replace(_summary(_longest_answer(upscaled)), verdict="mixed", confidence=confidence)
@@ -82,6 +82,13 @@ def share(shots: Sequence[Shot], verdict: str) -> float:
     """Of the running time."""
     part = _seconds([shot for shot in shots if shot.verdict == verdict])
     return round(part / _seconds(shots), 5) if part else 0.0
+
+
+def _is_doubted(piece: Judged) -> bool:
+    """A soft shot may just be soft. But an unclear part that begins with a jump in sharpness was probably changed."""
+    if piece.shot.verdict != "undetermined":
+        return False
+    return piece.after_step or piece.shot.reason in (WEAK_ALONE, WEAK_PEAK)
 
 
 def _without_weak_alarms(pieces: Sequence[Judged]) -> list[Judged]:

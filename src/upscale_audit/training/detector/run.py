@@ -92,6 +92,7 @@ def train_detector(
     if known.learned:
         train_look(known, unseen, min(pictures, MOST_LOOK_PICTURES), output / LOOK)
     fit_fingerprints(known, output / TEMPLATES)
+    files = [output / name for name in (JUDGE, PHASES, LOOK, TEMPLATES)]
     facts = {
         "features": FEATURES,
         "pictures": pictures,
@@ -99,9 +100,7 @@ def train_detector(
         "passes": passes,
         "upscalers": _names(upscalers),
         "look_only": _names(look_only),
-        "sha256": {
-            name: sha256(output / name) for name in (JUDGE, PHASES, LOOK, TEMPLATES) if (output / name).exists()
-        },
+        "sha256": {path.name: sha256(path) for path in files if path.exists()},
     }
     write_text(record, RECORD_KIND, json.dumps(facts, indent=2) + "\n")
 
