@@ -11,7 +11,7 @@ from upscale_audit.detection.area import is_made_of_cells
 from upscale_audit.detection.features import Features, Inputs, gather
 from upscale_audit.detection.fingerprints import best_match
 from upscale_audit.detection.look import looks_learned
-from upscale_audit.detection.networks import Networks
+from upscale_audit.detection.networks import Networks, logistic
 from upscale_audit.detection.phases import guess, with_phases
 from upscale_audit.detection.spectrum import BINNED_ROWS, GLANCE_SAMPLES
 from upscale_audit.detection.tiles import REGIONS, choose_tiles
@@ -78,5 +78,5 @@ def _with_look(found: Detection, pictures: Sequence[Pixels], networks: Networks,
 def _opinion(inputs: Inputs, judge: Any) -> Opinion:
     logits, *part = judge.run(None, {"candidates": inputs.candidates[None], "overall": inputs.overall[None]})
     odds = np.exp(logits[0] - logits[0].max(axis=1, keepdims=True))
-    in_part = float(1 + np.tanh(part[0][0] / 2)) / 2 if part else 0  # The judge of 0.1.0 does not say.
+    in_part = float(logistic(part[0][0])) if part else 0  # The judge of 0.1.0 does not say.
     return Opinion(inputs.rates, odds / odds.sum(axis=1, keepdims=True), inputs.lengths, in_part)

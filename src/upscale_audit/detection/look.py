@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from upscale_audit.detection.networks import logistic
 from upscale_audit.images.patches import crops, laplacians
 from upscale_audit.images.read import Pixels
 
@@ -21,7 +22,7 @@ def looks_learned(frames: Sequence[Pixels], network: Any) -> float:
     if len(patches) < LOOK_PATCHES // 2 or frames[0].size < FEWEST_PIXELS:
         return 0
     log_odds = network.run(None, {"input": fine_detail(patches)})[0].mean()
-    return float(1 + np.tanh(log_odds / 2)) / 2  # the logistic function, in a form that cannot overflow
+    return float(logistic(log_odds))
 
 
 def fine_detail(patches: Pixels) -> NDArray[np.float32]:

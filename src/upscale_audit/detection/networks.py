@@ -55,6 +55,10 @@ def _load(folder: Path) -> Networks:
     raise InputError(f"{folder}: {JUDGE} reads other features than {RECORD} names; keep the two files together")
 
 
+def logistic(log_odds: Any) -> Any:
+    return (1 + np.tanh(log_odds / 2)) / 2  # in a form that cannot overflow
+
+
 def open_session(path: Path) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # The files already share the cores.

@@ -7,12 +7,12 @@ But in an enlarged picture the guesses of all the tiles turn together at its rat
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from upscale_audit.detection.features import MILDEST_FACTOR, UTMOST_FACTOR, Inputs
-from upscale_audit.detection.spectrum import OVERSAMPLING, TINY
+from upscale_audit.detection.networks import logistic
+from upscale_audit.detection.spectrum import TINY, grid_size
 from upscale_audit.detection.tiles import REGIONS, TILE, Tiles
 
 REACH = 1.2  # in source pixels over a whole line: how far from a candidate its peak is sought
@@ -80,7 +80,7 @@ def _axes(guesses: Guesses, lengths: NDArray[Any]) -> list[_Axis]:
     corners = guesses.places["left"], guesses.places["top"]
     corners = corners[0] - corners[0].min(), corners[1] - corners[1].min()
     longest = max(*lengths, *(starts.max() + TILE for starts in corners))
-    size = cv2.getOptimalDFTSize(OVERSAMPLING * int(longest) // 48 + 1) * 48  # so that the common rates lie on the grid
+    size = grid_size(int(longest))
     axes = []
     for number, starts in enumerate(corners):
         values = guesses.phases[:, number, :, 0] + 1j * guesses.phases[:, number, :, 1]
@@ -149,7 +149,7 @@ def _candidate_columns(axis: _Axis, rates: NDArray[Any], is_own: NDArray[np.bool
 def _overall_features(axis: _Axis, guesses: Guesses) -> NDArray[Any]:
     regions = guesses.places["region"]
     sizes = np.sqrt(np.mean(np.abs(axis.guesses) ** 2, axis=1))
-    looks = _logistic(guesses.looks)
+    looks = logistic(guesses.looks)
     columns = {
         "tiles and frames": np.log([len(sizes), axis.frames.max() + 1]),
         "sizes of the guesses, by quantile": np.log(np.quantile(sizes, QUANTILES) + FAINTEST),
@@ -169,7 +169,3 @@ def _extremes_over_parts(values: NDArray[Any], regions: NDArray[Any]) -> NDArray
     strips = np.concatenate([means.mean(axis=0), means.mean(axis=1)])
     squares = (means[:-1, :-1] + means[:-1, 1:] + means[1:, :-1] + means[1:, 1:]) / 4
     return np.array([strips.min(), strips.max(), squares.min(), squares.max()])
-
-
-def _logistic(log_odds: NDArray[Any]) -> NDArray[Any]:
-    return np.asarray((1 + np.tanh(log_odds / 2)) / 2)  # in a form that cannot overflow

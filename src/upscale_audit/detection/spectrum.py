@@ -66,7 +66,7 @@ def trace(frames: Sequence[Pixels], axis: int, samples: int = MOST_SAMPLES) -> T
     length = white.shape[1] - LAGS
     products = np.array([np.einsum("ij,ij->j", white[:, :length], white[:, k : k + length]) for k in range(LAGS)])
 
-    size = cv2.getOptimalDFTSize(OVERSAMPLING * length // 48 + 1) * 48  # so that the common rates lie on the grid
+    size = grid_size(length)
     shares = products / (np.float32(length) * np.float32(products[0].mean() + TINY))
     coherence = (_transform(shares, size) * _centring(size)).T @ _TO_BANDS
     pooled = np.abs(coherence @ _TO_WIDTHS) ** 2
@@ -83,6 +83,11 @@ def trace(frames: Sequence[Pixels], axis: int, samples: int = MOST_SAMPLES) -> T
         grid=np.array([blocks[start::8].mean() for start in range(8)]) / (blocks.mean() + TINY),
         sharpness=_sharpness(lines),
     )
+
+
+def grid_size(length: int) -> int:
+    """How many rates are measured on a line. 48 divides it, so that the common rates lie on the grid."""
+    return cv2.getOptimalDFTSize(OVERSAMPLING * length // 48 + 1) * 48
 
 
 @lru_cache(maxsize=4)  # The files in a folder tend to share a size.
