@@ -2,9 +2,11 @@
 
 import csv
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.resources import files
 from pathlib import Path
+
+LISTS = files("upscale_audit.upscalers.downloads") / "lists"
 
 
 @dataclass(frozen=True)
@@ -13,6 +15,7 @@ class Remote:
     url: str
     checksum: str | None = None  # "sha256:...", "md5:..." or "git-blob:..."
     unpack_to: str | None = None  # for an archive: the folder that gets its images
+    bytes: int | None = None
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,10 @@ class Entry:
             return "not known"
         return f"{self.bytes / 1e9:.0f} GB" if self.bytes >= 1e9 else f"{self.bytes / 1e6:.0f} MB"
 
+    def only(self, files: list[Remote]) -> "Entry":
+        """Some of its files."""
+        return replace(self, files=files, bytes=_total_bytes(files))
+
     def missing(self, folder: Path) -> list[Remote]:
         return [file for file in self.files if not (folder / file.path).exists()]
 
@@ -39,8 +46,21 @@ class Entry:
 
 
 def load_catalogue() -> dict[str, Entry]:
-    folder, catalogue = files("upscale_audit.upscalers.downloads") / "lists", {}
-    for name, entry in tomllib.loads((folder / "catalogue.toml").read_text("utf-8")).items():
-        listed = entry.pop("files", None) or csv.DictReader((folder / f"{name}.csv").read_text("utf-8").splitlines())
-        catalogue[name] = Entry(files=[Remote(**file) for file in listed], **entry)
+    catalogue = {}
+    for name, entry in tomllib.loads((LISTS / "catalogue.toml").read_text("utf-8")).items():
+        if "files" in entry:
+            remotes = [Remote(**file) for file in entry["files"]]
+        else:
+            remotes = _read_list(entry.get("part_of", name))[: entry.get("first")]
+        catalogue[name] = Entry(entry["about"], entry["terms"], remotes, entry.get("bytes", _total_bytes(remotes)))
     return catalogue
+
+
+def _read_list(name: str) -> list[Remote]:
+    rows = csv.DictReader((LISTS / f"{name}.csv").read_text("utf-8").splitlines())
+    return [Remote(bytes=int(row.pop("bytes", 0)) or None, **row) for row in rows]
+
+
+def _total_bytes(remotes: list[Remote]) -> int | None:
+    sizes = [remote.bytes for remote in remotes if remote.bytes is not None]
+    return sum(sizes) if len(sizes) == len(remotes) else None
