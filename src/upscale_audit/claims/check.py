@@ -1,17 +1,31 @@
 """The `check` fixture: what a claim's test reads from the ledger, and what it finds."""
 
+import base64
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from fractions import Fraction
+from pathlib import Path
 from typing import Any, TypeVar
 
+from upscale_audit.base.output.kinds import PNG_SIGNATURE
+from upscale_audit.claims.records import Experiment, Measure, Records, Rows, Tolerance
 from upscale_audit.claims.rules.arithmetic.findings import work_out
 from upscale_audit.claims.rules.arithmetic.parsing import parse
 from upscale_audit.claims.rules.figures import Figure, Margin
 from upscale_audit.claims.rules.ledger import Ledger
 from upscale_audit.claims.rules.margins import Decision, above_zero, against_bound, against_range, too_few
-from upscale_audit.claims.rules.results import CheckResult, Finding, Match, Measurement, Refutation, Role, Table
+from upscale_audit.claims.rules.results import (
+    CheckResult,
+    Finding,
+    Match,
+    Measurement,
+    Picture,
+    Recorded,
+    Refutation,
+    Role,
+    Table,
+)
 from upscale_audit.claims.rules.settings import SETTINGS
 from upscale_audit.claims.rules.tables import PrintedTable
 from upscale_audit.claims.sampling import Estimate
@@ -24,12 +38,16 @@ ARITHMETIC_ASSUMES = (
 
 
 class Check:
-    def __init__(self, ledger: Ledger, result: CheckResult) -> None:
+    def __init__(self, ledger: Ledger, result: CheckResult, records: Records | None = None) -> None:
         self.result = result
         self._ledger = ledger
         self._role: Role = "claim"
         self._control: str | None = None
+        self._subject: str | None = None
         self._readings: dict[str, str] = {}
+        self._records = records or Records(ledger.folder)
+        self._recorded: set[str] = set()
+        self._remade: set[str] = set()
         if result.evidence == "independent":
             result.stand_in = ledger.claims[result.claim].lacking is not None
             result.fitted = ledger.fitted_choices(result.claim, [])
@@ -50,6 +68,32 @@ class Check:
     def margin(self, name: str, *, of: str | None = None) -> float:
         return float(self._margin(name, of).size)
 
+    def recorded(
+        self,
+        name: str,
+        units: Iterable[str] | None,
+        measure: Measure,
+        *,
+        inputs: Iterable[Path | str] = (),
+        tolerance: Tolerance = 0,
+        at_hand: Callable[[str], bool] | None = None,
+    ) -> Rows:
+        """The numbers that `measure` gives for each unit, from the record `name` as far as it has them.
+
+        None stands for the record's own units. The check is skipped if no unit is recorded or can be measured.
+        """
+        names = None if units is None else list(units)
+        experiment = Experiment(name, names, measure, [Path(path) for path in inputs], tolerance, at_hand)
+        evidence = self._records.evidence(experiment)
+        if evidence.use not in self.result.records:
+            self.result.records.append(evidence.use)
+        if evidence.recorded:
+            self._recorded.update(evidence.recorded)
+            self._remade.update(evidence.remade)
+            self.result.recorded = Recorded(units=len(self._recorded), remade=len(self._remade))
+            self.rests_on(f"record {name}", evidence.use.checksum)
+        return evidence.rows
+
     def finding(self, holds: bool | None, text: str, *, about: Iterable[str] = ()) -> Finding:
         """Whether a part of the claim holds; None if the evidence cannot tell. The weakest finding decides.
 
@@ -61,6 +105,7 @@ class Check:
             text=text,
             role=self._role,
             control=self._control,
+            subject=self._subject,
             readings=self._readings,
             figures=[self._read(name) for name in names],
         )
@@ -172,6 +217,37 @@ class Check:
         cells = [["undefined" if cell is None else str(cell) for cell in row] for row in (header, *rows)]
         self.result.tables.append(Table(title=title, rows=cells))
 
+    def picture(self, caption: str, png: bytes) -> None:
+        """A small picture for the audit's page."""
+        if not png.startswith(PNG_SIGNATURE):
+            raise ValueError("check.picture takes the bytes of a PNG file")
+        self.result.pictures.append(Picture(caption=caption, png=base64.b64encode(png).decode()))
+
+    def describes(self) -> None:
+        """The claim only describes the data, and claims no merit, so it takes no control."""
+        self.result.descriptive = True
+
+    def waits_for(self, what: str) -> None:
+        """What the check waits for, should it stay open or be skipped. Open claims are counted by these few words."""
+        self.result.waits_for = what
+
+    @contextmanager
+    def about(self, subject: str) -> Iterator[None]:
+        """Findings made inside are about one of several subjects, such as a model. Each gets a result of its own."""
+        outer, self._subject = self._subject, subject
+        try:
+            yield
+        finally:
+            self._subject = outer
+
+    def unmeasured(self, subject: str, *, waits_for: str) -> None:
+        """A subject that could not be measured, which keeps the claim open unless another fails."""
+        with self.about(subject):
+            finding = self.finding(None, f"{subject} is not measured")
+        finding.waits_for = waits_for
+        if finding.counts:
+            self.result.subjects[subject] = "unmeasured"
+
     def ranges_over(self, what: str) -> None:
         """What a search or a witness covers, such as "every pair of 8-bit values, in float64"."""
         self.result.ranges_over = what
@@ -248,7 +324,9 @@ class Check:
 
     def _about_sample(self, decision: Decision, text: str, units: int, unit: str) -> Finding:
         if decision.advice:
-            return self.finding(None, f"{text}, on {units:,} {unit}; {decision.advice}")
+            finding = self.finding(None, f"{text}, on {units:,} {unit}; {decision.advice}")
+            finding.waits_for = decision.waits_for
+            return finding
         return self.finding(decision.holds, f"{text}, on {units:,} {unit}")
 
     def _sampled(

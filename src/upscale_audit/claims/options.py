@@ -14,6 +14,10 @@ def declare_options(option: Callable[..., object]) -> None:
     option("--fail-on", action="append", default=[], metavar="VERDICT", help=FAIL_ON)
     option("--baseline", type=Path, metavar="FILE", help="Fail if the run differs from this record.")
     option("--baseline-update", action="store_true", help="Record this run in the --baseline file.")
+    option("--record", action="store_true", help="Measure the units that the records lack, and add them.")
+    option(
+        "--spot-check", metavar="N", help="Measure N of each record's units again, or all, and hold them against it."
+    )
     option("--claims-json", type=Path, metavar="FILE", help="Write the verdicts and their checks as JSON.")
     option("--claims-html", type=Path, metavar="FILE", help="Write the audit as one self-contained page.")
     option("--claims-markdown", type=Path, metavar="FILE", help="Write a summary for a CI job's page.")

@@ -1,5 +1,9 @@
 """The pytest plugin. Opt in with `pytest_plugins = ["upscale_audit.claims.plugin"]` in the root conftest.py."""
 
+import math
+import secrets
+from pathlib import Path
+
 import pytest
 
 from upscale_audit.base.errors import InputError
@@ -7,9 +11,10 @@ from upscale_audit.claims.check import Check
 from upscale_audit.claims.hooks.collecting import Collector
 from upscale_audit.claims.hooks.markers import USAGE
 from upscale_audit.claims.hooks.recording import Recorder
-from upscale_audit.claims.hooks.running import CHECK, Runner, exit_on_bad_input
+from upscale_audit.claims.hooks.running import CHECK, DRAW_SEED, Runner, exit_on_bad_input
 from upscale_audit.claims.hooks.startup import import_hypothesis_plainly
 from upscale_audit.claims.options import declare_options
+from upscale_audit.claims.records import Records, is_installed
 from upscale_audit.claims.rules.audit import versions
 from upscale_audit.claims.rules.ledger import Ledger, load_ledger
 from upscale_audit.claims.rules.settings import SETTINGS, Settings
@@ -35,10 +40,21 @@ def pytest_configure(config: pytest.Config) -> None:
     with exit_on_bad_input():
         _apply_settings(config)
         ledger = config.stash[LEDGER] = load_ledger(folder)
-        config.pluginmanager.register(Runner(ledger))
+        config.pluginmanager.register(Runner(ledger, _records(config, folder)))
         config.pluginmanager.register(collector := Collector(config, ledger, folder))
         if not hasattr(config, "workerinput") and not config.getoption("claims_census"):
             config.pluginmanager.register(Recorder(config, ledger, collector, folder))
+
+
+def _records(config: pytest.Config, folder: Path) -> Records:
+    recording, count = config.getoption("record"), config.getoption("spot_check")
+    if recording and is_installed(folder):
+        raise InputError("--record: this ledger is part of an installed package; record in a clone of its project")
+    if count not in (None, "all") and not (count.isdecimal() and int(count)):
+        raise InputError(f"--spot-check {count}: is neither a number of units above 0, nor all")
+    spot_check = math.inf if count == "all" else int(count or 0)
+    seed = config.workerinput[DRAW_SEED] if hasattr(config, "workerinput") else secrets.randbits(32)
+    return Records(folder, recording, spot_check, seed, config.getini("claims_packages"))
 
 
 def _apply_settings(config: pytest.Config) -> None:

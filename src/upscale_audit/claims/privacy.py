@@ -19,7 +19,7 @@ VERBATIM = frozenset(
     | {"id", "claim", "statement", "qualifier", "printed", "source", "section", "url", "rests_on", "turns_on"}
     | {"verdict", "status", "outcome", "evidence", "role", "figures_read", "proof", "queries"}
     | {"subject", "margins", "unchecked", "lacking", "choices", "about", "remarks"}
-    | {"table", "arithmetic", "expect", "counts", "rounded", "figures"}
+    | {"table", "arithmetic", "expect", "counts", "rounded", "figures", "png"}
 )
 # A baseline compares these across machines, one of which may be named after a word in them. They lose only paths.
 IDENTIFIERS = frozenset({"test", "inputs", "label", "control", "controls", "readings"})

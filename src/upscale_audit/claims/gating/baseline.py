@@ -54,6 +54,7 @@ class LockedCheck(BaseModel):
     findings: int = 0
     figures_read: list[str] = []
     controls: list[str] = []
+    subjects: dict[str, str] = {}
     readings: dict[str, list[str]] = {}
     inputs: dict[str, str] = {}
     proofs: list[str] = []

@@ -78,7 +78,7 @@ class Recorder:
     def _wanted(self) -> bool:
         if self._config.getoption("showfixtures") or self._config.getoption("show_fixtures_per_test"):
             return False  # These are kinds of --help, and pytest ignores their status.
-        if self._gate.asked:
+        if self._gate.asked or self._config.getoption("spot_check"):
             return True
         if self._config.getoption("collectonly"):
             return False
@@ -101,6 +101,8 @@ class Recorder:
             skipped_modules=census.skipped_modules,
         )
         audit.problems += census.problems + census.gaps(self._ledger)
+        if self._config.getoption("spot_check") and not any(check.recorded for check in checks.values()):
+            audit.problems.append("--spot-check: no record passed one, so nothing was confirmed.")
         audit.coverage = self._coverage
         audit.problems += [missing.message for coverage in self._coverage for missing in coverage.missing]
         return audit

@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from typing import Any
 
 import pytest
 
@@ -9,7 +10,8 @@ from upscale_audit.base.console import plain
 from upscale_audit.base.errors import InputError
 from upscale_audit.claims.check import Check
 from upscale_audit.claims.hooks.markers import TEST_ID, Marker, read_marker
-from upscale_audit.claims.rules.judging import judge
+from upscale_audit.claims.records import Records
+from upscale_audit.claims.rules.judging import judge, judge_subjects
 from upscale_audit.claims.rules.ledger import Ledger
 from upscale_audit.claims.rules.results import CheckResult
 from upscale_audit.claims.rules.verdicts import EARNS
@@ -19,6 +21,7 @@ CHECK = pytest.StashKey[Check]()
 MARKER = pytest.StashKey[Marker]()
 LAST_ATTEMPT = pytest.StashKey[CheckResult]()
 BAD_INPUT = 2
+DRAW_SEED = "claims draw seed"
 
 
 class Disagreement(AssertionError):
@@ -34,8 +37,13 @@ def exit_on_bad_input() -> Iterator[None]:
 
 
 class Runner:
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
+    def __init__(self, ledger: Ledger, records: Records) -> None:
+        self._ledger, self._records = ledger, records
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        """So that xdist's workers share one draw."""
+        node.workerinput[DRAW_SEED] = self._records.seed
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None, None, None]:
@@ -46,7 +54,7 @@ class Runner:
         if marker is None:
             return (yield)
         result = CheckResult(test=item.stash.get(TEST_ID, item.nodeid), claim=marker.id, evidence=marker.evidence)
-        item.stash[MARKER], item.stash[CHECK] = marker, Check(self._ledger, result)
+        item.stash[MARKER], item.stash[CHECK] = marker, Check(self._ledger, result, self._records)
         with _gathering_queries(item):
             return (yield)
 
@@ -108,6 +116,8 @@ def _conclude(marker: Marker, result: CheckResult) -> None:
         return
     judgement = judge(result)
     result.outcome, result.reason = judgement.outcome, judgement.reason
+    result.subjects = judge_subjects(result)
+    result.waits_for = result.waits_for or judgement.waits_for
     deciding = [finding.text for finding in result.findings if finding.counts and finding.outcome == result.outcome]
     because = judgement.reason or "; ".join(deciding)
     expected = marker.expect if marker.evidence in EARNS else "holds"

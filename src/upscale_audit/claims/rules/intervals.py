@@ -1,8 +1,9 @@
 """Bootstrap intervals that keep their coverage on a few dozen skewed units. `bench/coverage` compares the others."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -13,6 +14,7 @@ Statistic: TypeAlias = Callable[[Floats], Any]
 
 RESAMPLES = 10_000
 CELLS_AT_ONCE = 4_000_000  # resamples × units, which bounds the memory
+CELLS_KEPT = 10_000_000
 STEP = 1e-6  # of a column's total, for the statistic's slope
 # The studentised bootstrap misses more often than it should, by a share that falls as 1 / units. So each tail is
 # thinned by units / (units + this). It was set on simulated samples.
@@ -60,24 +62,32 @@ def resample(table: Floats, statistic: Statistic, seed: int) -> Resampled:
     # Equal rows are drawn together, which is quick for counts and makes the units' order irrelevant.
     rows, repeats = np.unique(table, axis=0, return_counts=True)
     steps = STEP * np.abs(table).sum(axis=0)
-    rng = np.random.default_rng(seed)
-    at_once = max(1, CELLS_AT_ONCE // len(rows))
-    batches = []
+    draw = _kept_draws if len(rows) * RESAMPLES <= CELLS_KEPT else _draws
     with np.errstate(divide="ignore", invalid="ignore"):
-        (value,), (error,) = _values_and_errors(rows, repeats[None], statistic, steps)
-        for done in range(0, RESAMPLES, at_once):
-            counts = rng.multinomial(units, repeats / units, min(at_once, RESAMPLES - done))
-            batches.append(_values_and_errors(rows, counts, statistic, steps))
+        (value,), (error,) = _values_and_errors(rows, repeats[None].astype(np.float64), statistic, steps)
+        batches = [_values_and_errors(rows, counts, statistic, steps) for counts in draw(tuple(repeats), seed)]
     values, errors = np.concatenate(batches, axis=1)
     defined = np.isfinite(values)
     return Resampled(units, float(value), float(error), values[defined], errors[defined])
 
 
-def _values_and_errors(
-    rows: Floats, counts: NDArray[Any], statistic: Statistic, steps: Floats
-) -> tuple[Floats, Floats]:
+def _draws(repeats: tuple[int, ...], seed: int) -> Iterator[Floats]:
+    """How often each resample draws each row, in batches."""
+    units, rng = sum(repeats), np.random.default_rng(seed)
+    at_once = max(1, CELLS_AT_ONCE // len(repeats))
+    for done in range(0, RESAMPLES, at_once):
+        yield rng.multinomial(units, np.divide(repeats, units), min(at_once, RESAMPLES - done)).astype(np.float64)
+
+
+@lru_cache(maxsize=4)
+def _kept_draws(repeats: tuple[int, ...], seed: int) -> list[Floats]:
+    """Drawing takes most of the time, and a study's estimates are mostly over the same units."""
+    return list(_draws(repeats, seed))
+
+
+def _values_and_errors(rows: Floats, counts: Floats, statistic: Statistic, steps: Floats) -> tuple[Floats, Floats]:
     """For each line of `counts`, which says how often each row is drawn. The errors come from the delta method."""
-    totals = (counts.astype(np.float64) @ rows).T
+    totals = (counts @ rows).T
     values = np.asarray(statistic(totals), np.float64)
     slopes = np.zeros_like(totals)
     for column, step in enumerate(steps):
@@ -86,5 +96,5 @@ def _values_and_errors(
             moved[column] += step
             slopes[column] = (statistic(moved) - values) / step
     influence = slopes.T @ rows.T
-    influence -= (counts * influence).sum(axis=1, keepdims=True) / counts.sum(axis=1, keepdims=True)
-    return values, np.sqrt((counts * influence**2).sum(axis=1))
+    influence -= ((slopes * totals).sum(axis=0) / counts[0].sum())[:, None]
+    return values, np.sqrt(np.einsum("ij,ij,ij->i", counts, influence, influence))

@@ -3,17 +3,21 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import product
+from typing import cast
 
-from upscale_audit.claims.rules.results import CheckResult, Finding
+from upscale_audit.claims.rules.margins import A_LARGER_SAMPLE
+from upscale_audit.claims.rules.results import CheckResult, Finding, SubjectOutcome
 from upscale_audit.claims.rules.verdicts import WEAKEST_FIRST, Outcome
 
 SAID = {"holds": "holds", "fails": "fails", "inconclusive": "is undecided"}
+A_READING, A_SHARPER_TEST = "the authors' word on a reading", "a test that its control fails"
 
 
 @dataclass(frozen=True)
 class Judgement:
     outcome: Outcome
     reason: str = ""  # why it is inconclusive
+    waits_for: str = ""
 
 
 def judge(result: CheckResult) -> Judgement:
@@ -26,6 +30,16 @@ def judge_part(result: CheckResult, findings: list[Finding]) -> Outcome:
     """Some of a check's own findings, by the same rules. The controls count against them as against the whole."""
     controls = [finding for finding in result.findings if finding.control] if result.controls else []
     return _judge_findings(result, findings + controls).outcome
+
+
+def judge_subjects(result: CheckResult) -> dict[str, SubjectOutcome]:
+    """Each subject's own findings, against its own controls and those of the whole check."""
+    outcomes = {}
+    for subject in dict.fromkeys(one.subject for one in result.findings if one.subject and one.counts):
+        findings = [one for one in result.findings if one.subject == subject or (one.control and not one.subject)]
+        outcome = cast(SubjectOutcome, _judge_findings(result, findings).outcome)
+        outcomes[subject] = result.subjects.get(subject, outcome)
+    return outcomes
 
 
 def _judge_findings(result: CheckResult, findings: list[Finding]) -> Judgement:
@@ -41,7 +55,7 @@ def _judge_findings(result: CheckResult, findings: list[Finding]) -> Judgement:
         f"It depends on the reading, which only the authors can settle: it {SAID[declared.outcome]} under the declared "
         f"“{name}”, and {SAID[cases[kinder].outcome]} under “{kinder}”."
     )
-    return Judgement("inconclusive", f"{reason} {declared.reason}".strip())
+    return Judgement("inconclusive", f"{reason} {declared.reason}".strip(), declared.waits_for or A_READING)
 
 
 def weakest(findings: Iterable[Finding]) -> Outcome:
@@ -89,11 +103,17 @@ def _judge_case(findings: list[Finding], case: dict[str, str]) -> Judgement:
     if outcome == "fails":
         return Judgement(outcome)
     reasons = []
-    for control in dict.fromkeys(finding.control for finding in findings if finding.control):
-        if weakest(finding for finding in findings if finding.control == control) == "holds":
+    # Subject by subject, so that a control that fails for one cannot vouch for the others.
+    for control, subject in dict.fromkeys((one.control, one.subject) for one in findings if one.control):
+        if weakest(one for one in findings if (one.control, one.subject) == (control, subject)) == "holds":
             lead = "It passes, but so does" if outcome == "holds" else "The test is passed by"
-            reasons.append(f"{lead} its control, {control}, so no sample would decide")
-    reasons += [finding.text for finding in own if finding.outcome == "inconclusive"]
-    if not reasons:
+            reason = f"{lead} its control, {control}, so no sample would decide"
+            reasons.append(f"{subject}: {reason}" if subject else reason)
+    undecided = [finding for finding in own if finding.outcome == "inconclusive"]
+    if not reasons and not undecided:
         return Judgement("holds")
-    return Judgement("inconclusive", " ".join(f"{reason.rstrip('.')}." for reason in dict.fromkeys(reasons)))
+    # A larger sample is the answer only where nothing else stands in the way.
+    obstacles = [finding.waits_for for finding in undecided if finding.waits_for != A_LARGER_SAMPLE]
+    waits_for = A_SHARPER_TEST if reasons else max(obstacles, key=bool, default=A_LARGER_SAMPLE)
+    reasons += [finding.text for finding in undecided]
+    return Judgement("inconclusive", " ".join(f"{one.rstrip('.')}." for one in dict.fromkeys(reasons)), waits_for)

@@ -29,6 +29,7 @@ class Ledger:
     publications: dict[str, Publication]  # by claim id
     choices: list[Choice]
     files: dict[str, Path]  # by claim id
+    folder: Path = Path("claims")
 
     def select(self, patterns: Sequence[str]) -> list[str]:
         """The ids that match any pattern, in the ledger's order; all of them if there is no pattern."""
@@ -82,7 +83,7 @@ def load_ledger(folder: Path) -> Ledger:
     if not files:
         raise InputError(f"{folder}: holds no ledger (*.toml)")
     publications = {path: _read(path) for path in files}
-    ledger = Ledger({}, {}, [], {})
+    ledger = Ledger({}, {}, [], {}, folder)
     for path, publication in publications.items():
         ledger.choices.extend(publication.choice)
         for claim in publication.claim:

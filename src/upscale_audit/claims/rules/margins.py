@@ -1,13 +1,17 @@
 """The whole-interval rule: agreement and disagreement must both be earned."""
 
 import math
+from bisect import bisect_left
 from dataclasses import dataclass
+from statistics import NormalDist
 
 from upscale_audit.claims.rules.figures import Figure
 from upscale_audit.claims.rules.settings import SETTINGS
 from upscale_audit.claims.sampling import Estimate, Level
 
-MOST_UNITS = 10**9  # No sample that anyone could take is larger.
+MAX_UNITS = 10**9  # No sample that anyone could take is larger.
+POWER = 0.8
+A_LARGER_SAMPLE = "a larger sample"
 
 
 @dataclass(frozen=True)
@@ -15,6 +19,7 @@ class Decision:
     holds: bool | None
     level: Level  # of the interval that decided, or that failed to
     advice: str = ""  # what would decide an open case
+    waits_for: str = A_LARGER_SAMPLE
 
 
 def against_range(estimate: Estimate, low: float, high: float) -> Decision:
@@ -34,7 +39,9 @@ def against_bound(estimate: Estimate, bound: Figure) -> Decision:
     """Holds inside the limit as it is written. Fails only beyond all that would round to it."""
     decision = against_range(estimate, float(bound.as_written.low), float(bound.as_written.high))
     if decision.holds is False and against_range(estimate, float(bound.low), float(bound.high)).holds is not False:
-        return Decision(None, 95, "it depends on whether the authors rounded before they compared")
+        return Decision(
+            None, 95, "it depends on whether the authors rounded before they compared", "the authors' unrounded figure"
+        )
     return decision
 
 
@@ -63,17 +70,26 @@ def _why_unusable(estimate: Estimate) -> str:
 
 
 def _sample_needed(estimate: Estimate, level: Level, low: float, high: float) -> str:
-    """If the value stays where it is, while the interval shrinks as 1 / √units."""
+    """The size that decides 80% of the time, if the value is the true one and the interval shrinks as 1 / √units."""
     start, end = estimate.interval(level)
-    growth = 1.0
-    for edge in (low, high):
-        if not start <= edge <= end:
-            continue
-        room = abs(edge - estimate.value)
+    normal = NormalDist()
+    critical = normal.inv_cdf((100 + level) / 200)
+    # A value inside the range must clear both edges, and one outside it only the nearer.
+    edges = [low, high] if low <= estimate.value <= high else [min(max(estimate.value, low), high)]
+    distances = []  # in standard errors, which are taken from the interval's reach on that side
+    for edge in edges:
         reach = end - estimate.value if edge > estimate.value else estimate.value - start
-        growth = max(growth, (reach / room) ** 2 if room else math.inf)
-    needed = estimate.units * growth
-    if needed > MOST_UNITS:
+        if edge == estimate.value:
+            distances.append(0.0)
+        elif reach > 0:
+            distances.append(critical * abs(edge - estimate.value) / reach)
+
+    def is_enough(units: int) -> bool:
+        growth = math.sqrt(units / estimate.units)
+        return 1 - sum(normal.cdf(critical - distance * growth) for distance in distances) >= POWER
+
+    needed = bisect_left(range(MAX_UNITS), True, lo=estimate.units + 1, key=is_enough)
+    if needed >= MAX_UNITS:
         return "no sample would decide, since the value lies on the very edge of what is claimed"
     step = 10 ** max(0, math.floor(math.log10(needed)) - 1)
-    return f"about {(int(needed) // step + 1) * step:,} {estimate.unit} would decide"
+    return f"about {math.ceil(needed / step) * step:,} {estimate.unit} would decide"

@@ -1,5 +1,6 @@
 """What a run found. `Audit` is the document that --claims-json writes."""
 
+import math
 from collections import Counter
 from typing import Any, Literal, get_args
 
@@ -7,12 +8,15 @@ from pydantic import BaseModel, Field, computed_field
 
 from upscale_audit.claims.rules.places import Coverage
 from upscale_audit.claims.rules.schema import SPREAD
-from upscale_audit.claims.rules.verdicts import STANDING, Evidence, Outcome, Verdict, check_verdict
+from upscale_audit.claims.rules.verdicts import OPEN, STANDING, Evidence, Outcome, Verdict, check_verdict
 
 Role = Literal["claim", "control", "repair", "beside"]
 # "conflicting" figures fail together, and nothing shows which of them is wrong.
 CellResult = Literal[Verdict, "conflicting", "unchecked"]
+SubjectOutcome = Literal["holds", "fails", "inconclusive", "unmeasured"]
 Status = Literal["does not survive", "in doubt", "open", "survives after repair", "survives"]
+
+AUTHORS_FILES = "the authors' files"
 
 
 class Measurement(BaseModel):
@@ -63,6 +67,8 @@ class Finding(BaseModel):
     text: str
     role: Role = "claim"
     control: str | None = None  # the trivial rival that it is about
+    subject: str | None = None  # the one of several models, say, that it is about
+    waits_for: str = ""  # what would decide it, in a few words
     readings: dict[str, str] = {}  # question -> the answer that it assumes
     figures: list[str] = []  # those that it is about, as "claim/name"
     measurement: Measurement | None = None
@@ -92,6 +98,69 @@ class Refutation(BaseModel):
 class Table(BaseModel):
     title: str
     rows: list[list[str]]  # the first is the header
+
+
+class Picture(BaseModel):
+    caption: str
+    png: str  # in base64
+
+
+class SpotCheck(BaseModel):
+    seed: int
+    remade: int
+    pool: int  # the record's units whose files are at hand
+    pool_is_exact: bool  # Otherwise it includes units that were not tried, and may be absent.
+    catches: float  # the smallest share of false rows in the pool that it would meet 95% of the time
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def text(self) -> str:
+        pool = f"{self.pool:,}" if self.pool_is_exact else f"at most {self.pool:,}"
+        drawn = f"Spot check, seed {self.seed}: {self.remade:,} of a pool of {pool} at hand measured again, with no difference."
+        if self.remade == self.pool:
+            return f"{drawn} It would have caught any false row in that pool."
+        share = math.ceil(round(100 * self.catches, 9))
+        return f"{drawn} Were {share}% of that pool's rows false, it would have caught one 95% of the time."
+
+
+class RecordUse(BaseModel):
+    """Where the rows of one call to `check.recorded` came from."""
+
+    name: str
+    checksum: str = ""
+    units: int = 0  # from the record
+    added: int = 0  # of those, by this run's --record
+    measured: int = 0  # in this run, and not recorded
+    left_out: int = 0  # neither recorded nor at hand
+    stale: str = ""  # why the record that was there could not be used
+    spot_check: SpotCheck | None = None
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def text(self) -> str:
+        parts = []
+        if self.stale:
+            fate = "was stale, and was started afresh" if self.units else "is stale, and is not used"
+            parts.append(f"The record {self.name} {fate}: {self.stale}.")
+        if self.units:
+            added = f", {self.added:,} added by this run" if self.added else ""
+            parts.append(f"From the record {self.name}: {_units(self.units)}{added}.")
+        if self.measured:
+            parts.append(f"Measured in this run, with no record: {_units(self.measured)} of {self.name}.")
+        if self.left_out:
+            parts.append(f"Left out, being neither recorded nor at hand: {_units(self.left_out)}.")
+        return " ".join(parts)
+
+
+def _units(count: int) -> str:
+    return f"{count:,} unit{'s' * (count != 1)}"
+
+
+class Recorded(BaseModel):
+    """A check's units, over all of its records."""
+
+    units: int
+    remade: int
 
 
 class Cell(BaseModel):
@@ -130,11 +199,17 @@ class CheckResult(BaseModel):
     stand_in: bool = False  # It measures something else in place of what the ledger says that we lack.
     fitted: list[str] = []  # the free choices that were fitted to figures that it reads
     controls: list[str] = []
+    descriptive: bool = False  # The claim only describes the data, so it takes no control.
+    subjects: dict[str, SubjectOutcome] = {}
+    waits_for: str = ""  # what would decide it, or let it run, in a few words
+    recorded: Recorded | None = None
+    records: list[RecordUse] = []
     readings: dict[str, list[str]] = {}  # question -> its answers, the declared one first
     ranges_over: str = ""  # for a search or a witness; a solver's proofs say so themselves
     findings: list[Finding] = []
     notes: list[str] = []
     tables: list[Table] = []
+    pictures: list[Picture] = []
     refutation: Refutation | None = None
     inputs: dict[str, str] = {}  # name -> checksum
     options: list[str] = []  # what a command needs to repeat it, such as --data=DIR
@@ -162,7 +237,7 @@ class CheckResult(BaseModel):
 
     @property
     def lacks_control(self) -> bool:
-        return self.evidence == "independent" and bool(self.findings) and not self.controls
+        return self.evidence == "independent" and bool(self.findings) and not (self.controls or self.descriptive)
 
 
 class ClaimResult(BaseModel):
@@ -216,6 +291,28 @@ class ClaimResult(BaseModel):
             return check.refutation.counterexample
         failing = [finding.text for finding in check.findings if finding.counts and finding.outcome == "fails"]
         return check.reason or f"{failing[0].rstrip('.')}."
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def waits_for(self) -> str:
+        """For an open claim, in a few words that many claims share, so that they can be counted."""
+        if self.verdict not in OPEN:
+            return ""
+        if self.partial or self.skipped_modules:
+            return "a whole run"
+        if self.verdict == "inconclusive":
+            labels = [check.waits_for or "other evidence" for check in self.deciding]
+            return labels[0] if labels else "checks of a table's other cells"
+        if any(check.fitted for check in self.deciding):
+            return AUTHORS_FILES
+        if labels := [check.waits_for for check in self.checks if check.waits_for and check.outcome == "skipped"]:
+            return labels[0]
+        if self.lacking:
+            return next((check.waits_for for check in self.checks if check.stand_in and check.waits_for), self.lacking)
+        skipped = {check.evidence for check in self.checks if check.outcome == "skipped" and check.verdict}
+        if skipped:
+            return AUTHORS_FILES if skipped == {"original"} else "data that was not at hand"
+        return "independent evidence" if self.verdict == "consistent" else "a check"
 
     @property
     def was_looked_at(self) -> bool:

@@ -15,6 +15,7 @@ VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 EVIDENCE: tuple[Evidence, ...] = get_args(Evidence)
 WEAKEST_FIRST: tuple[Outcome, ...] = ("fails", "inconclusive", "holds")
 STANDING: tuple[Verdict, ...] = ("proved", "reproduced", "replicated")
+OPEN: tuple[Verdict, ...] = ("inconclusive", "consistent", "untested")
 EARNS: dict[Evidence, dict[Outcome, Verdict]] = {
     "proof": {"holds": "proved", "fails": "refuted", "inconclusive": "inconclusive"},
     "original": {"holds": "reproduced", "fails": "refuted", "inconclusive": "inconclusive"},

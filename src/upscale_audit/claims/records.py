@@ -1,0 +1,294 @@
+"""Costly evidence, kept as a few numbers for each unit: read from a record, added to it, and spot-checked."""
+
+import hashlib
+import math
+import os
+import platform
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Self, TypeAlias
+from unittest import SkipTest
+
+import numpy as np
+from numpy.typing import NDArray
+
+from upscale_audit.base.errors import InputError
+from upscale_audit.base.files import sha256
+from upscale_audit.claims.record_file import Journal, Record, Row, read_record, record_path, write_record, writer_lock
+from upscale_audit.claims.rules.audit import versions
+from upscale_audit.claims.rules.results import RecordUse, SpotCheck
+
+Measure: TypeAlias = Callable[[str], Mapping[str, Any]]
+Tolerance: TypeAlias = float | Mapping[str, float]
+
+NAME = re.compile(r"\w[\w.-]*")
+MISS_RATE = 0.05
+ROUNDING = 1e-9  # relative: sums taken in another order differ by this much, whatever the tolerance
+
+
+class Rows(dict[str, NDArray[Any]]):
+    """An array for each key, with one value for each of `units`."""
+
+    units: list[str]
+
+    @classmethod
+    def of(cls, by_unit: Mapping[str, Mapping[str, Any]]) -> Self:
+        keys = next(iter(by_unit.values()), {})
+        rows = cls({key: np.array([row[key] for row in by_unit.values()]) for key in keys})
+        rows.units = list(by_unit)
+        return rows
+
+    def __missing__(self, key: str) -> NDArray[Any]:
+        raise KeyError(f"the rows have no {key!r}. If `measure` has gained it, delete the record and run with --record")
+
+
+@dataclass
+class Experiment:
+    """What a check asks of `check.recorded`."""
+
+    name: str
+    units: list[str] | None
+    measure: Measure
+    inputs: Sequence[Path]
+    tolerance: Tolerance
+    at_hand: Callable[[str], bool] | None
+    missing: str = ""  # why the first unit that could not be measured was not
+
+    def __post_init__(self) -> None:
+        if not NAME.fullmatch(self.name):
+            raise ValueError(f"a record's name holds only letters, digits, '.', '-' and '_', unlike {self.name!r}")
+        for unit in self.units or []:
+            if not isinstance(unit, str) or Path(unit).is_absolute():
+                raise ValueError(f"a unit is a name, as a string and with no local path, unlike {unit!r}")
+        if self.units and len(set(self.units)) < len(self.units):
+            raise ValueError(f"the units of {self.name} repeat a name, and a copy is no further evidence")
+        if folders := [path.name for path in self.inputs if path.is_dir()]:
+            raise ValueError(f"a record's inputs are files, and {folders[0]} is a folder")
+        limits = self.tolerance.values() if isinstance(self.tolerance, Mapping) else [self.tolerance]
+        if not all(0 <= limit < math.inf for limit in limits):
+            raise ValueError(f"the tolerance of {self.name} must be finite, and 0 or more")
+
+
+@dataclass(frozen=True)
+class Evidence:
+    rows: Rows
+    use: RecordUse
+    recorded: list[str]  # the units whose rows come from the record
+    remade: list[str]
+
+
+@dataclass
+class Records:
+    """The records of one run. Several checks may share one, and each unit is then measured once."""
+
+    ledger_folder: Path
+    recording: bool = False
+    spot_check: float = 0  # how many units to measure again; infinite for all
+    seed: int = 0
+    packages: Sequence[str] = ()
+    _read: dict[str, Record | None] = field(default_factory=dict)
+    _measured: dict[tuple[str, ...], Row] = field(default_factory=dict)
+    _checksums: dict[tuple[Path, int, int], str] = field(default_factory=dict)
+
+    def evidence(self, experiment: Experiment) -> Evidence:
+        checksums = [self._checksum(path) for path in experiment.inputs]
+        record = self._record(experiment.name)
+        units = experiment.units if experiment.units is not None else list(record.rows if record else [])
+        use = RecordUse(name=experiment.name, stale=_why_stale(record, experiment.inputs, checksums))
+        if self.recording and all(checksums):
+            record, use.added = self._extend(experiment, checksums, units)
+        elif use.stale:
+            record = None
+
+        rows = {}
+        kept = record.rows if record else {}
+        for unit in units:
+            if (row := kept.get(unit) or self._measure(experiment, checksums, unit)) is not None:
+                rows[unit] = row
+        if not rows:
+            raise SkipTest(_why_nothing(experiment, use.stale))
+        _require_same_keys(experiment, rows)
+        recorded = [unit for unit in rows if unit in kept]
+        use.units, use.measured, use.left_out = len(recorded), len(rows) - len(recorded), len(units) - len(rows)
+        remade: list[str] = []
+        if record and recorded:
+            use.checksum = record.checksum[:16]
+            if self.spot_check:
+                remade, use.spot_check = self._spot_check(experiment, checksums, {one: kept[one] for one in recorded})
+        return Evidence(Rows.of(rows), use, recorded, remade)
+
+    def _record(self, name: str) -> Record | None:
+        if name not in self._read:
+            self._read[name] = read_record(record_path(self.ledger_folder, name))
+        return self._read[name]
+
+    def _checksum(self, path: Path) -> str:
+        """Empty for a file that is absent."""
+        if not path.exists():
+            return ""
+        status = path.stat()
+        key = path.absolute(), status.st_size, status.st_mtime_ns
+        if key not in self._checksums:
+            self._checksums[key] = sha256(path)
+        return self._checksums[key]
+
+    def _measure(self, experiment: Experiment, checksums: list[str], unit: str) -> Row | None:
+        """None if the unit's files, or the inputs, are not at hand."""
+        key = (experiment.name, unit, *checksums)
+        if not all(checksums):
+            experiment.missing = f"{experiment.inputs[checksums.index('')].name} is not at hand"
+            return None
+        if key not in self._measured:
+            try:
+                self._measured[key] = _as_row(experiment.measure(unit))
+            except FileNotFoundError as error:
+                experiment.missing = experiment.missing or str(error)
+                return None
+        return self._measured[key]
+
+    def _extend(self, experiment: Experiment, checksums: list[str], units: list[str]) -> tuple[Record | None, int]:
+        """The record with the units that it lacked, and their number."""
+        path = record_path(self.ledger_folder, experiment.name)
+        inputs = [
+            {"file": one.name, "sha256": checksum} for one, checksum in zip(experiment.inputs, checksums, strict=True)
+        ]
+        with writer_lock(path):
+            record = read_record(path)  # Again, since another worker may have written it.
+            if record is None or _why_stale(record, experiment.inputs, checksums):
+                record = Record(experiment.name, inputs)
+            journal = Journal(path, inputs)
+            added = {unit: row for unit, row in journal.rows().items() if unit not in record.rows}
+            first = dict(list((record.rows | added).items())[:1])
+            for unit in units:
+                if unit in record.rows or unit in added:
+                    continue
+                if (row := self._measure(experiment, checksums, unit)) is not None:
+                    first = first or {unit: row}
+                    _require_same_keys(experiment, first | {unit: row})
+                    journal.add(unit, row)
+                    added[unit] = row
+            if added:
+                record.rows |= added
+                record.made.append(self._provenance(len(added)))
+                write_record(path, record)
+            journal.path.unlink(missing_ok=True)
+        if not record.rows:  # A stale record stays until there is something to put in its place.
+            return None, 0
+        self._read[experiment.name] = record
+        return record, len(added)
+
+    def _provenance(self, units: int) -> dict[str, Any]:
+        return {
+            "units": units,
+            "date": datetime.now(UTC).date().isoformat(),
+            "platform": f"{platform.system()} {platform.machine()}",
+            "python": platform.python_version(),
+            "versions": versions(self.packages),
+        }
+
+    def _spot_check(
+        self, experiment: Experiment, checksums: list[str], recorded: dict[str, Row]
+    ) -> tuple[list[str], SpotCheck]:
+        at_hand = experiment.at_hand
+        candidates = draw(filter(at_hand, recorded) if at_hand else recorded, self.seed)
+        remade: list[str] = []
+        absent = 0
+        for unit in candidates:
+            if len(remade) == self.spot_check:
+                break
+            if (row := self._measure(experiment, checksums, unit)) is None:
+                absent += 1
+                continue
+            _require_agreement(experiment, unit, recorded[unit], row, self.seed)
+            remade.append(unit)
+        if not remade:
+            reason = f" ({experiment.missing})" if experiment.missing else ""
+            raise AssertionError(f"--spot-check: no unit of the record {experiment.name} is at hand{reason}")
+        pool = len(candidates) - absent
+        exact = at_hand is not None or pool == len(remade)
+        caught = share_caught(len(remade), pool if exact else None)
+        return remade, SpotCheck(seed=self.seed, remade=len(remade), pool=pool, pool_is_exact=exact, catches=caught)
+
+
+def is_installed(folder: Path) -> bool:
+    """Whether it lies where pip puts packages, or inside our own, wherever that is."""
+    folder = folder.resolve()
+    our_package = Path(__file__).resolve().parents[1]
+    return folder.is_relative_to(our_package) or bool({"site-packages", "dist-packages"} & set(folder.parts))
+
+
+def draw(units: Iterable[str], seed: int) -> list[str]:
+    """In a random order, which is the same for every worker and every record that has these units."""
+    return sorted(units, key=lambda unit: hashlib.sha256(os.fsencode(f"{seed} {unit}")).digest())
+
+
+def share_caught(drawn: int, pool: int | None) -> float:
+    """The smallest share of false rows that a draw meets 95% of the time. A pool of unknown size counts as endless."""
+    if pool is None:
+        return float(1 - MISS_RATE ** (1 / drawn))
+    miss, false = 1.0, 0
+    while miss > MISS_RATE:  # The hypergeometric chance that none of the false rows is drawn.
+        miss *= (pool - drawn - false) / (pool - false)
+        false += 1
+    return false / pool
+
+
+def _as_row(measured: Mapping[str, Any]) -> Row:
+    if not isinstance(measured, Mapping) or not measured:
+        raise TypeError(f"`measure` must return a dict of numbers, and not {measured!r:.60}")
+    row = {}
+    for key, value in measured.items():
+        number = np.asarray(value)
+        if not isinstance(key, str) or number.ndim or number.dtype.kind not in "biuf":
+            raise TypeError(f"`measure` must return one number for each name, unlike {key!r}: {value!r:.60}")
+        row[key] = float(number) if number.dtype.kind == "f" else int(number)
+    return row
+
+
+def _why_stale(record: Record | None, inputs: Sequence[Path], checksums: list[str]) -> str:
+    if record is None:
+        return ""
+    if len(record.inputs) != len(inputs):
+        return "the test names other inputs"
+    for path, now, then in zip(inputs, checksums, record.inputs, strict=True):
+        if now and now != then["sha256"]:
+            return f"{path.name} has changed"
+    return ""
+
+
+def _why_nothing(experiment: Experiment, stale: str) -> str:
+    state = (
+        f"The record {experiment.name} is stale, since {stale}"
+        if stale
+        else f"Nothing of {experiment.name} is recorded"
+    )
+    reason = f" ({experiment.missing})" if experiment.missing else ""
+    return f"{state}, and no unit could be measured{reason}."
+
+
+def _require_same_keys(experiment: Experiment, rows: dict[str, Row]) -> None:
+    first, keys = next((unit, row.keys()) for unit, row in rows.items())
+    for unit, row in rows.items():
+        if odd := sorted(row.keys() ^ keys):
+            raise AssertionError(
+                f"{experiment.name}: only one of {first} and {unit} has the key {odd[0]!r}. Give NaN for a number that "
+                "a unit lacks; or, if `measure` has changed, delete the record's files and run with --record"
+            )
+    if isinstance(experiment.tolerance, Mapping) and (unknown := sorted(experiment.tolerance.keys() - keys)):
+        raise AssertionError(f"{experiment.name}: the tolerance names {unknown[0]!r}, which the rows do not have")
+
+
+def _require_agreement(experiment: Experiment, unit: str, recorded: Row, remade: Row, seed: int) -> None:
+    heading = f"--spot-check (seed {seed}): {unit} in the record {experiment.name}"
+    if odd := sorted(recorded.keys() ^ remade.keys()):
+        raise AssertionError(f"{heading} has other keys than `measure` gives, such as {odd[0]!r}")
+    for key, then in recorded.items():
+        now, tolerance = remade[key], experiment.tolerance
+        limit = tolerance.get(key, 0) if isinstance(tolerance, Mapping) else tolerance
+        rounding = 0 if isinstance(then, int) and isinstance(now, int) else ROUNDING
+        both_undefined = math.isnan(then) and math.isnan(now)
+        if not (both_undefined or math.isclose(then, now, rel_tol=rounding, abs_tol=limit)):
+            raise AssertionError(f"{heading} has {key} = {then!r}, but gives {now!r} (the tolerance is {limit:g})")
