@@ -15,7 +15,6 @@ from unittest import SkipTest
 import numpy as np
 from numpy.typing import NDArray
 
-from upscale_audit.base.errors import InputError
 from upscale_audit.base.files import sha256
 from upscale_audit.claims.record_file import Journal, Record, Row, read_record, record_path, write_record, writer_lock
 from upscale_audit.claims.rules.audit import versions

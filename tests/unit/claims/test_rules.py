@@ -7,7 +7,7 @@ import pytest
 from upscale_audit.base.errors import InputError
 from upscale_audit.claims.check import Check
 from upscale_audit.claims.rules.audit import assemble
-from upscale_audit.claims.rules.judging import judge
+from upscale_audit.claims.rules.judging import judge, judge_subjects
 from upscale_audit.claims.rules.ledger import load_ledger
 from upscale_audit.claims.rules.results import CheckResult, Proof
 from upscale_audit.claims.rules.verdicts import claim_verdict
@@ -78,6 +78,7 @@ def audit(ledger):
         for check in checks:
             judgement = judge(check.result)
             check.result.outcome, check.result.reason = judgement.outcome, judgement.reason
+            check.result.subjects, check.result.waits_for = judge_subjects(check.result), judgement.waits_for
         results = [check.result for check in checks]
         selected = list(dict.fromkeys(result.claim for result in results))
         return assemble(ledger, selected, results, command="", packages=[], uncounted=False)
@@ -281,3 +282,44 @@ def test_the_order_of_verdicts():
     order += ["replicated", "inconclusive", "consistent", "untested"]
     assert [claim_verdict(reversed(order[i:]), partial=False) for i in range(len(order))] == order
     assert [claim_verdict([verdict], partial=True) for verdict in order] == order[:2] + ["untested"] * 7
+
+
+def test_each_subject_has_a_result_while_one_is_unmeasured(start, claim):
+    check = start()
+    for coin, value in (("penny", 57), ("crown", 58.9)):
+        with check.about(coin):
+            check.measured("share", around(value))
+    assert claim(check).waits_for == "a larger sample"
+    check.unmeasured("ducat", waits_for="a ducat")
+    found = claim(check)
+    assert (found.verdict, found.waits_for) == ("inconclusive", "a ducat")
+    assert check.result.subjects == {"penny": "holds", "crown": "inconclusive", "ducat": "unmeasured"}
+    with check.about("florin"):
+        check.measured("share", around(70))
+    assert (claim(check).verdict, claim(check).waits_for) == ("differs", "")
+
+
+def test_a_control_that_fails_for_one_subject_does_not_vouch_for_another(start, claim):
+    check = start()
+    for coin, rival in (("penny", 57), ("crown", 50)):
+        with check.about(coin):
+            check.measured("share", around(57))
+            with check.control("a blank"):
+                check.measured("share", around(rival))
+    assert claim(check).waits_for == "a test that its control fails"
+    assert check.result.subjects == {"penny": "inconclusive", "crown": "holds"}
+
+
+def test_readings_that_disagree_wait_for_the_authors(start, claim):
+    check = start()
+    for value in check.readings({"the face": 43, "the arms": 57}):
+        check.measured("share", around(value))
+    assert claim(check).waits_for == "the authors' word on a reading"
+
+
+def test_a_description_needs_no_control(start):
+    check = start()
+    check.measured("share", around(57))
+    assert check.result.lacks_control
+    check.describes()
+    assert not check.result.lacks_control

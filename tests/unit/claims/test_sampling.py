@@ -92,8 +92,8 @@ def test_units_that_all_agree_get_the_exact_binomial_bound_or_none():
     [
         (Estimate(1, -0.2, 2.2, 20, (0, 2)), True, ""),
         (Estimate(1, -0.2, 2.2, 19, (0, 2)), None, "at least 20 images"),
-        (Estimate(1.5, 0.3, 2.7, 20, (0.5, 2.5)), None, "about 81 images would decide"),
-        (Estimate(3, 1.9, 4.1, 100, (2.1, 3.9)), None, "about 130 images would decide"),
+        (Estimate(1.5, 0.3, 2.7, 20, (0.5, 2.5)), None, "about 190 images would decide"),
+        (Estimate(3, 1.9, 4.1, 100, (2.1, 3.9)), None, "about 250 images would decide"),
         (Estimate(3, 2.1, 3.9, 20, (2.2, 3.8)), False, ""),
         (Estimate(2, 1, 3, 20), None, "no sample would decide"),
         (Estimate(np.nan, np.nan, np.nan, 30), None, "too few of the images"),
@@ -102,6 +102,20 @@ def test_units_that_all_agree_get_the_exact_binomial_bound_or_none():
 def test_the_whole_interval_decides(estimate, holds, advice):
     decision = against_range(estimate, 0, 2)
     assert decision.holds is holds and advice in decision.advice and bool(advice) == bool(decision.advice)
+
+
+@pytest.mark.parametrize("mean", [1, 1.6, 2.5])
+def test_the_sample_that_would_decide_does_so_four_times_in_five(mean):
+    def estimate(value, units):
+        error = 4 / units**0.5
+        return Estimate(
+            value, value - 1.96 * error, value + 1.96 * error, units, (value - 1.645 * error, value + 1.645 * error)
+        )
+
+    needed = int(against_range(estimate(mean, 20), 0, 2).advice.split()[1])
+    means = np.random.default_rng(0).normal(mean, 4 / needed**0.5, 1000)
+    decided = [against_range(estimate(value, needed), 0, 2).holds is (mean < 2) for value in means]
+    assert 0.77 < np.mean(decided) < 0.86
 
 
 def test_a_direction_needs_the_95_percent_interval_to_exclude_zero():

@@ -116,7 +116,7 @@ class SpotCheck(BaseModel):
     @property
     def text(self) -> str:
         pool = f"{self.pool:,}" if self.pool_is_exact else f"at most {self.pool:,}"
-        drawn = f"Spot check, seed {self.seed}: {self.remade:,} of a pool of {pool} at hand measured again, with no difference."
+        drawn = f"Spot check (seed {self.seed}) passed: {self.remade:,} measured again, from a pool of {pool} at hand."
         if self.remade == self.pool:
             return f"{drawn} It would have caught any false row in that pool."
         share = math.ceil(round(100 * self.catches, 9))
