@@ -9,6 +9,7 @@ import subprocess
 import pytest
 
 from upscale_audit import build
+from upscale_audit.resources import resource
 
 # The pages forbid scripts, so this one looks at them from outside, through a frame of the given width.
 PROBE = """<iframe src="page.html" width="{width}" height="800"></iframe><pre></pre><script>
@@ -20,6 +21,7 @@ onload = () => {{
     requests: frame.performance.getEntriesByType("resource").length,
     outside: all("[src]:not([src^='data:']), link:not([href^='data:']), script").length,
     pictures: all("img").filter((one) => one.naturalWidth).length + all("svg").length,
+    marks: all(".track svg > *").filter((one) => one.getBoundingClientRect().width > 5).length,
     before: shown(),
     still: page.getAnimations().length,
   }};
@@ -52,11 +54,18 @@ def look(tmp_path):
 
 
 def test_the_audit_fits_filters_and_draws_its_counterexample(run, look):
-    run("verify", "luminance.terms-*", "masking.accuracy-floor", "--claims-html", "page.html")
+    run("verify", "luminance.terms-*", "card.chance-levels", "--claims-html", "page.html")
     for width in (1280, 360):
         found = look(width)
-        assert (found["before"], found["after"]) == (["proved", "refuted", "consistent"], ["refuted"])
+        assert (found["before"], found["after"]) == (["refuted", "proved", "consistent"], ["refuted"])
         assert found["pictures"] == 2
+
+
+def test_the_plots_of_a_strangers_paper_fit(run, look, tmp_path):
+    copy = shutil.copytree(resource("examples/coin-paper"), tmp_path / "copy")
+    run(f"--claims-html={tmp_path / 'page.html'}", module="pytest", cwd=copy)
+    for width in (1280, 320):
+        assert look(width)["marks"] >= 2
 
 
 def test_the_block_report_fits_and_shows_its_plot(run, look, tmp_path, folders):

@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from upscale_audit.base.output.kinds import JUNIT, JUNIT_OPENING, Kind, opens_wi
 from upscale_audit.base.output.write import write_text
 from upscale_audit.claims.privacy import Privacy
 from upscale_audit.claims.rules.results import Audit
+from upscale_audit.claims.views import text
 
 # The option is pytest's own, so a file that it wrote without this plugin is an earlier output too.
 FROM_PYTEST = opens_with(r'<\?xml version="1.0" encoding="utf-8"\?><testsuites( name="pytest tests")?><testsuite name=')
@@ -29,8 +30,25 @@ def junit_path(config: pytest.Config) -> Path | None:
 
 def add_verdicts(config: pytest.Config, audit: Audit) -> None:
     if writer := _pytests_writer(config):
-        for claim in audit.claims:
-            writer.add_global_property(claim.id, claim.verdict)
+        for name, value in _properties(audit):
+            writer.add_global_property(name, value)
+
+
+def _properties(audit: Audit) -> Iterator[tuple[str, str]]:
+    """All but the verdicts have a colon in their names, which no claim's id has."""
+    for claim in audit.claims:
+        yield claim.id, claim.verdict
+        facts = {
+            "by_definition": "true" if claim.by_definition else "",
+            "record": text.from_record(claim),
+            "subjects": ". ".join(text.subject_lines(claim)),
+            "waits_for": claim.waits_for,
+        }
+        yield from ((f"{claim.id}:{name}", value) for name, value in facts.items() if value)
+    if audit.claims:
+        yield "audit:counts", text.tally(audit.claims)
+    for line in text.record_lines(audit):
+        yield "audit:record", line
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,16 @@ import pytest
 
 from upscale_audit.base.console import plain
 from upscale_audit.claims.rules.results import Audit, ClaimResult
-from upscale_audit.claims.rules.verdicts import STANDING, Verdict
+from upscale_audit.claims.rules.verdicts import STANDING
 from upscale_audit.claims.views import coverage, text
+from upscale_audit.claims.views.summary import summaries
 
 WIDEST = 140
-COLOURS = {"error": "red", "refuted": "red", "differs": "yellow", **dict.fromkeys(STANDING, "green")}
+COLOURS = {
+    **dict.fromkeys(("error", "refuted", "does not survive"), "red"),
+    **dict.fromkeys(("differs", "in doubt"), "yellow"),
+    **dict.fromkeys((*STANDING, "survives", "survives after repair"), "green"),
+}
 DIFF_COLOURS = {"-": "red", "+": "green"}
 
 
@@ -28,6 +33,10 @@ def show(audit: Audit, terminal: pytest.TerminalReporter, *, every_check: bool) 
     _table(shown, terminal, width)
     for warning in text.warnings(audit):
         terminal.write_line(plain(warning), yellow=True)
+    if records := text.record_lines(audit):
+        terminal.write_sep("=", "records")
+        for line in records:
+            _write(terminal, line, width)
     if audit.coverage:
         terminal.write_sep("=", "the ledger against the paper")
     for paper in audit.coverage:
@@ -40,6 +49,7 @@ def show(audit: Audit, terminal: pytest.TerminalReporter, *, every_check: bool) 
             terminal.write_line(plain(line), **{DIFF_COLOURS.get(line[0], "bold"): True})
     if audit.baseline_updated:
         terminal.write_line("The baseline is recorded.", bold=True)
+    _conclusions(audit, shown, terminal, width)
     for problem in audit.problems:
         terminal.write_line(plain(f"FAILED {problem}"), red=True)
 
@@ -49,12 +59,32 @@ def _table(claims: list[ClaimResult], terminal: pytest.TerminalReporter, width: 
         terminal.write_line("No claim was checked.", bold=True)
         return
     for claim, rest in text.verdict_rows(claims, width):
-        terminal.write(f"{claim.verdict:<14}", **_colour(claim.verdict))
+        terminal.write(f"{claim.verdict:<{text.VERDICT_WIDTH}}", **_colour(claim.verdict))
         terminal.write(plain(rest) + "\n")
     for number, reason in enumerate(text.untested_reasons(claims), 1):
         terminal.write_line(plain(f"[{number}] {reason}"))
     terminal.write_line(text.tally(claims), bold=True)
 
 
-def _colour(verdict: Verdict) -> dict[str, bool]:
-    return {COLOURS[verdict]: True} if verdict in COLOURS else {}
+def _conclusions(audit: Audit, shown: list[ClaimResult], terminal: pytest.TerminalReporter, width: int) -> None:
+    concluding = [summary for summary in summaries(audit) if summary.publication.statement]
+    waiting = text.waiting(shown)
+    if not shown or not (concluding or waiting):
+        return
+    terminal.write_sep("=", "conclusions")
+    for summary in concluding:
+        _write(terminal, f"{summary.publication.source}: {summary.publication.statement}", width)
+        _write(terminal, summary.sentence, width, indent=2, bold=True, **_colour(summary.status))
+    if waiting:
+        terminal.write_line(text.waiting_heading(shown), bold=True)
+    for what, claims in waiting:
+        _write(terminal, f"{len(claims):>4}  {what}", width)
+
+
+def _write(terminal: pytest.TerminalReporter, line: str, width: int, indent: int = 0, **markup: bool) -> None:
+    for part in text.wrap(line, indent, width):
+        terminal.write_line(plain(part), **markup)
+
+
+def _colour(result: str) -> dict[str, bool]:
+    return {COLOURS[result]: True} if result in COLOURS else {}

@@ -3,12 +3,24 @@
 from collections import Counter
 
 from upscale_audit.base.pages import render
-from upscale_audit.claims.rules.results import Audit, Measurement
-from upscale_audit.claims.rules.verdicts import MEANINGS, VERDICTS
+from upscale_audit.claims.rules.results import Audit, ClaimResult, Picture
+from upscale_audit.claims.rules.verdicts import MEANINGS, VERDICTS, Verdict
 from upscale_audit.claims.views import marked, tables, text
-from upscale_audit.claims.views.summary import summaries
+from upscale_audit.claims.views.plots import claim_plots
+from upscale_audit.claims.views.summary import Summary, summaries
 
-MARKS = {"value", "low", "high", "low_90", "high_90", "accept_low", "accept_high", "target"}
+# So that the tiles can be told apart without colour
+SYMBOLS: dict[Verdict, str] = {
+    "error": "!",
+    "refuted": "✗",
+    "reproduced": "R",
+    "differs": "≠",
+    "proved": "P",
+    "replicated": "✓",
+    "inconclusive": "?",
+    "consistent": "~",
+    "untested": "",
+}
 
 
 def render_page(audit: Audit) -> str:
@@ -18,19 +30,26 @@ def render_page(audit: Audit) -> str:
         audit=audit,
         summaries=summaries(audit),
         counts={verdict: counts[verdict] for verdict in VERDICTS if counts[verdict]},
+        plots={claim.id: claim_plots(claim) for claim in audit.claims},
         meanings=MEANINGS,
+        symbols=SYMBOLS,
+        exhibit=exhibit,
+        pictures=pictures,
         text=text,
         tables=tables,
-        plot=plot,
         marked=marked,
     )
 
 
-def plot(found: Measurement) -> dict[str, float] | None:
-    """Where each mark lies across the plot, in percent. An open end of the accepted range runs to the edge."""
-    if found.value is None:
-        return None
-    marks = found.model_dump(include=MARKS, exclude_none=True)
-    least, most = min(marks.values()), max(marks.values())
-    places = {name: 6 + 88 * (mark - least) / (most - least) if most > least else 50 for name, mark in marks.items()}
-    return {"accept_low": 0, "accept_high": 100} | {name: round(place, 2) for name, place in places.items()}
+def exhibit(summary: Summary) -> ClaimResult | None:
+    """One of the claims that the conclusion turns on, for the first screen: if it can be, one with a drawing."""
+    return max(summary.turning, key=_has_drawing, default=None)
+
+
+def pictures(claim: ClaimResult) -> list[Picture]:
+    """Each once, since a check that runs for each of several subjects may give the same one."""
+    return list({(one.caption, one.png): one for check in claim.checks for one in check.pictures}.values())
+
+
+def _has_drawing(claim: ClaimResult) -> bool:
+    return bool(claim_plots(claim)) or any(check.refutation and check.refutation.grids for check in claim.checks)

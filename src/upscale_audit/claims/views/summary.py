@@ -3,16 +3,23 @@
 from dataclasses import dataclass
 
 from upscale_audit.claims.rules.results import Audit, ClaimResult, Conclusion, Status
-from upscale_audit.claims.rules.verdicts import STANDING
+from upscale_audit.claims.rules.verdicts import OPEN, STANDING, VERDICTS, Verdict
 
-MOST_EXAMPLES = 4
 BECAUSE: dict[Status, str] = {
-    "does not survive": "The conclusion does not survive: it rests on a claim that is false.",
-    "in doubt": "The conclusion is in doubt: a claim that it rests on came out otherwise when it was measured again.",
-    "open": "The conclusion is open: nothing here overturns it, but not all that it rests on is settled.",
-    "survives after repair": "The conclusion survives after repair: a premise is false, but a mended one will do.",
-    "survives": "The conclusion survives: every claim that it rests on stands.",
+    "does not survive": "it rests on a claim that is false",
+    "in doubt": "a claim that it rests on came out otherwise when it was measured again",
+    "open": "nothing here overturns it, but not all that it rests on is settled",
+    "survives after repair": "a premise is false, but a mended one will do",
+    "survives": "every claim that it rests on stands",
 }
+GROUPS: dict[str, tuple[Verdict, ...]] = {
+    "Where a check broke": ("error",),
+    "What is false": ("refuted",),
+    "What came out otherwise when it was measured again": ("differs",),
+    "What stands": STANDING,
+    "What is open": OPEN,
+}
+BY_DEFINITION = "What is true by definition"
 
 
 @dataclass(frozen=True)
@@ -22,44 +29,48 @@ class Summary:
 
     @property
     def status(self) -> str:
+        """A run that left out a premise has not found the conclusion to be open."""
+        return "not judged" if self.left_out and self.publication.status == "open" else self.publication.status
+
+    @property
+    def because(self) -> str:
         if not self.publication.rests_on:
-            return "The conclusion is open: the ledger does not say what it rests on."
-        return BECAUSE[self.publication.status]
+            return "the ledger does not say what it rests on"
+        reason = BECAUSE[self.publication.status]
+        if not self.left_out:
+            return reason
+        lacking = f"this run left out {len(self.left_out)} of the claims that it rests on"
+        return lacking if self.publication.status == "open" else f"{reason}, and {lacking}"
 
     @property
-    def standing(self) -> list[ClaimResult]:
-        return [claim for claim in self.claims if claim.verdict in STANDING and not claim.by_definition]
-
-    @property
-    def main_standing(self) -> list[ClaimResult]:
-        return self._premises_first(self.standing)[:MOST_EXAMPLES]
-
-    @property
-    def by_definition(self) -> list[ClaimResult]:
-        return [claim for claim in self.claims if claim.by_definition]
-
-    @property
-    def open(self) -> list[ClaimResult]:
-        return self.having("inconclusive", "consistent", "untested")
-
-    @property
-    def main_open(self) -> list[ClaimResult]:
-        """All that keep the conclusion open, or else a few that were measured without result."""
-        undecided = self.open + self.by_definition
-        premises = [claim for claim in undecided if claim.id in self.publication.rests_on]
-        return premises or (self.having("inconclusive") or self.open)[:MOST_EXAMPLES]
+    def sentence(self) -> str:
+        verb = "" if self.status.startswith(("survives", "does")) else "is "
+        return f"The conclusion {verb}{self.status}: {self.because}."
 
     @property
     def left_out(self) -> list[str]:
         """The claims that the conclusion rests on, and that this run did not select."""
-        ran = {claim.id for claim in self.claims}
+        ran = {claim.id for claim in self.claims if claim.was_looked_at}
         return [name for name in self.publication.rests_on if name not in ran]
 
-    def having(self, *verdicts: str) -> list[ClaimResult]:
-        return [claim for claim in self.claims if claim.verdict in verdicts]
+    @property
+    def turning(self) -> list[ClaimResult]:
+        """The claims that give the conclusion its status."""
+        return [claim for claim in self.claims if claim.id in self.publication.turns_on and claim.was_looked_at]
 
-    def _premises_first(self, claims: list[ClaimResult]) -> list[ClaimResult]:
-        return sorted(claims, key=lambda claim: claim.id not in self.publication.rests_on)
+    @property
+    def groups(self) -> dict[str, list[ClaimResult]]:
+        """Every claim once, under a heading. Those that the conclusion rests on come first."""
+        ordered = sorted(self.claims, key=self._rank)
+        groups = {
+            title: [claim for claim in ordered if claim.verdict in verdicts and not claim.by_definition]
+            for title, verdicts in GROUPS.items()
+        }
+        groups[BY_DEFINITION] = [claim for claim in ordered if claim.by_definition]
+        return {title: claims for title, claims in groups.items() if claims}
+
+    def _rank(self, claim: ClaimResult) -> tuple[bool, int]:
+        return claim.id not in self.publication.rests_on, VERDICTS.index(claim.verdict)
 
 
 def summaries(audit: Audit) -> list[Summary]:

@@ -2,16 +2,26 @@
 
 import re
 import textwrap
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import groupby
 
-from upscale_audit.claims.rules.results import Audit, CheckResult, ClaimResult, Difference, Finding, Proof
+from upscale_audit.claims.rules.results import (
+    Audit,
+    CheckResult,
+    ClaimResult,
+    Difference,
+    Finding,
+    Proof,
+    SubjectOutcome,
+)
 from upscale_audit.claims.rules.verdicts import VERDICTS
 from upscale_audit.claims.views import coverage, tables
 from upscale_audit.claims.views.summary import summaries
 
+VERDICT_WIDTH = 14
+MIN_STATEMENT_WIDTH = 24
 EXPLAINED = ("error", "refuted", "differs")
 EVIDENCE_NAMES = {
     "proof": "Proof",
@@ -22,13 +32,75 @@ EVIDENCE_NAMES = {
     "property": "Property test",
     "guard": "Guard",
 }
+SUBJECT_WORDS = {"holds": "holds", "fails": "fails", "inconclusive": "undecided", "unmeasured": "not measured"}
+SUBJECTS_WEAKEST_FIRST = ("fails", "unmeasured", "inconclusive", "holds")
 MARKDOWN_MARK = "<!-- upscale-audit summary -->"
 
 
 def tally(claims: Sequence[ClaimResult]) -> str:
     counts = Counter(claim.verdict for claim in claims)
-    kinds = ", ".join(f"{counts[verdict]} {verdict}" for verdict in VERDICTS if counts[verdict])
-    return f"{len(claims)} claim{'s' * (len(claims) != 1)}: {kinds}"
+    kinds = {verdict: f"{counts[verdict]} {verdict}" for verdict in VERDICTS if counts[verdict]}
+    if trivial := sum(claim.by_definition for claim in claims):
+        kinds["proved"] += f" ({trivial} true by definition)"
+    return f"{counted(len(claims), 'claim')}: {', '.join(kinds.values())}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def waiting(claims: Sequence[ClaimResult]) -> list[tuple[str, list[ClaimResult]]]:
+    """The open claims by what they wait for, the commonest first."""
+    groups = defaultdict(list)
+    for claim in claims:
+        if claim.waits_for:
+            groups[claim.waits_for].append(claim)
+    return sorted(groups.items(), key=lambda group: -len(group[1]))
+
+
+def waiting_heading(claims: Sequence[ClaimResult]) -> str:
+    count = sum(bool(claim.waits_for) for claim in claims)
+    return f"{counted(count, 'open claim')} wait{'s' * (count == 1)} for:"
+
+
+def from_record(claim: ClaimResult) -> str:
+    """Says so if the verdict comes from a record. Its checks may each have used a different number of units."""
+    sizes = sorted({check.recorded.units for check in claim.deciding or claim.checks if check.recorded})
+    if not sizes:
+        return ""
+    fewest = f"{sizes[0]:,} to " if len(sizes) > 1 else ""
+    return f"from a record of {fewest}{counted(sizes[-1], 'unit')}"
+
+
+def record_lines(audit: Audit) -> list[str]:
+    """Each record and its spot check once, however many checks used it."""
+    said: dict[str, list[str]] = defaultdict(list)
+    uses = [use for claim in audit.claims for check in claim.checks for use in check.records]
+    for use in uses:
+        said[use.name].append(use.text)
+    for use in uses:
+        if use.spot_check:
+            said[use.name].append(use.spot_check.text)
+    lines = [" ".join(dict.fromkeys(filter(None, sentences))) for _, sentences in sorted(said.items())]
+    return [line for line in lines if line]
+
+
+def subject_results(claim: ClaimResult) -> list[tuple[str, dict[str, SubjectOutcome]]]:
+    """Each subject's result, with a heading where it needs one. Different kinds of evidence are never merged."""
+    merged: dict[str, dict[str, SubjectOutcome]] = defaultdict(dict)
+    for check in claim.checks:
+        for subject, outcome in check.subjects.items():
+            results = merged[heading(check)]
+            results[subject] = min(results.get(subject, outcome), outcome, key=SUBJECTS_WEAKEST_FIRST.index)
+    # Under a verdict from other evidence, a bare "holds" would be taken for that evidence's result.
+    bare = len(merged) == 1 and any(check.subjects for check in claim.deciding)
+    return [("" if bare else title, results) for title, results in merged.items()]
+
+
+def subject_lines(claim: ClaimResult) -> Iterator[str]:
+    for title, results in subject_results(claim):
+        each = "; ".join(f"{subject}: {SUBJECT_WORDS[outcome]}" for subject, outcome in results.items())
+        yield f"{title}. {each}" if title else each
 
 
 def flagged(claim: ClaimResult) -> str:
@@ -63,8 +135,18 @@ def caveats(check: CheckResult) -> Iterator[str]:
 def reading_name(check: CheckResult, finding: Finding) -> str | None:
     if not finding.reading:
         return None
-    declared = all(check.readings[question][0] == answer for question, answer in finding.readings.items())
-    return f"{'Declared' if declared else 'Other'} reading: {finding.reading}"
+    return f"{'Declared' if is_declared(check, finding) else 'Other'} reading: {finding.reading}"
+
+
+def is_declared(check: CheckResult, finding: Finding) -> bool:
+    return all(check.readings[question][0] == answer for question, answer in finding.readings.items())
+
+
+def about_subject(subject: str | None, text: str) -> str:
+    """Names the subject, unless the text begins with it."""
+    if not subject or text.startswith(subject):
+        return text
+    return f"{subject}: {text}" if text else subject
 
 
 def repeats_a_finding(check: CheckResult, text: str) -> bool:
@@ -88,35 +170,40 @@ def proof_lines(proof: Proof) -> Iterator[tuple[str, str]]:
 
 def explain(claim: ClaimResult, width: int, *, every_check: bool) -> Iterator[str]:
     """The statement and its checks; without `every_check`, only those that gave the verdict."""
-    yield from _wrap(claim.statement, 2, width)
+    yield from wrap(claim.statement, 2, width)
     if claim.qualifier:
-        yield from _wrap(f"Our qualifier: {claim.qualifier}", 2, width)
-    yield from _wrap(f"({claim.source}, {claim.section})", 2, width)
+        yield from wrap(f"Our qualifier: {claim.qualifier}", 2, width)
+    yield from wrap(f"({claim.source}, {claim.section})", 2, width)
+    for line in subject_lines(claim):
+        yield from wrap(line, 2, width)
     if claim.table:
         yield from (f"    {line}".rstrip() for line in tables.lines(claim.table, width - 4))
-        yield from _wrap(tables.legend(claim.table), 4, width)
+        yield from wrap(tables.legend(claim.table), 4, width)
     for check in claim.checks:
         if every_check or check.verdict == claim.verdict:
             yield from _check(check, width)
     capped = claim.table and claim.verdict == "inconclusive" and not claim.deciding
     if capped or claim.by_definition or (claim.lacking and claim.verdict in ("consistent", "untested")):
-        yield from _wrap(claim.why, 2, width)
+        yield from wrap(claim.why, 2, width)
     if was_measured(claim):
         for name, history in claim.choices.items():
-            yield from _wrap(f"Free choice, {name}: {history}", 2, width)
+            yield from wrap(f"Free choice, {name}: {history}", 2, width)
 
 
 def verdict_rows(claims: Sequence[ClaimResult], width: int) -> Iterator[tuple[ClaimResult, str]]:
-    """Each claim with the rest of its line. Many are untested for one reason, so reasons are footnotes."""
+    """Each claim with the rest of its lines. Many are untested for one reason, so reasons are footnotes."""
     reasons = untested_reasons(claims)
     id_width = max(len(claim.id) for claim in claims)
-    room = width - id_width - 16
+    room = width - id_width - VERDICT_WIDTH - 2
     for claim in claims:
+        record = f"[{from_record(claim)}] " if from_record(claim) else ""
+        left = room - len(record)
         if claim.verdict == "untested":
             about = f"see [{reasons.index(claim.why) + 1}]"
         else:
-            about = textwrap.shorten(flagged(claim), room, placeholder=" ...") if room > 30 else ""
-        yield claim, f"{claim.id:<{id_width}}  {about}".rstrip()
+            about = textwrap.shorten(flagged(claim), left, placeholder=" ...") if left > MIN_STATEMENT_WIDTH else ""
+        below = [line for subjects in subject_lines(claim) for line in wrap(subjects, VERDICT_WIDTH + 2, width)]
+        yield claim, "\n".join([f"{claim.id:<{id_width}}  {record}{about}".rstrip(), *below])
 
 
 def untested_reasons(claims: Sequence[ClaimResult]) -> list[str]:
@@ -152,8 +239,11 @@ def diff_lines(differences: Sequence[Difference]) -> Iterator[str]:
 
 def markdown(audit: Audit) -> str:
     lines = [MARKDOWN_MARK, "## Verdicts", "", tally(audit.claims) + ".", ""]
-    for warning in warnings(audit):
-        lines += [_escape(warning), ""]
+    if groups := waiting(audit.claims):
+        each = "; ".join(f"{_escape(what)} ({len(claims)})" for what, claims in groups)
+        lines += [f"{waiting_heading(audit.claims)} {each}.", ""]
+    for line in [*warnings(audit), *record_lines(audit)]:
+        lines += [_escape(line), ""]
     for paper in audit.coverage:
         lines.append(f"Against the paper, {_escape(coverage.tally(paper))}.")
         lines += [*(f"- {_escape(line)}" for line in coverage.uncovered(paper, every_one=False)), ""]
@@ -166,11 +256,14 @@ def markdown(audit: Audit) -> str:
         conclusion = summary.publication
         lines += [f"### {_escape(conclusion.source)}", ""]
         if conclusion.statement:
-            lines += [f"{_escape(conclusion.statement)} **{summary.status}**", ""]
+            lines += [f"{_escape(conclusion.statement)} **{summary.sentence}**", ""]
         lines += ["| Claim | Verdict | Statement |", "|---|---|---|"]
         for claim in summary.claims:
             verdict = f"**{claim.verdict}**" if claim.verdict in EXPLAINED else claim.verdict
+            if record := from_record(claim):
+                verdict += f", {record}"
             remarks = [f" *Our qualifier:* {_escape(claim.qualifier)}"] if claim.qualifier else []
+            remarks += [f" *Each:* {_escape(line)}." for line in subject_lines(claim)]
             repairs = [check.refutation.repaired for check in claim.checks if check.refutation]
             remarks += [f" *Repaired:* {_escape(repair)}" for repair in repairs if repair]
             lines.append(f"| `{claim.id}` | {verdict} | {_escape(flagged(claim))}{''.join(remarks)} |")
@@ -180,31 +273,31 @@ def markdown(audit: Audit) -> str:
 
 def _check(check: CheckResult, width: int) -> Iterator[str]:
     yield f"  {heading(check)}: {check.verdict or check.outcome}"
-    for caveat in caveats(check):
-        yield from _wrap(caveat, 4, width)
+    for caveat in [*(use.text for use in check.records), *caveats(check)]:
+        yield from wrap(caveat, 4, width)
     for reading, findings in groupby(check.findings, partial(reading_name, check)):
         indent = 6 if reading else 4
         if reading:
-            yield from _wrap(reading, 4, width)
+            yield from wrap(reading, 4, width)
         for finding in findings:
             mark = f"[{finding.outcome}]" if finding.counts else f"({role_name(finding)}: {finding.outcome})"
-            yield from _wrap(f"{mark} {finding.text}", indent, width)
+            yield from wrap(f"{mark} {about_subject(finding.subject, finding.text)}", indent, width)
             for label, terms in proof_lines(finding.proof) if finding.proof else ():
-                yield from _wrap(f"{label:<6}{terms}", indent + 4, width)
+                yield from wrap(f"{label:<6}{terms}", indent + 4, width)
     if refutation := check.refutation:
         for name in ("counterexample", "assuming", "repaired", "conclusion"):
             if (said := getattr(refutation, name)) and not repeats_a_finding(check, said):
-                yield from _wrap(f"{name.capitalize()}: {said}", 4, width)
+                yield from wrap(f"{name.capitalize()}: {said}", 4, width)
     for table in check.tables:
-        yield from _wrap(f"{table.title}:", 4, width)
+        yield from wrap(f"{table.title}:", 4, width)
         widths = [max(map(len, column)) for column in zip(*table.rows, strict=True)]
         for row in table.rows:
             yield "      " + "  ".join(cell.ljust(size) for cell, size in zip(row, widths, strict=True)).rstrip()
     for note in check.notes:
-        yield from _wrap(note, 4, width)
+        yield from wrap(note, 4, width)
 
 
-def _wrap(text: str, indent: int, width: int) -> list[str]:
+def wrap(text: str, indent: int, width: int) -> list[str]:
     lead = " " * indent
     return textwrap.wrap(
         text, width, initial_indent=lead, subsequent_indent=lead + "  ", break_on_hyphens=False, break_long_words=False
