@@ -25,12 +25,14 @@ SYMBOLS: dict[Verdict, str] = {
 
 def render_page(audit: Audit) -> str:
     counts = Counter(claim.verdict for claim in audit.claims)
+    plots = {claim.id: claim_plots(claim) for claim in audit.claims}
     return render(
         "claims/views/claims.html",
         audit=audit,
         summaries=summaries(audit),
         counts={verdict: counts[verdict] for verdict in VERDICTS if counts[verdict]},
-        plots={claim.id: claim_plots(claim) for claim in audit.claims},
+        plots=plots,
+        row_kinds={row.kind for drawn in plots.values() for plot in drawn for row in plot.rows},
         meanings=MEANINGS,
         symbols=SYMBOLS,
         exhibit=exhibit,
