@@ -1,7 +1,7 @@
 """One image: reduce, upscale tile by tile, and resize back."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
@@ -108,20 +108,23 @@ class Pipeline:
 
     def __call__(self, image: Pixels, advance: Callable[[float], object] = float) -> Pixels:
         """The reconstruction, at the image's own size. `advance` is told each share of the work as it is done."""
+        return self.each_way(image, [self.resize_back], advance)[self.resize_back]
+
+    def each_way(
+        self, image: Pixels, ways: Iterable[str], advance: Callable[[float], object] = float
+    ) -> dict[str, Pixels]:
+        """The reconstruction for each way of resizing back, from one pass of the network."""
         height, width = image.shape
         whole = Image.fromarray(np.pad(image, ((0, -height % self.reduce), (0, -width % self.reduce)), "edge"))
         small = whole.resize((whole.width // self.reduce, whole.height // self.reduce), KERNELS[self.filter])
         if self.upscaler.network is None:
-            restored = small.resize(whole.size, KERNELS[self.upscaler.name])
+            enlarged = np.asarray(small.resize(whole.size, KERNELS[self.upscaler.name]))
+            restored = dict.fromkeys(ways, enlarged)
             advance(1)
-        elif self.resize_back == "upscayl":
-            channels = self._channels(self.upscaler.network, np.asarray(small), advance)
-            resized = [resize_as_upscayl(channel, whole.height, whole.width) for channel in channels]
-            restored = Image.fromarray(_grey(resized))
         else:
-            large = self.enlarge(self.upscaler.network, np.asarray(small), advance)
-            restored = Image.fromarray(large).resize(whole.size, Image.Resampling.LANCZOS)
-        return np.asarray(restored)[:height, :width]
+            channels = self._channels(self.upscaler.network, np.asarray(small), advance)
+            restored = {way: _resize_back(channels, way, whole.height, whole.width) for way in ways}
+        return {way: pixels[:height, :width] for way, pixels in restored.items()}
 
     def enlarge(self, network: Network, image: Pixels, advance: Callable[[float], object] = float) -> Pixels:
         """The network's own output, in grey."""
@@ -173,6 +176,12 @@ def _eight_ways(network: Network, piece: NDArray[np.float32]) -> Planes:
         planes = network(np.rot90(piece, turns)[:, ::step])
         answers.append(np.rot90(planes[:, :, ::step], -turns, axes=(1, 2)))
     return np.asarray(np.mean(answers, axis=0), np.float32)
+
+
+def _resize_back(channels: list[Pixels], way: str, height: int, width: int) -> Pixels:
+    if way == "upscayl":
+        return _grey([resize_as_upscayl(channel, height, width) for channel in channels])
+    return np.asarray(Image.fromarray(_grey(channels)).resize((width, height), Image.Resampling.LANCZOS))
 
 
 def _grey(channels: list[Pixels]) -> Pixels:

@@ -2,40 +2,37 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
 from upscale_audit.base.errors import InputError
 from upscale_audit.images.folders import find_files
-from upscale_audit.images.models import MODELS
-from upscale_audit.upscalers.downloads.catalogue import Entry
-from upscale_audit.upscalers.pipeline import Pipeline, Upscaler
+from upscale_audit.upscalers.downloads.catalogue import Entry, Remote
+from upscale_audit.upscalers.pipeline import RESIZE_BACK, Pipeline, Upscaler
 from upscale_audit.upscalers.reconstruct import is_whole, read_record, target_of
 
-DATA_SETS = ("xray-sample", "coco-sample", "kodak")
+XRAYS = "xray-621"
+PHOTOGRAPHS = ("coco-sample", "kodak")
 # Roughly, on one core, for a network input of 512². The other two models have not been timed.
-SECONDS_AN_XRAY = {"digital-art": 50, "standard": 120}
+SECONDS_AN_XRAY = {"digital-art": 30, "standard": 90}
 KODAK_SHARE = (192 * 128) / (512 * 512)  # a photograph's network input, over an X-ray's
 
 
 @dataclass(frozen=True)
 class Job:
-    """One folder of reconstructions."""
+    """One model's pass over a set of originals."""
 
     model: str
     reduce: int
     originals: Path
-    output: Path
+    outputs: dict[str, Path]  # a folder for each way of resizing back
     sources: list[Path]
     share: float = 1  # the work for one image, in X-rays
 
-    def pipeline(self, upscaler: Upscaler) -> Pipeline:
-        return Pipeline(upscaler, self.reduce)
-
     @cached_property
     def left(self) -> int:
-        return sum(not is_whole(target_of(source, self.originals, self.output)) for source in self.sources)
+        return sum(not self._is_done(source) for source in self.sources)
 
     @property
     def seconds(self) -> float | None:
@@ -43,14 +40,11 @@ class Job:
             return None
         return self.left * self.share * SECONDS_AN_XRAY[self.model]
 
-    @property
-    def made_otherwise(self) -> bool:
-        """Adding to such a folder would mix two methods under one name."""
-        record = read_record(self.output)
-        if record is None:
-            return self.output.exists() and bool(find_files(self.output))
-        ours = self.pipeline(Upscaler(self.model)).record
-        return any(record.get(key) != ours[key] for key in ("model", "reduce", "filter", "tta", "resize_back"))
+    def without(self, folders: Sequence[Path]) -> "Job":
+        return replace(self, outputs={way: output for way, output in self.outputs.items() if output not in folders})
+
+    def _is_done(self, source: Path) -> bool:
+        return all(is_whole(target_of(source, self.originals, output)) for output in self.outputs.values())
 
 
 @dataclass(frozen=True)
@@ -60,22 +54,36 @@ class Plan:
     left_alone: list[Path]
 
 
+def xray_job(data: Path, model: str, xrays: Sequence[Remote]) -> Job:
+    outputs = {way: data / "nih-restored" / f"{model}.{way}" for way in RESIZE_BACK}
+    return Job(model, 2, data / "nih/gt", outputs, [data / file.path for file in xrays])
+
+
 def make_plan(catalogue: dict[str, Entry], data: Path, models: Sequence[str], images: int) -> Plan:
-    if data.exists() and not data.is_dir():
-        raise InputError(f"{data}: is not a folder")
-    if unknown := [model for model in models if model not in MODELS]:
-        raise InputError(f"--model {unknown[0]}: is not one of {', '.join(MODELS)}")
     # From the catalogue and not the folder, where other X-rays would change which ones come first.
-    xrays = sorted(data / file.path for file in catalogue["xray-sample"].files)
+    xrays = catalogue[XRAYS].files
     photographs = sorted(data / file.path for file in catalogue["kodak"].files)
     if images > len(xrays):
         raise InputError(f"--images {images}: the sample has {len(xrays)} X-rays; for others, use `reconstruct`")
 
     wanted = []
-    for model in dict.fromkeys(models):
-        wanted.append(Job(model, 4, data / "kodak", data / "kodak-4x" / model, photographs, KODAK_SHARE))
-        wanted.append(Job(model, 2, data / "nih/gt", data / "nih" / model, xrays[:images]))
-    jobs = [job for job in wanted if job.left and not job.made_otherwise]
-    jobs.sort(key=lambda job: (job.seconds or math.inf, job.share))
-    names = [*DATA_SETS, *(job.model for job in jobs)]
-    return Plan({name: catalogue[name] for name in names}, jobs, [job.output for job in wanted if job.made_otherwise])
+    for model in models:
+        wanted.append(Job(model, 4, data / "kodak", {"lanczos": data / "kodak-4x" / model}, photographs, KODAK_SHARE))
+        wanted.append(xray_job(data, model, xrays[:images]))
+    left_alone = [output for job in wanted for way, output in job.outputs.items() if _is_made_otherwise(job, way)]
+    jobs = [job.without(left_alone) for job in wanted]
+    jobs = sorted((job for job in jobs if job.left), key=lambda job: (job.seconds or math.inf, job.share))
+
+    downloads = {XRAYS: catalogue[XRAYS].only(xrays[:images])}
+    downloads |= {name: catalogue[name] for name in (*PHOTOGRAPHS, *(job.model for job in jobs))}
+    return Plan(downloads, jobs, left_alone)
+
+
+def _is_made_otherwise(job: Job, way: str) -> bool:
+    """Adding to such a folder would mix two methods under one name."""
+    output = job.outputs[way]
+    record = read_record(output)
+    if record is None:
+        return output.exists() and bool(find_files(output))
+    ours = Pipeline(Upscaler(job.model), job.reduce).record | {"resize_back": way}
+    return any(record.get(key) != ours[key] for key in ("model", "reduce", "filter", "tta", "resize_back"))

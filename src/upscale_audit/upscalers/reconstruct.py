@@ -1,10 +1,11 @@
 """Reconstructs a folder, resumably, with a record beside the output."""
 
+import dataclasses
 import hashlib
 import json
 import os
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -25,7 +26,7 @@ from upscale_audit.base.output.kinds import (
 )
 from upscale_audit.base.output.write import check_folder, check_output, write_text
 from upscale_audit.images.folders import find_files, find_inputs, image_id, listing
-from upscale_audit.images.read import read_grey
+from upscale_audit.images.read import Pixels, read_grey
 from upscale_audit.images.write import save_png
 from upscale_audit.upscalers.pipeline import Pipeline
 
@@ -86,31 +87,55 @@ def reconstruct(
     show_progress: bool = False,
 ) -> Reconstructed:
     """Every image under `originals`, or `only` some of them. `replace` admits originals that have changed."""
-    sources = _sources(originals, output, only)
-    record = pipeline.record | {"max_value": max_value}
-    is_begun = _check_folder(output, record)
-    result = Reconstructed()
-    missing, changed = _what_is_left(sources, originals, output, result)
-    if changed and not replace:
-        heading = f"{output}: holds reconstructions of other files under these originals' names"
-        advice = "Nothing was made. Choose another folder, or run `reconstruct` with --replace to make them again."
-        raise InputError(f"{listing(heading, changed)}\n{advice}")
+    outputs = {pipeline.resize_back: output}
+    return reconstruct_each_way(
+        originals, outputs, pipeline, only=only, max_value=max_value, replace=replace, show_progress=show_progress
+    )
 
-    todo = missing + changed
+
+def reconstruct_each_way(
+    originals: Path,
+    outputs: Mapping[str, Path],
+    pipeline: Pipeline,
+    *,
+    only: Sequence[Path] | None = None,
+    max_value: float | None = None,
+    replace: bool = False,
+    show_progress: bool = False,
+) -> Reconstructed:
+    """As `reconstruct`, with a folder for each way of resizing back. Each image passes through the network once."""
+    sources = _sources(originals, outputs.values(), only)
+    records = {way: dataclasses.replace(pipeline, resize_back=way).record | {"max_value": max_value} for way in outputs}
+    begun = {way for way, output in outputs.items() if _check_folder(output, records[way])}
+    result = Reconstructed()
+    todo: dict[Path, list[str]] = {source: [] for source in sources}
+    for way, output in outputs.items():
+        missing, changed = _what_is_left(sources, originals, output, result)
+        if changed and not replace:
+            heading = f"{output}: holds reconstructions of other files under these originals' names"
+            advice = "Nothing was made. Choose another folder, or run `reconstruct` with --replace to make them again."
+            raise InputError(f"{listing(heading, changed)}\n{advice}")
+        for source in missing + changed:
+            todo[source].append(way)
+    todo = {source: ways for source, ways in todo.items() if ways}
+
     with progress(f"Reconstructing with {pipeline.upscaler.name}", len(todo), show=show_progress) as advance:
-        for source in todo:
+        for source, ways in todo.items():
             try:
-                picture, checksum = _make(source, pipeline, max_value, advance)
+                image, checksum = _read(source, max_value)
+                restored = pipeline.each_way(image, ways, advance)
             except InputError as error:
                 result.problems.append(str(error))
                 advance(1)
                 continue
-            # Only now, so that a run that made nothing binds no later run to its settings.
-            if not is_begun and not _check_folder(output, record):
-                write_text(output / RECORD, RECORD_KIND, json.dumps(record, indent=2) + "\n")
-            is_begun = True
-            save_png(picture, target_of(source, originals, output), TARGET, {SOURCE_KEY: checksum})
-            result.made += 1
+            for way, pixels in restored.items():
+                output = outputs[way]
+                # Only now, so that a run that made nothing binds no later run to its settings.
+                if way not in begun and not _check_folder(output, records[way]):
+                    write_text(output / RECORD, RECORD_KIND, json.dumps(records[way], indent=2) + "\n")
+                begun.add(way)
+                save_png(Image.fromarray(pixels), target_of(source, originals, output), TARGET, {SOURCE_KEY: checksum})
+                result.made += 1
     return result
 
 
@@ -136,11 +161,12 @@ def _what_is_left(
     return missing, changed
 
 
-def _sources(originals: Path, output: Path, only: Sequence[Path] | None) -> list[Path]:
-    if originals.resolve().is_relative_to(output.resolve()):
-        raise InputError(f"{output}: holds the originals; choose another folder")
-    found = find_inputs(originals, originals=True) if only is None else only
-    sources = [path for path in found if not path.resolve().is_relative_to(output.resolve())]
+def _sources(originals: Path, outputs: Iterable[Path], only: Sequence[Path] | None) -> list[Path]:
+    sources = find_inputs(originals, originals=True) if only is None else list(only)
+    for output in outputs:
+        if originals.resolve().is_relative_to(output.resolve()):
+            raise InputError(f"{output}: holds the originals; choose another folder")
+        sources = [path for path in sources if not path.resolve().is_relative_to(output.resolve())]
     if not sources:
         raise InputError(f"{originals}: holds no images")
     names = Counter(image_id(path, originals).casefold() for path in sources)
@@ -162,13 +188,10 @@ def _check_folder(output: Path, record: dict[str, object]) -> bool:
     return True
 
 
-def _make(
-    source: Path, pipeline: Pipeline, max_value: float | None, advance: Callable[[float], None]
-) -> tuple[Image.Image, str]:
-    """The reconstruction, and its original's checksum."""
+def _read(source: Path, max_value: float | None) -> tuple[Pixels, str]:
+    """The original in 8 bits, and its file's checksum."""
     try:
         content = source.read_bytes()  # Once, so that the checksum is of the very picture that we use.
     except OSError as error:
         raise InputError(f"{source}: {error.strerror}") from None
-    restored = pipeline(read_grey(source, max_value=max_value, content=content).eight_bit(), advance)
-    return Image.fromarray(restored), hashlib.sha256(content).hexdigest()
+    return read_grey(source, max_value=max_value, content=content).eight_bit(), hashlib.sha256(content).hexdigest()

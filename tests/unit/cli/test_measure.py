@@ -14,15 +14,18 @@ import onnx
 import pytest
 from onnx import helper, numpy_helper
 
-from upscale_audit import InputError
 from upscale_audit.base.files import sha256
+from upscale_audit.claims.record_file import read_record, write_record
 from upscale_audit.images.folders import find_files
+from upscale_audit.images.models import MODELS
 from upscale_audit.images.read import read_grey
 from upscale_audit.resources import resource
 from upscale_audit.upscalers.downloads.catalogue import load_catalogue
 from upscale_audit.upscalers.plan import make_plan
 
 SAMPLE = "measure", "--data", "data", "--images", "3"
+RECORDS = "fixtures/claims/records"
+RESIZES = "lanczos", "upscayl"
 STOPS_AT = "/kodak/02.png"
 HANG = """draft.write_bytes(content[:99])
                 if path.name == "1.png":
@@ -47,7 +50,7 @@ def home(tmp_path, save):
     chest = read_grey(resource("fixtures/images/radiographs/chest.png")).pixels
     photos = [read_grey(path).pixels[:256, :256] for path in find_files(resource("fixtures/images/photographs"))]
     return root, {
-        "xray-sample": [save(chest[n * 100 :][:256, :256], root / f"nih/gt/{n}.png") for n in range(4)],
+        "xray-621": [save(chest[n * 100 :][:256, :256], root / f"nih/gt/{n}.png") for n in range(4)],
         "coco-sample": [save(photo, root / f"coco/val2017/{n:012}.jpg") for n, photo in enumerate(photos)],
         "kodak": [save(photos[n], root / f"kodak/{n:02}.png") for n in (2, 3)],
         "standard": [save_upscaler(root / "weights/standard.onnx", "cubic")],
@@ -82,6 +85,8 @@ def project(tmp_path, home, server, monkeypatch, run):
         shutil.copytree(resource(name), copy / name)
     for name in ("conftest.py", "pytest.ini"):
         shutil.copy(resource(name), copy)
+    for name in ("originals", *MODELS):  # They are of the real X-rays.
+        (copy / RECORDS / f"xrays-{name}.jsonl").unlink(missing_ok=True)
     with (copy / "src/upscale_audit/images/models.py").open("a") as file:
         file.write('WEIGHT_FILES |= {"standard": "standard.onnx", "digital-art": "digital-art.onnx"}\n')
 
@@ -89,12 +94,12 @@ def project(tmp_path, home, server, monkeypatch, run):
     (copy / "src/upscale_audit/upscalers/downloads/lists").mkdir()
     catalogue = ""
     for name, paths in downloads.items():
-        size = sum(path.stat().st_size for path in paths)
-        catalogue += f'[{name}]\nabout = "On loopback"\nterms = "Terms of {name}"\nbytes = {size}\n'
+        catalogue += f'[{name}]\nabout = "On loopback"\nterms = "Terms of {name}"\n'
         for path in paths:
             route = path.relative_to(root).as_posix()
             url = f"http://127.0.0.1:{server.server_port}/{route}"
             catalogue += f'[[{name}.files]]\npath = "{route}"\nurl = "{url}"\nchecksum = "sha256:{sha256(path)}"\n'
+            catalogue += f"bytes = {path.stat().st_size}\n"
     (copy / "src/upscale_audit/upscalers/downloads/lists/catalogue.toml").write_text(catalogue)
     monkeypatch.setenv("PYTHONPATH", str(copy / "src"))
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
@@ -124,7 +129,7 @@ def test_it_survives_two_kills_and_ends_in_measured_verdicts(tmp_path, project, 
     server.mishap = kill_midway
     downloading = start(tmp_path)
     downloading.communicate()
-    assert len(names(data / "nih/gt")) == 4 and names(data / "kodak") == []
+    assert len(names(data / "nih/gt")) == 3 and names(data / "kodak") == []
 
     # The copy waits for ever halfway through writing the second X-ray, and is killed there.
     server.mishap = None
@@ -138,19 +143,66 @@ def test_it_survives_two_kills_and_ends_in_measured_verdicts(tmp_path, project, 
     reconstructing.kill()
     reconstructing.communicate()
     writer.write_text(source, "utf-8")
-    assert names(data / "nih/digital-art") == ["0.png"] and not (data / "nih/standard").exists()
+    assert names(data / "nih-restored") == ["0.png", "0.png"]
 
     done = run(*SAMPLE)
-    assert "To download: nothing" in done.stdout and re.search(r"nih/digital-art +2 to make", done.stdout)
-    assert "2 images made, 1 already there" in done.stderr and "kodak-4x" not in done.stderr
+    assert "To download: nothing" in done.stdout and re.search(r"nih/gt by digital-art +2 to make", done.stdout)
+    assert "4 images made, 2 already there" in done.stderr and "kodak-4x" not in done.stderr
     assert [path for path in set(server.asked) if server.asked.count(path) > 1] == [STOPS_AT]
     for model in ("standard", "digital-art"):
-        assert names(data / "nih" / model) == ["0.png", "1.png", "2.png"]
+        for way in RESIZES:
+            restored = data / "nih-restored" / f"{model}.{way}"
+            settings = json.loads((restored / "reconstruction.json").read_text())
+            assert names(restored) == ["0.png", "1.png", "2.png"]
+            assert (settings["reduce"], settings["resize_back"]) == (2, way)
         assert names(data / "kodak-4x" / model) == ["02.png", "03.png"]
-        assert json.loads((data / "nih" / model / "reconstruction.json").read_text())["reduce"] == 2
         assert json.loads((data / "kodak-4x" / model / "reconstruction.json").read_text())["reduce"] == 4
         verdict = re.search(rf"(\w+) +masking\.correlations\.{model}", done.stdout)[1]
         assert verdict in ("inconclusive", "differs")  # Three images earn nothing, but they were measured.
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_a_new_record_passes_a_spot_check_until_it_is_falsified(tmp_path, project, home, server, run, save, photo):
+    model = "--model", "digital-art"
+    assert "has no record to check" in run("measure", *model, "--spot-check", 1, status=2).stderr
+    done = run("measure", *model, "--data", "recorded", "--images", 4, "--record")
+    assert "xrays-digital-art.jsonl" in done.stdout.partition("To send in")[2]
+    assert "4 to make" in run("measure", "--model", "swinir", "--data", "new", "--record", "--dry-run").stdout
+
+    # The user's own folder has other pictures under the sample's names, and stale reconstructions.
+    for folder in ("nih/gt", *(f"nih-restored/digital-art.{way}" for way in RESIZES)):
+        for number in range(4):
+            save(photo, tmp_path / "data" / folder / f"{number}.png")
+    before, records = (
+        contents(tmp_path / "data/nih") | contents(tmp_path / "data/nih-restored"),
+        contents(project / RECORDS),
+    )
+    server.asked.clear()
+    done = run("measure", *model, "--data", "data", "--spot-check", 2)
+    drawn = re.search(r"seed \d+: (\d), (\d)\n", done.stdout).groups()
+    assert sorted(server.asked) == [*sorted(f"/nih/gt/{name}.png" for name in drawn), "/weights/digital-art.onnx"]
+    # Two draws from four miss two false rows one time in six, and cannot miss three.
+    assert "Digital-Art: 2 of 4. Were 75% of its rows false" in done.stdout and "4 images made" in done.stderr
+    assert contents(tmp_path / "data/nih") | contents(tmp_path / "data/nih-restored") == before
+    assert contents(project / RECORDS) == records
+
+    path = project / RECORDS / "xrays-digital-art.jsonl"
+    record = read_record(path)
+    record.rows["3"] = record.rows["0"]
+    write_record(path, record)
+    server.asked.clear()
+    done = run("measure", *model, "--data", "recorded", "--spot-check", 9, status=1)
+    assert "3 in the record xrays-digital-art" in done.stdout and "agrees" not in done.stdout and server.asked == []
+
+
+def test_an_installed_package_refuses_to_record_before_any_work(tmp_path, project, server, run, monkeypatch):
+    installed = project.rename(tmp_path / "site-packages")
+    monkeypatch.setenv("PYTHONPATH", str(installed / "src"))
+    assert "an installed package is never written to" in run(*SAMPLE, "--record", status=2).stderr
+    assert server.asked == [] and not (tmp_path / "data").exists()
 
 
 def test_a_failed_download_stops_it_after_the_plan(tmp_path, project, server, run):
@@ -160,12 +212,12 @@ def test_a_failed_download_stops_it_after_the_plan(tmp_path, project, server, ru
     assert "Terms of kodak" in done.stderr and "02.png: the server refused it (503)" in done.stderr
     assert not (tmp_path / "data/kodak-4x").exists()
     left = run(*SAMPLE, "--dry-run").stdout
-    assert "xray-sample" not in left and re.search(r"kodak +1 MB", left)
+    assert "xray-621" not in left and re.search(r"kodak +1 MB", left)
 
 
 def test_a_dry_run_touches_nothing(tmp_path, project, server, run):
     plan = run(*SAMPLE, "--model", "digital-art", "--dry-run").stdout
-    assert re.search(r"nih/digital-art +3 to make +about 3 min", plan) and "standard" not in plan
+    assert re.search(r"nih/gt by digital-art +3 to make +about 2 min", plan) and "standard" not in plan
     assert server.asked == [] and not (tmp_path / "data").exists()
 
 
@@ -179,13 +231,20 @@ def test_a_missing_extra_is_named_before_any_download(project, server, run):
 
 
 def outputs(plan, data):
-    return [job.output.relative_to(data).as_posix() for job in plan.jobs]
+    return [output.relative_to(data).as_posix() for job in plan.jobs for output in job.outputs.values()]
 
 
 def test_cheap_work_comes_first_and_untimed_work_last(tmp_path):
-    plan = make_plan(load_catalogue(), tmp_path, ["swinir", "standard", "digital-art", "standard"], 32)
-    cheap = ["kodak-4x/digital-art", "kodak-4x/standard", "nih/digital-art", "nih/standard"]
-    assert outputs(plan, tmp_path) == [*cheap, "kodak-4x/swinir", "nih/swinir"]
+    plan = make_plan(load_catalogue(), tmp_path, ["swinir", "standard", "digital-art"], 32)
+    cheap = [("kodak", "digital-art"), ("kodak", "standard"), ("gt", "digital-art"), ("gt", "standard")]
+    assert [(job.originals.name, job.model) for job in plan.jobs] == [*cheap, ("kodak", "swinir"), ("gt", "swinir")]
+
+
+def test_the_xrays_come_in_the_catalogues_order_and_no_more_are_downloaded(tmp_path):
+    first = load_catalogue()["xray-621"].files[:200]
+    plan = make_plan(load_catalogue(), tmp_path, ["standard"], 200)
+    assert plan.jobs[-1].sources == [tmp_path / file.path for file in first] != sorted(plan.jobs[-1].sources)
+    assert plan.downloads["xray-621"].files == first
 
 
 def test_other_xrays_in_the_folder_do_not_change_the_sample(tmp_path, save, photo):
@@ -195,14 +254,16 @@ def test_other_xrays_in_the_folder_do_not_change_the_sample(tmp_path, save, phot
 
 
 def test_folders_made_in_another_way_are_left_alone(tmp_path, save, photo):
-    save(photo, tmp_path / "nih/standard/mine.png")
+    save(photo, tmp_path / "nih-restored/standard.lanczos/mine.png")
     settings = {"model": "digital-art", "reduce": 2, "filter": "bicubic", "tta": False}  # as 0.1.0 recorded them
-    for name in ("nih/digital-art", "kodak-4x/digital-art"):
+    for name in ("nih-restored/digital-art.lanczos", "nih-restored/digital-art.upscayl", "kodak-4x/digital-art"):
         (tmp_path / name).mkdir(parents=True)
         (tmp_path / name / "reconstruction.json").write_text(json.dumps(settings))
     plan = make_plan(load_catalogue(), tmp_path, ["standard", "digital-art"], 32)
-    assert plan.left_alone == [tmp_path / "nih/standard", tmp_path / "kodak-4x/digital-art"]
-    assert outputs(plan, tmp_path) == ["kodak-4x/standard", "nih/digital-art"]
+    left_alone = "nih-restored/standard.lanczos", "kodak-4x/digital-art", "nih-restored/digital-art.upscayl"
+    assert plan.left_alone == [tmp_path / name for name in left_alone]
+    to_make = ["kodak-4x/standard", "nih-restored/digital-art.lanczos", "nih-restored/standard.upscayl"]
+    assert outputs(plan, tmp_path) == to_make
 
 
 def test_only_the_missing_bytes_are_counted(tmp_path):
@@ -213,14 +274,14 @@ def test_only_the_missing_bytes_are_counted(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("folder", "model", "images", "message"),
+    ("options", "message"),
     [
-        ("data", "bicubic", 32, "is not one of standard"),
-        ("data", "standard", 65, "the sample has 64"),
-        ("file", "standard", 32, "is not a folder"),
+        (["--model", "bicubic"], "is not one of standard"),
+        (["--images", "622"], "the sample has 621"),
+        (["--data", "file"], "is not a folder"),
+        (["--spot-check", "3", "--record"], "neither --images nor --record"),
     ],
 )
-def test_bad_options_are_named(tmp_path, folder, model, images, message):
+def test_bad_options_are_named(tmp_path, run, options, message):
     (tmp_path / "file").touch()
-    with pytest.raises(InputError, match=message):
-        make_plan(load_catalogue(), tmp_path / folder, [model], images)
+    assert message in run("measure", "--dry-run", *options, status=2).stderr

@@ -111,6 +111,12 @@ def test_every_file_in_the_catalogue_is_pinned():
     assert all(file.checksum for entry in load_catalogue().values() for file in entry.files)
 
 
+def test_the_sample_is_the_head_of_the_621_and_each_is_another_patient():
+    sample, whole = (load_catalogue()[name] for name in ("xray-sample", "xray-621"))
+    assert sample.files == whole.files[:64] and (sample.size, whole.size) == ("27 MB", "255 MB")
+    assert len({file.path.partition("_")[0] for file in whole.files}) == len(whole.files) == 621
+
+
 def test_a_users_file_is_not_replaced(server, tmp_path):
     (tmp_path / "weights").mkdir()
     (tmp_path / "weights/a.bin").write_text("mine")

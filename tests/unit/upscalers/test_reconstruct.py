@@ -11,7 +11,7 @@ from upscale_audit import InputError
 from upscale_audit.images.read import read_grey
 from upscale_audit.upscalers.networks import Network
 from upscale_audit.upscalers.pipeline import Pipeline, Upscaler, load_upscaler
-from upscale_audit.upscalers.reconstruct import reconstruct
+from upscale_audit.upscalers.reconstruct import reconstruct, reconstruct_each_way
 
 BICUBIC = Pipeline(Upscaler("bicubic"))
 
@@ -136,6 +136,25 @@ def test_upscayls_way_resizes_the_colours_before_it_makes_grey(photo):
     made = Pipeline(upscaler, resize_back="upscayl")(photo[:31, :33])
     # Half the light is level 188, in red and in green. Making grey first would give 120, and Lanczos gives 113.
     assert made.shape == (31, 33) and np.all(made[:, 2:-2] == round(188 * (0.299 + 0.587)))
+
+
+def test_one_pass_fills_a_folder_for_each_way_back_and_only_what_is_missing(tmp_path, folders):
+    tiles = []
+
+    def tinting(planes):
+        tiles.append(planes)
+        return (planes * np.float32([1, 0.9, 0.8])[:, None, None]).repeat(4, 1).repeat(4, 2)
+
+    upscaler = Upscaler("tint", Network(tinting, "test", "CPU", ()), 4)
+    both = {way: tmp_path / "both" / way for way in ("upscayl", "lanczos")}
+    assert reconstruct_each_way(folders[0], both, Pipeline(upscaler)).made == 8 and len(tiles) == 4
+    (both["lanczos"] / "1.png").unlink()
+    done = reconstruct_each_way(folders[0], both, Pipeline(upscaler))
+    assert (done.made, done.kept, len(tiles)) == (1, 7, 5)
+    for way, output in both.items():
+        reconstruct(folders[0], tmp_path / way, Pipeline(upscaler, resize_back=way))
+        assert contents(output) == contents(tmp_path / way)
+    assert contents(both["upscayl"])["1.png"] != contents(both["lanczos"])["1.png"]
 
 
 def test_the_way_back_is_recorded_and_a_folder_from_0_1_0_resumes(run, tmp_path, folders):
