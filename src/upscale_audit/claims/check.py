@@ -13,6 +13,7 @@ from upscale_audit.claims.records import Experiment, Measure, Records, Rows, Tol
 from upscale_audit.claims.rules.arithmetic.findings import work_out
 from upscale_audit.claims.rules.arithmetic.parsing import parse
 from upscale_audit.claims.rules.figures import Figure, Margin
+from upscale_audit.claims.rules.judging import A_SHARPER_TEST
 from upscale_audit.claims.rules.ledger import Ledger
 from upscale_audit.claims.rules.margins import Decision, above_zero, against_bound, against_range, too_few
 from upscale_audit.claims.rules.results import (
@@ -180,6 +181,21 @@ class Check:
             self._recomputed(difference.value > 0, label, difference.value)
             return
         self._sampled(above_zero(difference), label, difference, 0, math.inf, None, aside=aside)
+
+    def leads(self, rival: str, label: str, lead: Estimate, *, aside: str = "") -> None:
+        """The control of a direction: `lead` is the claim's effect minus the rival's, paired, and must lie above zero.
+
+        A rival that does better leaves the claim open, as any control that passes does. It refutes nothing.
+        """
+        decision = above_zero(lead)
+        if decision.holds is False:
+            decision = Decision(
+                None, 95, f"its control, {rival}, does better, so no sample would decide", A_SHARPER_TEST
+            )
+        finding = self._sampled(decision, label, lead, 0, math.inf, None, aside=aside)
+        finding.lead_over = rival
+        if finding.counts and rival not in self.result.controls:
+            self.result.controls.append(rival)
 
     def observed(self, holds: bool | None, text: str, *, units: int) -> None:
         """A finding about a sample that has no interval, such as "no exception was seen"."""

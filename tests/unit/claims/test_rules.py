@@ -323,3 +323,11 @@ def test_a_description_needs_no_control(start):
     assert check.result.lacks_control
     check.describes()
     assert not check.result.lacks_control
+
+
+@pytest.mark.parametrize(("lead", "verdict"), [(3, "replicated"), (0.2, "inconclusive"), (-3, "inconclusive")])
+def test_a_paired_lead_is_a_control_and_refutes_nothing(start, claim, lead, verdict):
+    check = start()
+    check.positive("effect", around(5))
+    check.leads("a blank", "effect minus a blank's", around(lead))
+    assert claim(check).verdict == verdict and not check.result.lacks_control

@@ -68,7 +68,7 @@ def _require_findings(result: CheckResult) -> None:
     if not any(finding.counts for finding in result.findings):
         raise AssertionError("the check recorded no finding, so it shows nothing")
     for name in result.controls:
-        if not any(finding.control == name for finding in result.findings):
+        if not any(name in (finding.control, finding.lead_over) for finding in result.findings):
             raise AssertionError(f"the control {name!r} recorded no finding")
     for question, names in _open_questions(result).items():
         for name in names:

@@ -67,6 +67,7 @@ class Finding(BaseModel):
     text: str
     role: Role = "claim"
     control: str | None = None  # the trivial rival that it is about
+    lead_over: str | None = None  # the control whose effect it subtracts
     subject: str | None = None  # the one of several models, say, that it is about
     waits_for: str = ""  # what would decide it, in a few words
     readings: dict[str, str] = {}  # question -> the answer that it assumes
