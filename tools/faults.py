@@ -12,6 +12,7 @@ import onnx
 from onnx import numpy_helper
 
 from upscale_audit.base.files import sha256
+from upscale_audit.claims.record_file import read_record, record_path, write_record
 from upscale_audit.resources import resource
 
 # Comparisons move by the least that they can: a boundary changes sides.
@@ -23,6 +24,9 @@ SQL_CHANGES = {
 TERM_CHANGES = {" + ": " - ", " - ": " + ", "2 * ": "3 * ", "/ 2\n": "/ 3\n", "255": "256", "e-4": "e-3", "e-5": "e-4"}
 TERM_CHANGES |= {"0.01": "0.02", "0.03": "0.04"}
 THEOREMS = ("luminance.*-iff-*", "luminance.terms-at-most-one")
+TABLE_2 = ("masking.confusion.standard",)
+MEASURING_CHANGES = {" & ~": " & ", "== 1\n": "!= 1\n", "(ssim < 1)": "(ssim <= 1)", "reduce=reduce": "reduce=3"}
+FALSE_ROWS = {"xrays-standard": ("upscayl.tn", TABLE_2), "xrays-originals": ("beyond", ("masking.domain-share",))}
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,7 @@ class Fault:
     plant: Callable[[Path], None]  # takes the root of a copy
     claims: tuple[str, ...] = ()  # One of these claims must turn red,
     tests: tuple[str, ...] = ()  # or one of these tests.
+    spot_check: bool = False  # Only measuring again can show it, which needs --data.
 
 
 def splice(file, start, end, text, root):
@@ -112,6 +117,21 @@ def leak_image(root):
     path.write_text(json.dumps([*entries, entries[0] | {"side": "test"}]))
 
 
+def falsify_row(name, key, root):
+    """The checksum is kept in step, so that measuring again has to notice."""
+    path = record_path(root / "fixtures/claims", name)
+    record = read_record(path)
+    next(iter(record.rows.values()))[key] += 10
+    write_record(path, record)
+
+
+def record_faults():
+    """A record must hide neither a change in the code that made it, nor a false row."""
+    yield from text_faults("measuring", "tests/support/reports/measuring.py", MEASURING_CHANGES, claims=TABLE_2)
+    for name, (key, claims) in FALSE_ROWS.items():
+        yield Fault("false row", f"{name}: {key}", partial(falsify_row, name, key), claims, spot_check=True)
+
+
 def all_faults(audit):
     yield from figure_faults(audit)
     for path in sorted(resource("sql").glob("*/*.sql")):
@@ -130,8 +150,11 @@ def all_faults(audit):
     oracle = ("tests/unit/blocks/test_terms.py::test_terms_match_plain_numpy",)
     yield from text_faults("SSIM term", "src/upscale_audit/blocks/formulas.py", TERM_CHANGES, tests=oracle)
     yield from premise_faults()
+    yield from record_faults()
     for number, tensor in enumerate(onnx.load(resource("fixtures/weights/card/factor-whole-0.onnx")).graph.initializer):
         yield Fault("ONNX weight", tensor.name, partial(perturb_weight, number), ("card.onnx-parity",))
     yield Fault("split", "a training image in the test split", leak_image, ("card.split-by-image",))
     scored = ("tests/unit/support/test_card.py::test_a_trained_image_is_never_scored",)
-    yield from text_faults("split", "tests/support/model_card/photos.py", {"if scored": "if False"}, tests=scored)
+    yield from text_faults(
+        "split", "tests/support/model_card/photos.py", {"besides=trained": "besides=()"}, tests=scored
+    )

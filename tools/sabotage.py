@@ -49,38 +49,31 @@ def pytest(tests, plant=None):
     return run(["pytest", "-x", "-q", "-p", "no:hypothesispytest", *tests], plant)
 
 
-def outcome(fault, clean):
-    """`clean` maps each data folder to its verdicts without a fault. A baseline takes no part: it catches any edit."""
+def outcome(fault, clean, empty, data):
+    """`clean` holds the verdicts without a fault. A baseline takes no part: it catches any edit."""
     if fault.tests:
         return "caught" if pytest(fault.tests, fault.plant) == 1 else "SURVIVED"
-    for data, before in clean.items() if fault.claims else ():
-        after = verdicts(fault.claims, data, fault.plant)["claims"]
-        if any(claim["verdict"] != before[claim["id"]] for claim in after):
-            return "caught"
-    return "SURVIVED"
-
-
-def needs_images(check):
-    return check["evidence"] in ("independent", "guard") and check["outcome"] == "skipped"
+    if not fault.claims:
+        return "SURVIVED"
+    arguments = [*fault.claims, "--spot-check=all"] if fault.spot_check else fault.claims
+    if fault.spot_check:
+        verdicts(arguments, data)  # It must pass without the fault, as it would not with no unit at hand.
+    after = verdicts(arguments, data if fault.spot_check else empty, fault.plant)["claims"]
+    return "caught" if any(claim["verdict"] != clean[claim["id"]] for claim in after) else "SURVIVED"
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, help="Without it, the figures of measured claims are left out.")
+    parser.add_argument("--data", type=Path, help="Without it, false rows in the records are left out.")
     parser.add_argument("--sample", type=int, help="Plant only this many, drawn with a fixed seed from every kind.")
     parser.add_argument("--only", default="", help="Plant only the faults whose kind or name matches this pattern.")
     options = parser.parse_args()
     listed = tomllib.loads(OUT_OF_REACH.read_text("utf-8"))
     with tempfile.TemporaryDirectory() as empty:
-        audits = {
-            data: verdicts([], data) for data in [Path(empty), *([options.data.resolve()] if options.data else [])]
-        }
-        clean = {data: {claim["id"]: claim["verdict"] for claim in audit["claims"]} for data, audit in audits.items()}
-        faults = [f for f in all_faults(list(audits.values())[-1]) if re.search(options.only, f"{f.kind} {f.name}")]
-        if not options.data:
-            claims = audits[Path(empty)]["claims"]
-            unmeasured = {c["id"] for c in claims for check in c["checks"] if needs_images(check)}
-            faults = [fault for fault in faults if fault.name.partition("/")[0] not in unmeasured]
+        audit, data = verdicts([], empty), options.data and options.data.resolve()
+        clean = {claim["id"]: claim["verdict"] for claim in audit["claims"]}
+        faults = [fault for fault in all_faults(audit) if re.search(options.only, f"{fault.kind} {fault.name}")]
+        faults = [fault for fault in faults if data or not fault.spot_check]
         if options.sample:
             random.Random(0).shuffle(faults)
             rank = {fault: [one.kind for one in faults[:at]].count(fault.kind) for at, fault in enumerate(faults)}
@@ -89,7 +82,7 @@ def main():
             if pytest(tests):
                 sys.exit(f"{tests[0]} fails without a fault")
         counts = Counter()
-        for fault, found in zip(faults, stream(lambda fault: outcome(fault, clean), faults), strict=True):
+        for fault, found in zip(faults, stream(lambda fault: outcome(fault, clean, empty, data), faults), strict=True):
             if fault.name in listed:
                 found = "out of reach" if found == "SURVIVED" else "WRONGLY LISTED"
             counts[found, fault.kind] += 1

@@ -5,27 +5,29 @@ import re
 import subprocess
 import sys
 import tempfile
+from itertools import product
 from pathlib import Path
 
-from tests.support.model_card.experiments import ACCURACY_COLUMNS
-from tests.support.model_card.model import WEIGHTS, load_model, rebuilds
-from tests.support.model_card.photos import gallery
+from tests.support.model_card.model import validation_accuracies
+from tests.support.model_card.photos import LEDGER_FOLDER
+from tests.support.model_card.studies import AT_CONSTANT_RATE, BY_SEED, SHIPPED_SEED, Treatment
+from tests.support.model_card.trials import ACCURACY_COLUMNS, Scores
+from upscale_audit.claims.record_file import read_record, record_path
+from upscale_audit.claims.records import Rows
 from upscale_audit.claims.rules.results import Audit
 from upscale_audit.claims.rules.verdicts import VERDICTS
 from upscale_audit.claims.views.text import tally
-from upscale_audit.images.folders import find_files
 from upscale_audit.resources import resource
 from upscale_audit.training.patches import Reading, Task
-from upscale_audit.training.split import is_test_image
 
 BLOCK = re.compile(r"(<!-- generated: (.+?) -->\n)(.*?)(<!-- end -->)", re.DOTALL)
 MENTION = re.compile(rf"`(\w+\.[\w.-]+)`:\s({'|'.join(VERDICTS)})\b")  # such as `card.margin`: replicated
-DECIMAL = re.compile(r"-?\d+\.(\d+)")
 
 
-def run_suite(data):
-    with tempfile.TemporaryDirectory() as scratch:
-        command = ["verify", "--data", data, "--claims-json", answer := Path(scratch, "audit.json")]
+def run_suite():
+    """With no data, so that every measured verdict comes from the records."""
+    with tempfile.TemporaryDirectory() as no_data, tempfile.TemporaryDirectory() as scratch:
+        command = ["verify", "--data", no_data, "--claims-json", answer := Path(scratch, "audit.json")]
         subprocess.run([sys.executable, "-m", "upscale_audit", *command], check=True, capture_output=True)
         return Audit.model_validate_json(answer.read_bytes())
 
@@ -45,51 +47,58 @@ def verdict_table(audit):
 
 def conclusions(audit):
     statuses = "; ".join(f"{one.source.removeprefix('The ')}, **{one.status}**" for one in audit.conclusions)
-    return f"With the sample data, {tally(audit.claims)}.\nThe conclusions: {statuses}.\n"
+    return f"{tally(audit.claims)}.\nThe conclusions: {statuses}.\n"
 
 
-def own_card(data):
-    coco = gallery("Held-out COCO", [path for path in find_files(data / "coco") if is_test_image(path)])
-    others = [gallery("Kodak film scans", find_files(data / "kodak"))]
-    others.append(gallery("Phone pictures", find_files(resource("fixtures/images/phone"))))
-    factor, binary = ([load_model(WEIGHTS / f"{task}-whole-0.onnx")] for task in Task)
-    rows = []
-    for photos, quality in [(coco, None), (coco, 90), (coco, 75), *((photos, None) for photos in others)]:
-        first, second = (photos.sample(task, Reading.WHOLE, jpeg_after=quality) for task in Task)
-        name = f"{photos.name} ({len(photos.photos)})" + (f", then JPEG {quality}" if quality else "")
-        rows.append([name, *first.row(factor), second.accuracy(binary).estimate().show()])
-    seeds = [
-        [task, reading, *(f"{coco.sample(task, reading).accuracy([one]).value:.3f}" for one in rebuilds(task, reading))]
-        for task in Task
-        for reading in Reading
-    ]
-    results = table(["Photographs", f"Factor {ACCURACY_COLUMNS[0]}", *ACCURACY_COLUMNS[1:], "Binary accuracy"], *rows)
-    return f"{results}\nOn held-out COCO, by seed:\n\n" + table(
-        ["Task", "Reading", "Seed 0", "Seed 1", "Seed 2"], *seeds
-    )
+def card_rows(name):
+    return Rows.of(read_record(record_path(LEDGER_FOLDER, f"card-{name}")).rows)
 
 
-def generate(name, audit, data):
-    if name == "own card":
-        return own_card(data)
-    return {"verdicts": verdict_table, "conclusions": conclusions}[name](audit)
+def own_card():
+    coco = card_rows("coco")
+    cases = [("Held-out COCO", coco, treatment) for treatment in (Treatment.NONE, Treatment.JPEG_90, Treatment.JPEG_75)]
+    cases.append(("Kodak film scans", card_rows("kodak"), Treatment.NONE))
+    cases.append(("Phone pictures", card_rows("phone"), Treatment.NONE))
+    lines = []
+    for title, rows, treatment in cases:
+        name = f"{title} ({len(rows.units)})" + ("" if treatment is Treatment.NONE else f", then {treatment.value}")
+        factor, binary = (Scores(rows, Reading.WHOLE, "five", task, treatment) for task in Task)
+        on_factor, on_binary = (scores.accuracy(SHIPPED_SEED).estimate().show(3) for scores in (factor, binary))
+        lines.append([name, on_factor, *factor.row(SHIPPED_SEED)[1:], on_binary])
+    return table(["Photographs", "Factor accuracy (95% interval)", *ACCURACY_COLUMNS[1:], "Binary accuracy"], *lines)
 
 
-def same(old, new):
-    """Another processor may flip a patch, so a decimal may move by 3 in its last place."""
-    pairs = zip(DECIMAL.finditer(old), DECIMAL.finditer(new), strict=False)
-    near = all(abs(float(a[0]) - float(b[0])) <= 3.5 * 10 ** -len(a[1]) for a, b in pairs)
-    return near and DECIMAL.sub("#", old) == DECIMAL.sub("#", new)
+def decaying_rate():
+    coco, lines = card_rows("coco"), []
+    for task, reading in product(Task, Reading):
+        scores = Scores(coco, reading, "five", task, Treatment.NONE)
+        lines.append([task, reading, *(f"{scores.accuracy(seed).value:.3f}" for seed in BY_SEED.values())])
+    return table(["Task", "Reading", *(seed.capitalize() for seed in BY_SEED.values())], *lines)
 
 
-def update(audit, data, *, write):
+def constant_rate():
+    scores, lines = Scores(card_rows("coco"), Reading.CROP, "five", Task.FACTOR, Treatment.NONE), []
+    for seed, on_validation in validation_accuracies().items():
+        lines.append([seed, f"{on_validation:.3f}", scores.accuracy(AT_CONSTANT_RATE[seed]).estimate().show(3)])
+    return table(["Seed", "On validation", "On held-out COCO (95% interval)"], *lines)
+
+
+FROM_THE_AUDIT = {"verdicts": verdict_table, "conclusions": conclusions}
+FROM_THE_RECORDS = {"own card": own_card, "decaying rate": decaying_rate, "constant rate": constant_rate}
+
+
+def generate(name, audit):
+    return FROM_THE_RECORDS[name]() if name in FROM_THE_RECORDS else FROM_THE_AUDIT[name](audit)
+
+
+def update(audit, *, write):
     """Returns what is stale: generated blocks, and prose that names a verdict which a claim no longer has."""
     verdicts = {claim.id: claim.verdict for claim in audit.claims}
     stale = []
 
     def fresh(match):
-        text = generate(match[2], audit, data)
-        if not write and not same(match[3], text):
+        text = generate(match[2], audit)
+        if not write and match[3] != text:
             stale.append(match[2])
         return match[1] + text + match[4]
 
@@ -103,13 +112,12 @@ def update(audit, data, *, write):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--audit", type=Path, help="The --claims-json file of a run on that data, to save running it.")
+    parser.add_argument("--audit", type=Path, help="The --claims-json file of a whole run, to save running it.")
     parser.add_argument("--check", action="store_true", help="Change nothing, and fail if a block is stale.")
     options = parser.parse_args()
-    audit = Audit.model_validate_json(options.audit.read_bytes()) if options.audit else run_suite(options.data)
-    if stale := update(audit, options.data, write=not options.check):
-        sys.exit(f"Stale in the docs: {', '.join(stale)}. Run `make docs ARGS=--data=DIR`, and mend the prose.")
+    audit = Audit.model_validate_json(options.audit.read_bytes()) if options.audit else run_suite()
+    if stale := update(audit, write=not options.check):
+        sys.exit(f"Stale in the docs: {', '.join(stale)}. Run `make docs`, and mend the prose.")
 
 
 if __name__ == "__main__":

@@ -1,94 +1,135 @@
-"""The card's headline accuracies, its usage example and its second sensor."""
+"""The card's headline accuracies, its usage example, its stated use and its second sensor."""
+
+import math
 
 import numpy as np
 import onnxruntime
 import pytest
 
-from tests.support.model_card.experiments import ACCURACY_COLUMNS, WEBCAM_QUALITY
 from tests.support.model_card.findings import as_accurate, points_lost
-from tests.support.model_card.model import SHIPPED, load_model
-from tests.support.model_card.trials import trials
-from upscale_audit.training.patches import FACTORS, Reading, Task
+from tests.support.model_card.model import SHIPPED, load_model, validation_accuracies
+from tests.support.model_card.photos import bundled_patches
+from tests.support.model_card.studies import (
+    AT_CONSTANT_RATE,
+    BEST_STATISTIC,
+    NETWORK,
+    SHIPPED_SEED,
+    TEN,
+    WEBCAM_QUALITY,
+    Treatment,
+)
+from tests.support.model_card.trials import ACCURACY_COLUMNS, Trial, trials
+from upscale_audit.training.patches import Reading, Task
 
 claim = pytest.mark.claim
 SHIPPED_FLOOR = 0.95
 RIVAL = "the best single statistic"
-CONSTANT_RATE = "One seed at the card's constant learning rate"
+STREAMS = {"H.264 at its default quality": Treatment.H264_23, "H.264 at a high quality": Treatment.H264_18}
 
 
-def as_in_both_tables(check, sample, models):
-    as_accurate(check, "Accuracy", sample.accuracy(models))
-    as_accurate(check, "Accuracy, against the second table", sample.accuracy(models), "second_table")
-    for factor, accuracy in sample.by_class(models).items():
+def as_in_both_tables(check, scores, classifier):
+    as_accurate(check, "Accuracy", scores.accuracy(classifier))
+    as_accurate(check, "Accuracy, against the second table", scores.accuracy(classifier), "second_table")
+    for factor, accuracy in scores.by_class(classifier).items():
         as_accurate(check, f"Accuracy on {factor}×", accuracy, f"x{factor}")
+
+
+def show_every_seed(check, scores):
+    rows = []
+    with check.beside():
+        as_accurate(check, "Three seeds with a decaying rate", scores.accuracy())
+        for seed, on_validation in validation_accuracies().items():
+            as_accurate(check, f"Seed {seed} at the card's constant rate", scores.accuracy(AT_CONSTANT_RATE[seed]))
+            rows.append([seed, f"{on_validation:.3f}", *scores.row(AT_CONSTANT_RATE[seed])])
+    check.table("At the card's constant learning rate", ["seed", "on validation", *ACCURACY_COLUMNS], rows)
+    check.note("For crops resampled alone, the seed at the card's constant rate that was best on validation decides.")
 
 
 @claim("card.factor-accuracy", "independent")
 def test_factor_accuracy(check, card):
     for trial in trials(check, card):
-        sample = trial.sample()
-        as_in_both_tables(check, sample, trial.networks())
+        scores = trial.factor()
+        as_in_both_tables(check, scores, trial.at_the_cards_rate or NETWORK)
         with check.control(RIVAL):
-            as_in_both_tables(check, sample, [trial.best_statistic()])
-        with check.beside():
-            for network in trial.at_the_cards_rate():
-                as_accurate(check, CONSTANT_RATE, sample.accuracy([network]))
+            as_accurate(check, "Accuracy", scores.accuracy(BEST_STATISTIC))
+        if trial.declared and trial.at_the_cards_rate:
+            show_every_seed(check, scores)
 
 
 @claim("card.factor-accuracy", "guard")
-@pytest.mark.parametrize("source", ["bundled", "coco"])
-def test_the_shipped_model_keeps_its_floor(check, card, source):
-    photos = card.coco(check) if source == "coco" else card.bundled(check, "photographs")
-    accuracy = photos.sample(Task.FACTOR, Reading.WHOLE).accuracy([load_model(SHIPPED)]).value
-    check.finding(accuracy >= SHIPPED_FLOOR, f"Our shipped model scores {accuracy:.3f} on {photos.name}.")
+def test_the_shipped_model_keeps_its_floor(check, card):
+    patches, labels = bundled_patches()
+    bundled = np.mean(load_model(SHIPPED).classify(patches) == labels)
+    coco = Trial(check, card.ours, Reading.WHOLE).factor().accuracy(SHIPPED_SEED).value
+    for accuracy, photos in ((bundled, "the bundled photographs"), (coco, "held-out COCO")):
+        check.finding(accuracy >= SHIPPED_FLOOR, f"Our shipped model scores {accuracy:.3f} on {photos}.")
 
 
 @claim("card.binary-accuracy", "independent")
 def test_binary_accuracy(check, card):
     for trial in trials(check, card):
-        sample, rival = trial.sample(Task.BINARY), trial.best_statistic(Task.BINARY)
-        as_accurate(check, "Accuracy", sample.accuracy(trial.networks(Task.BINARY)))
-        with check.control(RIVAL):
-            as_accurate(check, f"Accuracy of {rival.name}", sample.accuracy([rival]))
-        with check.beside():
-            for network in trial.at_the_cards_rate(Task.BINARY):
-                as_accurate(check, CONSTANT_RATE, sample.accuracy([network]))
+        scores = trial.binary()
+        as_accurate(check, "Accuracy", scores.accuracy())
+        with check.control("the best of the card's ten statistics"):
+            as_accurate(check, "Accuracy", scores.accuracy(scores.best_of(TEN)))
+        if trial.declared:
+            with check.beside():
+                as_accurate(check, "One seed at the card's constant rate", scores.accuracy(AT_CONSTANT_RATE[0]))
+                as_accurate(check, f"The patch's {trial.best_statistic(Task.BINARY)}", scores.accuracy(BEST_STATISTIC))
+    check.note("Whether the task needs a network is another claim, card.no-single-statistic.")
 
 
 @claim("card.usage-example", "independent")
 def test_the_model_works_on_a_crop_of_an_upscaled_frame(check, card):
+    headline = "card.factor-accuracy"
     for trial in trials(check, card):
-        frames, rival = trial.frames(), trial.best_statistic()
-        as_accurate(check, "Accuracy in use", frames.accuracy(trial.networks()), of="card.factor-accuracy")
+        frames = trial.factor(Treatment.FRAMES)
+        as_accurate(check, "Accuracy in use", frames.accuracy(), of=headline)
         with check.control(RIVAL):
-            as_accurate(check, f"Accuracy of {rival.name}", frames.accuracy([rival]), of="card.factor-accuracy")
-        with check.beside():
-            for network in trial.at_the_cards_rate():
-                as_accurate(check, CONSTANT_RATE, frames.accuracy([network]), of="card.factor-accuracy")
+            as_accurate(check, f"Accuracy of {trial.best_statistic()}", frames.accuracy(BEST_STATISTIC), of=headline)
+        if trial.declared and (best_seed := trial.at_the_cards_rate):
+            with check.beside():
+                as_accurate(check, "The best seed at the card's constant rate", frames.accuracy(best_seed), of=headline)
     check.note("A network that sees only crops resampled alone can learn where the grid starts, and then fail in use.")
 
 
 @claim("card.usage-example", "guard")
-def test_the_cards_calling_convention_works_on_our_file(check, card):
+def test_the_cards_calling_convention_works_on_our_file():
     session = onnxruntime.InferenceSession(SHIPPED, providers=["CPUExecutionProvider"])
-    sample = card.bundled(check, "photographs").sample(Task.FACTOR, Reading.WHOLE, count=1)
-    named = []
-    for crop in sample.patches.astype(np.float32):
+    patches, labels = bundled_patches()
+    answers = []
+    for crop in patches[::4].astype(np.float32):
         scaled = (crop - crop.mean()) / (crop.std() + 1e-8)
-        named.append(FACTORS[session.run(None, {"input": scaled.reshape(1, 1, 64, 64)})[0].argmax()])
-    assert np.mean(named == sample.factor) >= SHIPPED_FLOOR
+        answers.append(session.run(None, {"input": scaled.reshape(1, 1, 64, 64)})[0].argmax())
+    assert np.mean(answers == labels[::4]) >= SHIPPED_FLOOR
+
+
+@claim("card.reads-a-stream", "independent")
+def test_crops_of_an_upscaled_frame_behind_a_video_codec(check, card):
+    webcam = check.printed("accuracy", of="card.second-sensor-table")
+    margin = check.margin("x2", of="card.factor-accuracy")
+    transfers = float(webcam) - margin, math.inf, f"claimed at most {margin} below the webcam's {webcam}"
+    for trial in trials(check, card):
+        for codec in check.readings(STREAMS):
+            stream = trial.factor(codec, card.coco_video)
+            check.within("Accuracy on a stream", stream.accuracy().estimate(), *transfers)
+            with check.control(RIVAL):
+                check.within("Accuracy on a stream", stream.accuracy(BEST_STATISTIC).estimate(), *transfers)
+        rows = [[codec.value, *trial.factor(codec, card.coco_video).row()] for codec in STREAMS.values()]
+        trial.table("Behind a video codec", ["stream", *ACCURACY_COLUMNS], rows)
+    check.note("720p in a 4K container is the 3× class.")
 
 
 @claim("card.second-sensor-transfer", "independent")
 def test_film_scans_as_a_stand_in_for_the_webcam(check, card):
-    label, phone = "Points lost on Kodak film scans", card.bundled(check, "phone")
+    label = "Points lost on Kodak film scans"
     for trial in trials(check, card):
-        networks, rival = trial.networks(), [trial.best_statistic()]
-        coco, film = trial.sample(), trial.sample(photos=card.kodak(check), webcam=True)
-        check.measured("points", points_lost(coco.accuracy(networks), film.accuracy(networks)), label=label)
+        coco, film = trial.factor(), trial.factor(Treatment.WEBCAM, card.kodak)
+        check.measured("points", points_lost(coco.accuracy(), film.accuracy()), label=label)
         with check.control(RIVAL):
-            check.measured("points", points_lost(coco.accuracy(rival), film.accuracy(rival)), label=label)
-        rows = [["film scans", *film.row(networks)], ["phone", *trial.sample(photos=phone, webcam=True).row(networks)]]
+            lost = points_lost(coco.accuracy(BEST_STATISTIC), film.accuracy(BEST_STATISTIC))
+            check.measured("points", lost, label=label)
+        rows = [["film scans", *film.row()], ["phone", *trial.factor(Treatment.WEBCAM, card.phone).row()]]
         trial.table("Through Motion JPEG", ["source", *ACCURACY_COLUMNS], rows)
     check.note(f"Motion JPEG is quality {WEBCAM_QUALITY}, before the upscaling, as a webcam's would be.")
     check.note("The five phone pictures are few, and two seem to have been zoomed in the camera.")

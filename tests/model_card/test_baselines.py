@@ -1,87 +1,110 @@
 """What single statistics can do, and what the network reads that they cannot."""
 
 import math
+from fractions import Fraction
+from itertools import product
 
 import numpy as np
 import pytest
-import z3
 from hypothesis import strategies as st
 
-from tests.support.model_card.findings import falls_short, higher
-from tests.support.model_card.rivals import best_of_ten, constant, ranked, ten_statistics
-from tests.support.model_card.scalars import FIRST_SIX
+from tests.support.model_card.findings import above_chance, beyond, falls_short
+from tests.support.model_card.studies import (
+    BEST_STATISTIC,
+    FIRST_SIX,
+    RADIAL_POWER,
+    TEN,
+    TEN_WITH_TWO_CUTS,
+    Treatment,
+)
 from tests.support.model_card.thresholds import Rule, fit
 from tests.support.model_card.trials import trials
-from upscale_audit.claims.proofs import for_every, prove
+from upscale_audit.claims.proofs import for_every
 from upscale_audit.training.patches import Task
 
 claim = pytest.mark.claim
 RIVAL = "the best single statistic"
 # Anything trivial falls short. What could make that empty is patches so hard that the network falls short too.
 SAME_BAR = "our network held to the same bar"
+ENERGY = {"the power at every radial frequency": [RADIAL_POWER], "one of the card's six statistics": FIRST_SIX}
+MAX_COIN_FLIPS = 8
 
 
 @claim("card.scalar-baselines", "independent")
 def test_scalar_baselines(check, card):
     for trial in trials(check, card):
-        factor, binary = trial.sample(Task.FACTOR), trial.sample(Task.BINARY)
-        worst, *_, best = ranked(factor, [one for one in ten_statistics(factor) if one.name in FIRST_SIX])
-        for figure, sample, statistic, label in (
+        factor, binary = trial.factor(), trial.binary()
+        worst, *_, best = factor.ranked(FIRST_SIX)
+        for figure, scores, statistic, label in (
             ("lowest", factor, worst, "The worst of six statistics on the factor"),
             ("highest", factor, best, "The best of six statistics on the factor"),
-            ("binary", binary, best_of_ten(binary), "The best of ten statistics on the binary task"),
+            ("binary", binary, binary.best_of(TEN), "The best of ten statistics on the binary task"),
         ):
-            check.measured(figure, sample.accuracy([statistic]).estimate(), label=label, aside=statistic.name)
+            check.measured(figure, scores.accuracy(statistic).estimate(), label=label, aside=statistic)
             with check.control("a constant answer"):
-                check.measured(figure, sample.accuracy([constant(sample)]).estimate(), label=label)
+                check.measured(figure, scores.constant_answer().estimate(), label=label)
 
 
 @claim("card.scalar-baselines", "guard")
 def test_every_statistic_does_as_well_as_a_constant(check, card):
     for trial in trials(check, card):
         columns = []
-        for task, cuts in ((Task.FACTOR, 1), (Task.FACTOR, 2), (Task.BINARY, 1)):
-            sample = trial.sample(task)
-            columns.append({one.name: sample.accuracy([one]).value for one in ten_statistics(sample, cuts=cuts)})
-            assert min(columns[-1].values()) >= sample.accuracy([constant(sample)]).value
-        rows = [[name, *(f"{column[name]:.3f}" for column in columns)] for name in columns[0]]
+        for scores, statistics in ((trial.factor(), TEN), (trial.factor(), TEN_WITH_TWO_CUTS), (trial.binary(), TEN)):
+            columns.append([scores.accuracy(name).value for name in statistics])
+            assert min(columns[-1]) >= scores.constant_answer().value
+        rows = [[name, *(f"{value:.3f}" for value in values)] for name, *values in zip(TEN, *columns, strict=True)]
         trial.table("In-sample accuracy", ["statistic", "factor", "factor, two thresholds", "binary"], rows)
+
+
+def leads_by_the_margin(check, label, accuracy, baseline):
+    errors = f"{1 - accuracy.value:.1%} wrong, against {1 - baseline.value:.1%}"
+    check.measured("margin", (accuracy - baseline).estimate(), label=label, aside=errors)
 
 
 @claim("card.margin", "independent")
 def test_the_networks_lead_over_the_best_scalar(check, card):
     for trial in trials(check, card):
-        sample, rival = trial.sample(), trial.best_statistic()
-        baseline = best_of_ten(sample)
-        network, scalar = sample.accuracy(trial.networks()), sample.accuracy([baseline])
-        errors = f"{1 - network.value:.1%} wrong, against {1 - scalar.value:.1%} for {baseline.name}"
-        check.measured("margin", (network - scalar).estimate(), label="Lead over the best of ten", aside=errors)
+        scores, name = trial.factor(), trial.best_statistic()
+        network, rival, scalar = (
+            scores.accuracy(),
+            scores.accuracy(BEST_STATISTIC),
+            scores.accuracy(scores.best_of(TEN)),
+        )
+        leads_by_the_margin(check, "Lead over the best of ten", network, scalar)
         with check.control(RIVAL):
-            check.measured("margin", (sample.accuracy([rival]) - scalar).estimate(), label=f"Lead of {rival.name}")
-        with check.beside():
-            for other, label in ((best_of_ten(sample, cuts=2), "the ten with two thresholds"), (rival, rival.name)):
-                check.measured("margin", (network - sample.accuracy([other])).estimate(), label=f"Lead over {label}")
-            for plain in trial.at_the_cards_rate():
-                lead = sample.accuracy([plain]) - scalar
-                check.measured("margin", lead.estimate(), label="Lead of one seed at the card's constant learning rate")
+            leads_by_the_margin(check, f"Lead of {name}", rival, scalar)
+        if trial.declared:
+            with check.beside():
+                with_two_cuts = scores.accuracy(scores.best_of(TEN_WITH_TWO_CUTS))
+                leads_by_the_margin(check, "Lead over the ten with two thresholds", network, with_two_cuts)
+                leads_by_the_margin(check, f"Lead over {name}", network, rival)
+                if seed := trial.at_the_cards_rate:
+                    leads_by_the_margin(
+                        check, "Lead of the best seed at a constant rate", scores.accuracy(seed), scalar
+                    )
     check.note("One threshold can name only two of the three classes, which caps the baseline near two thirds.")
-
-
-def reads_the_pattern(check, pattern, energy, models):
-    equalised, guessed = pattern.accuracy(models), pattern.accuracy([constant(pattern)])
-    higher(check, "Points above a constant answer once all spectra are equal", equalised, guessed)
-    higher(check, "Points by which the pattern alone beats the spectrum alone", equalised, energy.accuracy(models))
 
 
 @claim("card.periodicity-not-energy", "independent")
 def test_the_pattern_without_the_spectrum_against_the_reverse(check, card):
     for trial in trials(check, card):
-        pattern, energy, networks = trial.equalised(), trial.scrambled(), trial.networks()
-        reads_the_pattern(check, pattern, energy, networks)
-        with check.control(RIVAL):
-            reads_the_pattern(check, pattern, energy, [trial.best_statistic()])
-        with check.beside():
-            higher(check, "Points lost to equal spectra", trial.sample().accuracy(networks), pattern.accuracy(networks))
+        pattern, spectrum = trial.factor(Treatment.EQUALISED).accuracy(), trial.factor(Treatment.SCRAMBLED).accuracy()
+        above_chance(check, "Accuracy once all spectra are equal", pattern)
+        beyond(check, "the spectrum alone", "Points scored on the pattern alone", pattern, spectrum)
+
+
+@claim("card.energy-cannot-name-the-factor", "independent")
+def test_lost_energy_alone_on_the_factor(check, card):
+    highest = check.printed("highest", of="card.scalar-baselines")
+    margin = check.margin("highest", of="card.scalar-baselines")
+    cannot = -math.inf, float(highest) + margin, f"claimed at most {margin} above the card's best statistic, {highest}"
+    for trial in trials(check, card):
+        scores = trial.factor()
+        for classifiers in check.readings(ENERGY):
+            check.within("Accuracy from energy alone", scores.accuracy(scores.best_of(classifiers)).estimate(), *cannot)
+        with check.control(SAME_BAR):
+            check.within("The network", scores.accuracy().estimate(), *cannot)
+    check.note("A logistic regression reads the radial power. It was fitted on training photographs.")
 
 
 @claim("card.ten-statistics-fall-short", "independent")
@@ -90,8 +113,8 @@ def test_the_cards_ten_statistics_on_the_binary_task(check, card):
     lead -= check.printed("binary", of="card.scalar-baselines").value
     least = float(lead) - check.margin("margin", of="card.margin")
     for trial in trials(check, card):
-        sample = trial.sample(Task.BINARY)
-        network, scalar = sample.accuracy(trial.networks(Task.BINARY)), sample.accuracy([best_of_ten(sample)])
+        scores = trial.binary()
+        network, scalar = scores.accuracy(), scores.accuracy(scores.best_of(TEN))
         falls_short(check, "The best of the ten", scalar)
         claimed = f"printed {float(lead):.3f}, so at least {least:.3f}"
         check.within("The network's lead", (network - scalar).estimate(), least, math.inf, claimed)
@@ -102,24 +125,25 @@ def test_the_cards_ten_statistics_on_the_binary_task(check, card):
 @claim("card.no-single-statistic", "independent")
 def test_the_best_statistic_that_we_know_on_the_binary_task(check, card):
     for trial in trials(check, card):
-        sample, statistic = trial.sample(Task.BINARY), trial.best_statistic(Task.BINARY)
-        falls_short(check, f"One threshold on the patch's {statistic.name}", sample.accuracy([statistic]))
+        scores, statistic = trial.binary(), trial.best_statistic(Task.BINARY)
+        falls_short(check, f"One threshold on the patch's {statistic}", scores.accuracy(BEST_STATISTIC))
         with check.control(SAME_BAR):
-            falls_short(check, "The network", sample.accuracy(trial.networks(Task.BINARY)))
+            falls_short(check, "The network", scores.accuracy())
     check.note("The statistic and its threshold were chosen on training photographs, and scored on held-out ones.")
     check.note("The patches were not compressed after upscaling. No search could show that every statistic fails.")
 
 
 @claim("card.in-sample-flatters", "proof", expect="holds")
-def test_the_best_threshold_is_at_least_as_good_as_any_other(check):
-    in_sample, transferred, other = z3.Reals("in_sample transferred other")
-    prove(
-        check,
-        "the best score of all thresholds is at least that of the transferred one, which is among them",
-        given=[in_sample == z3.If(other > transferred, other, transferred)],
-        then=in_sample >= transferred,
-        by_definition=True,
-    )
+def test_a_statistic_with_no_skill_scores_above_chance_in_sample(check):
+    for count in range(2, MAX_COIN_FLIPS + 1):
+        values = np.arange(count)  # A threshold sees only their order.
+        labellings = np.array(list(product((0, 1), repeat=count)))
+        answers = np.array([fit(values, labels)(values) for labels in labellings])
+        in_sample = Fraction(int((answers == labellings).sum()), labellings.size)
+        transferred = Fraction(int((answers[:, None] == labellings).sum()), len(answers) * labellings.size)
+        text = f"On {count} patches labelled by coin flips, the threshold averages {float(in_sample):.3f} in-sample"
+        check.finding(in_sample > transferred, f"{text}, and {float(transferred):.3f} on fresh flips.")
+    check.ranges_over(f"every way to give two labels to between 2 and {MAX_COIN_FLIPS} patches with distinct values")
 
 
 @claim("card.in-sample-flatters", "property")

@@ -4,110 +4,124 @@ import numpy as np
 import pytest
 from hypothesis import strategies as st
 
-from tests.support.model_card.experiments import ACCURACY_COLUMNS, LEARNED_FACTOR
-from tests.support.model_card.findings import higher
-from tests.support.model_card.trials import trials
+from tests.support.model_card.findings import as_accurate, at_chance, beyond
+from tests.support.model_card.studies import MOST_TEXTURED, NETWORK, ONE_PATCH, SAYS, TEN, VOTE, VOTERS, Treatment
+from tests.support.model_card.trials import ACCURACY_COLUMNS, orders, trials
 from upscale_audit.claims.proofs import for_every
 from upscale_audit.images.patches import FLAT_STD, SIDE
 from upscale_audit.training.patches import FACTORS, KERNELS, resample
 
 claim = pytest.mark.claim
-HEAVY, MODERATE, LIGHTEST = 50, 75, 100  # JPEG qualities
-VOTERS = 9
-
-
-def hurts(check, before, after, networks):
-    higher(check, f"Points lost to {after.treatment}", before.accuracy(networks), after.accuracy(networks))
+HEAVY, MODERATE, LIGHTEST = Treatment.JPEG_50, Treatment.JPEG_75, Treatment.JPEG_100
+NOTHING_ELSE = {
+    "nothing else sets it off": (Treatment.NONE, Treatment.BLUR),
+    "it is meant for nothing else": (Treatment.NONE,),
+}
 
 
 @claim("card.compression-hurts", "independent")
 def test_heavy_jpeg_after_upscaling(check, card):
     for trial in trials(check, card):
-        clean, networks = trial.sample(), trial.networks()
-        hurts(check, clean, trial.sample(jpeg_after=HEAVY), networks)
-        with check.control("the lightest JPEG"):
-            hurts(check, clean, trial.sample(jpeg_after=LIGHTEST), networks)
-        rows = [[quality, *trial.sample(jpeg_after=quality).row(networks)] for quality in (LIGHTEST, MODERATE, HEAVY)]
-        trial.table("By JPEG quality", ["quality", *ACCURACY_COLUMNS], [["none", *clean.row(networks)], *rows])
+        clean, heavy, lightest = (trial.factor(one).accuracy() for one in (Treatment.NONE, HEAVY, LIGHTEST))
+        beyond(check, "the lightest JPEG", f"Points lost to {HEAVY.value}", clean - heavy, clean - lightest)
+        rows = [[one.value, *trial.factor(one).row()] for one in (Treatment.NONE, LIGHTEST, MODERATE, HEAVY)]
+        trial.table("By JPEG quality", ["patches", *ACCURACY_COLUMNS], rows)
 
 
-def hurts_2x_most(check, before, after, networks):
-    lost = {factor: before.by_class(networks)[factor] - after.by_class(networks)[factor] for factor in FACTORS}
-    check.positive(f"Points that 2× loses to {after.treatment}", (lost[2] * 100).estimate())
-    for factor in (3, 4):
-        higher(check, f"Points that 2× loses beyond {factor}×", lost[2], lost[factor])
+def lost_by_class(trial, treatment):
+    before, after = trial.factor().by_class(), trial.factor(treatment).by_class()
+    return {factor: before[factor] - after[factor] for factor in FACTORS}
 
 
 @claim("card.compression-hurts-2x-first", "independent")
 def test_which_class_jpeg_hurts_most(check, card):
+    control = "the lightest JPEG"
     for trial in trials(check, card):
-        clean, networks = trial.sample(), trial.networks()
-        hurts_2x_most(check, clean, trial.sample(jpeg_after=MODERATE), networks)
-        with check.control("the lightest JPEG"):
-            hurts_2x_most(check, clean, trial.sample(jpeg_after=LIGHTEST), networks)
+        lost, trifle = lost_by_class(trial, MODERATE), lost_by_class(trial, LIGHTEST)
+        beyond(check, control, f"Points that 2× loses to {MODERATE.value}", lost[2], trifle[2])
+        for other in (3, 4):
+            label = f"Points that 2× loses more than {other}×"
+            beyond(check, control, label, lost[2] - lost[other], trifle[2] - trifle[other])
 
 
 @claim("card.never-resize", "independent")
 def test_resizing_a_frame_in_place_of_cropping_it(check, card):
-    coco = card.coco(check)
     for trial in trials(check, card):
-        cropped, networks = trial.frames(), trial.networks()
-        hurts(check, cropped, coco.resized().only(trial.kernels), networks)
-        with check.control("a crop from elsewhere in the frame"):
-            hurts(check, cropped, coco.cropped_elsewhere().only(trial.kernels), networks)
+        at_chance(check, "Accuracy on a resized frame", trial.factor(Treatment.RESIZED).balanced_accuracy())
+        with check.control("crops of the same frames"):
+            at_chance(check, "Accuracy on a crop", trial.factor(Treatment.FRAMES).balanced_accuracy())
 
 
 @claim("card.voting-helps", "independent")
 def test_a_vote_over_patches_of_a_frame(check, card):
+    label = f"Points that a vote of {VOTERS} gains over one patch"
     for trial in trials(check, card):
-        frames, networks = trial.frames(count=VOTERS), trial.networks()
-        single = frames.one_patch(networks)
-        higher(check, f"Points that a vote of {VOTERS} gains over one patch", frames.vote(networks), single)
-        with check.control("the most textured of those patches, with no vote"):
-            higher(check, "Points that it gains over one patch", frames.most_textured(networks), single)
+        frames = trial.factor(Treatment.VOTING)
+        vote, single, textured = (frames.accuracy(way) for way in (VOTE, ONE_PATCH, MOST_TEXTURED))
+        check.positive(label, ((vote - single) * 100).estimate(), aside=f"{vote.value:.1%} against {single.value:.1%}")
+        beyond(check, "the most textured of those patches", label, vote - single, textured - single)
 
 
 @claim("card.always-answers-a-factor", "guard")
 def test_native_patches_get_a_factor(check, card):
-    native = card.coco(check).native()
-    for trial in trials(check, card):
-        assert np.isin(native.answers(trial.networks()), range(len(FACTORS))).all()
-        trial.table("Answers for native patches", ACCURACY_COLUMNS[1:], [native.answer_shares(trial.networks())])
+    for trial in orders(check, card):
+        shares = [trial.factor(Treatment.NATIVE).accuracy(says).value for says in SAYS.values()]
+        assert sum(shares) == pytest.approx(1, abs=1e-3)
+        trial.table("Answers for native patches", ACCURACY_COLUMNS[1:], [[f"{share:.3f}" for share in shares]])
 
 
-def defeats(check, classical, restored, networks):
-    accuracy = restored.accuracy(networks)
-    higher(check, f"Points lost to {restored.treatment}", classical.by_class(networks)[LEARNED_FACTOR], accuracy)
-    check.within(f"Accuracy after {restored.treatment}", accuracy.estimate(), 0, 1 / 2, "claimed more often wrong")
+def is_right_on(check, trial, treatments, classifier):
+    for treatment in treatments:
+        accuracy = trial.binary(treatment).accuracy(classifier)
+        as_accurate(check, f"Accuracy after {treatment.value}", accuracy, of="card.binary-accuracy")
+
+
+@claim("card.detects-only-resampling", "independent")
+def test_native_patches_after_a_blur(check, card):
+    for trial in orders(check, card):
+        for treatments in check.readings(NOTHING_ELSE):
+            is_right_on(check, trial, treatments, NETWORK)
+            with check.control("the best of the card's ten statistics"):
+                is_right_on(check, trial, treatments, trial.binary().best_of(TEN))
+    check.note("The blur is Gaussian, and resamples nothing, so the right answer for a blurred patch is native.")
+
+
+def mostly_wrong(check, scores):
+    label = f"Accuracy after {scores.treatment.value}"
+    check.within(label, scores.accuracy().estimate(), 0, 1 / 2, "claimed more often wrong")
 
 
 @claim("card.neural-upscalers-fail", "independent")
 def test_learned_upscalers(check, card):
-    upscalers, kodak = card.learned(check).values(), card.kodak(check)
-    for trial in trials(check, card):
-        networks, classical = trial.networks(), trial.sample(photos=kodak)
-        for originals, restored in upscalers:
-            defeats(check, trial.sample(photos=originals), restored.restored(trial.reading), networks)
-        with check.control("plain bicubic"):
-            defeats(check, classical, kodak.restored(trial.reading, kernel="bicubic"), networks)
-        with check.beside():
-            defeats(check, classical, kodak.restored(trial.reading, kernel="hamming"), networks)
+    if not card.learned:
+        check.waits_for("photographs")
+        pytest.skip(
+            "Needs photographs restored by a learned upscaler: run `upscale-audit download kodak digital-art`, "
+            "then `upscale-audit reconstruct DATA/kodak DATA/kodak-4x/digital-art --model digital-art --reduce 4`."
+        )
+    for trial in orders(check, card):
+        for name, photos in card.learned.items():
+            learned, bicubic = trial.factor(Treatment.LEARNED, photos), trial.factor(Treatment.BICUBIC, photos)
+            with check.about(name):
+                mostly_wrong(check, learned)
+                beyond(check, "plain bicubic", "Points of error", learned.error_rate(), bicubic.error_rate())
+                with check.beside():
+                    mostly_wrong(check, trial.factor(Treatment.HAMMING, photos))
 
 
 @claim("card.flat-patches-say-nothing", "independent")
 def test_flat_patches(check, card):
     assert int(check.printed("flat")) == FLAT_STD, "our patches use another bound"
-    margin = check.margin("x2", of="card.factor-accuracy")
-    chance = 0, 1 / 3 + margin, f"claimed no better than guessing (at most 1/3 + {margin})"
     for trial in trials(check, card):
-        flat, textured, networks = trial.sample(flat=True), trial.sample(), trial.networks()
-        check.within("Accuracy on flat patches", flat.balanced_accuracy(networks).estimate(), *chance)
+        at_chance(check, "Accuracy on flat patches", trial.factor(Treatment.FLAT).balanced_accuracy())
         with check.control("textured patches"):
-            check.within("Accuracy on textured patches", textured.balanced_accuracy(networks).estimate(), *chance)
+            at_chance(check, "Accuracy on textured patches", trial.factor().balanced_accuracy())
+    check.note("The patches were not compressed after upscaling.")
 
 
 @claim("card.flat-patches-say-nothing", "property")
 def test_a_perfectly_flat_patch_is_the_same_at_every_factor(check):
+    pytest.importorskip("cv2")
     examples = st.tuples(st.integers(0, 255), st.sampled_from(FACTORS), st.sampled_from(list(KERNELS)))
 
     @for_every(check, "a constant patch survives resampling unchanged, which covers a deviation of 0 only", examples)

@@ -9,12 +9,12 @@ import z3
 
 from tests.support.model_card.exports import half_precision
 from tests.support.model_card.model import SHIPPED, WEIGHTS, count_parameters, load_model
-from tests.support.model_card.photos import REBUILD
+from tests.support.model_card.photos import REBUILD, bundled_patches, bundled_photos
 from tests.support.model_card.trials import ORDERS
 from upscale_audit.base.extras import missing_extra
 from upscale_audit.base.files import sha256
 from upscale_audit.claims.proofs import prove
-from upscale_audit.training.patches import FACTORS, KERNELS, Reading, Task, draw, normalise
+from upscale_audit.training.patches import FACTORS, KERNELS, draw, normalise
 from upscale_audit.training.split import read_split
 
 claim = pytest.mark.claim
@@ -61,13 +61,14 @@ def agrees(check, path, inputs, expected):
 
 
 @claim("card.onnx-parity", "independent", expect="holds")
-def test_onnx_agrees_with_pytorch(check, card, tmp_path):
+def test_onnx_agrees_with_pytorch(check, tmp_path):
     if advice := missing_extra("torch"):
+        check.waits_for("PyTorch")
         pytest.skip(f"Parity {advice}.")
     from upscale_audit.training.network import load, logits
 
     count = int(check.printed("inputs"))
-    inputs = normalise(card.bundled(check, "photographs").sample(Task.FACTOR, Reading.WHOLE).patches[:count])
+    inputs = normalise(bundled_patches()[0][:count])
     assert len(inputs) == count
     expected = logits(load(SHIPPED.with_suffix(".npz")), inputs)
     agrees(check, SHIPPED, inputs, expected)
@@ -92,8 +93,9 @@ def test_three_logits_leave_no_way_to_say_native(check):
 
 
 @claim("card.five-kernels", "guard")
-def test_our_five_kernels_give_five_pictures(check, card):
-    image = card.bundled(check, "photographs").photos[0].pixels
+def test_our_five_kernels_give_five_pictures(check):
+    pytest.importorskip("cv2")
+    image = bundled_photos()[0].pixels
     for reading in check.readings(ORDERS):
         pictures = {
             kernel: np.concatenate([draw(image, f, kernel, reading, 4, np.random.default_rng(0)) for f in FACTORS])

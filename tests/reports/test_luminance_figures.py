@@ -5,9 +5,7 @@ from fractions import Fraction
 
 import pytest
 
-from tests.support.reports.rounding import distinct_means
-from upscale_audit.images.read import read_grey
-from upscale_audit.resources import resource
+from tests.support.reports.measuring import bundled, distinct_means
 
 claim = pytest.mark.claim
 
@@ -33,7 +31,7 @@ def test_the_count_of_means_fits_the_blocks_that_share_each(check):
     with check.beside():
         text = f"64 pixels of 8 bits have only {possible:,} sums above 0, so these cannot be {printed:,} true means."
         check.finding(printed <= possible, text)
-    counts = distinct_means([read_grey(resource("fixtures/images/radiographs/chest.png")).pixels])
+    counts = distinct_means(bundled("chest"))
     exact = counts.pop("exact")
     check.note(
         f"Floating point stores one true mean with several rounding errors. One bundled radiograph has {exact:,} true "
@@ -41,17 +39,14 @@ def test_the_count_of_means_fits_the_blocks_that_share_each(check):
     )
 
 
-@claim("luminance.black-blocks-tie", "figures", expect="inconclusive")
+@claim("luminance.black-blocks-tie", "figures", expect="holds")
 def test_some_black_blocks_must_tie_but_not_all(check):
     black, _ = black_and_other_blocks(check)
     ones = int(check.printed("n_product_eq_1", of="luminance.joint-identity-counts"))
-    for every in check.readings({"every black block ties": True, "black blocks are sure to supply ties": False}):
-        if every:
-            text = f"The four models would have at least {4 * black:,} blocks with SSIM = 1; printed {ones:,}."
-            check.finding(4 * black <= ones, text)
-        else:
-            least = ones - 4 * most_identical_ties(check)
-            check.finding(0 < least <= 4 * black, f"At least {least:,} of the {ones:,} blocks with SSIM = 1 are black.")
+    least = ones - 4 * most_identical_ties(check)
+    check.finding(0 < least <= 4 * black, f"At least {least:,} of the {ones:,} blocks with SSIM = 1 are black.")
+    if ones < 4 * black:
+        check.note(f"Not every black block can tie, since the four models have {4 * black:,} of them.")
 
 
 @claim("luminance.swinir-exception-share", "figures", expect="fails")

@@ -2,19 +2,9 @@
 
 import pytest
 
-from tests.support.reports.marks import each_model
-from tests.support.reports.pins import pin
-from upscale_audit import build, report
-from upscale_audit.blocks.database import open_database
+from tests.support.reports.xrays import BUNDLED_SIGMA_STAT
 from upscale_audit.blocks.queries import rows
-from upscale_audit.resources import resource
-from upscale_audit.upscalers.pipeline import Pipeline, Upscaler
-from upscale_audit.upscalers.reconstruct import reconstruct
 
-# Two crops have few blocks above the published thresholds, so a lower one fills all four cells.
-SIGMA_STAT = 0.02
-# The snapshots are keyed by the pairs alone, whatever else lies beside them.
-ABOUT_THE_FOLDERS = ("n_files_unpaired", "n_images_cropped", "n_images_mismatched")
 # query -> the claim that it serves, and the printed figure to show beside each of its results
 QUERIES = {
     "luminance/ties": ("luminance.tie-share", {"pct_of_blocks": "lowest highest"}),
@@ -37,20 +27,11 @@ def rounded(row):
     return {name: round(value, 4) if isinstance(value, float) else value for name, value in row.items()}
 
 
-@pytest.fixture(scope="module")
-def radiographs(tmp_path_factory):
-    folder, originals = tmp_path_factory.mktemp("radiographs"), resource("fixtures/images/radiographs")
-    reconstruct(originals, folder / "restored", Pipeline(Upscaler("bicubic"), reduce=4))
-    build(originals, folder / "restored", folder / "blocks.duckdb")
-    with open_database(folder / "blocks.duckdb") as database:
-        yield database.connection
-
-
 @pytest.mark.parametrize(
     "query", [pytest.param(query, marks=pytest.mark.claim(claim, "guard")) for query, (claim, _) in QUERIES.items()]
 )
 def test_query_on_the_bundled_radiographs(check, radiographs, snapshot, query):
-    found = [rounded(row) for row in rows(radiographs, query, sigma_stat=SIGMA_STAT, top=3)]
+    found = [rounded(row) for row in rows(radiographs, query, sigma_stat=BUNDLED_SIGMA_STAT, top=3)]
     assert found == snapshot
 
     beside = QUERIES[query][1]
@@ -58,10 +39,3 @@ def test_query_on_the_bundled_radiographs(check, radiographs, snapshot, query):
     printed = {key: " to ".join(str(check.printed(name)) for name in names.split()) for key, names in beside.items()}
     title = f"sql/{query}.sql on two bundled radiographs restored with a bicubic kernel (no evidence on the claim)"
     check.table(title, ["result", "ours", "printed"], [[key, found[0][key], printed.get(key, "")] for key in found[0]])
-
-
-@each_model("masking.confusion", "guard")
-def test_measured_tables(check, xrays, request, model):
-    corpus = xrays.model(check, model)
-    figures = rounded(report(corpus.database, sigma_stat=model))
-    pin(request, corpus.checksum, {name: value for name, value in figures.items() if name not in ABOUT_THE_FOLDERS})

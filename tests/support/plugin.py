@@ -1,6 +1,7 @@
 """The options and fixtures of this suite: the data folder and the authors' files. Heavy imports come late."""
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,16 +12,18 @@ from upscale_audit.base.files import data_folder
 from upscale_audit.claims.hooks.running import exit_on_bad_input
 from upscale_audit.claims.plugin import LEDGER
 from upscale_audit.cli.suite import declare_suite_options
+from upscale_audit.resources import resource
 
 if TYPE_CHECKING:
     from tests.support.model_card.model import Model  # noqa: F401 (named in a string)
     from tests.support.model_card.photos import Card
     from tests.support.reports.originals import Originals
     from tests.support.reports.xrays import XRays
+    from upscale_audit.blocks.database import Connection
 
 ORIGINALS = pytest.StashKey["Originals"]()
 AUTHORS_MODEL = pytest.StashKey["Model"]()
-DATA_FOLDERS = ("nih", "coco", "kodak", "weights")
+DATA_FOLDERS = ("nih", "nih-restored", "coco", "kodak", "weights")
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -58,10 +61,25 @@ def data(pytestconfig: pytest.Config) -> Path:
 
 
 @pytest.fixture(scope="session")
-def xrays(data: Path) -> "XRays":
+def xrays(pytestconfig: pytest.Config, data: Path) -> "XRays":
     from tests.support.reports.xrays import XRays
 
-    return XRays(data)
+    return XRays(data, pytestconfig.stash[LEDGER].folder, recording=pytestconfig.getoption("record"))
+
+
+@pytest.fixture(scope="session")
+def radiographs(tmp_path_factory: pytest.TempPathFactory) -> Iterator["Connection"]:
+    """A block database of the bundled radiographs, reduced 4× and restored with a bicubic kernel."""
+    from upscale_audit import build
+    from upscale_audit.blocks.database import open_database
+    from upscale_audit.upscalers.pipeline import Pipeline, Upscaler
+    from upscale_audit.upscalers.reconstruct import reconstruct
+
+    folder, originals = tmp_path_factory.mktemp("radiographs"), resource("fixtures/images/radiographs")
+    reconstruct(originals, folder / "restored", Pipeline(Upscaler("bicubic"), reduce=4))
+    build(originals, folder / "restored", folder / "blocks.duckdb")
+    with open_database(folder / "blocks.duckdb") as database:
+        yield database.connection
 
 
 @pytest.fixture(scope="session")

@@ -5,16 +5,19 @@ from itertools import permutations
 
 import numpy as np
 import pytest
+import z3
 from hypothesis import strategies as st
 
+from tests.support.theorems import symbolic as real
 from tests.support.theorems.strategies import Pair, blocks
 from upscale_audit.blocks import formulas
 from upscale_audit.blocks.queries import BLACK
-from upscale_audit.claims.proofs import for_every
+from upscale_audit.claims.proofs import for_every, prove
 
 claim = pytest.mark.claim
 WHITE = 64 * 255  # the sum of a white block
 SUMS = np.arange(WHITE + 1)
+MEAN_ERROR = Fraction(1, 2**46)  # twice what 64 roundings of float64 can do to a mean
 
 
 def wrong_answers(means, c1):
@@ -29,14 +32,20 @@ def block_with_sum(total):
 
 
 @claim("luminance.float-key-is-exact", "proof", expect="holds")
-def test_the_search_key_is_exact_for_every_pair_of_means(check):
-    c1 = float(formulas.C1)
-    check.ranges_over(f"every pair of means of 8-bit 8×8 blocks, each rounded at most once, in float64, with C1 = {c1}")
-    for scale, means, constant in (("on [0, 1]", SUMS / WHITE, c1), ("as our integer sums", SUMS * 1.0, c1 * WHITE**2)):
-        wrong = wrong_answers(means, constant)
-        check.finding(wrong == 0, f"All {len(SUMS):,}² pairs of means {scale}, in float64: {wrong:,} wrong answers.")
+def test_the_search_key_finds_no_false_tie(check):
+    x, y, slack = real.mu_x, real.mu_y, z3.RealVal(MEAN_ERROR)
+    unequal = [x >= 0, y <= 1 + slack, y - x >= z3.Q(1, WHITE) - 2 * slack, real.c1 > 0, real.c1 <= 1]
+    statement = "the stored means of blocks with unequal sums give an L that is below 1 by more than 1e-9"
+    prove(check, statement, given=unequal, then=1 - z3.Q(1, 10**9) > real.L)
+    check.note(
+        "In any order, float64 adds 64 pixels to a mean within 2⁻⁴⁶ of the true one, and computes L within 1e-15. "
+        "Those two bounds are our step, and not the solver's."
+    )
     with check.beside():
-        wrong = wrong_answers(np.float32(SUMS / WHITE), np.float32(c1))
+        wrong = wrong_answers(SUMS / WHITE, float(formulas.C1))
+        text = f"Our repair, from exact sums: all {len(SUMS):,}² pairs of means give {wrong:,} missed or false ties."
+        assert check.finding(wrong == 0, text).outcome == "holds", text
+        wrong = wrong_answers(np.float32(SUMS / WHITE), np.float32(float(formulas.C1)))
         check.finding(wrong == 0, f"The same in float32: {wrong:,} wrong answers.")
 
 

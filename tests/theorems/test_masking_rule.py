@@ -32,17 +32,6 @@ def test_contrast_over_255_is_sigma(check):
     )
 
 
-@claim("masking.reconstruction-sigma-is-exact", "proof", expect="holds")
-def test_the_reconstructions_contrast_over_255_is_its_sigma(check):
-    scale = int(check.printed("scale", of="masking.contrast-is-scaled-sigma"))
-    premises, sigma, contrast = one_block("notta")
-    statement = f"comp_contrast_notta / {scale} = σ_notta"
-    prove(check, statement, given=premises, then=contrast / scale == sigma, by_definition=True)
-    check.note(
-        "This takes comp_contrast_notta to be RMS contrast. The report's sanity query checks only the original's."
-    )
-
-
 @claim("masking.contrast-is-scaled-sigma", "property")
 def test_shipped_contrast_over_255_is_sigma(check):
     @for_every(check, "both features match the exact deviation to 15 digits in float64", pairs())

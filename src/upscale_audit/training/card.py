@@ -22,7 +22,7 @@ from upscale_audit.training import loop, network
 from upscale_audit.training.patches import KERNELS, Reading, Task, draw, normalise
 from upscale_audit.training.split import SPLIT, SPLIT_KIND, Photo, load_photo, split, write_split
 
-FEWEST_PHOTOS = 4
+MIN_PHOTOS = 4
 OWN_FILES = r"(factor|binary)-(whole|crop)-\d+(-constant)?\.(onnx|npz|json)"
 
 
@@ -57,8 +57,8 @@ def train(folder: Path, output: Path, recipe: Recipe, *, show_progress: bool = F
     _check_folder(output, onnx, arrays, record)
     photos, skipped = _load(folder)
     training, validation, test = split(photos)
-    if len(training) + len(validation) < FEWEST_PHOTOS:
-        raise InputError(f"{folder}: training needs at least {FEWEST_PHOTOS} different photographs")
+    if len(training) + len(validation) < MIN_PHOTOS:
+        raise InputError(f"{folder}: training needs at least {MIN_PHOTOS} different photographs")
     rng = np.random.default_rng(recipe.seed)
     held_patches, held_labels = _patches(validation, recipe, recipe.patches_per_epoch // 4, rng)
     write_split(output, training=training, validation=validation, test=test)

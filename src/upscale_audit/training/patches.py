@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from enum import StrEnum
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,13 +11,8 @@ from upscale_audit.images.read import Pixels
 
 MADE_BY = "upscale-audit train"  # marks our own ONNX files, which must never pass for the authors'
 FACTORS = (2, 3, 4)
-KERNELS = {
-    "nearest": cv2.INTER_NEAREST,
-    "linear": cv2.INTER_LINEAR,
-    "cubic": cv2.INTER_CUBIC,
-    "lanczos4": cv2.INTER_LANCZOS4,
-    "area": cv2.INTER_AREA,
-}
+# OpenCV's INTER_ flags, as numbers, so that the card can be judged from its records without OpenCV.
+KERNELS = {"nearest": 0, "linear": 1, "cubic": 2, "lanczos4": 4, "area": 3}
 
 
 class Task(StrEnum):
@@ -46,6 +40,8 @@ class Reading(StrEnum):
 
 
 def resample(image: Pixels, factor: int, kernel: str) -> Pixels:
+    import cv2
+
     if factor == 1:
         return image
     height, width = image.shape

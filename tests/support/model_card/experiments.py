@@ -1,118 +1,122 @@
-"""Draws labelled patches from photographs: by the card's recipe, and in the ways that it warns against."""
+"""Measures one photograph: how many patches of each class every classifier of a study gets right."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
 from itertools import product
-from typing import TypeAlias
+from typing import Any
 
-import cv2
 import numpy as np
-from PIL import Image
+from numpy.typing import NDArray
 
-from tests.support.model_card.samples import Sample
-from upscale_audit.base.files import fingerprint
-from upscale_audit.claims.rules.settings import SETTINGS
-from upscale_audit.images.patches import SIDE, crops
-from upscale_audit.images.read import Pixels
-from upscale_audit.training.codecs import compress
-from upscale_audit.training.patches import KERNELS, Reading, Task, draw, resample, trim
+from tests.support.model_card import rivals, samples
+from tests.support.model_card.model import SEEDS, Model, load_model, weight_file
+from tests.support.model_card.rivals import Rival
+from tests.support.model_card.samples import SAME_FOR_BOTH_READINGS, Sample
+from tests.support.model_card.studies import (
+    AT_CONSTANT_RATE,
+    BY_DRAW,
+    BY_SEED,
+    CLASSES,
+    KERNEL_SETS,
+    MOST_TEXTURED,
+    NETWORK,
+    ONE_PATCH,
+    SAYS,
+    VOTE,
+    Study,
+    Treatment,
+    fitted_rivals,
+    key,
+    rival_key,
+)
+from upscale_audit.training.patches import FACTORS, Reading, Task
 from upscale_audit.training.split import Photo
 
-Cutter: TypeAlias = Callable[[Pixels, int, str, np.random.Generator], Pixels]  # image, factor, kernel -> patches
-
-ACCURACY_COLUMNS = ("accuracy (95% interval)", "2×", "3×", "4×")  # over `Sample.row`
-PATCHES_PER_DRAW = 4
-WEBCAM_QUALITY = 80
-LEARNED_FACTOR = 4
+PLACES = 3  # of a count, which is a mean over networks
 
 
 @dataclass(frozen=True)
-class Gallery:
-    name: str
-    photos: tuple[Photo, ...]
-    left_out: int = 0
-    _samples: dict[object, Sample] = field(default_factory=dict)
+class Classifiers:
+    in_sample: Mapping[str, Rival]  # the thresholds for the set of photographs that is being scored
+    authors_model: Model | None = None
 
-    @property
-    def checksum(self) -> str:
-        return fingerprint(*(str(photo.marks["sha256"]) for photo in self.photos))
+    def networks(self, name: str, task: Task, reading: Reading) -> list[Model]:
+        """The models behind a classifier's name."""
+        for names, constant_rate in ((BY_SEED, False), (AT_CONSTANT_RATE, True)):
+            for seed, known in names.items():
+                if name == known:
+                    return [load_model(weight_file(task, reading, seed, constant_rate=constant_rate))]
+        if task is Task.FACTOR and self.authors_model:
+            return [self.authors_model]
+        return [load_model(weight_file(task, reading, seed)) for seed in SEEDS]
 
-    def sample(
-        self,
-        task: Task,
-        reading: Reading,
-        *,
-        count: int = PATCHES_PER_DRAW,
-        flat: bool = False,
-        jpeg_after: int | None = None,
-        webcam: bool = False,
-    ) -> Sample:
-        """The card's recipe. A webcam's Motion JPEG compresses each frame before anything upscales it."""
-
-        def after(image: Pixels) -> Pixels:
-            return compress(image, jpeg_after) if jpeg_after else image
-
-        def cutter(image: Pixels, factor: int, kernel: str, rng: np.random.Generator) -> Pixels:
-            source = compress(image, WEBCAM_QUALITY) if webcam else image
-            return draw(source, factor, kernel, reading, count, rng, flat=flat, after=after)
-
-        treatments = {"flat patches": flat, "Motion JPEG": webcam, f"JPEG at quality {jpeg_after}": jpeg_after}
-        treatment = " and ".join(name for name, applied in treatments.items() if applied)
-        return self._cut(treatment, (reading, count), task, cutter)
-
-    def resized(self) -> Sample:
-        """Each upscaled frame, shrunk to one patch."""
-
-        def cutter(image: Pixels, factor: int, kernel: str, _: np.random.Generator) -> Pixels:
-            frame = resample(trim(image), factor, kernel)
-            return np.asarray([cv2.resize(frame, (SIDE, SIDE), interpolation=cv2.INTER_AREA)], np.uint8)
-
-        return self._cut("resizing", None, Task.FACTOR, cutter)
-
-    def cropped_elsewhere(self) -> Sample:
-        """Each upscaled frame, cropped once at a place of its own."""
-
-        def cutter(image: Pixels, factor: int, kernel: str, rng: np.random.Generator) -> Pixels:
-            return draw(image, factor, kernel, Reading.WHOLE, 1, rng.spawn(1)[0])
-
-        return self._cut("cropping elsewhere", None, Task.FACTOR, cutter)
-
-    def restored(self, reading: Reading, *, kernel: str | None = None) -> Sample:
-        """Crops of photographs that were restored 4× already, or that one of Pillow's kernels restores here."""
-        step = LEARNED_FACTOR if reading is Reading.CROP else 1  # A crop resampled alone starts on the grid.
-
-        def cutter(image: Pixels, _: int, __: str, rng: np.random.Generator) -> Pixels:
-            return crops(_through_pillow(image, kernel) if kernel else image, PATCHES_PER_DRAW, rng, step=step)
-
-        treatment = f"Pillow's {kernel}" if kernel else self.name
-        return self._cut(treatment, reading, Task.FACTOR, cutter, factors=[LEARNED_FACTOR])
-
-    def native(self) -> Sample:
-        """Patches that were never upscaled, so they have no right factor."""
-        return self._cut("no upscaling", None, Task.BINARY, lambda image, _, __, rng: crops(image, 1, rng), factors=[1])
-
-    def _cut(self, treatment: str, how: object, task: Task, cutter: Cutter, *, factors: Sequence[int] = ()) -> Sample:
-        """`how` holds whatever else tells two samples apart, since each is cut only once."""
-        key = treatment, how, task
-        if key not in self._samples:
-            draws = product(range(len(self.photos)), factors or task.factors, KERNELS)
-            self._samples[key] = self._draw(treatment, task, cutter, draws)
-        return self._samples[key]
-
-    def _draw(self, treatment: str, task: Task, cutter: Cutter, draws: Iterable[tuple[int, int, str]]) -> Sample:
-        found, facts = [np.empty((0, SIDE, SIDE), np.uint8)], []
-        for number, (image, factor, kernel) in enumerate(draws):
-            # Seeded by the draw, so that two conditions look at the same places.
-            rng = np.random.default_rng([SETTINGS.get().seed, number])
-            found.append(cutter(self.photos[image].pixels, factor, kernel, rng))
-            facts += [(image, factor, kernel, number)] * len(found[-1])
-        images, factors, numbers = (np.array([fact[i] for fact in facts], np.intp) for i in (0, 1, 3))
-        kernels = np.array([fact[2] for fact in facts], np.str_)
-        return Sample(task, len(self.photos), np.concatenate(found), images, factors, kernels, numbers, treatment)
+    def rival(self, name: str) -> Rival | None:
+        return self.in_sample.get(name) or fitted_rivals()["trained"].get(name)
 
 
-def _through_pillow(image: Pixels, kernel: str) -> Pixels:
-    """Reduced as the learned upscalers' inputs were, so that only the enlargement differs."""
-    whole = Image.fromarray(trim(image))
-    small = whole.resize((whole.width // LEARNED_FACTOR, whole.height // LEARNED_FACTOR), Image.Resampling.BICUBIC)
-    return np.asarray(small.resize(whole.size, Image.Resampling[kernel.upper()]))
+def measure(study: Study, classifiers: Classifiers, photo: Photo, restored: Photo | None = None) -> dict[str, float]:
+    """The photograph's row, which depends on no other photograph."""
+
+    @cache
+    def cut(task: Task, treatment: Treatment, reading: Reading) -> Sample:
+        return samples.sample(photo, task, treatment, reading, restored=restored)
+
+    @cache
+    def classify(model: Model, sample: Sample) -> NDArray[np.intp]:
+        return model.classify(sample.patches)
+
+    def hits(name: str, sample: Sample, task: Task, reading: Reading, kernels: str) -> NDArray[Any]:
+        if not len(sample.patches):
+            return np.zeros(0)
+        if rival := classifiers.rival(rival_key(reading, kernels, task, name)):
+            return np.asarray(rivals.answers(rival, sample) == sample.labels)
+        answers = np.array([classify(model, sample) for model in classifiers.networks(name, task, reading)])
+        return credit(name, answers, sample).mean(axis=0)
+
+    row = {}
+    for experiment in study.experiments:
+        task, treatment = experiment.task, experiment.treatment
+        for reading, kernels in product(experiment.readings, KERNEL_SETS):
+            sample = cut(task, treatment, Reading.WHOLE if treatment in SAME_FOR_BOTH_READINGS else reading)
+            counts = {"patches": np.ones(len(sample.patches))}
+            if set(experiment.classifiers) & set(BY_DRAW):
+                counts["draws"] = _once_a_draw(sample, 1)[0]
+            counts |= {name: hits(name, sample, task, reading, kernels) for name in experiment.classifiers}
+            scored = np.isin(sample.kernel, KERNEL_SETS[kernels])
+            for (what, values), (label, name) in product(counts.items(), enumerate(CLASSES[task])):
+                total = round(float(values[scored & (sample.labels == label)].sum()), PLACES)
+                row[key(reading, kernels, task, treatment, what, name)] = int(total) if total.is_integer() else total
+    return row
+
+
+def credit(name: str, answers: NDArray[np.intp], sample: Sample) -> NDArray[Any]:
+    """What the networks' answers earn. Both are models × patches, and a draw's credit goes to its first patch."""
+    right, starts = answers == sample.labels, _starts(sample)
+    if name == VOTE:  # A plurality, in which a tie gets its share of the credit.
+        votes = np.add.reduceat(answers[:, :, None] == np.arange(len(FACTORS)), starts, axis=1, dtype=np.intp)
+        winners = votes == votes.max(axis=2, keepdims=True)
+        won = winners[:, np.arange(len(starts)), sample.labels[starts]]
+        return _once_a_draw(sample, won / winners.sum(axis=2))
+    if name == ONE_PATCH:  # Picked at random from each draw, so that draws weigh as they do in a vote.
+        sizes = np.diff(starts, append=len(sample.draw))
+        return _once_a_draw(sample, np.add.reduceat(right, starts, axis=1, dtype=np.intp) / sizes)
+    if name == MOST_TEXTURED:
+        picked = np.lexsort((-sample.patches.std(axis=(1, 2)), sample.draw))[starts]
+        return _once_a_draw(sample, right[:, picked])
+    for label, says in SAYS.items():
+        if name == says:
+            return np.asarray(answers == label)
+    if name not in (NETWORK, *BY_SEED.values(), *AT_CONSTANT_RATE.values()):
+        raise LookupError(f"no classifier is called {name!r}")
+    return np.asarray(right)
+
+
+def _starts(sample: Sample) -> NDArray[np.intp]:
+    return np.unique(sample.draw, return_index=True)[1]
+
+
+def _once_a_draw(sample: Sample, values: NDArray[Any] | float) -> NDArray[Any]:
+    spread = np.zeros((len(np.atleast_2d(values)), len(sample.draw)))
+    spread[:, _starts(sample)] = values
+    return spread

@@ -8,6 +8,8 @@ import numpy as np
 from upscale_audit.claims.check import Check
 from upscale_audit.claims.sampling import Estimate, Share
 
+GUESSING = 1 / 3
+
 
 def as_accurate(check: Check, label: str, accuracy: Share, name: str = "accuracy", *, of: str | None = None) -> None:
     """Near 1, an accuracy hides what the error rate shows."""
@@ -26,9 +28,22 @@ def falls_short(check: Check, label: str, accuracy: Share) -> None:
     check.within(label, accuracy.estimate(), -math.inf, float(printed) - margin, claimed)
 
 
-def higher(check: Check, label: str, first: Share, second: Share) -> None:
-    """A paired direction, in points of accuracy."""
-    check.positive(label, ((first - second) * 100).estimate(), aside=f"{first.value:.1%} against {second.value:.1%}")
+def at_chance(check: Check, label: str, accuracy: Share) -> None:
+    margin = check.margin("x2", of="card.factor-accuracy")
+    claimed = f"claimed no better than guessing (at most 1/3 + {margin})"
+    check.within(label, accuracy.estimate(), -math.inf, GUESSING + margin, claimed)
+
+
+def above_chance(check: Check, label: str, accuracy: Share) -> None:
+    margin = check.margin("x2", of="card.factor-accuracy")
+    claimed = f"claimed better than guessing (at least 1/3 + {margin})"
+    check.within(label, accuracy.estimate(), GUESSING + margin, math.inf, claimed)
+
+
+def beyond(check: Check, control: str, label: str, effect: Share, control_effect: Share) -> None:
+    """The claim's effect minus its control's, paired, in points of accuracy."""
+    aside = f"{100 * effect.value:z.1f} against {100 * control_effect.value:z.1f}"
+    check.leads(control, f"{label}, beyond {control}", ((effect - control_effect) * 100).estimate(), aside=aside)
 
 
 def points_lost(home: Share, away: Share) -> Estimate:

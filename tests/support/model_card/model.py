@@ -1,5 +1,6 @@
 """Runs a card-shaped ONNX model: ours, or the authors' if a user has it."""
 
+import json
 import math
 from dataclasses import dataclass
 from functools import cache
@@ -18,6 +19,7 @@ from upscale_audit.training.patches import FACTORS, MADE_BY, Reading, Task, norm
 
 WEIGHTS = resource("fixtures/weights/card")
 SEEDS = (0, 1, 2)
+CONSTANT_RATE_SEEDS = (0, 1, 2, 3, 4)
 SHIPPED = WEIGHTS / "factor-whole-0.onnx"
 BATCH = 256
 
@@ -41,17 +43,20 @@ class Model:
 def load_model(path: Path) -> Model:
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4  # Errors arrive as exceptions.
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # A dozen models share the cores.
+    options.intra_op_num_threads = 1  # The batches are small, and many models share the cores.
     return Model(path, onnxruntime.InferenceSession(path.read_bytes(), options, providers=["CPUExecutionProvider"]))
 
 
-def rebuilds(task: Task, reading: Reading) -> list[Model]:
-    return [load_model(WEIGHTS / f"{task}-{reading}-{seed}.onnx") for seed in SEEDS]
+def weight_file(task: Task, reading: Reading, seed: int, *, constant_rate: bool = False) -> Path:
+    return WEIGHTS / f"{task}-{reading}-{seed}{'-constant' if constant_rate else ''}.onnx"
 
 
-def constant_rate(task: Task) -> Model:
-    """The first seed of the declared reading, trained again at the card's one learning rate."""
-    return load_model(WEIGHTS / f"{task}-{Reading.CROP}-0-constant.onnx")
+def validation_accuracies() -> dict[int, float]:
+    """Of the factor rebuilds at the card's constant rate, by seed, as training recorded them."""
+    files = {seed: weight_file(Task.FACTOR, Reading.CROP, seed, constant_rate=True) for seed in CONSTANT_RATE_SEEDS}
+    return {
+        seed: json.loads(file.with_suffix(".json").read_bytes())["validation_accuracy"] for seed, file in files.items()
+    }
 
 
 def load_authors_model(path: Path) -> Model:

@@ -1,46 +1,167 @@
-"""The photographs and models that the card's claims are measured on."""
+"""The card's sets of photographs, and their rows: from a record where it knows them, and otherwise measured live."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
 from pathlib import Path
+from typing import Any, TypeAlias
 
 import pytest
 
-from tests.support.model_card.experiments import Gallery
-from tests.support.model_card.model import WEIGHTS, Model, rebuilds
-from upscale_audit.base.files import sha256
+from tests.support.model_card.model import WEIGHTS, Model
+from tests.support.model_card.studies import OTHER_SENSOR, RECIPE, RESTORED, RIVALS, VIDEO, Study, fitted_rivals
+from upscale_audit.base.files import fingerprint, sha256
 from upscale_audit.claims.check import Check
+from upscale_audit.claims.record_file import read_record, record_path
+from upscale_audit.claims.records import NAME, Rows
 from upscale_audit.images.folders import find_files
 from upscale_audit.images.pairing import pair_folders
 from upscale_audit.images.patches import SIDE
+from upscale_audit.images.read import Pixels
 from upscale_audit.resources import resource
 from upscale_audit.training.patches import Reading, Task
 from upscale_audit.training.split import Photo, distinct, is_test_image, load_photo, read_split
-from upscale_audit.upscalers.reconstruct import read_record
 
-MOST_PHOTOS = 120  # keeps a run short on the whole of COCO
+Files: TypeAlias = tuple[Path, ...]  # a photograph, and perhaps its restoration
+
+MAX_PHOTOS = 120  # keeps a run short on the whole of COCO
 REBUILD = "We could not get the card's weights, so this is measured on our rebuild."
+LEDGER_FOLDER = resource("fixtures/claims")
+INPUTS = (*sorted(WEIGHTS.glob("*.onnx")), RIVALS)
+LEARNED = "card-kodak-4x-"  # and the upscaler's name
 
 
-def gallery(name: str, paths: list[Path], *, scored: bool = True) -> Gallery:
-    """A gallery that is scored never holds a photograph that our weights have seen, under any name."""
+@dataclass(frozen=True)
+class Gallery:
+    """A set of photographs, with the study that is made of it."""
+
+    record: str
+    title: str
+    study: Study
+    files: tuple[Files, ...]  # those at hand
+    download: str = ""  # the catalogue's name for it, unless it is bundled
+
+    @cached_property
+    def units(self) -> dict[str, Files]:
+        return {unit(*files): files for files in self.files}
+
+    @cached_property
+    def scorable(self) -> dict[str, Files]:
+        kept = {photo.path for photo in unseen(files[0] for files in self.units.values())}
+        return {name: files for name, files in self.units.items() if files[0] in kept}
+
+    @cached_property
+    def recorded_units(self) -> list[str]:
+        if self.study is RECIPE:  # Its record holds thresholds that were fitted on just these.
+            return list(fitted_rivals()["held_out"])
+        record = read_record(record_path(LEDGER_FOLDER, self.record))
+        return list(record.rows) if record else []
+
+    @property
+    def belongs_to_record(self) -> bool:
+        """A set that has no record yet belongs to the one that --record would make."""
+        if self.recorded_units:
+            return self.units.keys() <= set(self.recorded_units)
+        return bool(NAME.fullmatch(self.record))
+
+
+def unit(*files: Path) -> str:
+    return fingerprint(*map(sha256, files))
+
+
+def unseen(paths: Iterable[Path]) -> list[Photo]:
+    """Those that may be scored: large enough, no repeats, and none that our weights have seen, under any name."""
     photos = [photo for photo in map(load_photo, paths) if min(photo.pixels.shape) >= 2 * SIDE]
-    kept = distinct(photos, besides=read_split(WEIGHTS, "training", "validation") if scored else ())
-    return Gallery(name, tuple(kept), left_out=len(paths) - len(kept))
+    trained = read_split(WEIGHTS, "training", "validation")
+    return distinct(photos, besides=trained)
+
+
+def files_in(folder: Path) -> list[Path]:
+    return find_files(folder) if folder.is_dir() else []
+
+
+def held_out(data: Path) -> list[Path]:
+    return [path for path in files_in(data / "coco") if is_test_image(path)][:MAX_PHOTOS]
+
+
+def measure(study: Study, files: Files, in_sample: dict[str, Any], authors_model: Model | None = None) -> Any:
+    _require_libraries(study)
+    from tests.support.model_card import experiments
+
+    return experiments.measure(study, experiments.Classifiers(in_sample, authors_model), *map(load_photo, files))
+
+
+def _require_libraries(study: Study) -> None:
+    """Judging from a record needs neither."""
+    pytest.importorskip("cv2")
+    if study is VIDEO:
+        pytest.importorskip("av")
+
+
+def bundled_photos() -> list[Photo]:
+    return [load_photo(path) for path in files_in(resource("fixtures/images/photographs"))]
+
+
+@cache
+def bundled_patches() -> tuple[Pixels, Any]:
+    """Crops of upscaled frames, and their labels."""
+    pytest.importorskip("cv2")
+    from tests.support.model_card.samples import by_recipe, pooled
+
+    sample = pooled([by_recipe(photo, Task.FACTOR, Reading.WHOLE) for photo in bundled_photos()])
+    return sample.patches, sample.labels
 
 
 @dataclass(frozen=True)
 class Card:
     data: Path
     authors_model: Model | None
+    _live: dict[tuple[str, Model | None], Rows] = field(default_factory=dict)
 
-    def models(self, check: Check, task: Task, reading: Reading) -> list[Model]:
-        """The authors' factor model if it was supplied, and otherwise our three seeds."""
+    @cached_property
+    def ours(self) -> "Card":
+        """With our rebuilds, even if the authors' model was supplied."""
+        return replace(self, authors_model=None)
+
+    @cached_property
+    def coco(self) -> Gallery:
+        return Gallery("card-coco", "held-out COCO", RECIPE, _alone(held_out(self.data)), "coco-sample")
+
+    @cached_property
+    def coco_video(self) -> Gallery:
+        return Gallery("card-coco-video", "held-out COCO", VIDEO, self.coco.files, "coco-sample")
+
+    @cached_property
+    def kodak(self) -> Gallery:
+        return Gallery("card-kodak", "Kodak", OTHER_SENSOR, _alone(files_in(self.data / "kodak")), "kodak")
+
+    @cached_property
+    def phone(self) -> Gallery:
+        return Gallery("card-phone", "phone", OTHER_SENSOR, _alone(files_in(resource("fixtures/images/phone"))))
+
+    @cached_property
+    def learned(self) -> dict[str, Gallery]:
+        """For each learned upscaler that has a record, or a folder under kodak-4x/: originals with restorations."""
+        records = record_path(LEDGER_FOLDER, LEARNED).parent.glob(f"{LEARNED}*.jsonl")
+        pairs: dict[str, tuple[Files, ...]] = {path.stem.removeprefix(LEARNED): () for path in records}
+        for folder in (self.data / "kodak-4x").glob("[!.]*/"):
+            if self.kodak.files and files_in(folder) and _is_learned_4x(folder):
+                pairs[folder.name] = tuple(pair_folders(self.data / "kodak", folder).paired.values())[:MAX_PHOTOS]
+        return {
+            name: Gallery(LEARNED + name, f"kodak-4x/{name}", RESTORED, files, "kodak")
+            for name, files in sorted(pairs.items())
+            if files or not self.authors_model  # No record speaks for the authors' model.
+        }
+
+    def rows(self, check: Check, gallery: Gallery, task: Task) -> Rows:
+        """The authors' model, if it was supplied, takes our networks' place on the factor."""
         if task is Task.FACTOR and self.authors_model:
             check.note("Its training photographs are unknown and may include ours, so this is independent evidence.")
-            return [self.authors(check)]
-        check.note(f"{REBUILD} Figures are means over three seeds.")
-        return rebuilds(task, reading)
+            return self._measured_live(check, gallery, self.authors(check))
+        check.note(f"{REBUILD} A figure for “the network” is a mean over three seeds with a decaying learning rate.")
+        if not gallery.belongs_to_record:
+            return self._measured_live(check, gallery, None)
+        return recorded(check, gallery)
 
     def authors(self, check: Check) -> Model:
         if self.authors_model is None:
@@ -50,62 +171,52 @@ class Card:
         check.note(f"The user supplied {path.name} as the authors' model (SHA-256 {checksum}).")
         return self.authors_model
 
-    def coco(self, check: Check) -> Gallery:
-        return _used(check, self._held_out, "coco-sample")
-
-    def coco_training(self, check: Check) -> Gallery:
-        """For choosing thresholds: never scored, and apart from the held-out photographs."""
-        return _used(check, self._training, "coco-sample")
-
-    def kodak(self, check: Check) -> Gallery:
-        return _used(check, self._kodak, "kodak")
-
-    def bundled(self, check: Check, name: str) -> Gallery:
-        return _used(check, gallery(f"bundled {name}", self._files(resource(f"fixtures/images/{name}"))), "")
-
-    def learned(self, check: Check) -> dict[str, tuple[Gallery, Gallery]]:
-        """For each learned upscaler under kodak-4x/: the Kodak originals, and their reconstructions in step."""
-        usable = {photo.path: photo for photo in self.kodak(check).photos}
-        found = {}
-        for folder in sorted((self.data / "kodak-4x").glob("[!.]*/")):
-            record = read_record(folder) or {}
-            if not self._files(folder) or record.get("architecture") == "kernel" or record.get("reduce", 4) != 4:
-                continue
-            pairs = [pair for pair in pair_folders(self.data / "kodak", folder).paired.values() if pair[0] in usable]
-            restored = Gallery(f"kodak-4x/{folder.name}", tuple(load_photo(path) for _, path in pairs))
-            found[folder.name] = Gallery("kodak", tuple(usable[path] for path, _ in pairs)), _used(check, restored, "")
-        if not found:
-            pytest.skip(
-                "Needs photographs restored by a learned upscaler: run `upscale-audit download kodak digital-art`, "
-                "then `upscale-audit reconstruct DATA/kodak DATA/kodak-4x/digital-art --model digital-art --reduce 4`."
-            )
-        return found
-
-    @cached_property
-    def _held_out(self) -> Gallery:
-        paths = [path for path in self._files(self.data / "coco") if is_test_image(path)]
-        return gallery("held-out COCO", paths[:MOST_PHOTOS])
-
-    @cached_property
-    def _training(self) -> Gallery:
-        paths = [path for path in self._files(self.data / "coco") if not is_test_image(path)]
-        found = gallery("training COCO", paths[:MOST_PHOTOS], scored=False)
-        apart: list[Photo] = distinct(found.photos, besides=[photo.marks for photo in self._held_out.photos])
-        return Gallery(found.name, tuple(apart))
-
-    @cached_property
-    def _kodak(self) -> Gallery:
-        return gallery("kodak", self._files(self.data / "kodak")[:MOST_PHOTOS])
-
-    @staticmethod
-    def _files(folder: Path) -> list[Path]:
-        return find_files(folder) if folder.is_dir() else []
+    def _measured_live(self, check: Check, gallery: Gallery, model: Model | None) -> Rows:
+        units = gallery.scorable
+        if not units:
+            check.waits_for("photographs")
+            advice = f"run `upscale-audit download {gallery.download}`, or pass --data=DIR"
+            pytest.skip(f"Needs {gallery.title} photographs that our weights have not seen: {advice}.")
+        if left_out := len(gallery.files) - len(units):
+            check.note(f"{gallery.title}: {left_out} left out as trained on, repeated or too small.")
+        check.rests_on(gallery.title, fingerprint(*units), option="--data=DIR" if gallery.download else "")
+        if (gallery.record, model) not in self._live:
+            in_sample = _fit_in_sample(units.values()) if gallery.study is RECIPE else {}
+            rows = {name: measure(gallery.study, files, in_sample, model) for name, files in units.items()}
+            self._live[gallery.record, model] = Rows.of(rows)
+        return self._live[gallery.record, model]
 
 
-def _used(check: Check, found: Gallery, download: str) -> Gallery:
-    if not found.photos:
-        pytest.skip(f"Needs {found.name} photographs: run `upscale-audit download {download}`, or pass --data=DIR.")
-    if found.left_out:
-        check.note(f"{found.name}: {found.left_out} left out as trained on, repeated or too small.")
-    check.rests_on(found.name, found.checksum, option="--data=DIR" if download else "")
-    return found
+def recorded(check: Check, gallery: Gallery) -> Rows:
+    units = gallery.recorded_units or sorted(gallery.scorable)
+    tolerance, at_hand = gallery.study.tolerance, gallery.units.__contains__
+    return check.recorded(gallery.record, units, measurer(gallery), inputs=INPUTS, tolerance=tolerance, at_hand=at_hand)
+
+
+def measurer(gallery: Gallery) -> Callable[[str], dict[str, float]]:
+    """Makes a row of the gallery's record."""
+
+    def measure_unit(name: str) -> Any:
+        if name not in gallery.units:
+            raise FileNotFoundError(f"run `upscale-audit download {gallery.download}`, or pass --data=DIR")
+        return measure(gallery.study, gallery.units[name], fitted_rivals()["in_sample"])
+
+    return measure_unit
+
+
+def _fit_in_sample(units: Iterable[Files]) -> dict[str, Any]:
+    _require_libraries(RECIPE)
+    from tests.support.model_card.rivals import fit_in_sample
+
+    return fit_in_sample([load_photo(files[0]) for files in units])
+
+
+def _alone(paths: list[Path]) -> tuple[Files, ...]:
+    return tuple((path,) for path in paths[:MAX_PHOTOS])
+
+
+def _is_learned_4x(folder: Path) -> bool:
+    from upscale_audit.upscalers import reconstruct
+
+    steps = reconstruct.read_record(folder) or {}
+    return steps.get("architecture") != "kernel" and steps.get("reduce", 4) == 4

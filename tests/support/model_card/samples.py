@@ -1,117 +1,143 @@
-"""Labelled patches, and the scores of answers about them, image by image."""
+"""Labelled patches of one photograph: by the card's recipe, and in the ways that it warns against."""
 
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import product
 from typing import Any, TypeAlias
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
-from tests.support.model_card.model import Model
+from tests.support.model_card import spectra
 from tests.support.model_card.scalars import scalars, singular_values
-from upscale_audit.claims.sampling import Share
+from tests.support.model_card.studies import VOTERS, WEBCAM_QUALITY, Treatment, fitted_rivals
+from upscale_audit.images.patches import SIDE, crops
 from upscale_audit.images.read import Pixels
-from upscale_audit.training.patches import FACTORS, Task
+from upscale_audit.training.codecs import compress, through_video
+from upscale_audit.training.patches import KERNELS, Reading, Task, draw, resample, trim
+from upscale_audit.training.split import Photo
 
-Classifier: TypeAlias = "Model | Callable[[Sample], NDArray[np.intp]]"
+Cutter: TypeAlias = Callable[[int, str, np.random.Generator], Pixels]  # factor, kernel -> patches
+
+PATCHES_PER_DRAW = 4
+LEARNED_FACTOR = 4
+BLUR_SIGMA = 1
+CLIP_SIDE, CLIP_FRAMES = 192, 8
+JPEG_QUALITY = {Treatment.JPEG_100: 100, Treatment.JPEG_90: 90, Treatment.JPEG_75: 75, Treatment.JPEG_50: 50}
+CRF = {Treatment.H264_23: 23, Treatment.H264_18: 18}
+PILLOW_KERNEL = {Treatment.BICUBIC: Image.Resampling.BICUBIC, Treatment.HAMMING: Image.Resampling.HAMMING}
+# What a user has is the same, however the network was trained.
+SAME_FOR_BOTH_READINGS = {Treatment.FRAMES, Treatment.VOTING, Treatment.RESIZED, Treatment.NATIVE, Treatment.BLUR, *CRF}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Sample:
-    task: Task
-    images: int
     patches: Pixels
-    image: NDArray[np.intp]  # one value a patch, as are the next three
-    factor: NDArray[np.intp]
+    labels: NDArray[np.intp]  # one value a patch, as are the next two
     kernel: NDArray[np.str_]
-    draw: NDArray[np.intp]  # Patches of one draw share an image, a factor and a kernel.
-    treatment: str = ""  # what befell the patches besides the card's recipe, in words for a finding
-    kernels: Collection[str] | None = None  # Only patches made with these are scored; None stands for all.
-    _known: dict[object, Any] = field(default_factory=dict)
-
-    def only(self, kernels: Collection[str]) -> "Sample":
-        """A view that shares whatever has been worked out about the patches."""
-        return replace(self, kernels=kernels)
-
-    def altered(self, treatment: str, patches: Pixels) -> "Sample":
-        return replace(self, patches=patches, treatment=treatment, _known={})
+    draw: NDArray[np.intp]  # Patches of one draw share a factor and a kernel.
 
     @cached_property
-    def scored(self) -> NDArray[np.bool_]:
-        return np.ones(len(self.image), bool) if self.kernels is None else np.isin(self.kernel, list(self.kernels))
-
-    @cached_property
-    def labels(self) -> NDArray[np.intp]:
-        return np.array([self.task.label(factor) for factor in self.factor], np.intp)
-
-    @property
     def scalars(self) -> dict[str, NDArray[Any]]:
-        if "scalars" not in self._known:
-            self._known["scalars"] = scalars(self.patches)
-        return dict(self._known["scalars"])
-
-    @property
-    def singular_values(self) -> dict[str, NDArray[Any]]:
-        if "singular" not in self._known:
-            self._known["singular"] = singular_values(self.patches)
-        return {f"singular value {rank}": values for rank, values in enumerate(self._known["singular"].T, 1)}
-
-    def answers(self, models: Sequence[Classifier]) -> NDArray[np.intp]:
-        """Models × patches."""
-        for model in models:
-            if model not in self._known:
-                self._known[model] = model.classify(self.patches) if isinstance(model, Model) else model(self)
-        return np.array([self._known[model] for model in models])
-
-    def share(self, hits: NDArray[Any], where: NDArray[np.bool_] | bool = True) -> Share:
-        """`hits` has one value a patch, or a row of them for each model."""
-        counted = self.scored & where
-        part = np.bincount(self.image, np.atleast_2d(hits).mean(axis=0) * counted, self.images)
-        return Share.of(part, np.bincount(self.image, counted, self.images))
-
-    def accuracy(self, models: Sequence[Classifier], where: NDArray[np.bool_] | bool = True) -> Share:
-        return self.share(self.answers(models) == self.labels, where)
-
-    def by_class(self, models: Sequence[Classifier]) -> dict[int, Share]:
-        return {factor: self.accuracy(models, self.factor == factor) for factor in FACTORS}
-
-    def balanced_accuracy(self, models: Sequence[Classifier]) -> Share:
-        """Guessing scores a third, however unequal the classes are."""
-        two, three, four = self.by_class(models).values()
-        return (two + three + four) * (1 / 3)
-
-    def row(self, models: Sequence[Classifier]) -> list[str]:
-        """The accuracy with its interval, and then each class's."""
-        classes = [f"{share.value:.3f}" for share in self.by_class(models).values()]
-        return [self.accuracy(models).estimate().show(3), *classes]
-
-    def answer_shares(self, models: Sequence[Classifier]) -> list[str]:
-        return [f"{self.share(self.answers(models) == label).value:.3f}" for label in range(len(FACTORS))]
-
-    def vote(self, models: Sequence[Classifier]) -> Share:
-        """A plurality of each draw's patches. A tie gets its share of the credit."""
-        ballots = self.answers(models)[:, :, None] == np.arange(len(FACTORS))
-        votes = np.add.reduceat(ballots, self._starts, axis=1, dtype=np.intp)
-        winners = votes == votes.max(axis=2, keepdims=True)
-        right = winners[:, np.arange(len(self._starts)), self.labels[self._starts]]
-        return self._by_draw(right / winners.sum(axis=2))
-
-    def one_patch(self, models: Sequence[Classifier]) -> Share:
-        """A patch picked at random from each draw, so that draws weigh as they do in a vote."""
-        hits = np.add.reduceat(self.answers(models) == self.labels, self._starts, axis=1, dtype=np.intp)
-        return self._by_draw(hits / np.diff(self._starts, append=len(self.draw)))
-
-    def most_textured(self, models: Sequence[Classifier]) -> Share:
-        """The patch of each draw with the largest deviation."""
-        picked = np.lexsort((-self.patches.std(axis=(1, 2), dtype=np.float32), self.draw))[self._starts]
-        return self._by_draw((self.answers(models) == self.labels)[:, picked])
+        return scalars(self.patches)
 
     @cached_property
-    def _starts(self) -> NDArray[np.intp]:
-        return np.unique(self.draw, return_index=True)[1]
+    def singular_values(self) -> dict[str, NDArray[Any]]:
+        return {f"singular value {rank}": values for rank, values in enumerate(singular_values(self.patches).T, 1)}
 
-    def _by_draw(self, credit: NDArray[Any]) -> Share:
-        hits = np.zeros((len(credit), len(self.draw)))
-        hits[:, self._starts] = credit
-        return self.share(hits, np.isin(np.arange(len(self.draw)), self._starts))
+
+def sample(
+    photo: Photo, task: Task, treatment: Treatment, reading: Reading, *, restored: Photo | None = None
+) -> Sample:
+    """`restored` is the photograph as a learned upscaler gave it back."""
+    image = photo.pixels
+    step = LEARNED_FACTOR if reading is Reading.CROP else 1  # A crop resampled alone starts on the grid.
+    match treatment:
+        case Treatment.NONE:
+            return by_recipe(photo, task, reading)
+        case Treatment.FRAMES:
+            return by_recipe(photo, task, Reading.WHOLE)
+        case Treatment.VOTING:
+            return by_recipe(photo, task, Reading.WHOLE, count=VOTERS)
+        case Treatment.FLAT:
+            return by_recipe(photo, task, reading, flat=True)
+        case Treatment.WEBCAM:  # A webcam compresses each frame before anything upscales it.
+            return by_recipe(replace(photo, pixels=compress(image, WEBCAM_QUALITY)), task, reading)
+        case _ if treatment in JPEG_QUALITY:
+            return by_recipe(photo, task, reading, after=partial(compress, quality=JPEG_QUALITY[treatment]))
+        case _ if treatment in CRF:
+            return by_recipe(photo, task, Reading.WHOLE, after=partial(_through_h264, crf=CRF[treatment]))
+        case Treatment.EQUALISED:
+            usual = by_recipe(photo, task, reading)
+            power = np.array(fitted_rivals()["spectra"][reading])
+            return replace(usual, patches=spectra.equalised(usual.patches, power))
+        case Treatment.SCRAMBLED:
+            usual = by_recipe(photo, task, reading)
+            return replace(usual, patches=spectra.scrambled(usual.patches, np.random.default_rng(_seed(photo))))
+        case Treatment.RESIZED:
+            return _cut(photo, task, task.factors, lambda factor, kernel, _: _resized(image, factor, kernel))
+        case Treatment.NATIVE:  # They have no right factor, so they are filed under the first.
+            return _crops_of(image, photo, task, task.factors[0])
+        case Treatment.BLUR:
+            return _crops_of(np.asarray(cv2.GaussianBlur(image, (0, 0), BLUR_SIGMA)), photo, task, 1)
+        case Treatment.LEARNED if restored:
+            return _crops_of(restored.pixels, photo, task, LEARNED_FACTOR, step)
+        case _:
+            return _crops_of(_through_pillow(image, PILLOW_KERNEL[treatment]), photo, task, LEARNED_FACTOR, step)
+
+
+def by_recipe(photo: Photo, task: Task, reading: Reading, *, count: int = PATCHES_PER_DRAW, **options: Any) -> Sample:
+    def cutter(factor: int, kernel: str, rng: np.random.Generator) -> Pixels:
+        return draw(photo.pixels, factor, kernel, reading, count, rng, **options)
+
+    return _cut(photo, task, task.factors, cutter)
+
+
+def pooled(samples: Sequence[Sample]) -> Sample:
+    fields = ("patches", "labels", "kernel", "draw")
+    return Sample(*(np.concatenate([getattr(one, name) for one in samples]) for name in fields))
+
+
+def _crops_of(image: Pixels, photo: Photo, task: Task, factor: int, step: int = 1) -> Sample:
+    """No kernel of the card's has a part in these, so each one's draw only adds crops."""
+    return _cut(photo, task, [factor], lambda _, __, rng: crops(image, PATCHES_PER_DRAW, rng, step=step))
+
+
+def _cut(photo: Photo, task: Task, factors: Sequence[int], cutter: Cutter) -> Sample:
+    draws = list(product(factors, KERNELS))
+    # Seeded by the draw, so that two treatments look at the same places.
+    seed = _seed(photo)
+    found = [cutter(*made_by, np.random.default_rng([seed, number])) for number, made_by in enumerate(draws)]
+    numbers = np.repeat(np.arange(len(draws)), [len(patches) for patches in found])
+    labels = np.array([task.label(factor) for factor, _ in draws])
+    kernels = np.array([kernel for _, kernel in draws])
+    return Sample(np.concatenate(found), labels[numbers], kernels[numbers], numbers)
+
+
+def _seed(photo: Photo) -> int:
+    """From the file's bytes, so that neither its name, its neighbours nor a decoder's rounding moves its patches."""
+    return int(str(photo.marks["sha256"]), 16)
+
+
+def _resized(image: Pixels, factor: int, kernel: str) -> Pixels:
+    frame = resample(trim(image), factor, kernel)
+    return np.asarray([cv2.resize(frame, (SIDE, SIDE), interpolation=cv2.INTER_AREA)], np.uint8)
+
+
+def _through_pillow(image: Pixels, kernel: Image.Resampling) -> Pixels:
+    """Reduced as the learned upscalers' inputs were, so that only the enlargement differs."""
+    whole = Image.fromarray(trim(image))
+    small = whole.resize((whole.width // LEARNED_FACTOR, whole.height // LEARNED_FACTOR), Image.Resampling.BICUBIC)
+    return np.asarray(small.resize(whole.size, kernel))
+
+
+def _through_h264(frame: Pixels, crf: int) -> Pixels:
+    """The middle frame of a slow pan over the centre. An encoder treats a lone frame more harshly than a stream's."""
+    height, width = frame.shape
+    side = min(CLIP_SIDE, height, width - CLIP_FRAMES)
+    top, left = (height - side) // 2, (width - side - CLIP_FRAMES) // 2
+    pan = [frame[top : top + side, left + shift : left + shift + side] for shift in range(CLIP_FRAMES)]
+    return through_video(pan, "libx264", {"crf": str(crf), "x264-params": "cpu-independent=1"})[CLIP_FRAMES // 2]

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from upscale_audit.images.patches import SIDE, laplacians
 from upscale_audit.images.read import Pixels
 
-FIRST_SIX = ("mean", "std", "lapvar", "hf", "grad", "entropy")
 TINY = 1e-9
 RADIUS = np.hypot(*np.meshgrid(np.fft.fftfreq(SIDE), np.fft.fftfreq(SIDE)))  # in cycles a pixel
 

@@ -24,10 +24,9 @@ def ring_power(patches: Pixels) -> NDArray[Any]:
     return _power(_spectra(patches))
 
 
-def equalised(patches: Pixels, like: Pixels) -> NDArray[Any]:
-    """Every patch gets the same power in each ring: the geometric mean over `like`. Its pattern stays."""
-    common = np.exp(np.log(ring_power(like)).mean(axis=0))
-    return _with_power(_spectra(patches), common)
+def equalised(patches: Pixels, power: NDArray[Any]) -> NDArray[Any]:
+    """Every patch gets the same power in each ring. Its pattern stays."""
+    return _with_power(_spectra(patches), power)
 
 
 def scrambled(patches: Pixels, rng: np.random.Generator) -> NDArray[Any]:

@@ -20,7 +20,9 @@ class Rule:
 def fit(values: NDArray[Any], labels: NDArray[Any], cuts: int = 1) -> Rule:
     """Exact: it tries every labelling of the stretches, and every place between two values."""
     distinct, position = np.unique(values, return_inverse=True)
-    places = np.concatenate([[-np.inf], distinct])
+    # Midway, so that another processor's rounding cannot carry a value across its own cut.
+    padded = np.concatenate([[distinct[0] - 1], distinct, [distinct[-1] + 1]], dtype=np.float64)
+    places = (padded[:-1] + padded[1:]) / 2
     classes = np.unique(labels).tolist()
     below = {c: np.bincount(position[labels == c] + 1, minlength=len(places)).cumsum() for c in classes}
     best, best_rule = -1, Rule((), ())

@@ -1,23 +1,81 @@
-"""One trial for each way to read the card: its patches, its networks and their rival."""
+"""One trial for each way to read the card, and the scores that its rows give."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
+from numpy.typing import NDArray
 
-from tests.support.model_card import spectra
-from tests.support.model_card.experiments import Gallery
-from tests.support.model_card.model import Model, constant_rate
-from tests.support.model_card.photos import Card
-from tests.support.model_card.rivals import Threshold, best_statistic
-from tests.support.model_card.samples import Sample
+from tests.support.model_card.model import validation_accuracies
+from tests.support.model_card.photos import Card, Gallery
+from tests.support.model_card.studies import (
+    AT_CONSTANT_RATE,
+    BEST_STATISTIC,
+    BY_DRAW,
+    CLASSES,
+    NETWORK,
+    Treatment,
+    fitted_rivals,
+    key,
+    rival_key,
+)
 from upscale_audit.claims.check import Check
-from upscale_audit.claims.rules.settings import SETTINGS
-from upscale_audit.training.patches import KERNELS, Reading, Task
+from upscale_audit.claims.sampling import Share
+from upscale_audit.training.patches import FACTORS, Reading, Task
 
 ORDERS = {reading.meaning: reading for reading in Reading}
-KERNEL_SETS = {"five kernels": tuple(KERNELS), "bicubic and bilinear only": ("cubic", "linear")}
+KERNEL_READINGS = {"five kernels": "five", "bicubic and bilinear only": "two"}
+ACCURACY_COLUMNS = ("accuracy", "2×", "3×", "4×")  # over `Scores.row`
+
+
+@dataclass(frozen=True)
+class Scores:
+    """How the classifiers did on one kind of patch, photograph by photograph."""
+
+    rows: Mapping[str, NDArray[Any]]
+    reading: Reading
+    kernels: str
+    task: Task
+    treatment: Treatment
+
+    def accuracy(self, classifier: str = NETWORK) -> Share:
+        return self._share(classifier, CLASSES[self.task])
+
+    def error_rate(self) -> Share:
+        ((_, right, total),) = self.accuracy().terms
+        return Share.of(total - right, total)
+
+    def by_class(self, classifier: str = NETWORK) -> dict[int, Share]:
+        return {factor: self._share(classifier, [f"{factor}x"]) for factor in FACTORS}
+
+    def balanced_accuracy(self) -> Share:
+        """Guessing scores a third, however unequal the classes are."""
+        two, three, four = self.by_class().values()
+        return (two + three + four) * (1 / 3)
+
+    def constant_answer(self) -> Share:
+        """The accuracy of always naming the commonest class."""
+        counts = [self._count("patches", name) for name in CLASSES[self.task]]
+        return Share.of(max(counts, key=sum), sum(counts))
+
+    def ranked(self, classifiers: Iterable[str]) -> list[str]:
+        """The worst first."""
+        return sorted(classifiers, key=lambda name: self.accuracy(name).value)
+
+    def best_of(self, classifiers: Iterable[str]) -> str:
+        return self.ranked(classifiers)[-1]
+
+    def row(self, classifier: str = NETWORK) -> list[str]:
+        """The accuracy, and then each class's."""
+        return [f"{share.value:.3f}" for share in (self.accuracy(classifier), *self.by_class(classifier).values())]
+
+    def _share(self, classifier: str, classes: Sequence[str]) -> Share:
+        asked = "draws" if classifier in BY_DRAW else "patches"
+        right, total = (sum(self._count(what, name) for name in classes) for what in (classifier, asked))
+        return Share.of(right, total)
+
+    def _count(self, what: str, name: str) -> NDArray[Any]:
+        return self.rows[key(self.reading, self.kernels, self.task, self.treatment, what, name)]
 
 
 @dataclass(frozen=True)
@@ -25,50 +83,47 @@ class Trial:
     check: Check
     card: Card
     reading: Reading
-    kernels: tuple[str, ...]
+    kernels: str = "five"
 
-    def networks(self, task: Task = Task.FACTOR) -> list[Model]:
-        return self.card.models(self.check, task, self.reading)
+    @property
+    def declared(self) -> bool:
+        return self.reading is Reading.CROP and self.kernels == "five"
 
-    def at_the_cards_rate(self, task: Task = Task.FACTOR) -> list[Model]:
-        """The one rebuild without our cosine decay, if this is the trial that it was trained for."""
-        return [constant_rate(task)] if self.reading is Reading.CROP and self._all_kernels else []
+    @property
+    def at_the_cards_rate(self) -> str | None:
+        """The factor rebuild at a constant rate that was best on validation, if they were trained for this trial."""
+        if self.reading is not Reading.CROP or self.card.authors_model:
+            return None
+        accuracies = validation_accuracies()
+        return AT_CONSTANT_RATE[max(accuracies, key=accuracies.__getitem__)]
 
-    def best_statistic(self, task: Task = Task.FACTOR) -> Threshold:
-        """Chosen and fitted on training photographs, as the networks were."""
-        return best_statistic(self.training(task))
+    def factor(self, treatment: Treatment = Treatment.NONE, photos: Gallery | None = None) -> Scores:
+        """On held-out COCO, unless `photos` is given."""
+        return self._scores(Task.FACTOR, treatment, photos or self.card.coco)
 
-    def sample(self, task: Task = Task.FACTOR, *, photos: Gallery | None = None, **options: Any) -> Sample:
-        """Patches as the card scores them, from held-out COCO unless `photos` is given."""
-        return (photos or self.card.coco(self.check)).sample(task, self.reading, **options).only(self.kernels)
+    def binary(self, treatment: Treatment = Treatment.NONE) -> Scores:
+        return self._scores(Task.BINARY, treatment, self.card.coco)
 
-    def training(self, task: Task = Task.FACTOR) -> Sample:
-        return self.sample(task, photos=self.card.coco_training(self.check), count=1)
-
-    def frames(self, **options: Any) -> Sample:
-        """Crops of upscaled frames, which is what a user has, however the network was trained."""
-        return self.card.coco(self.check).sample(Task.FACTOR, Reading.WHOLE, **options).only(self.kernels)
-
-    def equalised(self) -> Sample:
-        sample, training = self.sample(), self.training()
-        patches = spectra.equalised(sample.patches, like=training.patches[training.scored])
-        return sample.altered("equal spectra", patches)
-
-    def scrambled(self) -> Sample:
-        sample, rng = self.sample(), np.random.default_rng(SETTINGS.get().seed)
-        return sample.altered("the spectrum alone", spectra.scrambled(sample.patches, rng))
+    def best_statistic(self, task: Task = Task.FACTOR) -> str:
+        """Which statistic the training photographs chose."""
+        return str(fitted_rivals()["trained"][rival_key(self.reading, self.kernels, task, BEST_STATISTIC)]["statistic"])
 
     def table(self, title: str, header: Sequence[object], rows: Sequence[Sequence[object]]) -> None:
         """One for each order of cropping and resampling, since four would bury the findings."""
-        if self._all_kernels:
+        if self.kernels == "five":
             self.check.table(f"{title}, for {self.reading.meaning}", header, rows)
 
-    @property
-    def _all_kernels(self) -> bool:
-        return set(self.kernels) == set(KERNELS)
+    def _scores(self, task: Task, treatment: Treatment, photos: Gallery) -> Scores:
+        return Scores(self.card.rows(self.check, photos, task), self.reading, self.kernels, task, treatment)
+
+
+def orders(check: Check, card: Card) -> Iterator[Trial]:
+    """For patches that none of the card's kernels made."""
+    for reading in check.readings(ORDERS):
+        yield Trial(check, card, reading)
 
 
 def trials(check: Check, card: Card) -> Iterator[Trial]:
     for reading in check.readings(ORDERS):
-        for kernels in check.readings(KERNEL_SETS):
+        for kernels in check.readings(KERNEL_READINGS):
             yield Trial(check, card, reading, kernels)

@@ -28,6 +28,7 @@ def _row_by_row(x: NDArray[Any]) -> Any:
 class Arithmetic:
     """A way to compute the moments of n × 64 floats. The ways differ only in rounding."""
 
+    key: str = "numpy"  # its name in a record
     mean: Callable[[NDArray[Any]], NDArray[Any]] = _pairwise
     one_pass: bool = False  # the mean product minus the product of the means
     kind: type = np.float64
@@ -39,12 +40,12 @@ class Arithmetic:
 
 
 NUMPY = Arithmetic()
-FLOAT32 = Arithmetic(kind=np.float32)
+FLOAT32 = Arithmetic("float32", kind=np.float32)
 ARITHMETICS = {
     "floats, as NumPy adds them": NUMPY,
-    "floats, added pixel by pixel": Arithmetic(_pixel_by_pixel),
-    "floats, added row by row": Arithmetic(_row_by_row),
-    "floats, with a one-pass variance": Arithmetic(one_pass=True),
+    "floats, added pixel by pixel": Arithmetic("by_pixel", _pixel_by_pixel),
+    "floats, added row by row": Arithmetic("by_row", _row_by_row),
+    "floats, with a one-pass variance": Arithmetic("one_pass", one_pass=True),
 }
 
 

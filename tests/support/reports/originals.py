@@ -15,6 +15,7 @@ from upscale_audit.claims.check import Check
 from upscale_audit.images.models import MODELS, TITLES
 
 NAMED_IMAGE = "00000099_012"  # the luminance report's worst case
+AUTHORS_FILES = "the authors' files"
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,8 @@ class Originals:
 
     def model(self, check: Check, model: str) -> Original:
         if model not in self.files:
-            pytest.skip(f"Needs the authors' {TITLES[model]} database, which is not public: pass --db={model}=FILE.")
+            check.waits_for(AUTHORS_FILES)
+            pytest.skip(f"Needs the authors' {TITLES[model]} database, which we could not get: pass --db={model}=FILE.")
         original = self.files[model]
         check.rests_on(f"--db {model}", original.checksum, option=f"--db={model}=FILE")
         check.note(
@@ -68,14 +70,16 @@ class Originals:
 
     def supplied(self, check: Check, *, at_least: int = 1) -> dict[str, Original]:
         if len(self.files) < at_least:
-            pytest.skip("Needs the authors' databases, which are not public: pass --db=MODEL=FILE for each.")
+            check.waits_for(AUTHORS_FILES)
+            pytest.skip("Needs the authors' databases, which we could not get: pass --db=MODEL=FILE for each.")
         return {model: self.model(check, model) for model in MODELS if model in self.files}
 
     def all_four(self, check: Check) -> dict[str, Original]:
         """For a claim about the four together, which stays open while any is missing."""
         found = self.supplied(check)
-        if missing := [TITLES[model] for model in MODELS if model not in found]:
-            check.finding(None, f"No database was supplied for {', '.join(missing)}.")
+        for model in MODELS:
+            if model not in found:
+                check.unmeasured(TITLES[model], waits_for=AUTHORS_FILES)
         return found
 
 

@@ -1,91 +1,105 @@
-"""The X-rays under --data, as evidence. What is absent skips the check, with the command that gets it."""
+"""The X-rays as evidence: our records, or else the files under --data, measured live and never pooled with them."""
 
-from dataclasses import dataclass, field
+import hashlib
+import math
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 import pytest
-from PIL import Image
 
-from tests.support.reports.corpus import Corpus
-from tests.support.reports.provenance import made_by, wrong_maker
+from tests.support.reports.folder import Folder, Restored, catalogue, made_by, pinned_weights
+from tests.support.reports.measuring import RESIZES, Row, bicubic, bundled, measure_original, measure_restored
+from tests.support.reports.sample import Sample
+from tests.support.reports.tolerances import OF_ORIGINALS, OF_RECONSTRUCTIONS, tolerances
 from upscale_audit.base.errors import InputError
-from upscale_audit.base.files import cache_folder, fingerprint, replacing, sha256
+from upscale_audit.base.files import sha256
+from upscale_audit.base.output.kinds import recorded_original
+from upscale_audit.base.parallel import stream
+from upscale_audit.blocks.masking.threshold import resolve_sigma_stat
 from upscale_audit.claims.check import Check
-from upscale_audit.images.folders import find_files
+from upscale_audit.claims.record_file import read_record, record_path
+from upscale_audit.claims.records import Rows
 from upscale_audit.images.models import MODELS, TITLES
 from upscale_audit.images.read import Pixels, read_grey
-from upscale_audit.upscalers.pipeline import Pipeline, Upscaler
 
 SIDE = 1024
+ORIGINALS, BUNDLED = "xrays-originals", "xrays-bundled"
+BUNDLED_SIGMA_STAT = 0.02  # The bundled radiographs have few blocks above the published thresholds.
+RECORDED_SETTINGS = {"reduce": 2, "filter": "bicubic", "max_value": None}
+MORE_UPSCALERS = "two more upscalers"
 NO_XRAYS = "Needs X-rays: run `upscale-audit measure`, or pass --data=DIR."
 
 
-def how_to_make(*models: str) -> str:
-    return f"run `upscale-audit measure {' '.join(f'--model {model}' for model in models)}`"
-
-
-def bicubic(corpus: Corpus) -> Corpus:
-    """The control for an upscaler: the same originals, reduced as ours are and restored with a plain kernel."""
-    return _bicubic(corpus.originals, tuple((name, paths[0]) for name, paths in corpus.pairs.items()))
-
-
-@cache
-def _bicubic(folder: Path, originals: tuple[tuple[str, Path], ...]) -> Corpus:
-    pipeline = Pipeline(Upscaler("bicubic"))
-    key = fingerprint(str(pipeline.record), *(f"{name} {sha256(path)}" for name, path in originals))
-    restored = cache_folder() / "controls" / key
-    for name, path in originals:
-        if not (target := restored / f"{name}.png").exists():
-            with replacing(target) as draft:
-                Image.fromarray(pipeline(read_grey(path).eight_bit())).save(draft, compress_level=1)
-    return Corpus(folder, restored)
-
-
-def on_shared_images(corpora: dict[str, Corpus]) -> dict[str, Corpus]:
-    """So that the models can be compared image by image."""
-    shared = frozenset.intersection(*(frozenset(corpus.pairs) for corpus in corpora.values()))
-    return {
-        model: corpus if len(corpus.pairs) == len(shared) else Corpus(corpus.originals, corpus.reconstructions, shared)
-        for model, corpus in corpora.items()
-    }
-
-
-@dataclass(frozen=True)
 class XRays:
-    data: Path
-    _corpora: dict[Path, Corpus] = field(default_factory=dict)
+    def __init__(self, data: Path, ledger_folder: Path, *, recording: bool = False) -> None:
+        self._folder = Folder(data)
+        self._recording = recording
+        self._record = cache(lambda name: _recorded_rows(ledger_folder, name))
+        self._live = cache(self._measure_live)
+        self._is_recorded = cache(self._belongs_to_record)
 
-    def originals(self, check: Check) -> Corpus:
-        """Every original against itself, for the claims that need no upscaler."""
-        if not self._has("nih/gt"):
+    def originals(self, check: Check) -> Sample:
+        """For the claims that need no upscaler."""
+        originals = self._folder.originals
+        if all(one.is_known for one in originals.values()) and (self._record(ORIGINALS) or self._recording):
+            rows = self._from_record(check, ORIGINALS, set(originals), self._measure_original, OF_ORIGINALS)
+        else:
+            rows = self._from_files(check, None)
+        if rows is None:
+            check.waits_for("X-rays")
             pytest.skip(NO_XRAYS)
-        return self._corpus(check, "nih/gt", "nih/gt")
+        return Sample(rows)
 
-    def model(self, check: Check, model: str) -> Corpus:
-        if reason := self._absent(model):
-            pytest.skip(reason)
-        check.note(f"nih/{model}: {made_by(self.data / 'nih' / model)}")
-        return self._corpus(check, "nih/gt", f"nih/{model}")
+    def by_resize(self, check: Check, *models: str, each: bool = False) -> Iterator[dict[str, Sample]]:
+        """For each reading of the resize, the models that have it. With `each`, a missing model keeps a claim open."""
+        models = models or MODELS
+        measured = {model: rows for model in models if (rows := self._rows(check, model))}
+        missing = [model for model in models if model not in measured]
+        if not measured:
+            check.waits_for(MORE_UPSCALERS)
+            pytest.skip(self._how_to_get(missing))
+        if each and missing:
+            check.note(self._how_to_get(missing))
+            for model in missing:
+                check.unmeasured(TITLES[model], waits_for=MORE_UPSCALERS)
+        for resize in check.readings(RESIZES):
+            samples = {}
+            for model, rows in measured.items():
+                if (present := ~np.isnan(rows.get(f"{resize}.n", np.nan))).any():
+                    samples[model] = Sample(rows, resize, model).only(present)
+                    continue
+                with check.about(TITLES[model]):
+                    text = f"{TITLES[model]}: there is nothing under nih-restored/{model}.{resize}"
+                    check.finding(None, text).waits_for = "the other resize"
+            yield samples
 
-    def models(self, check: Check, *, at_least: int = 1) -> dict[str, Corpus]:
-        present = [model for model in MODELS if not self._absent(model)]
-        if len(present) < at_least:
-            cheapest = "standard" if "digital-art" in present else "digital-art"
-            pytest.skip(self._absent(cheapest) or NO_XRAYS)
-        return {model: self.model(check, model) for model in present}
+    def restored(self, check: Check, model: str) -> Iterator[Sample]:
+        """One model's X-rays, under each reading of the resize."""
+        for samples in self.by_resize(check, model):
+            yield from samples.values()
 
-    def all_four(self, check: Check) -> dict[str, Corpus]:
-        """For a claim about the four together, which stays open while any is missing."""
-        found = self.models(check)
-        if missing := [model for model in MODELS if model not in found]:
-            titles = " and ".join(TITLES[model] for model in missing)
-            check.finding(None, f"Needs X-rays restored by {titles}: {how_to_make(*missing)}.")
-        return found
+    def each_model(self, check: Check) -> Iterator[Sample]:
+        """For a claim about each of the four, which stays open while any is missing."""
+        for samples in self.by_resize(check, each=True):
+            yield from in_turn(check, samples)
+
+    def any_models(self, check: Check) -> Iterator[Sample]:
+        """For a claim that one counterexample would break, which the models at hand can decide."""
+        for samples in self.by_resize(check):
+            yield from in_turn(check, samples)
+
+    def pooled(self, check: Check) -> Iterator[Sample]:
+        """For a claim about ties in general, and not about each model."""
+        for samples in self.by_resize(check):
+            if samples:
+                yield Sample.pooled(samples.values())
 
     def named(self, check: Check, image_id: str) -> Pixels:
-        path = self.data / "nih/gt" / f"{image_id}.png"
+        path = self._folder.data / "nih/gt" / f"{image_id}.png"
         if not path.is_file():
+            check.waits_for("one public X-ray")
             pytest.skip(f"Needs the public X-ray nih/gt/{path.name}: run `upscale-audit download nih-part-1`.")
         check.rests_on(f"nih/gt/{path.name}", sha256(path), option="--data=DIR")
         picture = read_grey(path)
@@ -93,21 +107,138 @@ class XRays:
             raise InputError(f"{path}: is not the NIH's file, which is {SIDE}×{SIDE} and 8-bit")
         return picture.pixels
 
-    def photographs(self, check: Check, model: str) -> Corpus | None:
-        present = self._has("kodak") and self._has(f"kodak-4x/{model}")
-        return self._corpus(check, "kodak", f"kodak-4x/{model}") if present else None
+    def _how_to_get(self, models: Sequence[str]) -> str:
+        titles = " and ".join(TITLES[model] for model in models)
+        options = " ".join(f"--model {model}" for model in models)
+        remarks = [remark for model in models for remark in self._folder.restorations(model).remarks]
+        return " ".join([*remarks, f"Needs X-rays restored by {titles}: run `upscale-audit measure {options}`."])
 
-    def _absent(self, model: str) -> str | None:
-        if not (self._has("nih/gt") and self._has(f"nih/{model}")):
-            return f"Needs X-rays restored by {TITLES[model]}: {how_to_make(model)}."
-        if fault := wrong_maker(self.data / "nih" / model, model):
-            return f"nih/{model} is no evidence on {TITLES[model]}, since {fault}: move it away, {how_to_make(model)}."
-        return None
+    def _rows(self, check: Check, model: str) -> Rows | None:
+        restorations = self._folder.restorations(model)
+        for remark in restorations.remarks:
+            check.note(remark)
+        if not self._is_recorded(model):
+            for file in (file for files in restorations.files.values() for file in files.values()):
+                check.note(f"{TITLES[model]}'s reconstructions {made_by(file.settings)}.")
+            return self._from_files(check, model)
+        whole = {name for name, files in restorations.files.items() if len(files) == len(RESIZES)}
+        return self._from_record(
+            check, f"xrays-{model}", whole, lambda name: self._measure_for_record(model, name), OF_RECONSTRUCTIONS
+        )
 
-    def _has(self, name: str) -> bool:
-        return (self.data / name).is_dir() and bool(find_files(self.data / name))
+    def _from_record(
+        self, check: Check, name: str, at_hand: set[str], measure: Callable[[str], Row], patterns: dict[str, float]
+    ) -> Rows | None:
+        record = self._record(name)
+        units = [unit for unit in catalogue().values() if unit in record or unit in at_hand]
+        if not units:
+            return None
+        if then := self._record(BUNDLED).get("ankle"):
+            require_same_measuring(then)
 
-    def _corpus(self, check: Check, originals: str, name: str) -> Corpus:
-        corpus = self._corpora.setdefault(Path(name), Corpus(self.data / originals, self.data / name))
-        check.rests_on(name, corpus.checksum, option="--data=DIR")
-        return corpus
+        def measure_at_hand(unit: str) -> Row:
+            if unit not in at_hand:
+                raise FileNotFoundError(f"the X-ray {unit} is not under --data")
+            return measure(unit)
+
+        tolerance = tolerances(next(iter(record.values()), {}), patterns)
+        return check.recorded(name, units, measure_at_hand, tolerance=tolerance, at_hand=at_hand.__contains__)
+
+    def _from_files(self, check: Check, model: str | None) -> Rows | None:
+        rows, checksum = self._live(model)
+        if not rows:
+            return None
+        check.rests_on(f"nih/{model or 'gt'}", checksum, option="--data=DIR")
+        if self._recording:
+            check.note("These are not the X-rays or the settings of a record, so they are not added to one.")
+        return rows
+
+    def _measure_live(self, model: str | None) -> tuple[Rows, str]:
+        """A key that an X-ray lacks, for want of one resize, is NaN."""
+        originals = self._folder.originals
+        files = self._folder.restorations(model).files if model else {name: {} for name in originals}
+        order = {name: place for place, name in enumerate(catalogue().values())}
+        names = sorted(files, key=lambda name: (order.get(name, math.inf), name))
+        measure = (lambda name: self._measure_restored(model, name)) if model else self._measure_original
+        rows = list(stream(measure, names))
+        undefined = dict.fromkeys((key for row in rows for key in row), math.nan)
+        checksums = [originals[name].checksum for name in names]
+        checksums += [sha256(file.path) for name in names for file in files[name].values()]
+        by_unit = {name: undefined | row for name, row in zip(names, rows, strict=True)}
+        return Rows.of(by_unit), hashlib.sha256("".join(checksums).encode()).hexdigest()[:16]
+
+    def _measure_original(self, name: str) -> Row:
+        return measure_original(self._folder.read_original(name))
+
+    def _measure_restored(self, model: str, name: str) -> Row:
+        return measure_restored(*self._folder.read_pair(model, name), resolve_sigma_stat(model))
+
+    def _measure_for_record(self, model: str, name: str) -> Row:
+        """With the checksums by which a later run knows these reconstructions."""
+        original, restored = self._folder.read_pair(model, name)
+        row = measure_restored(original, restored, resolve_sigma_stat(model))
+        for resize, file in self._folder.restorations(model).files[name].items():
+            row[f"{resize}.file"] = _digest(file.path.read_bytes())
+            row[f"{resize}.pixels"] = _digest(restored[resize].tobytes())
+            row["weights"] = _weights_digest(model, file)
+        return row
+
+    def _belongs_to_record(self, model: str) -> bool:
+        """Whether the folder holds nothing of this model but what its record holds, or could be extended by."""
+        if self._folder.restores_other_originals or not (self._record(f"xrays-{model}") or self._recording):
+            return False
+        files = self._folder.restorations(model).files
+        return all(self._is_known(model, name, *each) for name in files for each in files[name].items())
+
+    def _is_known(self, model: str, name: str, resize: str, file: Restored) -> bool:
+        record = self._record(f"xrays-{model}")
+        if file.settings and recorded_original(file.path) == self._folder.originals[name].checksum:
+            same_weights = all(row["weights"] == _weights_digest(model, file) for row in record.values())
+            if same_weights and all(file.settings.get(key) == value for key, value in RECORDED_SETTINGS.items()):
+                return True
+        if name not in record:
+            return self._recording and file.settings is None  # Whoever records vouches for a folder's name.
+        if record[name][f"{resize}.file"] == _digest(file.path.read_bytes()):  # This spares decoding it.
+            return True
+        return record[name][f"{resize}.pixels"] == _digest(read_grey(file.path).pixels.tobytes())
+
+
+def in_turn(check: Check, samples: dict[str, Sample]) -> Iterator[Sample]:
+    """So that each model gets a result of its own."""
+    for sample in samples.values():
+        with check.about(sample.title):
+            yield sample
+
+
+@cache
+def measure_bundled(name: str) -> Row:
+    """By the code that measures every X-ray, with a plain enlargement in the upscaler's place."""
+    original = bundled(name)
+    return measure_original(original) | measure_restored(original, {"plain": bicubic(original, 4)}, BUNDLED_SIGMA_STAT)
+
+
+def require_same_measuring(then: Row) -> None:
+    """So that a change in the measuring code cannot hide behind a record."""
+    now = measure_bundled("ankle")
+    limits = tolerances(now.keys() | then.keys(), OF_ORIGINALS)
+    gaps = {key: abs(now.get(key, math.nan) - then.get(key, math.nan)) for key in limits}
+    if changed := sorted(key for key, limit in limits.items() if not gaps[key] <= limit):
+        raise AssertionError(
+            f"a bundled radiograph no longer gives the {changed[0]} of the record {BUNDLED}, so the code that made the "
+            "X-rays' records has changed. Undo that, or delete those records and run with --record"
+        )
+
+
+def _recorded_rows(ledger_folder: Path, name: str) -> dict[str, Row]:
+    record = read_record(record_path(ledger_folder, name))
+    return record.rows if record else {}
+
+
+def _digest(content: bytes) -> int:
+    """48 bits, which a float holds exactly."""
+    return int.from_bytes(hashlib.sha256(content).digest()[:6])
+
+
+def _weights_digest(model: str, file: Restored) -> int:
+    checksums = file.settings.get("weights_sha256", []) if file.settings else pinned_weights(model)
+    return _digest(" ".join(checksums).encode())

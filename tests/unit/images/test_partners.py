@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.support.reports.corpus import Corpus
+from tests.support.reports.folder import Folder
 from upscale_audit import InputError, block_terms, build, calibrate, compare, report
 from upscale_audit.blocks.database import open_database
 from upscale_audit.images.likeness import mismatch
@@ -122,10 +122,11 @@ def test_a_reconstruction_of_an_original_that_has_since_changed(tmp_path, folder
     assert "1.png" in problem and "has since changed" in problem
 
 
-def test_the_claims_take_no_evidence_from_a_negative(folders, save):
-    save(~read_grey(folders[1] / "2.png").pixels, folders[1] / "2.png")
+def test_the_claims_take_no_evidence_from_a_negative(tmp_path, photo, save):
+    save(photo, tmp_path / "nih/gt/2.png")
+    save(~photo, tmp_path / "nih/standard/2.png")
     with pytest.raises(InputError, match=r"2\.png: the second is a negative of its original$"):
-        Corpus(*folders).per_image()
+        Folder(tmp_path).read_pair("standard", "2")
 
 
 def test_the_command_prints_its_rule_and_every_result_counts_the_unpaired(run, tmp_path, folders):

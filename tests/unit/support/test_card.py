@@ -1,21 +1,39 @@
 import json
 import shutil
+from dataclasses import replace
 from itertools import combinations_with_replacement, product
 
 import cv2
 import numpy as np
 import pytest
-from scipy import fft, stats
+from scipy import fft, optimize, special, stats
 
-from tests.support.model_card import spectra
-from tests.support.model_card.model import WEIGHTS, count_parameters, load_model
-from tests.support.model_card.photos import gallery
-from tests.support.model_card.samples import Sample
+from tests.support.model_card import photos, spectra
+from tests.support.model_card.experiments import credit
+from tests.support.model_card.model import SHIPPED, WEIGHTS, count_parameters, load_model
+from tests.support.model_card.photos import Card, Gallery, held_out, measure, recorded, unseen
+from tests.support.model_card.rivals import RIDGE, answers, fit_in_sample, logistic_regression
+from tests.support.model_card.samples import Sample, by_recipe, pooled
 from tests.support.model_card.scalars import scalars
+from tests.support.model_card.studies import BY_DRAW, OTHER_SENSOR, TEN, WEBCAM_QUALITY, fitted_rivals
 from tests.support.model_card.thresholds import Rule, fit
+from upscale_audit.claims.check import Check
+from upscale_audit.claims.record_file import read_record, record_path, write_record
+from upscale_audit.claims.records import Records
+from upscale_audit.claims.rules.ledger import load_ledger
+from upscale_audit.claims.rules.results import CheckResult
 from upscale_audit.resources import resource
-from upscale_audit.training.patches import Reading, Task, draw
+from upscale_audit.training.codecs import compress
+from upscale_audit.training.patches import KERNELS, Reading, Task, draw, normalise
 from upscale_audit.training.split import distinct, is_test_image, load_photo, read_split, split
+
+PHONE = sorted(resource("fixtures/images/phone").glob("*.png"))
+CAMERA = resource("fixtures/images/photographs/camera.png")
+
+
+def new_check(records=None):
+    result = CheckResult(test="test", claim="card.factor-accuracy", evidence="independent")
+    return Check(load_ledger(photos.LEDGER_FOLDER), result, records)
 
 
 @pytest.mark.parametrize("cuts", [1, 2])
@@ -45,21 +63,96 @@ def test_only_the_whole_reading_moves_the_grid(photo, reading, offsets):
     assert {(np.flatnonzero(step)[0] + 1) % 4 for step in steps} == offsets and patches.std(axis=(1, 2)).min() >= 6
 
 
-def test_a_vote_and_a_choice_of_kernels_by_hand():
-    models = [lambda sample: np.array([0, 1, 1, 1, 2, 0])]
+def test_our_kernels_are_opencvs():
+    assert {name: getattr(cv2, f"INTER_{name.upper()}") for name in KERNELS} == KERNELS
+
+
+def test_a_vote_by_hand():
     patches = np.zeros((6, 64, 64))
     patches[[1, 4], 0, 0] = 255
-    kernels, draws = np.repeat(["cubic", "area"], 3), np.repeat([0, 1], 3)
-    sample = Sample(Task.FACTOR, 1, patches, np.zeros(6, int), np.full(6, 3), kernels, draws)
-    assert sample.vote(models).value == pytest.approx((1 + 1 / 3) / 2)
-    assert sample.one_patch(models).value == sample.most_textured(models).value == pytest.approx(1 / 2)
-    assert sample.only(["cubic"]).accuracy(models).value == pytest.approx(2 / 3)
+    sample = Sample(patches, np.ones(6, int), np.repeat(["cubic", "area"], 3), np.repeat([0, 1], 3))
+    earned = [credit(way, np.array([[0, 1, 1, 1, 2, 0]]), sample)[0, [0, 3]] for way in BY_DRAW]
+    np.testing.assert_allclose(earned, [[1, 1 / 3], [2 / 3, 1 / 3], [1, 0]])
+
+
+def test_the_logistic_regression_matches_scipys_optimum():
+    rng = np.random.default_rng(0)
+    labels = rng.integers(3, size=90)
+    features = rng.normal(labels[:, None] * [1, -2], [1, 5]) + 7
+    x = np.column_stack([stats.zscore(features), np.ones(90)])
+
+    def loss(weights):
+        log_p = special.log_softmax(x @ weights.reshape(3, 3), axis=1)
+        return RIDGE * (weights**2).sum() / 2 - log_p[np.arange(90), labels].sum()
+
+    weights, offsets = logistic_regression(features, labels)
+    best = optimize.minimize(loss, np.zeros(9)).x.reshape(3, 3)
+    np.testing.assert_allclose(features @ weights + offsets, x @ best, atol=1e-3)
+
+
+def test_a_row_counts_the_right_answers_whatever_the_file_is_called(tmp_path):
+    row = measure(OTHER_SENSOR, (shutil.copy(CAMERA, tmp_path / "renamed.png"),), {})
+    sample = by_recipe(load_photo(CAMERA), Task.FACTOR, Reading.WHOLE)
+    said = load_model(SHIPPED).session.run(None, {"input": normalise(sample.patches)})[0].argmax(axis=1)
+    for name, kernels in (("five", list(KERNELS)), ("two", ["cubic", "linear"])):
+        scored = np.isin(sample.kernel, kernels) & (sample.labels == 1)
+        assert row[f"whole/{name}/factor/none/patches/3x"] == scored.sum() == 4 * len(kernels)
+        assert row[f"whole/{name}/factor/none/seed 0/3x"] == (said[scored] == 1).sum()
+
+
+def test_known_photographs_get_the_whole_record_and_others_are_never_pooled_with_it(tmp_path):
+    def rows_for(*files, model=None):
+        check, card = new_check(), Card(tmp_path, model)
+        rows = card.rows(check, replace(card.phone, files=tuple((file,) for file in files)), Task.FACTOR)
+        return len(rows.units), bool(check.result.recorded)
+
+    assert rows_for() == rows_for(shutil.copy(PHONE[0], tmp_path / "renamed.png")) == (5, True)
+    assert rows_for(PHONE[0], CAMERA) == (2, False)
+    assert rows_for(PHONE[0], model=load_model(SHIPPED)) == (1, False)
+
+
+def test_the_authors_model_is_the_one_that_is_scored(tmp_path):
+    card = Card(tmp_path, load_model(SHIPPED))
+    rows = card.rows(new_check(), replace(card.phone, files=((CAMERA,),)), Task.FACTOR)
+    webcam = load_photo(CAMERA)
+    webcam = replace(webcam, pixels=compress(webcam.pixels, WEBCAM_QUALITY))
+    sample = by_recipe(webcam, Task.FACTOR, Reading.CROP)
+    right = load_model(SHIPPED).classify(sample.patches) == sample.labels
+    keys = [f"crop/five/factor/webcam/network/{factor}x" for factor in (2, 3, 4)]
+    assert [rows[key][0] for key in keys] == np.bincount(sample.labels, right).tolist()
+
+
+def test_a_false_row_fails_the_spot_check(tmp_path):
+    gallery = Gallery("card-phone", "phone", OTHER_SENSOR, ((PHONE[0],),))
+    record, path = read_record(record_path(photos.LEDGER_FOLDER, "card-phone")), record_path(tmp_path, "card-phone")
+    write_record(path, record)
+    recorded(new_check(Records(tmp_path, spot_check=1)), gallery)
+    record.rows[photos.unit(PHONE[0])]["crop/five/factor/webcam/network/2x"] -= OTHER_SENSOR.tolerance + 1
+    write_record(path, record)
+    with pytest.raises(AssertionError, match="webcam/network/2x"):
+        recorded(new_check(Records(tmp_path, spot_check=1)), gallery)
+
+
+@pytest.mark.slow
+def test_the_recorded_in_sample_thresholds_are_the_best(data):
+    paths = held_out(data)
+    if sorted(map(photos.unit, paths)) != fitted_rivals()["held_out"]:
+        pytest.skip("Needs the sample data.")
+    test = [load_photo(path) for path in paths]
+    refitted, kept = fit_in_sample(test), fitted_rivals()["in_sample"]
+    sample = pooled([by_recipe(photo, Task.FACTOR, Reading.CROP) for photo in test])
+    for name in (f"crop/five/factor/{statistic}" for statistic in TEN):
+        best, ours = ((answers(rivals[name], sample) == sample.labels).sum() for rivals in (refitted, kept))
+        assert ours == pytest.approx(best, abs=2)
 
 
 def test_equalising_keeps_only_the_pattern_and_scrambling_only_the_spectrum(photo):
     rng = np.random.default_rng(0)
     patches = np.concatenate([draw(photo, factor, "cubic", Reading.CROP, 5, rng) for factor in (2, 4)])
-    equalised, scrambled = spectra.equalised(patches, like=patches), spectra.scrambled(patches, rng)
+    equalised, scrambled = (
+        spectra.equalised(patches, spectra.ring_power(patches).mean(axis=0)),
+        spectra.scrambled(patches, rng),
+    )
     power = spectra.ring_power(equalised)
     np.testing.assert_allclose(power / power[0], 1, rtol=0.01)
     np.testing.assert_allclose(spectra.ring_power(scrambled), spectra.ring_power(patches), rtol=0.01)
@@ -78,7 +171,7 @@ def test_a_test_image_stays_out_of_training_under_any_name(tmp_path, photo, save
 def test_a_trained_image_is_never_scored(tmp_path, photo, save):
     known_id = save(photo, tmp_path / f"{read_split(WEIGHTS, 'training')[0]['coco_id']:012}.png")
     fresh = save(photo.T, tmp_path / "fresh.png")
-    assert [one.path for one in gallery("", [known_id, fresh]).photos] == [fresh]
+    assert [one.path for one in unseen([known_id, fresh])] == [fresh]
     for copy in (shutil.copy(fresh, tmp_path / "renamed.png"), save(photo.T, tmp_path / "saved-again.bmp")):
         assert not distinct([load_photo(copy)], besides=[load_photo(fresh).marks])
 

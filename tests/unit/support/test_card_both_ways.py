@@ -3,17 +3,25 @@
 import inspect
 from dataclasses import dataclass, field, replace
 from importlib.util import module_from_spec, spec_from_file_location
-from types import SimpleNamespace
+from types import MappingProxyType, SimpleNamespace
 
 import numpy as np
 import pytest
 
-from tests.support.model_card.experiments import Gallery
-from tests.support.model_card.model import SHIPPED, load_model
-from tests.support.model_card.samples import Sample
-from tests.support.model_card.scalars import FIRST_SIX
+from tests.support.model_card.model import SHIPPED, load_model, validation_accuracies
+from tests.support.model_card.studies import (
+    AT_CONSTANT_RATE,
+    BEST_STATISTIC,
+    BY_DRAW,
+    CLASSES,
+    NETWORK,
+    RADIAL_POWER,
+    TEN,
+    TEN_WITH_TWO_CUTS,
+)
+from tests.support.model_card.thresholds import Rule
 from upscale_audit.claims.check import Check
-from upscale_audit.claims.proofs import prove
+from upscale_audit.claims.record_file import read_record
 from upscale_audit.claims.rules.judging import judge
 from upscale_audit.claims.rules.ledger import load_ledger
 from upscale_audit.claims.rules.results import CheckResult
@@ -35,75 +43,56 @@ CHECKS = {
     for mark in getattr(function, "pytestmark", ())
     if mark.name == "claim" and mark.args[1] in EARNS
 }
-NOISE = np.random.default_rng(0).integers(256, size=(24, 72, 72), dtype=np.uint8)
-PHOTOS = tuple(SimpleNamespace(pixels=pixels) for pixels in NOISE)
-FAINT = tuple(SimpleNamespace(pixels=pixels // 32) for pixels in NOISE)
-LEARNED, SPECTRUM, PATTERN = "a learned upscaler", "the spectrum alone", "equal spectra"
+RECORDED_KEYS = {
+    key for path in LEDGER.folder.glob("records/card-*.jsonl") for key in next(iter(read_record(path).rows.values()))
+}
+PHOTOS, PATCHES = 40, 40
+LUCK = np.random.default_rng(0).random((3, PHOTOS, PATCHES))  # shared, so that paired samples stay paired
 GUESS = 1 / 3
+# A world in which the card's figures are true, by task or treatment and classifier.
+TRUE_ACCURACIES = {
+    ("factor", "mean"): 0.357,
+    **{("factor", name): 0.489 for name in (*TEN[1:], *TEN_WITH_TWO_CUTS, RADIAL_POWER)},
+    **{("binary", name): 0.847 for name in TEN},
+    ("factor", BEST_STATISTIC): 0.6,
+    ("binary", BEST_STATISTIC): 0.6,
+}
 
 
-def answers(sample, accuracy):
-    """Right about as often as asked, and wrong at the same patches first, so that paired samples stay paired."""
-    right = np.random.default_rng(0).random(len(sample.labels)) < accuracy
-    classes = 3 if sample.task == "factor" else 2
-    shift = np.random.default_rng(1).integers(1, classes, len(right))
-    return np.where(right, sample.labels, (sample.labels + shift) % classes)
+@dataclass(frozen=True)
+class MadeUpRows:
+    accuracies: dict
+    network: float
 
-
-def network(usual=0.99, treated=None):
-    """`treated` has the accuracy after a treatment: one for all, or one for each factor."""
-
-    def classify(sample):
-        accuracy = (treated or {}).get(sample.treatment, usual)
-        return answers(sample, np.take(accuracy, sample.labels) if np.ndim(accuracy) else accuracy)
-
-    return classify
-
-
-def wrong_where_most_textured(sample):
-    spread = sample.patches.std(axis=(1, 2))
-    largest = np.zeros(sample.draw.max() + 1)
-    np.maximum.at(largest, sample.draw, spread)
-    return answers(sample, np.where(spread == largest[sample.draw], 0, 0.9))
-
-
-class Photos(Gallery):
-    def sample(self, task, reading, **options):
-        return super(Photos, FLAT if options.get("flat") else self).sample(task, reading, **options)
-
-
-GALLERY, FLAT, RESTORED = Photos("noise", PHOTOS), Photos("faint noise", FAINT), Gallery(LEARNED, PHOTOS)
+    def __getitem__(self, key):
+        assert key in RECORDED_KEYS
+        _, _, task, treatment, what, name = key.split("/")
+        label = CLASSES[task].index(name)
+        if what in ("patches", "draws"):
+            return np.full(PHOTOS, PATCHES)
+        usual = self.accuracies.get((task, what), self.network)
+        accuracy = self.accuracies.get((treatment, what), usual)
+        return (LUCK[label] < np.broadcast_to(accuracy, 3)[label]).sum(axis=1)
 
 
 @dataclass(frozen=True)
 class World:
-    """Stands in for the `card` fixture. The defaults are a world in which the card's figures are true."""
+    """Stands in for the `card` fixture."""
 
-    model: object = field(default_factory=network)
-    factor_statistic: float = 0.65  # as an answer in itself; one threshold on it then scores about 0.49
-    binary_statistic: float = 0.847
-    singular_value: float = 0.6
+    accuracies: dict = field(default_factory=dict)  # each is one for all classes, or one for each factor
+    network: float = 0.99
     printed: dict = field(default_factory=dict)  # ID/NAME -> another figure for the ledger
     replaced: dict = field(default_factory=dict)  # names in the test's module
 
-    def models(self, check, task, reading):
-        return [self.model]
+    authors_model = None
+    coco = coco_video = kodak = phone = "photographs"
+    learned = MappingProxyType({"an upscaler": "photographs"})
+
+    def rows(self, check, gallery, task):
+        return MadeUpRows(TRUE_ACCURACIES | self.accuracies, self.network)
 
     def authors(self, check):
         return load_model(SHIPPED)
-
-    def learned(self, check):
-        return {LEARNED: (GALLERY, RESTORED)}
-
-    def coco(self, check, name=None):
-        return GALLERY
-
-    coco_training = kodak = bundled = coco
-
-    def scalars(self, sample):
-        blind = np.random.default_rng(2).integers(4, size=len(sample.labels))
-        skill = self.factor_statistic if sample.task == "factor" else self.binary_statistic
-        return dict.fromkeys(FIRST_SIX[:2], blind) | {"lapvar": answers(sample, skill)}
 
     def ledger(self):
         claims = dict(LEDGER.claims)
@@ -118,12 +107,16 @@ def misprint(key, figure):
     return World(printed={key: figure})
 
 
-def treated(**accuracies):
-    names = {"heavy": "JPEG at quality 50", "moderate": "JPEG at quality 75", "lightest": "JPEG at quality 100"}
-    names |= {"webcam": "Motion JPEG", "flat": "flat patches", "learned": LEARNED}
-    names |= {"pattern": PATTERN, "spectrum": SPECTRUM}
-    usual = accuracies.pop("usual", 0.99)
-    return World(network(usual, {names.get(name, name): value for name, value in accuracies.items()}))
+def treated(network=0.99, **accuracies):
+    return World({(treatment, NETWORK): accuracy for treatment, accuracy in accuracies.items()}, network)
+
+
+def rivals(task, names, accuracy):
+    return World({(task, name): accuracy for name in names})
+
+
+def voting(*accuracies):
+    return World({("voting", way): accuracy for way, accuracy in zip(BY_DRAW, accuracies, strict=True)})
 
 
 def another_seed(path):
@@ -134,27 +127,30 @@ def four_logits(path):
     return SimpleNamespace(session=SimpleNamespace(get_outputs=lambda: [SimpleNamespace(shape=[1, 4])]))
 
 
-def without_premises(check, statement, *, given, **rest):
-    return prove(check, statement, given=[], **rest)
+def blind_fit(values, labels):
+    return Rule((np.median(values),), (0, 1))
 
 
-TRUE, WEAK = World(), World(network(0.7))
+TRUE, WEAK = World(), World(network=0.7)
 WRONG_COUNT, WRONG_SIZE = misprint("parameter-count/parameters", "36,899"), misprint("file-size/kilobytes", "287")
 CASES = {  # the world in which it holds, and one in which it fails
-    "test_factor_accuracy": (World(network(0.993)), WEAK),
+    "test_factor_accuracy": (TRUE, WEAK),
     "test_binary_accuracy": (TRUE, WEAK),
-    "test_the_model_works_on_a_crop_of_an_upscaled_frame": (TRUE, WEAK),
+    "test_the_model_works_on_a_crop_of_an_upscaled_frame": (TRUE, treated(frames=0.7)),
+    "test_crops_of_an_upscaled_frame_behind_a_video_codec": (TRUE, treated(h264_23=0.6, h264_18=0.7)),
     "test_film_scans_as_a_stand_in_for_the_webcam": (treated(webcam=0.89), TRUE),
-    "test_scalar_baselines": (TRUE, World(binary_statistic=0.6)),
+    "test_scalar_baselines": (TRUE, rivals("binary", TEN, 0.6)),
     "test_the_networks_lead_over_the_best_scalar": (TRUE, WEAK),
-    "test_the_pattern_without_the_spectrum_against_the_reverse": (treated(spectrum=GUESS), treated(pattern=GUESS)),
-    "test_the_cards_ten_statistics_on_the_binary_task": (TRUE, World(binary_statistic=0.985)),
-    "test_the_best_statistic_that_we_know_on_the_binary_task": (TRUE, World(singular_value=0.985)),
-    "test_the_best_threshold_is_at_least_as_good_as_any_other": (TRUE, World(replaced={"prove": without_premises})),
-    "test_heavy_jpeg_after_upscaling": (treated(heavy=0.7), treated(usual=0.7, heavy=0.9)),
-    "test_which_class_jpeg_hurts_most": (treated(moderate=(0.6, 0.9, 0.9)), treated(moderate=(0.9, 0.6, 0.6))),
-    "test_resizing_a_frame_in_place_of_cropping_it": (treated(resizing=GUESS), treated(usual=0.7, resizing=0.95)),
-    "test_a_vote_over_patches_of_a_frame": (World(wrong_where_most_textured), World(network(0.15))),
+    "test_the_pattern_without_the_spectrum_against_the_reverse": (treated(scrambled=GUESS), treated(equalised=GUESS)),
+    "test_lost_energy_alone_on_the_factor": (TRUE, rivals("factor", [RADIAL_POWER, "hf"], 0.8)),
+    "test_the_cards_ten_statistics_on_the_binary_task": (TRUE, rivals("binary", ["hf"], 0.985)),
+    "test_the_best_statistic_that_we_know_on_the_binary_task": (TRUE, rivals("binary", [BEST_STATISTIC], 0.985)),
+    "test_a_statistic_with_no_skill_scores_above_chance_in_sample": (TRUE, World(replaced={"fit": blind_fit})),
+    "test_heavy_jpeg_after_upscaling": (treated(jpeg_50=0.7), treated(0.7, jpeg_50=0.9)),
+    "test_which_class_jpeg_hurts_most": (treated(jpeg_75=(0.6, 0.9, 0.9)), treated(jpeg_75=(0.9, 0.6, 0.6))),
+    "test_resizing_a_frame_in_place_of_cropping_it": (treated(resized=GUESS), treated(resized=0.7)),
+    "test_a_vote_over_patches_of_a_frame": (voting(0.95, 0.8, 0.85), voting(0.7, 0.8, 0.6)),
+    "test_native_patches_after_a_blur": (TRUE, WEAK),
     "test_learned_upscalers": (treated(learned=0.1), treated(learned=0.9)),
     "test_flat_patches": (treated(flat=GUESS), TRUE),
     "test_our_rebuild_has_that_many_parameters": (TRUE, WRONG_COUNT),
@@ -174,11 +170,6 @@ CASES = {  # the world in which it holds, and one in which it fails
 def run_check(monkeypatch, tmp_path):
     def run(name, world):
         function, claim, evidence = CHECKS[name]
-        monkeypatch.setattr(Sample, "scalars", property(world.scalars))
-        singular = property(lambda sample: {"singular value 1": answers(sample, world.singular_value)})
-        monkeypatch.setattr(Sample, "singular_values", singular)
-        # Answers are remembered by classifier, and a threshold's depend on the world's statistics.
-        monkeypatch.setattr(Sample, "answers", lambda sample, models: np.array([ask(one, sample) for one in models]))
         for key, value in world.replaced.items():
             monkeypatch.setitem(function.__globals__, key, value)
         check = Check(world.ledger(), CheckResult(test=name, claim=claim, evidence=evidence))
@@ -187,10 +178,6 @@ def run_check(monkeypatch, tmp_path):
         return check.result
 
     return run
-
-
-def ask(model, sample):
-    return model(sample) if callable(model) else answers(sample, 0.9)  # A real network is only ever shown beside.
 
 
 def test_the_cases_cover_every_check_that_can_earn_a_verdict():
@@ -214,11 +201,28 @@ def test_it_can_fail(run_check, name):
 
 @pytest.mark.parametrize(
     ("name", "world"),
-    [
-        ("test_binary_accuracy", World(singular_value=0.99)),
-        ("test_heavy_jpeg_after_upscaling", treated(heavy=0.7, lightest=0.7)),
-        ("test_flat_patches", World(network(GUESS))),
-    ],
+    [("test_binary_accuracy", rivals("binary", ["hf"], 0.99)), ("test_flat_patches", World(network=GUESS))],
 )
 def test_a_control_that_passes_too_takes_the_credit_away(run_check, name, world):
     assert "so does its control" in judge(run_check(name, world)).reason
+
+
+@pytest.mark.parametrize(
+    ("name", "world", "outcome"),
+    [
+        ("test_heavy_jpeg_after_upscaling", treated(jpeg_50=0.7, jpeg_100=0.95), "holds"),
+        ("test_heavy_jpeg_after_upscaling", treated(jpeg_50=0.7, jpeg_100=0.7), "inconclusive"),
+        ("test_native_patches_after_a_blur", treated(blur=0.2), "inconclusive"),
+        ("test_lost_energy_alone_on_the_factor", rivals("factor", [RADIAL_POWER], 0.8), "inconclusive"),
+        ("test_binary_accuracy", rivals("binary", [BEST_STATISTIC], 0.99), "holds"),
+    ],
+)
+def test_only_the_relevant_control_and_every_reading_count(run_check, name, world, outcome):
+    assert judge(run_check(name, world)).outcome == outcome
+
+
+def test_the_seed_that_is_best_on_validation_decides(run_check):
+    on_validation = validation_accuracies()
+    worst, *_, best = (AT_CONSTANT_RATE[seed] for seed in sorted(on_validation, key=on_validation.get))
+    assert judge(run_check("test_factor_accuracy", rivals("factor", [worst, NETWORK], 0.7))).outcome == "holds"
+    assert judge(run_check("test_factor_accuracy", rivals("factor", [best], 0.7))).outcome != "holds"

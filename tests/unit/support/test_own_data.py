@@ -35,8 +35,7 @@ def xrays(tmp_path, save, count, models):
 MEASURED = [
     "masking.corr*",
     "masking.confusion.standard",
-    "masking.th*",
-    "masking.n*",
+    "masking.threshold-transfers",
     "luminance.tie*-[sd]*",
     "*.lowest*",
     "*.black*",
@@ -46,9 +45,9 @@ MEASURED = [
 def test_any_model_with_a_folder_is_measured(verify, tmp_path, save):
     xrays(tmp_path, save, 20, MODELS)
     verdicts, text = verify(*MEASURED)
-    assert verdicts.pop("masking.threshold-transfers") == "untested" and "A stand-in, which earns no verdict" in text
-    assert not {"untested", "error"} & set(verdicts.values())
-    assert "SwinIR minus Standard" in text and "No snapshot is pinned" in text
+    # Without Upscayl's resize, the declared reading is missing.
+    assert set(verdicts.values()) == {"inconclusive"} and "nothing under nih-restored/swinir.upscayl" in text
+    assert "SwinIR minus Standard" in text and "From the record" not in text
 
 
 @pytest.mark.parametrize("count", [1, 3])

@@ -3,17 +3,17 @@
 import copy
 import inspect
 import runpy
-from functools import partial
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from tests.support.reports.oracle import float_terms, ssim_terms
+from tests.support.reports.findings import CORRELATIONS, pct_of_ties, ties_pct
+from tests.support.reports.measuring import RESIZES
+from tests.support.reports.oracle import NUMPY, float_terms, ssim_terms
 from tests.support.reports.originals import NAMED_IMAGE, Original, Originals
 from tests.support.reports.printed import RATES
 from tests.support.reports.xrays import XRays
-from upscale_audit.blocks.build import build_pairs
 from upscale_audit.claims.check import Check
 from upscale_audit.claims.rules import intervals
 from upscale_audit.claims.rules.judging import judge
@@ -28,10 +28,10 @@ IMAGES, BLOCKS = 24, 32 * 32
 CANNOT_HOLD = {("luminance.lowest-ssim-by-model", "independent")}
 # These rest on a reading or a constant of ours that nothing can show to be the authors', so at worst they stay open.
 CANNOT_FAIL = {
-    ("masking.threshold-is-untrained", "figures"),
     ("luminance.commonest-means", "original"),
     ("masking.reconstruction-sigma-is-exact", "original"),
 }
+NEEDS_ODD_ORIGINALS = {"luminance.quantisation-causes-ties", "luminance.means-more-concentrated"}
 
 
 def checks(evidence):
@@ -74,13 +74,15 @@ def assert_both_ways(claim, evidence, good, bad):
 
 MENDED = {
     "luminance.swinir-exception-share": {"luminance.swinir-exception-share/share": "0.060"},
-    "luminance.black-blocks-tie": {"luminance.joint-identity-counts/n_product_eq_1": "7,000,000"},
-    "masking.threshold-is-untrained": {f"masking.confusion.{model}/sigma_stat": "0.1" for model in MODELS},
 }
 BROKEN = {
     "luminance.distinct-means": {"luminance.distinct-means/n_distinct_mu_gt_values": "68,650"},
     "luminance.black-blocks-tie": {"luminance.joint-identity-counts/n_product_eq_1": "1,000"},
     "masking.shared-prevalence": {"masking.confusion.swinir/sigma_stat": "0.1100"},
+    "masking.threshold-is-untrained": {"masking.confusion.swinir/sigma_stat": "0.5800"},
+    "masking.minority-recall-depends-on-model": {
+        f"masking.confusion.{model}/recall_non_masking_pct": "50.0000" for model in MODELS
+    },
     "masking.accuracy-floor": {"masking.accuracy-floor/floor": "98.9"},
     "masking.recall-floor": {"masking.recall-floor/floor": "99.2"},
     "masking.beats-a-constant": {"masking.confusion.swinir/accuracy_pct": "98.0000"}
@@ -194,60 +196,82 @@ def bad_restoration(rng, blocks, model):
     return restored
 
 
+def odd_originals(rng, number):
+    """Mostly one grey, which ties with or without rounding. Every block is uniform, so only the means vary."""
+    picture = np.full((256, 256), 100, np.uint8)
+    picture[: 8 * (2 + number % 3)] = rng.integers(0, 256, (2 + number % 3, 32)).repeat(8, 0).repeat(8, 1)
+    return picture
+
+
+def write(path, picture):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(picture).save(path, compress_level=1)
+
+
 @pytest.fixture(scope="module")
 def worlds(tmp_path_factory):
-    found = []
-    for good, restore in ((True, good_restoration), (False, bad_restoration)):
-        rng, data = np.random.default_rng(0), tmp_path_factory.mktemp("data")
+    folders = [tmp_path_factory.mktemp("data") for _ in range(3)]
+    for data, good, restore in zip(folders, (True, False), (good_restoration, bad_restoration), strict=False):
+        rng = np.random.default_rng(0)
         for number in range(IMAGES):
             blocks, places = original_blocks(rng, good), rng.permutation(BLOCKS)
-            for folder, each in {"gt": blocks, **{model: restore(rng, blocks, model) for model in MODELS}}.items():
+            pictures = {"nih/gt": blocks}
+            for model in MODELS:
+                restored = restore(rng, blocks, model)
+                pictures |= {f"nih-restored/{model}.{resize}": restored for resize in RESIZES.values()}
+            for folder, each in pictures.items():
                 picture = np.uint8(each[places]).reshape(32, 32, 8, 8).swapaxes(1, 2).reshape(256, 256)
-                (data / "nih" / folder).mkdir(parents=True, exist_ok=True)
-                Image.fromarray(picture).save(data / "nih" / folder / f"{number}.png")
-        found.append(XRays(data))
-    return found
+                write(data / folder / f"{number}.png", picture)
+    for number in range(IMAGES):
+        write(folders[2] / f"nih/gt/{number}.png", odd_originals(rng, number))
+    return [XRays(data, LEDGER.folder) for data in folders]
 
 
-def ledger_for(found, claim):
-    """Figures and margins that describe the made-up X-rays, from a first look at them."""
-    values = [finding.measurement.value for finding in found.findings if finding.counts and finding.measurement]
-    names = [f"{claim}/{name}" for name in LEDGER.claims[claim].margins]
-    if claim.startswith(("masking.correlations", "masking.confusion")):
-        figures = {name: f"{value:.4f}" for name, value in zip(names, values, strict=True)}
-        return figures, dict.fromkeys(names, "5" if "confusion" in claim else "0.1")
-    if claim == "masking.domain-share":
-        return {names[0]: f"{values[0] * 819_855.36:.0f}"}, {names[0]: "2"}
-    if claim == "masking.shared-prevalence":  # With recalls of 100 and 0, the accuracy is the masking share.
-        rates = [(f"{value:.4f}", "100.0000", "0.0000") for value in values[: len(MODELS)]]
-        figures = {
-            f"masking.confusion.{model}/{name}": text
-            for model, texts in zip(MODELS, rates, strict=True)
-            for name, text in zip(RATES, texts, strict=True)
-        }
-        return figures, {"masking.domain-share/n_total": "2"}
-    if claim == "luminance.ties-mostly-differ":
-        return {f"{claim}/highest": "100"}, {}
-    return {}, {}
+def ledger_for(xrays, claim):
+    """Figures and margins that describe the made-up X-rays."""
+    check = Check(LEDGER, CheckResult(test="", claim=claim, evidence="independent"))
+    samples = next(xrays.by_resize(check))
+    figures, margins = {}, {}
+    for model, sample in samples.items():
+        found = {f"masking.correlations.{model}/{name}": sample.correlation(name).value for name in CORRELATIONS}
+        margins |= dict.fromkeys(found, "0.1")
+        rates = {f"masking.confusion.{model}/{name}": sample.rate(name).value for name in RATES}
+        margins |= dict.fromkeys(rates, "5")
+        figures |= found | rates
+    originals = xrays.originals(check)
+    figures["masking.domain-share/n_total"] = round(81_985_536 * (1 - originals.total("beyond") / originals.total("n")))
+    margins["masking.domain-share/n_total"] = "2"
+    ranges = {
+        "luminance.tie-share": (ties_pct(NUMPY), "0.5"),
+        "luminance.ties-mostly-differ": (pct_of_ties(NUMPY, "below_one"), "5"),
+        "masking.minority-recall-range": (lambda sample: sample.rate("recall_non_masking_pct"), "5"),
+    }
+    for name, (share, margin) in ranges.items():
+        values = [share(sample).value for sample in samples.values()]
+        figures |= {f"{name}/lowest": min(values), f"{name}/highest": max(values)}
+        margins |= {f"{name}/lowest": margin, f"{name}/highest": margin}
+    texts = {name: str(value) if isinstance(value, int) else f"{value:.4f}" for name, value in figures.items()}
+    return texts, margins
 
 
 @checks("independent")
 def test_independent_xrays(worlds, monkeypatch, test, claim, model):
     monkeypatch.setattr(intervals, "RESAMPLES", 2000)
+    monkeypatch.setattr("tests.support.reports.sample._estimates", {})
     # The bad world's restorations are so bad that the picture check takes them for other pictures.
-    monkeypatch.setattr("tests.support.reports.corpus.build_pairs", partial(build_pairs, allow_mismatch=True))
-    first_look = attempt(test, claim, "independent", xrays=worlds[0], model=model)
-    good = attempt(test, claim, "independent", *ledger_for(first_look, claim), xrays=worlds[0], model=model)
-    assert good.controls
-    assert_both_ways(claim, "independent", good, attempt(test, claim, "independent", xrays=worlds[1], model=model))
+    monkeypatch.setattr("tests.support.reports.folder.mismatch", lambda *_: None)
+    good = attempt(test, claim, "independent", *ledger_for(worlds[0], claim), xrays=worlds[0], model=model)
+    bad = attempt(test, claim, "independent", xrays=worlds[2 if claim in NEEDS_ODD_ORIGINALS else 1], model=model)
+    assert good.controls or good.descriptive
+    assert_both_ways(claim, "independent", good, bad)
 
 
 @checks("recomputed")
 def test_the_named_xray(tmp_path, save, test, claim, model):
     picture = np.zeros((1024, 1024), np.uint8)
-    bad = attempt(
-        test, claim, "recomputed", xrays=XRays(save(picture, tmp_path / f"nih/gt/{NAMED_IMAGE}.png").parents[2])
-    )
+    save(picture, tmp_path / f"nih/gt/{NAMED_IMAGE}.png")
+    xrays = XRays(tmp_path, LEDGER.folder)
+    bad = attempt(test, claim, "recomputed", xrays=xrays)
     picture[904:912, 1016:] = 188 + (np.arange(64) < 40).reshape(8, 8)  # a mean of 0.73971
     save(picture, tmp_path / f"nih/gt/{NAMED_IMAGE}.png")
-    assert_both_ways(claim, "recomputed", attempt(test, claim, "recomputed", xrays=XRays(tmp_path)), bad)
+    assert_both_ways(claim, "recomputed", attempt(test, claim, "recomputed", xrays=xrays), bad)

@@ -40,11 +40,10 @@ FAULTS = {
     "luminance.product-of-bounded-terms": [("term > 0", "term > -2")],
     "luminance.joint-identity": [WRONG_S, NEGATIVE_TERMS],
     "luminance.pixel-identity": [WRONG_C, ("- 2 * real.covariance", "- real.covariance")],
-    "luminance.float-key-is-exact": [WRONG_L, ("SUMS / WHITE, c1)", "np.float32(SUMS / WHITE), c1)")],
+    "luminance.float-key-is-exact": [WRONG_L, ("2**46", "2**16"), ("(SUMS / WHITE, ", "(np.float32(SUMS / WHITE), ")],
     "luminance.filter-drops-only-black": [("WHITE = 64 * 255", "WHITE = 64 * 16383")],
     "luminance.exceptions-are-rounding": [("2**52", "2**51"), ("float(1 - step)", "float(1 + step)")],
-    "masking.contrast-is-scaled-sigma": [WRONG_CONTRAST, SAMPLE_VARIANCE],
-    "masking.reconstruction-sigma-is-exact": [WRONG_CONTRAST, ("root >= 0, ", "")],
+    "masking.contrast-is-scaled-sigma": [WRONG_CONTRAST, SAMPLE_VARIANCE, ("root >= 0, ", "")],
     "masking.quadratic-is-ambiguous": [("high <= 0.5", "high <= 0.1"), ("first >= 0, ", "")],
     "masking.needs-no-ground-truth": [WRONG_CONTRAST, ("sigma <= sigma_stat", "sigma < sigma_stat")],
 }

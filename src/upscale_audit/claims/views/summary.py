@@ -59,6 +59,10 @@ class Summary:
         return [claim for claim in self.claims if claim.id in self.publication.turns_on and claim.was_looked_at]
 
     @property
+    def illustrated(self) -> list[ClaimResult]:
+        return [claim for claim in self.claims if any(check.pictures for check in claim.checks)]
+
+    @property
     def groups(self) -> dict[str, list[ClaimResult]]:
         """Every claim once, under a heading. Those that the conclusion rests on come first."""
         ordered = sorted(self.claims, key=self._rank)

@@ -1,0 +1,37 @@
+"""Fits the simple rivals of the card's network, and writes fixtures/weights/card/rivals.json."""
+
+import argparse
+import json
+from pathlib import Path
+
+from tests.support.model_card.model import WEIGHTS
+from tests.support.model_card.photos import MAX_PHOTOS, files_in, unit
+from tests.support.model_card.rivals import fit_in_sample, fit_on_training
+from tests.support.model_card.studies import RIVALS
+from upscale_audit.base.files import replacing, sha256
+from upscale_audit.training.split import load_photo, read_split
+
+
+def photos(data, side):
+    """One side of the split that our weights were trained with, in its order."""
+    at_hand = {sha256(path): path for path in files_in(data / "coco")}
+    wanted = [marks["sha256"] for marks in read_split(WEIGHTS, side)][:MAX_PHOTOS]
+    if missing := set(wanted) - at_hand.keys():
+        raise SystemExit(f"{data}: lacks {len(missing)} {side} photographs; run `upscale-audit download coco-sample`")
+    return [load_photo(at_hand[checksum]) for checksum in wanted]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True)
+    data = parser.parse_args().data
+    training, test = photos(data, "training"), photos(data, "test")
+    fitted = fit_on_training(training)
+    fitted["held_out"] = sorted(unit(photo.path) for photo in test)
+    fitted["in_sample"] = fit_in_sample(test)
+    with replacing(RIVALS) as draft:
+        draft.write_text(json.dumps(fitted, indent=1) + "\n", "utf-8", newline="\n")
+
+
+if __name__ == "__main__":
+    main()
