@@ -9,7 +9,7 @@ ARGS ?=
 TORCH := torch==2.13.0$(if $(filter Linux,$(shell uname -s)),+cpu)
 TORCH_INDEX := https://download.pytorch.org/whl/cpu
 
-.PHONY: verify measure test full lint sabotage lowest spandrel baselines docs detector setup
+.PHONY: verify measure test full lint sabotage lowest spandrel baseline docs detector setup
 
 verify: setup
 	@$(BIN)/upscale-audit verify $(ARGS)
@@ -33,12 +33,11 @@ lint: setup
 sabotage: setup
 	$(BIN)/python -m tools.sabotage $(ARGS)
 
-# Records the two baselines that CI gates on: make baselines ARGS=--data=DIR
-baselines: setup
-	$(BIN)/upscale-audit verify --data="$$(mktemp -d)" --baseline=.ci/baselines/offline.json --baseline-update
-	$(BIN)/upscale-audit verify $(ARGS) --baseline=.ci/baselines/sample-data.json --baseline-update
+# Records the baseline that CI gates on. The sample data must give the same verdicts as no data.
+baseline: setup
+	$(BIN)/upscale-audit verify --data="$$(mktemp -d)" --baseline=.ci/baseline.json --baseline-update
 
-# Writes the docs' generated tables again. It needs the data: make docs ARGS=--data=DIR
+# Writes the docs' generated tables again.
 docs: setup
 	$(BIN)/python -m tools.write_docs $(ARGS)
 

@@ -17,6 +17,7 @@ from upscale_audit.claims.records import Rows
 from upscale_audit.claims.rules.results import Audit
 from upscale_audit.claims.rules.verdicts import VERDICTS
 from upscale_audit.claims.views.text import tally
+from upscale_audit.images.models import TITLES
 from upscale_audit.resources import resource
 from upscale_audit.training.patches import Reading, Task
 
@@ -48,6 +49,35 @@ def verdict_table(audit):
 def conclusions(audit):
     statuses = "; ".join(f"{one.source.removeprefix('The ')}, **{one.status}**" for one in audit.conclusions)
     return f"{tally(audit.claims)}.\nThe conclusions: {statuses}.\n"
+
+
+def masking_tables(audit):
+    """The printed figures, and ours under each reading of the resize."""
+    claims = {claim.id: claim for claim in audit.claims}
+    lines = []
+    for model, kind in product(("standard", "digital-art"), ("correlations", "confusion")):
+        by_figure = {}
+        for finding in (one for check in claims[f"masking.{kind}.{model}"].checks for one in check.findings):
+            if finding.counts and finding.measurement and finding.measurement.target is not None:
+                by_figure.setdefault(finding.measurement.label, []).append(finding)
+        for label, findings in by_figure.items():
+            first = findings[0].measurement
+            lines.append(
+                [
+                    f"{TITLES[model]} ({first.units})",
+                    label,
+                    first.claimed.removeprefix("printed "),
+                    *map(with_interval, findings),
+                ]
+            )
+    return table(["Model (X-rays)", "Figure", "Printed", "Upscayl's resize (90% interval)", "Lanczos"], *lines)
+
+
+def with_interval(finding):
+    one = finding.measurement
+    places = 2 if one.value > 1 else 3
+    text = f"{one.value:.{places}f} ({one.low_90:.{places}f} to {one.high_90:.{places}f})"
+    return text + {"holds": "", "fails": ", **outside**", "inconclusive": ", undecided"}[finding.outcome]
 
 
 def card_rows(name):
@@ -83,7 +113,7 @@ def constant_rate():
     return table(["Seed", "On validation", "On held-out COCO (95% interval)"], *lines)
 
 
-FROM_THE_AUDIT = {"verdicts": verdict_table, "conclusions": conclusions}
+FROM_THE_AUDIT = {"verdicts": verdict_table, "conclusions": conclusions, "masking tables": masking_tables}
 FROM_THE_RECORDS = {"own card": own_card, "decaying rate": decaying_rate, "constant rate": constant_rate}
 
 

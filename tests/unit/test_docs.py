@@ -10,11 +10,9 @@ PAGES = [resource("README.md"), resource("CHANGELOG.md"), *sorted(resource("docs
 
 
 @pytest.mark.slow
-def test_the_findings_and_our_model_card_are_not_stale(data):
-    if not all((data / name).is_dir() for name in ("coco", "kodak-4x/standard", "nih/standard", "nih/digital-art")):
-        pytest.skip("Needs the sample data.")
+def test_the_findings_and_our_model_card_are_not_stale():
     write_docs = runpy.run_path(resource("tools/write_docs.py"))
-    assert write_docs["update"](write_docs["run_suite"](data), data, write=False) == []
+    assert write_docs["update"](write_docs["run_suite"](), write=False) == []
 
 
 def test_the_python_examples_run(tmp_path, monkeypatch):

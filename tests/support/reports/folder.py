@@ -115,7 +115,7 @@ class Folder:
             raise InputError(listing("some images cannot be paired", pairing.ambiguous))
         for paths in pairing.paired.values():
             check_distinct(paths)
-        partner = {original: restored for original, restored in pairing.paired.values()}
+        partner = dict(pairing.paired.values())
         return {name: partner[one.path] for name, one in self.originals.items() if one.path in partner}
 
 
