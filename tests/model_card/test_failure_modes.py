@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import strategies as st
 
-from tests.support.model_card.findings import as_accurate, at_chance, beyond
+from tests.support.model_card.findings import above_zero_and_beyond, as_accurate, at_chance, beyond
 from tests.support.model_card.studies import MOST_TEXTURED, NETWORK, ONE_PATCH, SAYS, TEN, VOTE, VOTERS, Treatment
 from tests.support.model_card.trials import ACCURACY_COLUMNS, orders, trials
 from upscale_audit.claims.proofs import for_every
@@ -23,7 +23,9 @@ NOTHING_ELSE = {
 def test_heavy_jpeg_after_upscaling(check, card):
     for trial in trials(check, card):
         clean, heavy, lightest = (trial.factor(one).accuracy() for one in (Treatment.NONE, HEAVY, LIGHTEST))
-        beyond(check, "the lightest JPEG", f"Points lost to {HEAVY.value}", clean - heavy, clean - lightest)
+        above_zero_and_beyond(
+            check, "the lightest JPEG", f"Points lost to {HEAVY.value}", clean - heavy, clean - lightest
+        )
         rows = [[one.value, *trial.factor(one).row()] for one in (Treatment.NONE, LIGHTEST, MODERATE, HEAVY)]
         trial.table("By JPEG quality", ["patches", *ACCURACY_COLUMNS], rows)
 
@@ -38,10 +40,10 @@ def test_which_class_jpeg_hurts_most(check, card):
     control = "the lightest JPEG"
     for trial in trials(check, card):
         lost, trifle = lost_by_class(trial, MODERATE), lost_by_class(trial, LIGHTEST)
-        beyond(check, control, f"Points that 2× loses to {MODERATE.value}", lost[2], trifle[2])
+        above_zero_and_beyond(check, control, f"Points that 2× loses to {MODERATE.value}", lost[2], trifle[2])
         for other in (3, 4):
             label = f"Points that 2× loses more than {other}×"
-            beyond(check, control, label, lost[2] - lost[other], trifle[2] - trifle[other])
+            above_zero_and_beyond(check, control, label, lost[2] - lost[other], trifle[2] - trifle[other])
 
 
 @claim("card.never-resize", "independent")

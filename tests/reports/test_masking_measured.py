@@ -13,6 +13,7 @@ from upscale_audit.blocks.queries import DOMAIN
 from upscale_audit.images.models import MODELS, TITLES
 
 claim = pytest.mark.claim
+STRANGER = "the rule on another patient"
 MINORITY = "recall_non_masking_pct"
 SCORES = {"accuracy": ("gain_pct", "accuracy, points"), "MCC": ("mcc", "MCC")}
 
@@ -102,7 +103,8 @@ def test_the_recall_gap_remains_when_sigma_is_exact(check, xrays):
 @claim("masking.threshold-transfers", "independent")
 def test_the_published_thresholds_serve_new_xrays(check, xrays):
     for sample in xrays.each_model(check):
-        check.positive(f"{sample.title}: lead in MCC over the rule on another patient", sample.lead("mcc"))
+        check.positive(f"{sample.title}: MCC", sample.gain("mcc"))
+        check.leads(STRANGER, f"{sample.title}: MCC beyond {STRANGER}", sample.lead("mcc"))
         if sample.model != "digital-art":  # We chose our reduction to match its printed rates.
             against_rivals(check, findings.no_worse_than_printed, sample, {CONSTANT: sample.constant})
 
@@ -111,13 +113,14 @@ def test_the_published_thresholds_serve_new_xrays(check, xrays):
 def test_the_rule_beats_a_constant_answer(check, xrays):
     for sample in xrays.each_model(check):
         for score, label in check.readings(SCORES):
-            check.positive(f"{sample.title}: lead over the better rival in {label}", sample.lead(score))
+            check.positive(f"{sample.title}: gain over {CONSTANT} in {label}", sample.gain(score))
+            check.leads(STRANGER, f"{sample.title}: gain beyond {STRANGER} in {label}", sample.lead(score))
         findings.show_scores(check, sample)
-    check.note(f"The rivals are {CONSTANT}, and the rule on another patient's radiograph. Each lead is paired.")
 
 
 @claim("masking.region-holds-the-masking", "independent")
 def test_masking_is_commoner_inside_the_region(check, xrays):
+    check.describes()
     samples = []
     for sample in xrays.each_model(check):
         region = sample["tp"] + sample["fn"]

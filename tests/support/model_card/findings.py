@@ -46,6 +46,12 @@ def beyond(check: Check, control: str, label: str, effect: Share, control_effect
     check.leads(control, f"{label}, beyond {control}", ((effect - control_effect) * 100).estimate(), aside=aside)
 
 
+def above_zero_and_beyond(check: Check, control: str, label: str, effect: Share, control_effect: Share) -> None:
+    """A lead alone can refute nothing, so a direction is judged by itself as well."""
+    check.positive(label, (effect * 100).estimate())
+    beyond(check, control, label, effect, control_effect)
+
+
 def points_lost(home: Share, away: Share) -> Estimate:
     """The two sets share no image, so each gets rows of its own, and the smaller one counts."""
     ((_, home_right, home_all),), ((_, away_right, away_all),) = home.terms, away.terms

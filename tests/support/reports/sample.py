@@ -131,6 +131,11 @@ class Sample:
         )
         return _once("correlation", moments, lambda: bootstrap(moments, _pearson))
 
+    def gain(self, score: str) -> Estimate:
+        """The rule's score, on a scale where a constant answer gets 0."""
+        cells = self.cells
+        return _once(("gain", score), cells, lambda: bootstrap(cells, lambda sums: getattr(Confusion(*sums), score)))
+
     def lead(self, score: str) -> Estimate:
         """The rule's score, minus that of the better of a constant answer (0) and the rule on another patient."""
 

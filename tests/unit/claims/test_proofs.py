@@ -9,6 +9,7 @@ import z3
 
 from upscale_audit.claims.check import Check
 from upscale_audit.claims.proofs import named, prove, prove_iff, solve, witness
+from upscale_audit.claims.records import Records
 from upscale_audit.claims.rules.results import CheckResult
 from upscale_audit.claims.solver.infix import Infix
 
@@ -102,8 +103,8 @@ def test_the_printed_text_has_the_value_of_the_term(make, depth, count):
 
 
 @pytest.fixture
-def check():
-    return Check(None, CheckResult(test="test", claim="paper.claim", evidence="proof"))
+def check(tmp_path):
+    return Check(None, CheckResult(test="test", claim="paper.claim", evidence="proof"), Records(tmp_path))
 
 
 def last_proof(check):

@@ -36,7 +36,8 @@ MEASURED = [
     "masking.corr*",
     "masking.confusion.standard",
     "masking.threshold-transfers",
-    "luminance.tie*-[sd]*",
+    "luminance.tie-share",
+    "luminance.ties-mostly-differ",
     "*.lowest*",
     "*.black*",
 ]

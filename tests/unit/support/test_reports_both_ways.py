@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from tests.support.reports.findings import CORRELATIONS, pct_of_ties, ties_pct
-from tests.support.reports.measuring import RESIZES
+from tests.support.reports.measuring import RESIZES, bundled
 from tests.support.reports.oracle import NUMPY, float_terms, ssim_terms
 from tests.support.reports.originals import NAMED_IMAGE, Original, Originals
 from tests.support.reports.printed import RATES
@@ -31,7 +31,9 @@ CANNOT_FAIL = {
     ("luminance.commonest-means", "original"),
     ("masking.reconstruction-sigma-is-exact", "original"),
 }
-NEEDS_ODD_ORIGINALS = {"luminance.quantisation-causes-ties", "luminance.means-more-concentrated"}
+GOOD, BAD, ODD, SMOOTH = range(4)
+# The worlds in which a claim about the originals alone holds, and fails.
+WORLDS = {"luminance.quantisation-causes-ties": (SMOOTH, ODD), "luminance.means-more-concentrated": (GOOD, ODD)}
 
 
 def checks(evidence):
@@ -163,7 +165,7 @@ def original_blocks(rng, good):
     blocks[200:690] += rng.integers(-80, 80, (490, 1))
     blocks[-60:] = noise(rng, np.full(60, 10))  # At this deviation, copies often round below 1.
     blocks[:50] = 0
-    blocks[50:200] = rng.integers(1, 11, (150, 1)) if good else rng.integers(1, 3, (150, 1)) * np.arange(64) + 100
+    blocks[50:200] = rng.integers(1, 11, (150, 1)) if good else np.arange(64) < rng.integers(1, 4, (150, 1))
     if good:  # Leave out the blocks that floats round badly against themselves.
         _, contrast, structure = ssim_terms(float_terms(blocks / 255, blocks / 255))
         tidy = (contrast - 1 == 1 - structure) & (contrast * structure == 1)
@@ -173,16 +175,17 @@ def original_blocks(rng, good):
 
 def good_restoration(rng, blocks, model):
     """Smooth blocks get new noise, so they are masked. Busy ones keep their pattern, and a few lose contrast."""
-    gain = np.where(rng.random(BLOCKS) < 0.3, 0.5, 0.97)[:, None]
+    gain = np.where(rng.random(BLOCKS) < (0.15 if model == "digital-art" else 0.3), 0.5, 0.97)[:, None]
     restored = np.rint(130 + (blocks - 128) * gain)
     restored[50:200] = blocks[50:200] + 1
     restored[200:690] = noise(rng, np.ones(490), blocks[200:690, :1] + 9)
+    restored[restored.sum(axis=1) == blocks.sum(axis=1), 0] += 1  # Floats might miss a tie by chance.
     for number in range(200, 200 + (40 if model == "swinir" else 15)):  # ties whose sum is the same in any order
         restored[number] = blocks[number].reshape(8, 8)[:, [1, 0, 2, 3, 4, 5, 6, 7]].ravel()
     restored[680 : 680 + rng.integers(5)] = np.arange(64) * 4  # smooth blocks that turn busy
     restored[250:260] = blocks[250:260] + (np.arange(64) == 0)  # near ties
-    if model != "high-fidelity":
-        restored[50:53] = blocks[50:53]
+    copies = 50 + (rng.random() < 0.4 if model == "high-fidelity" else 3)
+    restored[50:copies] = blocks[50:copies]
     restored[~blocks.any(axis=1)] = 0
     return restored
 
@@ -192,6 +195,9 @@ def bad_restoration(rng, blocks, model):
     restored = np.where(blocks.std(axis=1, keepdims=True) < 20, noise(rng, np.full(BLOCKS, 60), 100), 90)
     restored[200:400] = blocks[200:400]
     restored[850:] = noise(rng, np.full(BLOCKS - 850, 60), 100)
+    restored[-60:] = blocks[-60:]
+    if model == "digital-art":
+        restored[850:-60] = 90
     restored[700:720] = rng.permuted(blocks[700:720], axis=1)
     return restored
 
@@ -210,7 +216,7 @@ def write(path, picture):
 
 @pytest.fixture(scope="module")
 def worlds(tmp_path_factory):
-    folders = [tmp_path_factory.mktemp("data") for _ in range(3)]
+    folders = [tmp_path_factory.mktemp("data") for _ in range(4)]
     for data, good, restore in zip(folders, (True, False), (good_restoration, bad_restoration), strict=False):
         rng = np.random.default_rng(0)
         for number in range(IMAGES):
@@ -223,7 +229,8 @@ def worlds(tmp_path_factory):
                 picture = np.uint8(each[places]).reshape(32, 32, 8, 8).swapaxes(1, 2).reshape(256, 256)
                 write(data / folder / f"{number}.png", picture)
     for number in range(IMAGES):
-        write(folders[2] / f"nih/gt/{number}.png", odd_originals(rng, number))
+        write(folders[ODD] / f"nih/gt/{number}.png", odd_originals(rng, number))
+        write(folders[SMOOTH] / f"nih/gt/{number}.png", bundled("chest")[number * 11 :][:256, :256])
     return [XRays(data, LEDGER.folder) for data in folders]
 
 
@@ -238,6 +245,8 @@ def ledger_for(xrays, claim):
         rates = {f"masking.confusion.{model}/{name}": sample.rate(name).value for name in RATES}
         margins |= dict.fromkeys(rates, "5")
         figures |= found | rates
+    figures["masking.accuracy-floor/floor"] = min(sample.rate("accuracy_pct").value for sample in samples.values())
+    margins["masking.accuracy-floor/floor"] = "5 below"
     originals = xrays.originals(check)
     figures["masking.domain-share/n_total"] = round(81_985_536 * (1 - originals.total("beyond") / originals.total("n")))
     margins["masking.domain-share/n_total"] = "2"
@@ -260,8 +269,9 @@ def test_independent_xrays(worlds, monkeypatch, test, claim, model):
     monkeypatch.setattr("tests.support.reports.sample._estimates", {})
     # The bad world's restorations are so bad that the picture check takes them for other pictures.
     monkeypatch.setattr("tests.support.reports.folder.mismatch", lambda *_: None)
-    good = attempt(test, claim, "independent", *ledger_for(worlds[0], claim), xrays=worlds[0], model=model)
-    bad = attempt(test, claim, "independent", xrays=worlds[2 if claim in NEEDS_ODD_ORIGINALS else 1], model=model)
+    holds_in, fails_in = WORLDS.get(claim, (GOOD, BAD))
+    good = attempt(test, claim, "independent", *ledger_for(worlds[GOOD], claim), xrays=worlds[holds_in], model=model)
+    bad = attempt(test, claim, "independent", xrays=worlds[fails_in], model=model)
     assert good.controls or good.descriptive
     assert_both_ways(claim, "independent", good, bad)
 
