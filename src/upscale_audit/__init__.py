@@ -1,11 +1,16 @@
 """Verdicts on published claims about image upscaling, and the tools that measure them."""
 
+import os
+
 import lazy_loader
 
 # The function has its package's name. Python binds a package's name on its first import only, so that is done here.
 import upscale_audit.compare
 
 del globals()["compare"], upscale_audit
+
+# ONNX Runtime reports to its maker unless this is set before its import. Every way into the package passes here.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 # The names are in __init__.pyi. Each is imported on first use, so that `--help` and one theorem start quickly.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -4,12 +4,22 @@ from importlib.util import find_spec
 
 from upscale_audit.base.errors import InputError
 
+# What each extra of pyproject.toml brings.
+MODULES = {
+    "images": ("cv2", "imagecodecs", "matplotlib", "pydicom", "tifffile"),
+    "video": ("av", "cv2"),
+    "heic": ("pillow_heif",),
+    "ncnn": ("ncnn",),
+    "torch": ("torch",),
+    "spandrel": ("spandrel",),
+}
+
 
 def missing_extra(name: str) -> str | None:
-    """How to install the extra, if it is absent. Each extra is named after its module."""
-    if find_spec(name) is None:
-        return f'needs the `{name}` extra: run `pip install ".[{name}]"` in a clone of upscale-audit'
-    return None
+    """How to install the extra, if it is absent."""
+    if all(find_spec(module) for module in MODULES[name]):
+        return None
+    return f'needs the `{name}` extra: run `pip install ".[{name}]"` in a clone of upscale-audit'
 
 
 def require_extra(name: str, purpose: str) -> None:
