@@ -20,13 +20,13 @@ from upscale_audit.base.parallel import cores
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-MOST_WORKERS = 8  # One process stores what they make, and keeps up with no more.
+MAX_WORKERS = 8  # One process stores what they make, and keeps up with no more.
 
 _IDLE = ContextVar[SimpleQueue[Connection] | None]("idle workers", default=None)
 
 
 @contextmanager
-def worker_processes(most: int = MOST_WORKERS) -> Iterator[None]:
+def worker_processes(most: int = MAX_WORKERS) -> Iterator[None]:
     """For commands only, since a library must not fork its host. Enter it before any lock or database is open."""
     # Elsewhere a process starts afresh, and importing costs it about what it would save.
     if sys.platform != "linux" or cores() == 1:
@@ -38,7 +38,8 @@ def worker_processes(most: int = MOST_WORKERS) -> Iterator[None]:
     for _ in range(min(cores(), most)):
         ours, theirs = context.Pipe()
         pipes.append(ours)
-        context.Process(target=_serve, args=(theirs, pipes), daemon=True).start()
+        with _interrupts_deferred():
+            context.Process(target=_serve, args=(theirs, pipes), daemon=True).start()
         theirs.close()
         idle.put(ours)
     token = _IDLE.set(idle)
@@ -48,6 +49,19 @@ def worker_processes(most: int = MOST_WORKERS) -> Iterator[None]:
         _IDLE.reset(token)
         for pipe in pipes:
             pipe.close()
+
+
+@contextmanager
+def _interrupts_deferred() -> Iterator[None]:
+    """Python swallows a KeyboardInterrupt that is raised inside one of its hooks round a fork."""
+    interrupts: list[int] = []
+    handler = signal.signal(signal.SIGINT, lambda number, _: interrupts.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    if interrupts:
+        signal.raise_signal(signal.SIGINT)
 
 
 def in_a_worker(work: Callable[[Item], Result]) -> Callable[[Item], Result]:

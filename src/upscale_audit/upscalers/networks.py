@@ -120,7 +120,8 @@ def _onnx(path: Path) -> Network:
     providers = [name for name in local if name in onnxruntime.get_available_providers()]
     options = onnxruntime.SessionOptions()
     options.log_severity_level = ONNX_FATAL_ONLY
-    session = onnxruntime.InferenceSession(path, options, providers=providers)
+    in_float32 = [{"use_tf32": 0} if name == "CUDAExecutionProvider" else {} for name in providers]
+    session = onnxruntime.InferenceSession(path, options, providers=providers, provider_options=in_float32)
     port, *others = session.get_inputs()
     if others or len(port.shape) != 4 or port.type not in ONNX_TYPES:
         takes = " and ".join(f"{one.name}, a {one.type} of shape {one.shape}" for one in session.get_inputs())
@@ -145,6 +146,8 @@ def _onnx(path: Path) -> Network:
 
 def _checkpoint(path: Path) -> Network:
     require_extra("torch", "A PyTorch checkpoint")
+    if path.suffix.lower() == ".safetensors":  # PyTorch reads these through a library that spandrel brings.
+        require_extra("spandrel", "A PyTorch checkpoint")
     import pickle
 
     import torch
@@ -161,7 +164,8 @@ def _checkpoint(path: Path) -> Network:
     model = spandrel.ModelLoader(device).load_from_state_dict(spandrel.canonicalize_state_dict(state)).eval()
 
     def forward(planes: Planes) -> Planes:
-        with torch.inference_mode():
+        # On NVIDIA cards, convolutions would otherwise keep only 10 bits of each mantissa.
+        with torch.inference_mode(), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
             return np.asarray(model(torch.from_numpy(planes)[None].to(device))[0].cpu(), np.float32)
 
     return Network(forward, model.architecture.name, device.type.upper(), (path,), model.input_channels)

@@ -105,6 +105,8 @@ f = z3.Function("f", z3.IntSort(), z3.IntSort())
         ("QF_NRA", [x**3 == z3.Q(-1, 8), z3.Abs(x) != 0.5]),
         ("QF_NRA", [z3.And([]), z3.Or([z3.Sum([x]) > -1.5]), z3.If(x > y, x, y) < -1]),
         ("QF_NRA", [z3.Real("μ") < z3.Real("abs"), z3.Real("abs") < z3.Real("a |b"), z3.Real("1") > 0]),
+        ("QF_NIRA", [z3.IsInt(x), x > 0, x < 1]),
+        ("ALL", [f(m) > 0, *(z3.Real(name) > 0 for name in ("sec", "bag", "arccot", "tuple", "sep", "char", "x"))]),
         ("QF_NIA", [m % 2 == 1, m / 2 * 2 == m]),
         ("QF_NIRA", [m**2 == 4, x == m, x < -1, z3.Real("m") > 0]),
         ("QF_UF", [z3.Xor(z3.Bool("a"), z3.Bool("b")), z3.Implies(z3.Bool("a"), False)]),

@@ -1,12 +1,43 @@
 """A real SwinIR network with small random weights. It shows that the path runs, and earns no verdict."""
 
 import json
+import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from PIL import Image
 
+from upscale_audit.base import extras
+from upscale_audit.base.errors import InputError
 from upscale_audit.images.read import read_grey
+from upscale_audit.upscalers.networks import load_network
+
+
+def test_a_safetensors_file_asks_for_the_extra_and_is_not_called_damaged(tmp_path, monkeypatch):
+    pytest.importorskip("torch")
+    monkeypatch.setitem(extras.MODULES, "spandrel", ("no_such_module",))
+    header = b'{"w": {"dtype": "F32", "shape": [1], "data_offsets": [0, 4]}}'
+    (path := tmp_path / "model.safetensors").write_bytes(len(header).to_bytes(8, "little") + header + bytes(4))
+    with pytest.raises(InputError, match="needs the `spandrel` extra"):
+        load_network(path)
+
+
+def test_a_checkpoint_runs_without_tf32(tmp_path, monkeypatch):
+    torch, allowed = pytest.importorskip("torch"), []
+
+    def model(planes):
+        allowed.append(torch.backends.cudnn.allow_tf32)
+        return planes.repeat(1, 1, 2, 2)
+
+    model.eval, model.architecture, model.input_channels = lambda: model, SimpleNamespace(name="made up"), 3
+    loader = SimpleNamespace(load_from_state_dict=lambda state: model)
+    spandrel = SimpleNamespace(ModelLoader=lambda device: loader, canonicalize_state_dict=dict)
+    monkeypatch.setitem(extras.MODULES, "spandrel", ())
+    monkeypatch.setitem(sys.modules, "spandrel", spandrel)
+    torch.save({}, tmp_path / "model.pth")
+    load_network(tmp_path / "model.pth")
+    assert allowed == [False] and torch.backends.cudnn.allow_tf32
 
 
 @pytest.mark.slow

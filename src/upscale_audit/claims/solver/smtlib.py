@@ -17,9 +17,6 @@ OPERATORS = {
     *("bvudiv", "bvurem", "bvsdiv", "bvsrem", "bvsmod", "bvult", "bvule", "bvugt", "bvuge"),
     *("bvslt", "bvsle", "bvsgt", "bvsge", "select", "store", "fp", "to_fp", "to_fp_unsigned"),
 }
-RESERVED = {"_", "as", "let", "par", "match", "forall", "exists", "assert", "echo", "exit", "pop", "push", "reset"}
-RESERVED |= {"RNE", "RNA", "RTP", "RTN", "RTZ", "NaN", "BINARY", "DECIMAL", "HEXADECIMAL", "NUMERAL", "STRING"}
-RESERVED |= {"exp", "sin", "cos", "tan", "sqrt"}  # Other solvers keep these for themselves.
 THEORIES = {
     z3.Z3_BOOL_SORT: "",
     z3.Z3_REAL_SORT: "reals",
@@ -72,6 +69,8 @@ def _logic(names: Names) -> str:
             theories.add("quantifiers")
         elif is_unknown(term) and term.num_args():
             theories.add("functions")
+        elif operator(term) == z3.Z3_OP_IS_INT:  # It has no integer in it, and yet belongs to their theory.
+            theories.add("integers")
     return LOGICS.get(tuple(sorted(theories - {""})), "ALL")
 
 
@@ -126,8 +125,5 @@ def _call(name: str, arguments: list[str]) -> str:
 
 
 def _spell(name: str) -> str:
-    """Plain ASCII, which every solver reads."""
-    plain = re.sub(r"[^A-Za-z0-9_]", lambda match: f"_u{ord(match[0]):x}", name)
-    if plain in OPERATORS or plain in RESERVED or not re.match("[A-Za-z_]", plain):
-        return f"v_{plain}"
-    return plain
+    """Plain ASCII, behind a prefix, since each solver keeps words of its own, such as `sec` and `bag`."""
+    return "v_" + re.sub(r"[^A-Za-z0-9_]", lambda match: f"_u{ord(match[0]):x}", name)
