@@ -1,11 +1,13 @@
 """What every reader gives: the paper's text in blocks, with its typography made regular."""
 
+import colorsys
 import re
 import unicodedata
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple
 
-Kind = Literal["heading", "text", "table", "code"]
+BlockKind = Literal["heading", "text", "table", "code"]
 
 THIN = "\u202f"  # between groups of digits, as in 10 000
 SUPERSCRIPTS = str.maketrans("0123456789+-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻")
@@ -35,20 +37,68 @@ SECTION_NUMBER = re.compile(r"(?:\d{1,2}|[A-Z](?=\.)|[IVX]+(?=\.))(?:\.\d{1,2})*
 LIST_MARK = re.compile(r"\s*(?:[•◦▪*]|\(?\d{1,2}[.)]|\[\d{1,3}\])\s+(?=\D)")
 CAPTION = re.compile(r"(?i:table|tab\.|figure|fig\.)\s*(?:[A-Z]?\.?\d+|[IVX]+\b)")
 NO_HEADING = re.compile(r"[.,;:]$|[{}]|<-|[:=] ?[\d.%]+$")
-MOST_HEADING_WORDS = 14
+MAX_HEADING_WORDS = 14
+# Unicode's annotation characters carry emphasis through a reader: OPEN, the style, BEGIN, the text, CLOSE.
+OPEN, BEGIN, CLOSE = "\ufff9", "\ufffa", "\ufffb"
+EMPHASIS_MARK = re.compile(f"{OPEN}([^{OPEN}{BEGIN}{CLOSE}]*){BEGIN}|[{OPEN}{BEGIN}{CLOSE}]")
+MARK_OR_DIGIT = re.compile(rf"{EMPHASIS_MARK.pattern}|\d")
+BOLD_DIGIT = re.compile("[\U0001d7ce-\U0001d7d7\U0001d7ec-\U0001d7f5]")
+HUES = ((15, "red"), (45, "orange"), (70, "yellow"), (170, "green"), (260, "blue"), (335, "purple"), (360, "red"))
+
+
+class Box(NamedTuple):
+    """A rectangle on a PDF's page, in points from its bottom left."""
+
+    page: int
+    left: float
+    bottom: float
+    right: float
+    top: float
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    columns: int = 1  # that it spans
+    rows: int = 1  # that it spans. The rows below have empty cells there.
+    ruled: bool = False  # A rule is drawn above it.
+    box: Box | None = None
+    emphasis: tuple[tuple[str, ...], ...] = ()  # of each digit, since tidying text keeps its digits; `table` fills it
 
 
 @dataclass(frozen=True)
 class Block:
-    kind: Kind
+    kind: BlockKind
     text: str  # A table has a line for each row, and tabs between its cells.
     level: int = 0  # of a heading, from 1
     page: int | None = None
+    cells: tuple[tuple[Cell, ...], ...] = field(default=(), compare=False)  # a table's, one for each place in its text
+    caption: "Block | None" = field(default=None, compare=False)  # a table's, if the reader knows it
+    lines: tuple[tuple[int, Box], ...] = field(
+        default=(), compare=False
+    )  # a PDF's: the digits before each, and its box
+
+
+def emphasised(text: str, style: str) -> str:
+    """`style` is "bold", "underline", "italic" or a colour's name. Calls may nest, and only tables keep them."""
+    return f"{OPEN}{style}{BEGIN}{text}{CLOSE}"
+
+
+def colour_name(red: float, green: float, blue: float) -> str | None:
+    """Each runs from 0 to 1. Black, grey and white have no name, since they mark nothing."""
+    hue, saturation, brightness = colorsys.rgb_to_hsv(red, green, blue)
+    if saturation < 0.3 or brightness < 0.3:
+        return None
+    return next(name for limit, name in HUES if 360 * hue <= limit)
+
+
+def count_digits(text: str) -> int:
+    return sum(map(str.isdecimal, text))
 
 
 def regular(text: str) -> str:
     """Without ligatures, invisible characters or odd spaces. Superscripts stay, since 10³ is not 103."""
-    text = UNKNOWN_SIGN.sub("\ufffd", text)
+    text = UNKNOWN_SIGN.sub("\ufffd", EMPHASIS_MARK.sub("", text))
     text = LIGATURE_OR_WIDE.sub(lambda found: unicodedata.normalize("NFKC", found[0]), INVISIBLE.sub("", text))
     text = OTHER_SPACE.sub(" ", DIGIT_GROUP_SPACE.sub(THIN, text))
     return unicodedata.normalize("NFC", text).replace("\u2010", "-").replace("\u2011", "-")
@@ -74,9 +124,59 @@ def heading(text: str, level: int | None = None, page: int | None = None) -> Blo
     return Block("heading", text, level, page)
 
 
-def table(rows: list[list[str]], page: int | None = None) -> Block:
-    lines = ("\t".join(map(one_line, row)) for row in rows)
-    return Block("table", "\n".join(line for line in lines if line.strip()), page=page)
+def table(
+    rows: Sequence[Sequence[str | Cell]],
+    page: int | None = None,
+    *,
+    ruled: Collection[int] = (),
+    caption: Block | None = None,
+) -> Block:
+    """`ruled` counts, from 0, the rows with a rule right across above them. `caption` is a block of the paper too."""
+    placed = [_places(row, is_ruled=index in ruled) for index, row in enumerate(rows)]
+    filled = [any(cell.text for cell in row) for row in placed]
+    width = max(map(len, placed), default=0)
+    kept, rule_above = [], False
+    for index, row in enumerate(placed):
+        if not filled[index]:
+            rule_above = rule_above or index in ruled
+            continue
+        padded = row + [Cell("", ruled=index in ruled)] * (width - len(row))
+        spans = [sum(filled[index : index + cell.rows]) for cell in padded]
+        kept.append(
+            tuple(
+                cell
+                if cell.rows == span and not rule_above
+                else replace(cell, rows=span, ruled=cell.ruled or rule_above)
+                for cell, span in zip(padded, spans, strict=True)
+            )
+        )
+        rule_above = False
+    text = "\n".join("\t".join(cell.text for cell in row) for row in kept)
+    return Block("table", text, page=page, cells=tuple(kept), caption=caption)
+
+
+def _places(row: Sequence[str | Cell], *, is_ruled: bool) -> list[Cell]:
+    places = []
+    for given in row:
+        cell = Cell(given) if isinstance(given, str) else given
+        ruled = cell.ruled or is_ruled
+        text = one_line(cell.text) if cell.text else ""
+        places.append(Cell(text, cell.columns, max(cell.rows, 1), ruled, cell.box, _digit_styles(cell.text)))
+        places += [Cell("", ruled=ruled)] * (cell.columns - 1)
+    return places
+
+
+def _digit_styles(text: str) -> tuple[tuple[str, ...], ...]:
+    styles: list[str] = []
+    digits = []
+    for found in MARK_OR_DIGIT.finditer(text):
+        if found[1] is not None:
+            styles.append(found[1])
+        elif found[0] == CLOSE:
+            del styles[-1:]
+        elif found[0].isdecimal():
+            digits.append(tuple(dict.fromkeys([*styles, "bold"] if BOLD_DIGIT.match(found[0]) else styles)))
+    return tuple(digits)
 
 
 def code(text: str, page: int | None = None) -> Block:
@@ -85,7 +185,7 @@ def code(text: str, page: int | None = None) -> Block:
 
 def script(text: str, *, raised: bool) -> str:
     """A superscript or a subscript, in plain text."""
-    text = text.strip()
+    text = EMPHASIS_MARK.sub("", text).strip()
     if re.fullmatch(r"[0-9+−,* -]+", text):
         return text.replace(" ", "").translate(SUPERSCRIPTS if raised else SUBSCRIPTS)
     if not text[:1].isalnum():  # such as ±0.2 or a dagger
@@ -99,5 +199,5 @@ def could_be_heading(line: str) -> bool:
     """For formats that do not mark their headings."""
     number = SECTION_NUMBER.match(line)
     title = line[number.end() :] if number else line
-    short = len(title.split()) <= MOST_HEADING_WORDS
+    short = len(title.split()) <= MAX_HEADING_WORDS
     return short and bool(re.match(r"[A-Z][A-Za-z ]", title)) and not NO_HEADING.search(title)

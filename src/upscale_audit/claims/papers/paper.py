@@ -4,9 +4,9 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 
-from upscale_audit.claims.papers.blocks import CAPTION, Block
+from upscale_audit.claims.papers.blocks import CAPTION, Block, Box, count_digits
 from upscale_audit.claims.papers.citations import citation_spans, is_reference
 from upscale_audit.claims.papers.labels import naming_spans, section_numbers
 from upscale_audit.claims.papers.numbers import Number, Token, tokens_in
@@ -62,6 +62,19 @@ class Paper:
     def printed(self, number: Number) -> str:
         return self.text[number.start : (number.spread or number).end]
 
+    def box_at(self, offset: int) -> Box | None:
+        """The cell, or the line of text, in which a PDF prints the number that starts there."""
+        index = self.block_at(offset)
+        block, before = self.blocks[index], self.text[self.stretches[index].start : offset]
+        if block.cells:
+            return block.cells[before.count("\n")][before.rpartition("\n")[2].count("\t")].box
+        line = bisect_right(block.lines, count_digits(before), key=itemgetter(0)) - 1
+        return block.lines[line][1] if block.lines else None
+
+    def page_at(self, offset: int) -> int | None:
+        box = self.box_at(offset)
+        return box.page if box else self.blocks[self.block_at(offset)].page
+
     def where(self, offset: int) -> str:
         index = self.block_at(offset)
         page = self.blocks[index].page
@@ -98,13 +111,16 @@ class Paper:
             number.naming = not number.spread
 
     def _captions(self) -> dict[int, int]:
+        """Where the reader does not know a table's caption, it is the one just before the table, or else after it."""
+        indices = {id(block): index for index, block in enumerate(self.blocks)}
+        tables = {index: block for index, block in enumerate(self.blocks) if block.kind == "table"}
+        captions = {index: indices[id(one.caption)] for index, one in tables.items() if id(one.caption) in indices}
         free = {
             index
             for index, block in enumerate(self.blocks)
             if block.kind != "table" and CAPTION.match(block.text) and block.text[0] in "Tt"
-        }
-        captions = {}
-        for index in (index for index, block in enumerate(self.blocks) if block.kind == "table"):
+        } - set(captions.values())
+        for index in (index for index in tables if index not in captions):
             if beside := [other for other in (index - 1, index + 1) if other in free]:
                 captions[index] = beside[0]
                 free.remove(beside[0])
