@@ -130,6 +130,7 @@ def _compile(phrase: Phrase) -> tuple[tuple[Part, ...], list[Hole]]:
             figure = token.figure
             own = [start for start in names if token.start <= start < (token.spread or token).end]
             holes += [Hole(names[start], part, step, start >= token.end) for start in own if names[start]]
-            wanted.append(Wanted(ANY_NUMBER, figure.bound, None if own else (figure.number, figure.places)))
+            bound = "" if token.hedge else figure.bound  # Its words are matched as words.
+            wanted.append(Wanted(ANY_NUMBER, bound, None if own else (figure.number, figure.places)))
         parts.append(tuple(wanted))
     return tuple(parts), holes

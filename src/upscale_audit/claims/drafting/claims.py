@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from itertools import chain
 
 from upscale_audit.claims.coverage.phrases import Finder
-from upscale_audit.claims.papers.blocks import THIN
 from upscale_audit.claims.papers.grids import Grid, grid_of
 from upscale_audit.claims.papers.numbers import Number, Word
 from upscale_audit.claims.papers.paper import Paper, Stretch
@@ -50,7 +49,7 @@ def draft_claims(paper: Paper) -> Iterator[Draft]:
 
 
 def _figure(paper: Paper, number: Number) -> str:
-    return paper.printed(number).replace(THIN, ",")
+    return number.spelling
 
 
 def _table(finder: Finder, block: int, grid: Grid) -> Draft:

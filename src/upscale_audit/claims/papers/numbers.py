@@ -1,34 +1,104 @@
-"""Cuts text into numbers and words, in the same way for a paper and for the ledger's phrases."""
+"""Cuts text into numbers and words, in the same way for a paper and for the ledger's phrases.
+
+Marks between digits are first respelt, each as one character, so that offsets hold and the ledger's own grammar finds
+the figures. Each figure then takes the sign, bound or hedge that stands beside it.
+"""
 
 import re
-from collections.abc import Iterator
+import unicodedata
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import lru_cache
 
 from upscale_audit.claims.rules.figures import FIGURE, Figure
 
 SPELLINGS = """zero one two three four five six seven eight nine ten eleven twelve
 thirteen fourteen fifteen sixteen seventeen eighteen nineteen twenty"""
-SPELT = SPELLINGS.split()
+SPELT = {word: str(value) for value, word in enumerate(SPELLINGS.split())}
 WORD = re.compile(r"[^\W\d]\w*(?:\.\d+)*|[=/]")
-TIMES = re.compile(r"(?<=\d)(?<!\b0)x(?=\d)")  # as in 64x64, which is no name, but not in 0x94
 SAME_UNIT = {"percent": "%", "kB": "KB", "FPS": "fps", "bits": "bit", "µs": "μs", "µm": "μm", "mL": "ml"}
+DASHES = "-−–\u2010\u2011"
+CONTEXT = 80  # characters beside a number that can bear on it
+
+# These patterns open with a character and only then look behind it, which lets the regex engine skip over prose.
+FIGURE_START = re.compile(rf"[{DASHES}+<>≤≥⩽⩾($€£.0-9](?:(?<=[0-9])|(?=[{DASHES}+=($€£.\s]{{0,5}}[0-9]))")
+OTHER_DIGIT = re.compile(r"[^\x00-\x7f](?<=\d)")
+TIMES = re.compile(r"x(?<=\dx)(?<!\b0x)(?=\d)")  # as in 64x64, which is no name, but not in 0x94
+RAISED_POINT = re.compile(r"\d(?<![\w.·⋅∙]\d)\d*[·⋅∙](?!10[⁺⁻⁰¹²³⁴-⁹^])\d+(?!\d|[.·⋅∙](?!10[⁺⁻⁰¹²³⁴-⁹^])\d)")
+APOSTROPHES = re.compile(r"[1-9](?<![\w.]\d)\d{0,2}(?:['\u2019]\d{3})+(?!\d)")
+POINTS_THEN_COMMA = re.compile(r"[1-9](?<![\w.,]\d)\d{0,2}(?:\.\d{3})+,\d\d?(?![.,]?\d)")
+COMMAS = re.compile(r"\d(?<![\w.]\d)\d*(?:,\d+)+")
+SPACES = re.compile(r"[1-9](?<![\w.,×/:]\d)(?<!\d \d)(?<![^\W\d]-\d)\d{0,2}(?: \d{3})+(?!\w|,\d|(?:\.\d+)? \d|[×/:]\d)")
+THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:,\d{3})+")
+F_TEST = re.compile(r"\bF_? ?[(\[]$")
+LABEL = re.compile(r"(?i:\b(?:table|fig\.?|figure|section|eq\.?|day|week|step|stage|group|phase|level|top)) $")
+LETTERS = re.compile(r"[^\W\d]{3}")
+
+DOWN_ARROWS = "↓▼▽⇓⬇↘"
+RANGE_DASH = re.compile(f" ?[{DASHES}] ?")
+BEFORE_A_SIGN = re.compile(r"(?:[(\[=<>≤≥≈~;,]|\b(?:is|are|was|were|of|to|by|from|and|or|at|than|CI:?)) ?$")
+POWER = re.compile(r"[⁰¹²³⁴-⁹]{1,2}(?![⁰¹²³⁴-⁹,⁻])|\^\d\d?(?![\d.])")
+
+APPROXIMATE = {"about", "approximately", "approx.", "around", "roughly", "nearly", "almost", "circa", "ca.", "close to"}
+APPROXIMATE |= {"~", "\u223c", "≈", "≃"}
+BOUNDS = {f"{word} than": "<" for word in ("less", "fewer", "lower", "smaller", "shorter")}
+BOUNDS |= {f"{word} than": ">" for word in ("more", "greater", "higher", "larger", "longer", "bigger")}
+BOUNDS |= {f"{words} or equal to": {"<": "≤", ">": "≥"}[bound] for words, bound in BOUNDS.items()}
+BOUNDS |= dict.fromkeys(("below", "under", "<"), "<")
+BOUNDS |= dict.fromkeys(("above", "over", "exceed", "exceeds", "exceeded", "exceeding", "in excess of", ">"), ">")
+BOUNDS |= dict.fromkeys(("at most", "at or below", "within", "up to", "≤"), "≤")
+BOUNDS |= dict.fromkeys(("at least", "at or above", "≥"), "≥")
+OPPOSITE = {"<": "≥", ">": "≤"}
+HEDGES = "|".join(map(re.escape, sorted({*APPROXIMATE, *BOUNDS}, key=len, reverse=True)))
+HEDGE = re.compile(rf"(?:\b(?P<negation>not?|never) )?(?<![^\W_])(?P<words>{HEDGES}) ?$", re.IGNORECASE)
+HEDGE_ENDINGS = tuple({words.split()[-1] for words in (*APPROXIMATE, *BOUNDS)})
+BOUND_AFTER = re.compile(r" or (?:(?P<lower>more|higher|greater|above)|less|fewer|lower|below)\b(?! than)")
+NEGATED_CLAUSE = re.compile(r"(?:\b(?:not?|never|none|neither|nor|without|cannot)|n['\u2019]t)\b[^,;:.()]*$", re.I)
+# "Averaged over 5 runs" and "under 3 conditions" bound nothing, and "by over 5 points" does.
+PREPOSITIONS = ("over", "under", "within")
+BEFORE_A_BOUND = re.compile(
+    r"\b(?:is|are|was|were|be|been|by|of|on|with|to|in|for|at|from|has|have|had|well|just|slightly|takes?|took"
+    r"|(?:reach|achiev|contain|us|requir)(?:e|es|ed|s|ing)?|stays?|remains?) $"
+)
+BEFORE_NO_BOUND = re.compile(
+    r"\b(?:(?:averag|improv|comput|evaluat|measur|aggregat)\w*|means?|medians?|gains?|sum(?:med)?|shown|see|listed"
+    r"|described|mentioned|the|table|figure) $",
+    re.IGNORECASE,
+)
 
 parse_figure = lru_cache(maxsize=100_000)(Figure.parse)
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Number:
     start: int
     end: int
-    figure: Figure
+    figure: Figure  # as a person reads it, with its sign and any bound in words
     spread: "Number | None" = None  # what follows its ±, which a ledger may hold as a figure of its own
     naming: bool = False  # A date, a citation or a number in words can be claimed, and needs no excuse.
+    hedge: str = ""  # the text just before it that makes it a bound or approximate, such as "less than "
+    approximate: bool = False
+    doubt: str = ""  # how else a person might read it
+    readings: tuple[Figure, ...] = ()  # what a ledger may hold in place of `figure`
+
+    @property
+    def spelling(self) -> str:
+        """For a ledger. The zeros of "about 1,200" only fill places, and so it is 1.2e3."""
+        figure = self.figure
+        text = re.sub(r"(?<=\d)[\u2009\u200a\u202f](?=\d)", ",", figure.text)
+        if self.approximate and figure.is_whole and figure.number and figure.number % 10 == 0:
+            rounded = f"{Decimal(abs(int(figure))).normalize():e}".replace("+", "")
+            return re.sub(r"\d[\d,]*", rounded, text, count=1)
+        return text
 
     def agrees(self, printed: Figure) -> bool:
         """To the last digit. The ledger may leave out a unit, a bound or a ±, but may not give another."""
-        found = self.figure
-        if (found.number, found.places) != (printed.number, printed.places):
+        return any(self._is(found, printed) for found in (self.figure, *self.readings))
+
+    def _is(self, found: Figure, printed: Figure) -> bool:
+        rounder = self.approximate and printed.places < found.places <= 0
+        if found.number != printed.number or not (found.places == printed.places or rounder):
             return False
         if printed.bound and printed.bound != found.bound:
             return False
@@ -37,7 +107,7 @@ class Number:
         return not printed.spread or bool(self.spread and self.spread.agrees(printed.spread))
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, slots=True)
 class Word:
     start: int
     end: int
@@ -49,37 +119,237 @@ Token = Number | Word
 
 def tokens_in(text: str, offset: int = 0) -> Iterator[Token]:
     """Punctuation is left out, since formats differ in it."""
-    text = TIMES.sub("×", text).replace("...", " … ")  # Neither may hide a number, or move one.
+    return with_words(text, numbers_in(text, offset), offset)
+
+
+def numbers_in(text: str, offset: int = 0) -> list[Number]:
+    """Those in digits. Whoever needs no words saves most of the time."""
+    marks = _Marks(text)
+    numbers = list(_figures(marks.text, 0, len(text)))
+    for index, number in enumerate(numbers):
+        previous = numbers[index - 1] if index else None
+        marks.add_doubt(number)
+        _read_sign(marks.text, number, previous)
+        _read_hedge(marks.text, number, previous)
+        _read_power(marks.text, number)
+    for number in numbers:
+        for part in filter(None, (number, number.spread)):
+            part.start += offset
+            part.end += offset
+    return numbers
+
+
+def with_words(text: str, numbers: Iterable[Number], offset: int = 0) -> Iterator[Token]:
+    """The text's numbers, with the words between them. A number in words, up to twenty, is a number too."""
+    text = TIMES.sub("×", text)
     position = 0
-    for number in _numbers(text, offset):
+    for number in numbers:
         yield from _words(text, position, number.start - offset, offset)
         yield number
         position = (number.spread or number).end - offset
     yield from _words(text, position, len(text), offset)
 
 
-def _numbers(text: str, offset: int) -> Iterator[Number]:
-    for found in FIGURE.finditer(text):
-        start, end = offset + found.start(), offset + found.end()
+def _words(text: str, start: int, end: int, offset: int) -> Iterator[Token]:
+    for found in WORD.finditer(text, start, end):
+        word = found[0].casefold()
+        first, last = found.span()
+        if word in SPELT:
+            yield Number(offset + first, offset + last, parse_figure(SPELT[word]), naming=True)
+        else:
+            yield Word(offset + first, offset + last, word)
+
+
+def _figures(text: str, position: int, stop: int) -> Iterator[Number]:
+    while start := FIGURE_START.search(text, position, stop):
+        found = FIGURE.match(text, start.start(), stop)
+        position = found.end() if found else start.end()
+        if not found:
+            continue
         try:
             figure = parse_figure(found[0])
         except ValueError:  # Its ± is ambiguous, or it is endless, so the parts are taken alone.
             if found["spread"]:
-                middle = found.start("spread")
-                yield from _numbers(text[found.start() : middle], start)
-                yield from _numbers(text[middle : found.end()], offset + middle)
+                yield from _figures(text, found.start(), found.start("spread"))
+                position = found.start("spread")
             continue
-        if figure.spread:
-            spread = Number(offset + found.start("spread"), end, figure.spread)
-            yield Number(start, spread.start, figure, spread)
-        else:
-            yield Number(start, end, figure)
+        spread = Number(found.start("spread"), position, figure.spread) if figure.spread else None
+        yield Number(found.start(), spread.start if spread else position, figure, spread)
 
 
-def _words(text: str, start: int, end: int, offset: int) -> Iterator[Token]:
-    for found in WORD.finditer(text, start, end):
-        word, span = found[0].casefold(), (offset + found.start(), offset + found.end())
-        yield Number(*span, parse_figure(str(SPELT.index(word))), naming=True) if word in SPELT else Word(*span, word)
+class _Marks:
+    """The text with a point for each decimal mark, a comma between thousands, and a semicolon within lists."""
+
+    def __init__(self, text: str) -> None:
+        self._doubts: dict[int, tuple[str, str]] = {}  # by the offset of the first digit: the doubt, another reading
+        self._decimal_commas = False
+        text = OTHER_DIGIT.sub(lambda found: str(unicodedata.digit(found[0])), text)
+        text = TIMES.sub("×", text).replace("...", " … ")
+        text = RAISED_POINT.sub(lambda found: re.sub(r"\D", ".", found[0]), text)
+        text = POINTS_THEN_COMMA.sub(self._decimal_comma, text)
+        text = COMMAS.sub(self._commas, text)
+        text = APOSTROPHES.sub(lambda found: re.sub(r"\D", ",", found[0]), text)
+        self.text = SPACES.sub(self._spaces, text)
+        for found in COMMAS.finditer(text) if self._decimal_commas else ():
+            if found[0].count(",") == 1 and THOUSANDS.fullmatch(found[0]):
+                self._may_be_decimal(found)
+
+    def add_doubt(self, number: Number) -> None:
+        if not self._doubts:
+            return
+        for offset in range(number.start, (number.spread or number).end):
+            if offset in self._doubts:
+                number.doubt, other = self._doubts[offset]
+                if other and not number.spread:
+                    _add_reading(number, re.sub(r"\d[\d,.]*", other, number.figure.text, count=1))
+
+    def _commas(self, found: re.Match[str]) -> str:
+        digits, groups = found[0], found[0].split(",")
+        before, after = _before(found.string, found.start()), found.string[found.end() : found.end() + 3]
+        padded = any(len(group) > 1 and group[0] == "0" for group in groups[1:])  # as no item of a list is
+        if not padded and (F_TEST.search(before) or before[-1:] + after[:1] in ("[]", "{}")):
+            return digits.replace(",", ";")
+        if THOUSANDS.fullmatch(digits) or len(groups) > 2 or re.match(r"\.\d", after):
+            return digits
+        in_a_cell = _in_a_cell(found.string, *found.span())
+        paired = before.endswith(("(", "[", "(-", "(−", "[-", "[−")) and after.startswith((")", "]"))
+        is_fraction = groups[0] == "0" and len(groups[1]) > 1
+        if padded or after.lstrip().startswith(("%", "dB", "±")) or (not paired and (in_a_cell or is_fraction)):
+            return self._decimal_comma(found)
+        if in_a_cell or not paired:
+            self._may_be_decimal(found)
+        return digits
+
+    def _decimal_comma(self, found: re.Match[str]) -> str:
+        self._decimal_commas = True
+        self._doubts[found.start()] = f"the comma in {found[0]} is read as a decimal point", ""
+        return found[0].translate(str.maketrans(".,", "\u202f."))
+
+    def _may_be_decimal(self, found: re.Match[str]) -> None:
+        decimal = found[0].replace(",", ".")
+        self._doubts[found.start()] = f"{found[0]} may stand for {decimal}", decimal
+
+    def _spaces(self, found: re.Match[str]) -> str:
+        """A plot's ticks, and a row whose cells ran together, look the same."""
+        first, *groups = found[0].split(" ")
+        if not any(group[0] == "0" for group in groups):
+            if LABEL.search(_before(found.string, found.start())) or (len(first) == 3 and len(groups) > 1):
+                return found[0]
+            if len(first) == 3 or re.match(r"\.\d", found.string[found.end() : found.end() + 2]):
+                self._doubts[found.start()] = f"{found[0]} is read as one number, and may be two", ""
+        return found[0].replace(" ", ",")
+
+
+def _read_sign(text: str, number: Number, previous: Number | None) -> None:
+    """A minus that the ledger's grammar leaves out: set apart, after a range's dash, or drawn as an arrow."""
+    if not number.figure.text[0].isdigit() and number.figure.text[0] not in ".$€£":
+        return
+    start, end = number.start, (number.spread or number).end
+    before = _before(text, start)
+    mark = before.rstrip(" ")[-1:]
+    lead = before.rstrip(" ")[:-1]
+    sign_start = start - len(before) + len(lead)
+    apart = before.endswith(" ")
+    negative = "-" + number.figure.text
+    if not mark:
+        is_negative = False
+    elif mark in DOWN_ARROWS:  # After a word it says that lower is better, and after a bracket it downsamples.
+        is_negative = not lead[-1:].isalpha() and lead[-1:] != ")" and (not apart or _in_a_cell(text, start, end))
+    elif mark in DASHES and previous and RANGE_DASH.fullmatch(text, previous.end, sign_start):
+        # Two hyphens after a positive number are TeX's way to type one dash, as in 3--4.
+        is_negative = not lead.endswith("-") or mark != "-" or previous.figure.number < 0
+    elif mark in DASHES and apart:
+        opens = not lead.strip(" ") and (mark == "−" or _in_a_cell(text, start, end))
+        is_negative = opens or bool(BEFORE_A_SIGN.search(lead) and (mark == "−" or not lead.rstrip()[-1].isalpha()))
+    else:
+        is_negative = False
+    if is_negative:
+        number.readings += (number.figure,) if mark != "−" and (apart or mark in DOWN_ARROWS) else ()
+        number.start = sign_start
+        _respell(number, negative)
+    elif before == "(" and text[end : end + 2] in (")", ")\t", ")\n"):
+        number.doubt = f"({number.figure}) may stand for {negative}"
+        _add_reading(number, negative)
+    elif text[end : end + 1] in tuple(DOWN_ARROWS) and not text[end + 1 : end + 2].isdigit():
+        number.doubt = f"{text[start : end + 1]} may stand for {negative}"
+        _add_reading(number, negative)
+
+
+def _read_hedge(text: str, number: Number, previous: Number | None) -> None:
+    figure = number.figure
+    if figure.bound or figure.spread:
+        return
+    before = _before(text, number.start)
+    found = HEDGE.search(before) if before.rstrip(" ").lower().endswith(HEDGE_ENDINGS) else None
+    if not found:
+        if after := BOUND_AFTER.match(text, number.end):
+            _respell(number, f"{'≥' if after['lower'] else '≤'} {figure}")
+        return
+    words, lead = found["words"].lower(), before[: found.start()]
+    if words in APPROXIMATE:
+        is_range = words in "~\u223c" and lead.rstrip(" ")[-1:].isdigit()  # as in 30 ~ 40
+        number.approximate = not is_range
+        number.hedge = "" if is_range else before[found.start("words") :]
+        return
+    bound = OPPOSITE.get(BOUNDS[words], "") if found["negation"] else BOUNDS[words]
+    _add_reading(number, f"{bound} {figure}")
+    if not bound or words == "up to" or BEFORE_NO_BOUND.search(lead) or _is_compared(text, number, previous, found[0]):
+        return  # "Up to 0.5 dB" states the largest that was found, which a bound would leave unchecked.
+    if words in PREPOSITIONS and figure.is_whole and figure.unit != "%" and not BEFORE_A_BOUND.search(lead):
+        if figure.number % 10 == 0:
+            number.doubt = f"“{words} {figure}” may be the bound {bound} {figure}"
+        return
+    if bound in OPPOSITE and NEGATED_CLAUSE.search(lead):
+        bound = OPPOSITE[bound]
+        number.doubt = f"“{words} {figure}” follows a negation, and is read as {bound} {figure}"
+    number.hedge = found[0]
+    _respell(number, f"{bound} {figure}")
+
+
+def _is_compared(text: str, number: Number, previous: Number | None, hedge: str) -> bool:
+    """In "31.2 dB, higher than 30.9 dB" and in "0.3 dB over 30.9", each is a figure of its own."""
+    if previous is None or previous.figure.bound or number.start - previous.end > CONTEXT:
+        return False
+    between = text[(previous.spread or previous).end : number.start - len(hedge)]
+    ours, theirs = number.figure, previous.figure
+    alike = ours.places > 0 and (ours.places, ours.unit) == (theirs.places, theirs.unit)
+    return between == " " or (alike and not re.search(r"[.;\t\n]| and | but ", between))
+
+
+def _read_power(text: str, number: Number) -> None:
+    """A raised number after a whole one is a power in 2¹⁶, and a citation in 45⁷."""
+    power = POWER.match(text, number.end)
+    if power and number.figure.text.isdigit():
+        exponent = int(unicodedata.normalize("NFKC", power[0].lstrip("^")))
+        number.doubt = f"{number.figure}{power[0]} is read as {number.figure}, and may be a power"
+        _add_reading(number, str(int(number.figure) ** exponent) if len(number.figure.text) < 5 else "")
+
+
+def _respell(number: Number, text: str) -> None:
+    number.figure = _parse(text) or number.figure
+
+
+def _add_reading(number: Number, text: str) -> None:
+    if figure := _parse(text):
+        number.readings += (figure,)
+
+
+def _parse(text: str) -> Figure | None:
+    try:
+        return parse_figure(text)
+    except ValueError:  # It has grown past the longest figure.
+        return None
+
+
+def _before(text: str, offset: int) -> str:
+    """What leads up to the offset, within its cell or line."""
+    return text[max(offset - CONTEXT, 0) : offset].rpartition("\t")[2].rpartition("\n")[2]
+
+
+def _in_a_cell(text: str, start: int, end: int) -> bool:
+    """Whether it stands among figures, and not among words."""
+    after = text[end : end + CONTEXT].partition("\t")[0].partition("\n")[0]
+    return not LETTERS.search(f"{_before(text, start)} {after}")
 
 
 def _unit(figure: Figure) -> str:
