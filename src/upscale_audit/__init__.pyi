@@ -5,6 +5,6 @@ from .blocks.masking.classifier import mask
 from .blocks.reporting.summary import report
 from .blocks.terms import block_terms
 from .compare.run import compare
-from .detection.detector import detect
+from .detection.api import detect
 
 __all__ = ["InputError", "block_terms", "build", "calibrate", "compare", "detect", "mask", "report"]

@@ -20,7 +20,7 @@ class Verdict(StrEnum):
 
 
 def detect(
-    paths: Annotated[list[Path], Argument(metavar="PATH...", help="Images, videos, or folders of them.")],
+    paths: Annotated[list[Path], Argument(metavar="PATH...", help="Images, videos, folders, or - for a pipe.")],
     fail_on: Annotated[
         list[Verdict] | None,
         Option(help="Exit with 1 if a file has this verdict; may be repeated. upscaled also catches mixed."),
@@ -36,6 +36,7 @@ def detect(
     weights: Annotated[Path | None, Option(metavar="DIR", help="A folder that train-detector made.")] = None,
 ) -> None:
     """Tell whether each image or video was upscaled, and from what size."""
+    require_extra("images", "Detecting")
     from upscale_audit.base.output.write import check_outputs, write_text
     from upscale_audit.detection.batch import examine_files
     from upscale_audit.detection.films.files import find_pictures_and_films
@@ -68,7 +69,7 @@ def detect(
 
     caught = tables.caught(answers, fail_on or [])
     if caught:
-        warn(listing("Caught by --fail-on", [f"{answer.verdict}: {answer.path}" for answer in caught]))
+        warn(listing("Caught by --fail-on", [tables.why_caught(answer) for answer in caught]))
     finish([answer.error for answer in answers if answer.error], "the result is partial")
     if caught:
         raise Exit(1)
@@ -94,7 +95,8 @@ def train_detector(
     from upscale_audit.base.workers import worker_processes
 
     with worker_processes(cores()):  # first, since PyTorch and a GPU's driver do not survive a fork
-        require_extra("torch", "Training")
+        for extra in ("images", "video", "torch"):
+            require_extra(extra, "Training")
         from upscale_audit.training.detector.learned import load_teacher
         from upscale_audit.training.detector.run import train_detector
 

@@ -41,6 +41,7 @@ def reconstruct(
     replace: Annotated[bool, Option("--replace", help="Make an image again if its original has changed.")] = False,
 ) -> None:
     """Reduce each image, upscale it, and resize it back. Run it again to carry on."""
+    require_extra("images", "Reconstructing")
     from upscale_audit.images.white import check_max_value
     from upscale_audit.upscalers.pipeline import Pipeline, load_upscaler
     from upscale_audit.upscalers.reconstruct import RECORD, reconstruct
@@ -97,6 +98,7 @@ def train(
     schedule: Annotated[Literal["cosine", "constant"], Option(help="The learning rate's course.")] = "cosine",
 ) -> None:
     """Train the model card's network, and export it to ONNX."""
+    require_extra("images", "Training")
     require_extra("torch", "Training")
     from upscale_audit.training.card import Recipe, train
     from upscale_audit.training.patches import Reading, Task

@@ -11,7 +11,7 @@ from upscale_audit.base.console import progress
 from upscale_audit.base.errors import InputError
 from upscale_audit.base.parallel import stream
 from upscale_audit.detection.detector import examine
-from upscale_audit.detection.films.files import is_film
+from upscale_audit.detection.films.files import is_film, is_pipe
 from upscale_audit.detection.networks import WEIGHTS, load_networks
 from upscale_audit.detection.reporting.sheet import Pictures, draw
 from upscale_audit.detection.reporting.tables import Answer
@@ -40,7 +40,7 @@ def examine_files(
         return Answer(str(path), found.detection), draw(found) if for_sheet else None
 
     with progress("Detecting", len(files)) as advance:
-        for are_films, paths in groupby(files, lambda path: not quick and is_film(path)):
+        for are_films, paths in groupby(files, lambda path: is_pipe(path) or (not quick and is_film(path))):
             if are_films:  # One film fills the cores, and only the main thread can be interrupted.
                 yield from (one(path, advance) for path in paths)
             else:

@@ -32,15 +32,18 @@ def pan():
 def film(tmp_path):
     """Encodes grey frames. `before` may add other streams, and returns their packets."""
 
-    def film(name, frames, *, codec="libx264", container=None, rate=RATE, pixels="yuv420p", before=None, **options):
+    def film(
+        name, frames, *, codec="libx264", container=None, rate=RATE, pixels="yuv420p", before=None, first=0, **options
+    ):
         quality = {"crf": "20", "preset": "veryfast"} if codec == "libx264" else {"b": "4M", "qmax": "3"}
         (tmp_path / name).parent.mkdir(exist_ok=True)
-        with av.open(str(tmp_path / name), "w", format=container) as clip:
+        muxing = {"movflags": options.pop("movflags")} if "movflags" in options else {}
+        with av.open(str(tmp_path / name), "w", format=container, options=muxing) as clip:
             others = before(clip) if before else []
             stream = clip.add_stream(codec, rate, quality | {"threads": "1"} | options, pix_fmt=pixels)
             stream.height, stream.width = frames[0].shape
             clip.mux(others)
-            for number, grey in enumerate(frames):
+            for number, grey in enumerate(frames, first):
                 frame = av.VideoFrame.from_ndarray(np.dstack([grey] * 3), format="rgb24")
                 frame.pts, frame.time_base = number, Fraction(1, rate)
                 clip.mux(stream.encode(frame))

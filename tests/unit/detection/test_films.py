@@ -1,5 +1,9 @@
 """Films as people have them. Each is made here, so its history is known. bench/video has the figures."""
 
+import io
+import json
+import os
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import av
@@ -7,14 +11,17 @@ import cv2
 import numpy as np
 import pytest
 from av.stream import Disposition
+from PIL import Image
+from typer.testing import CliRunner
 
 from upscale_audit import InputError, detect
+from upscale_audit.cli.app import app
 from upscale_audit.detection.films.files import find_pictures_and_films
 from upscale_audit.detection.films.footage import Examination, judge_footage
 from upscale_audit.detection.films.pieces import Moment
 from upscale_audit.detection.films.shots import UNREADABLE, WEAK_ALONE, Judged, as_shot, conclude
 from upscale_audit.detection.verdict import WEAK_PEAK, Detection, undetermined
-from upscale_audit.detection.video import Frame
+from upscale_audit.detection.video import Frame, is_cut_short
 
 NATIVE, UNCLEAR = Detection("native", 0.9), undetermined("soft")
 
@@ -246,6 +253,97 @@ def test_what_is_missing_from_a_film_gets_no_verdict(film, pan):
     assert found.verdict == "undetermined" and found.reason == UNREADABLE
     assert story(found) == [("native", None), ("undetermined", None)]
     assert times(found) == pytest.approx([0, 2, 6], abs=0.6)
+
+
+def command(*arguments, piped=None):
+    return CliRunner().invoke(app, ["detect", *map(str, arguments)], input=piped, catch_exceptions=False)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("a.mp4", {"movflags": "faststart"}),
+        ("fragments.mp4", {"movflags": "frag_keyframe+empty_moov"}),
+        ("a.mkv", {}),
+        ("a.flv", {}),
+        ("a.avi", {"codec": "mpeg4"}),
+        ("a.wmv", {"codec": "wmv2"}),
+    ],
+)
+def test_a_mixed_film_that_is_cut_short_passes_no_gate(film, pan, name, options):
+    path = film(name, pan("gravel", 3, size=(192, 160)) + pan("gravel", 1.5, 2, size=(192, 160)), g="5", **options)
+    assert not detect(path).is_damaged and not is_cut_short(path)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 6 // 10])
+    for quick in ([], ["--quick"]):
+        done = command(path, "--json", "--fail-on", "upscaled", *quick)
+        assert (done.exit_code, json.loads(done.stdout)["reason"]) == (1, UNREADABLE)
+        assert "undetermined, damaged or cut short" in done.stderr
+
+
+@pytest.mark.parametrize("quick", [False, True])
+@pytest.mark.parametrize("number", [0, 3, 5])
+def test_one_bad_packet_in_a_divx_3_film(film, pan, number, quick):
+    path = film("a.avi", pan("camera", 1.5, 2), codec="msmpeg4", g="5")
+    with av.open(str(path)) as clip:
+        packet = bytes(list(clip.demux())[number])
+    path.write_bytes(path.read_bytes().replace(packet, b"\xff" * len(packet)))
+    with av.open(str(path)) as clip, pytest.raises(av.FFmpegError):
+        list(clip.decode())
+    found = detect(path, quick=quick)
+    assert found.factor == 2 and not found.is_damaged
+
+
+@pytest.mark.parametrize(
+    ("name", "codec"), [("a.wmv", "wmv2"), ("a.mkv", "mpeg4"), ("a.flv", "flv"), ("a.mp4", "mpeg4")]
+)
+def test_a_clock_that_starts_late_is_no_damage(film, pan, name, codec):
+    path = film(name, pan("camera", 1, 2), codec=codec, first=50)
+    assert story(found := detect(path)) == [("upscaled", 2)] and times(found) == pytest.approx([0, 1])
+    assert not is_cut_short(path)
+
+
+@pytest.mark.parametrize("name", ["a.mkv", "a.avi", "a.mp4"])
+def test_a_title_that_is_not_utf_8(film, pan, name):
+    path = film(name, pan("camera", 0.4, 2), before=lambda clip: clip.metadata.update(title="Caf# d#j#") or [])
+    assert b"Caf# d#j#" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"Caf# d#j#", "Café déjà".encode("latin-1")))
+    assert detect(path).factor == detect(path, quick=True).factor == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [("a.y4m", {"codec": "rawvideo"}), ("a.nut", {"codec": "rawvideo"}), ("a.mkv", {}), ("a.ts", {})],
+)
+def test_a_piped_film_gets_the_answer_of_its_file(film, pan, monkeypatch, name, options):
+    monkeypatch.setattr("upscale_audit.detection.films.files.PIPE_HEAD_BYTES", 1000)
+    path = film(name, pan("camera", 0.6, 2), **options)
+    piped = json.loads(command("-", "--json", "--quick", piped=path.read_bytes()).stdout)
+    assert piped["factor"] == 2 and piped == json.loads(command(path, "--json").stdout) | {"path": "-"}
+
+
+@pytest.mark.parametrize("kind", ["PNG", "PPM", "JPEG"])
+def test_piped_pictures_are_a_still_or_a_film(pan, kind):
+    files = []
+    for frame in pan("camera", 0.5, 2):
+        Image.fromarray(frame).save(file := io.BytesIO(), kind, quality=95)
+        files.append(file.getvalue())
+    still, film = (json.loads(command("-", "--json", piped=piped).stdout) for piped in (files[0], b"".join(files)))
+    assert still["factor"] == film["factor"] == 2 and "shots" not in still and film["shots"][-1]["end"] == 0.2
+
+
+def test_a_named_pipe(film, pan, tmp_path):
+    os.mkfifo(pipe := tmp_path / "63")
+    content = film("a.mkv", pan("camera", 0.4, 2)).read_bytes()
+    with ThreadPoolExecutor() as pool:
+        pool.submit(pipe.write_bytes, content)
+        assert detect(pipe).factor == 2
+
+
+def test_a_pipe_that_cannot_be_read_names_the_cause(film, pan):
+    index_last = film("a.mp4", pan("gravel", 2), crf="5").read_bytes()
+    for piped, cause in ((b"", "is empty"), (index_last, "index at the end")):
+        done = command("-", piped=piped)
+        assert done.exit_code == 2 and cause in done.stderr
 
 
 @pytest.mark.parametrize("name", ["list.vob", "list.h264", "list.m3u8", "list"])

@@ -6,12 +6,13 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from upscale_audit.base.parallel import stream
+from upscale_audit.detection.films.files import Pipe
 from upscale_audit.detection.films.footage import Judge, judge_footage
 from upscale_audit.detection.films.pieces import Piece, pieces
 from upscale_audit.detection.films.shots import UNREADABLE, Film, Judged, Shot, as_shot, conclude
 from upscale_audit.detection.frames import Examination
 from upscale_audit.detection.verdict import undetermined
-from upscale_audit.detection.video import few_frames, read_film
+from upscale_audit.detection.video import few_frames, is_cut_short, read_film
 
 
 def examine_quickly(path: Path, judge: Judge) -> Examination:
@@ -19,10 +20,13 @@ def examine_quickly(path: Path, judge: Judge) -> Examination:
     last = frames[-1]
     alike = [frame for frame in frames if (frame.pixels.shape, frame.turns) == (last.pixels.shape, last.turns)]
     found = judge_footage(alike, judge)
-    return replace(found, detection=Film(**asdict(found.detection), quick=True))
+    detection = found.detection
+    if detection.verdict != "upscaled" and is_cut_short(path):
+        detection = undetermined(UNREADABLE)
+    return replace(found, detection=Film(**asdict(detection), quick=True))
 
 
-def examine_film(path: Path, judge: Judge, advance: Callable[[float], None] | None = None) -> Examination:
+def examine_film(source: Path | Pipe, judge: Judge, advance: Callable[[float], None] | None = None) -> Examination:
     """The frame and the features are those of a piece that gives the film's answer."""
 
     def one(piece: Piece) -> tuple[Judged, Examination | None]:
@@ -32,7 +36,7 @@ def examine_film(path: Path, judge: Judge, advance: Callable[[float], None] | No
 
     judged = []
     examples = _Examples()
-    film = read_film(path, advance or (lambda share: None))
+    film = read_film(source, advance or (lambda share: None))
     for piece, found in stream(one, pieces(film), ahead=1, pixels=_pixels):
         judged.append(piece)
         if found:

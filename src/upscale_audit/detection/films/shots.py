@@ -14,7 +14,7 @@ SHORTEST_ALONE = 1  # in seconds
 SURE_IF_SEEN_ELSEWHERE = 0.9  # for a factor that another shot has made sure of
 CHANCE_ALARMS = 0.05  # of a native film's time; the judge accuses 1% to 2% of natives
 WEAK_ALONE = "a trace of resampling too weak or too brief to single out a part of a film"
-UNREADABLE = "no picture could be decoded here: the file is damaged or cut short"
+UNREADABLE = "a part could not be decoded: the file is damaged or cut short"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +34,10 @@ class Film(Detection):
     upscaled_share: float | None = None  # of the running time
     quick: bool = False  # Only a few frames were judged, together, so there is no share and there are no shots.
     shots: tuple[Shot, ...] = ()
+
+    @property
+    def is_damaged(self) -> bool:
+        return any(part.reason == UNREADABLE for part in (self, *self.shots))
 
 
 @dataclass(frozen=True)
@@ -68,6 +72,8 @@ def conclude(pieces: Sequence[Judged]) -> Film:
         answer = replace(_summary(_longest_answer(upscaled)), verdict="mixed", confidence=confidence)
     elif upscaled:
         answer = _summary(_longest_answer(upscaled))
+    elif unreadable := [shot for shot in unknown if shot.reason == UNREADABLE]:
+        answer = _summary(unreadable)  # What is missing may be upscaled.
     elif _seconds(doubted) > CHANCE_ALARMS * _seconds(shots):
         answer = _summary(doubted)
     elif native and _seconds(native) >= _seconds(unknown):

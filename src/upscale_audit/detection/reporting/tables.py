@@ -32,6 +32,10 @@ class Answer:
         return self.detection.verdict if self.detection else "error"
 
     @property
+    def is_damaged(self) -> bool:
+        return isinstance(self.detection, Film) and self.detection.is_damaged
+
+    @property
     def shots(self) -> tuple[Shot, ...]:
         return self.detection.shots if isinstance(self.detection, Film) else ()
 
@@ -87,9 +91,13 @@ def totals(answers: Sequence[Answer]) -> str:
 
 
 def caught(answers: Sequence[Answer], verdicts: Collection[str]) -> list[Answer]:
-    """A mixed film has upscaled shots, so it is caught as upscaled too."""
+    """A mixed film has upscaled shots, so it is caught as upscaled too. A damaged one may hide any verdict."""
     failing = {*verdicts, "mixed"} if "upscaled" in verdicts else verdicts
-    return [answer for answer in answers if answer.verdict in failing]
+    return [answer for answer in answers if answer.verdict in failing or (failing and answer.is_damaged)]
+
+
+def why_caught(answer: Answer) -> str:
+    return f"{answer.verdict}{', damaged or cut short' if answer.is_damaged else ''}: {answer.path}"
 
 
 def figures(found: Detection) -> tuple[str, str, str]:
