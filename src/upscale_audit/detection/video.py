@@ -100,7 +100,7 @@ def read_film(source: Path | Pipe, advance: Callable[[float], None]) -> Iterator
     """Opens with a Frame and ends with a Stop. `advance` gets each further share of the file that has been read."""
     converter = VideoReformatter()
     with _opened(source) as (clip, stream):
-        stream.thread_type = "AUTO"
+        stream.codec_context.thread_type = "AUTO"
         stream.codec_context.skip_frame = "NONREF"  # Such frames lie between others, and are compressed the hardest.
         clock = _Clock(clip, stream, _stated_end(source, clip, stream))
         origin = None
@@ -242,7 +242,11 @@ def _film_stream(source: Path | Pipe, clip: InputContainer) -> av.VideoStream:
         with _container(source) as copy:
             videos = (packet for packet in copy.demux() if packet.size and packet.stream.type == "video")
             counts.update(packet.stream.index for packet in islice(videos, FIRST_PACKETS))
-    return max(streams, key=lambda stream: (counts[stream.index] > 1, stream.width * stream.height))
+
+    def rank(stream: av.VideoStream) -> tuple[bool, int]:
+        return counts[stream.index] > 1, stream.codec_context.width * stream.codec_context.height
+
+    return max(streams, key=rank)
 
 
 def _pipe_advice(source: Path | Pipe) -> str:

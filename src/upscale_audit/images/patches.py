@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -37,4 +36,6 @@ def crops(
 
 def laplacians(patches: Pixels) -> NDArray[np.float32]:
     """Of each patch, with its edges reflected."""
+    import cv2  # late, since `verify` imports this module on a base install
+
     return np.array([cv2.Laplacian(patch, cv2.CV_32F) for patch in patches], np.float32)

@@ -27,7 +27,8 @@ def write_clip(file: Any, frames: Sequence[Pixels], encoder: str, options: dict[
     with av.open(file, "w", format="mp4") as clip:
         stream = clip.add_stream(encoder, 25, {"threads": "1", **options})
         assert isinstance(stream, av.VideoStream)
-        stream.width, stream.height, stream.pix_fmt = width, height, "yuv420p"
+        codec = stream.codec_context
+        codec.width, codec.height, codec.pix_fmt = width, height, "yuv420p"
         for pixels in frames:
             colour = np.dstack([pixels[:height, :width]] * 3)
             clip.mux(stream.encode(av.VideoFrame.from_ndarray(colour, format="rgb24")))

@@ -41,7 +41,7 @@ def film(tmp_path):
         with av.open(str(tmp_path / name), "w", format=container, options=muxing) as clip:
             others = before(clip) if before else []
             stream = clip.add_stream(codec, rate, quality | {"threads": "1"} | options, pix_fmt=pixels)
-            stream.height, stream.width = frames[0].shape
+            stream.codec_context.height, stream.codec_context.width = frames[0].shape
             clip.mux(others)
             for number, grey in enumerate(frames, first):
                 frame = av.VideoFrame.from_ndarray(np.dstack([grey] * 3), format="rgb24")
