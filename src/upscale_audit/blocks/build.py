@@ -14,15 +14,14 @@ from upscale_audit.base.errors import InputError, check_flags, check_path, optio
 from upscale_audit.base.files import sha256
 from upscale_audit.base.parallel import stream
 from upscale_audit.base.workers import in_a_worker
+from upscale_audit.blocks.database import Note
 from upscale_audit.blocks.measure import Summed, measure
-from upscale_audit.blocks.notes import Note
-from upscale_audit.blocks.opening import open_store
-from upscale_audit.blocks.store import Store
+from upscale_audit.blocks.store import Store, open_store
 from upscale_audit.blocks.sums import SIDE
+from upscale_audit.images.data_range import MaxValues, check_max_values
 from upscale_audit.images.folders import listing
 from upscale_audit.images.formats import header_pixels
 from upscale_audit.images.pairing import pair
-from upscale_audit.images.white import MaxValues, check_max_values
 
 Job: TypeAlias = tuple[str, tuple[Path, ...]]  # an image's id and its files
 

@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from enum import StrEnum
 from pathlib import Path
 from typing import Literal, TypeAlias
 
@@ -12,8 +13,16 @@ import duckdb
 
 from upscale_audit.base.errors import InputError, option
 from upscale_audit.blocks import formulas
-from upscale_audit.blocks.notes import Note
 from upscale_audit.resources import resource
+
+
+class Note(StrEnum):
+    """The values are stored."""
+
+    CROPPED = "cropped"  # compared on the top left part that its partner covers
+    MISMATCHED = "mismatched"  # admitted, though its partner failed the picture check
+    OUTDATED = "outdated"  # still has its old blocks, in a file where others were replaced
+
 
 Connection: TypeAlias = duckdb.DuckDBPyConnection
 

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from upscale_audit.base.errors import InputError
-from upscale_audit.blocks.notes import Note
+from upscale_audit.blocks.database import Note
 from upscale_audit.blocks.sums import AREA, Sums, block_sums
-from upscale_audit.images.likeness import fault, pooled
-from upscale_audit.images.partners import common_part, load, objection
+from upscale_audit.images.pair_check import common_part, fault, load, objection, pooled
 
 
 @dataclass(frozen=True)

@@ -35,9 +35,9 @@ def block_sums(images: Sequence[Grey]) -> tuple[Sums, int]:
     rows, columns = height // SIDE, width // SIDE
     if not rows or not columns:
         raise InputError(f"{images[0].size} is smaller than one {SIDE}×{SIDE} block")
-    peak = math.lcm(*(image.peak for image in images))
+    peak = math.lcm(*(image.data_range for image in images))
     if peak > LARGEST_PEAK:
-        raise InputError(f"the ranges {' and '.join(str(image.peak) for image in images)} share no usable scale")
+        raise InputError(f"the ranges {' and '.join(str(image.data_range) for image in images)} share no usable scale")
 
     # Floats have the fast NumPy loops, and hold these sums exactly: 64 × 255² is below 2²⁴.
     kind = np.float32 if peak == 255 else np.float64
@@ -56,8 +56,8 @@ def block_sums(images: Sequence[Grey]) -> tuple[Sums, int]:
 
 def _band(image: Grey, top: int, bottom: int, peak: int, kind: type) -> NDArray[Any]:
     band: NDArray[Any] = image.pixels[top * SIDE : bottom * SIDE, : image.pixels.shape[1] // SIDE * SIDE].astype(kind)
-    if image.peak != peak:
-        band *= peak // image.peak
+    if image.data_range != peak:
+        band *= peak // image.data_range
     return band.reshape(bottom - top, SIDE, -1)
 
 

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from upscale_audit.blocks import formulas
 from upscale_audit.blocks.sums import AREA, Sums, block_sums
+from upscale_audit.images.data_range import MaxValues, check_max_values
 from upscale_audit.images.read import Source, read_grey
-from upscale_audit.images.white import MaxValues, check_max_values
 
 Floats: TypeAlias = NDArray[np.float64]
 

@@ -8,7 +8,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any, TypeVar
 
-from upscale_audit.base.output.kinds import PNG_SIGNATURE
+from upscale_audit.base.output import PNG_SIGNATURE
 from upscale_audit.claims.records import Experiment, Measure, Records, Rows, Tolerance
 from upscale_audit.claims.rules.arithmetic.findings import work_out
 from upscale_audit.claims.rules.arithmetic.parsing import parse

@@ -14,8 +14,7 @@ def verify(context: typer.Context) -> None:
     """Run the claims' checks, and print a verdict for each claim."""
     options = parse_options(context.args, verify.__doc__)
     if options.junitxml:
-        from upscale_audit.base.output.kinds import JUNIT
-        from upscale_audit.base.output.write import check_output
+        from upscale_audit.base.output import JUNIT, check_output
 
         check_output(options.junitxml, JUNIT)  # The plugin would also replace a file of the user's own pytest.
     raise typer.Exit(run_suite(options))

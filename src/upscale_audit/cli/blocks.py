@@ -30,7 +30,7 @@ def build(
     """Store SSIM's terms for every 8×8 block. Run it again to carry on, or to add images."""
     from upscale_audit import build
     from upscale_audit.base.workers import worker_processes
-    from upscale_audit.images.white import parse_max_values
+    from upscale_audit.images.data_range import parse_max_values
 
     with worker_processes():
         built = build(
@@ -78,11 +78,10 @@ def report(
     partial: Partial = False,
 ) -> None:
     """Run both reports' queries on a block database."""
-    from upscale_audit.base.output.kinds import REPORT_PAGE
-    from upscale_audit.base.output.write import check_output, write_text
+    from upscale_audit.base.output import REPORT_PAGE, check_output, write_text
     from upscale_audit.blocks.database import open_database
-    from upscale_audit.blocks.masking.threshold import caveat, resolve_sigma_stat
-    from upscale_audit.blocks.reporting.summary import flatten, pair_remarks, sections, show
+    from upscale_audit.blocks.masking import caveat, resolve_sigma_stat
+    from upscale_audit.blocks.report import flatten, pair_remarks, sections, show
 
     threshold = resolve_sigma_stat(sigma_stat)
     if html:
@@ -100,7 +99,7 @@ def report(
                 "These are the TTA columns." if tta else "The file also has TTA columns: add --tta for them."
             )
         if html:
-            from upscale_audit.blocks.reporting.page import render_page
+            from upscale_audit.blocks.report_page import render_page
 
             write_text(html, REPORT_PAGE, render_page(opened, found, threshold, remarks, images=images, tta=tta))
     for remark in remarks:
@@ -115,8 +114,8 @@ def report(
 
 def calibrate(database: DatabaseFile, as_json: Json = False, tta: UseTta = False, partial: Partial = False) -> None:
     """Choose σ_stat on half of a database's images, and score it on the other half."""
-    from upscale_audit.blocks.masking.calibration import RULE, calibrate
-    from upscale_audit.blocks.reporting.summary import pair_remarks, show
+    from upscale_audit.blocks.calibration import RULE, calibrate
+    from upscale_audit.blocks.report import pair_remarks, show
 
     found = calibrate(database, tta=tta, partial=partial)
     chosen, held_out = found.calibration.scores(), found.held_out.scores()

@@ -43,13 +43,12 @@ def compare(
     """Score upscalers by PSNR and SSIM, and say which is better and where each went wrong."""
     import cv2
 
-    from upscale_audit.base.output.kinds import COMPARE_PAGE
-    from upscale_audit.base.output.write import check_outputs, write_text
+    from upscale_audit.base.output import COMPARE_PAGE, check_outputs, write_text
     from upscale_audit.compare import tables
     from upscale_audit.compare.pair import Settings
     from upscale_audit.compare.protocol import Protocol
     from upscale_audit.compare.run import compare_files
-    from upscale_audit.images.white import check_max_values, parse_max_values
+    from upscale_audit.images.data_range import check_max_values, parse_max_values
 
     cv2.setNumThreads(1)  # The images already share the cores.
     check_outputs([(csv, tables.CSV_TABLE), (latex, tables.LATEX_TABLE), (html, COMPARE_PAGE)])

@@ -37,13 +37,13 @@ def detect(
 ) -> None:
     """Tell whether each image or video was upscaled, and from what size."""
     require_extra("images", "Detecting")
-    from upscale_audit.base.output.write import check_outputs, write_text
+    from upscale_audit.base.output import check_outputs, write_text
     from upscale_audit.detection.batch import examine_files
     from upscale_audit.detection.films.files import find_pictures_and_films
     from upscale_audit.detection.reporting import tables
     from upscale_audit.detection.reporting.sheet import SHEET, Sheet
+    from upscale_audit.images.data_range import check_max_value
     from upscale_audit.images.folders import listing
-    from upscale_audit.images.white import check_max_value
     from upscale_audit.images.write import picture_paths
 
     check_max_value(max_value)

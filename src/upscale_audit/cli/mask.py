@@ -21,11 +21,10 @@ def mask(
     """Give each image's share of blocks too flat for SSIM to judge. It marks flatness, not damage."""
     from upscale_audit import mask
     from upscale_audit.base.parallel import stream
-    from upscale_audit.blocks.masking.classifier import MEANING
-    from upscale_audit.blocks.masking.threshold import caveat, resolve_sigma_stat
+    from upscale_audit.blocks.masking import MEANING, caveat, resolve_sigma_stat
+    from upscale_audit.images.data_range import check_max_value
     from upscale_audit.images.folders import expand
     from upscale_audit.images.formats import header_pixels
-    from upscale_audit.images.white import check_max_value
     from upscale_audit.images.write import picture_paths, save_picture
 
     threshold = resolve_sigma_stat(sigma_stat)

@@ -42,7 +42,7 @@ def reconstruct(
 ) -> None:
     """Reduce each image, upscale it, and resize it back. Run it again to carry on."""
     require_extra("images", "Reconstructing")
-    from upscale_audit.images.white import check_max_value
+    from upscale_audit.images.data_range import check_max_value
     from upscale_audit.upscalers.pipeline import Pipeline, load_upscaler
     from upscale_audit.upscalers.reconstruct import RECORD, reconstruct
 

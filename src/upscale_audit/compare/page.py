@@ -6,7 +6,7 @@ from statistics import fmean
 
 from upscale_audit.base.console import progress
 from upscale_audit.base.pages import render
-from upscale_audit.blocks.masking.masked import MASKING
+from upscale_audit.blocks.masking import MASKING
 from upscale_audit.compare.differences import describe
 from upscale_audit.compare.page_pictures import Pictures, pictures
 from upscale_audit.compare.page_plots import plots

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from upscale_audit.base.errors import InputError
-from upscale_audit.blocks.masking.masked import masked_share
+from upscale_audit.blocks.masking import masked_share
 from upscale_audit.compare import metrics, pictures
 from upscale_audit.compare.planes import planes, reduced
 from upscale_audit.compare.protocol import Protocol

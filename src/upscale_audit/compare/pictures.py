@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 
 from upscale_audit.base.errors import InputError, check_path, option
-from upscale_audit.images import likeness
-from upscale_audit.images.partners import Loaded, common_part, load, objection
+from upscale_audit.images import pair_check
+from upscale_audit.images.pair_check import Loaded, common_part, load, objection
 from upscale_audit.images.read import Grey, Source, read_grey
 
 _in_memory = threading.Lock()  # A Pillow image reads its file on first use, and a caller may give one twice.
@@ -42,7 +42,7 @@ def read(sources: Sequence[Source], whites: tuple[float | None, float | None], *
         if from_inputs or not reference.checksum:  # What a reconstruction records is its original's file.
             partner = replace(partner, made_from=None)
         other_means = _cell_means(picture, first)
-        cause = likeness.fault(first, picture, means, other_means)
+        cause = pair_check.fault(first, picture, means, other_means)
         if found := objection(reference, partner, cause):
             objections.append(found)
     cropped = first.pixels.shape != reference.picture.pixels.shape
@@ -70,20 +70,20 @@ def _check_sizes(reference: Loaded, partner: Loaded, from_inputs: bool) -> None:
     if not from_inputs:
         if larger and in_proportion:
             raise InputError(f"{sizes}. Give the full-size original, or pass {flag} if this is the upscaler's input")
-    elif likeness.is_on_its_side(x, y):
-        raise InputError(f"{sizes}, so it {likeness.TURNED}")
+    elif pair_check.is_on_its_side(x, y):
+        raise InputError(f"{sizes}, so it {pair_check.TURNED}")
     elif not larger:
         raise InputError(f"{sizes}, so it is no enlargement; with {flag} the first is the upscaler's small input")
     elif not in_proportion:
         raise InputError(f"{sizes}, so it was cropped, padded or stretched, and cannot be lined up with its input")
 
 
-def _cell_means(picture: Grey, reference: Grey) -> likeness.Means:
+def _cell_means(picture: Grey, reference: Grey) -> pair_check.Means:
     """On the reference's grid. Whole cells of a picture of its size take OpenCV's quick way."""
     height, width = reference.pixels.shape
-    cell = max(likeness.CELL, -(-max(height, width) // likeness.MOST_CELLS))
+    cell = max(pair_check.CELL, -(-max(height, width) // pair_check.MOST_CELLS))
     rows, columns = max(1, height // cell), max(1, width // cell)
     down, across = picture.pixels.shape[0] / height, picture.pixels.shape[1] / width
     whole = picture.pixels[: round(rows * cell * down), : round(columns * cell * across)]
     means = cv2.resize(whole.astype(np.float32), (columns, rows), interpolation=cv2.INTER_AREA)
-    return np.asarray(means * (255 / picture.peak), np.float32)
+    return np.asarray(means * (255 / picture.data_range), np.float32)

@@ -26,13 +26,13 @@ def planes(reference: Grey, upscaled: Grey, channel: Channel) -> tuple[list[tupl
     elif not reference.from_colour:
         first, second = [reference.pixels], [upscaled.pixels]
     else:
-        white = 255 if reference.peak <= 255 else 65535
+        white = 255 if reference.data_range <= 255 else 65535
         x, y = (_studio_luma(picture, white, rounded=channel == "luma") for picture in (reference, upscaled))
         return [(x, y)], white
-    if reference.peak != upscaled.peak:
+    if reference.data_range != upscaled.data_range:
         first = [plane.astype(np.float64) for plane in first]
-        second = [plane.astype(np.float64) * reference.peak / upscaled.peak for plane in second]
-    return list(zip(first, second, strict=True)), reference.peak
+        second = [plane.astype(np.float64) * reference.data_range / upscaled.data_range for plane in second]
+    return list(zip(first, second, strict=True)), reference.data_range
 
 
 def reduced(upscaled: Grey, small: Grey) -> Grey:
@@ -40,11 +40,11 @@ def reduced(upscaled: Grey, small: Grey) -> Grey:
 
     def reduce(plane: Plane) -> Plane:
         image = Image.fromarray(plane.astype(np.float32)).resize(small.pixels.shape[::-1], Image.Resampling.BICUBIC)
-        levels = np.asarray(image) * np.float32(small.peak / upscaled.peak)
-        return np.asarray(np.rint(levels.clip(0, small.peak)), small.pixels.dtype)
+        levels = np.asarray(image) * np.float32(small.data_range / upscaled.data_range)
+        return np.asarray(np.rint(levels.clip(0, small.data_range)), small.pixels.dtype)
 
     colour = np.dstack([reduce(plane) for plane in _rgb(upscaled)]) if upscaled.from_colour else None
-    return Grey(reduce(upscaled.pixels), small.peak, upscaled.from_colour, colour=colour)
+    return Grey(reduce(upscaled.pixels), small.data_range, upscaled.from_colour, colour=colour)
 
 
 def _rgb(picture: Grey) -> list[Plane]:
@@ -58,7 +58,7 @@ def _studio_luma(picture: Grey, white: int, *, rounded: bool) -> Plane:
     luma = np.zeros(picture.pixels.shape)
     for plane, weight in zip(_rgb(picture), STUDIO_THOUSANDTHS, strict=True):
         luma += plane * np.float64(weight * white // 255)
-    luma /= 1000 * picture.peak
+    luma /= 1000 * picture.data_range
     luma += STUDIO_BLACK * white // 255
     if not rounded:
         return luma

@@ -21,7 +21,7 @@ class Views:
     def of(cls, reference: Grey, upscaled: Grey) -> Self:
         height, width = upscaled.pixels.shape
         if reference.pixels.shape != (height, width):
-            upscaled = reduced(Grey(upscaled.pixels, upscaled.peak), reference)  # without its colours
+            upscaled = reduced(Grey(upscaled.pixels, upscaled.data_range), reference)  # without its colours
         return cls(reference, upscaled, (height, width))
 
     def cut(self, rows: slice, columns: slice) -> tuple[Plane, Plane]:
@@ -31,7 +31,7 @@ class Views:
 
 def cut(picture: Grey, shape: tuple[int, int], rows: slice, columns: slice) -> Plane:
     """A part of the picture as it would be if it were enlarged to `shape`."""
-    to_levels = np.float32(255 / picture.peak)
+    to_levels = np.float32(255 / picture.data_range)
     if picture.pixels.shape == shape:
         return np.asarray(picture.pixels[rows, columns] * to_levels, np.float32)
     down, across = (small / large for small, large in zip(picture.pixels.shape, shape, strict=True))

@@ -14,10 +14,10 @@ from upscale_audit.compare.pair import Settings, compare_pair
 from upscale_audit.compare.protocol import CHANNELS, Channel, Protocol
 from upscale_audit.compare.result import Comparison, ImageResult, Method
 from upscale_audit.compare.sides import Side, method_names, sort_into_images
+from upscale_audit.images.data_range import MaxValues, check_max_values
 from upscale_audit.images.folders import listing
 from upscale_audit.images.formats import header_pixels
 from upscale_audit.images.read import Source
-from upscale_audit.images.white import MaxValues, check_max_values
 
 
 @dataclass(frozen=True)
@@ -123,7 +123,9 @@ def _row(image: str, sources: Sequence[Source], settings: Settings) -> Row:
         results = [compare_pair(image, read.reference, picture, settings) for picture in read.upscaled]
     except InputError as error:
         raise InputError(f"{read.title}: {error}") from None
-    return Row(image, results, read.reference.from_colour, read.reference.peak, read.cropped, bool(read.objections))
+    return Row(
+        image, results, read.reference.from_colour, read.reference.data_range, read.cropped, bool(read.objections)
+    )
 
 
 def _method(name: str, images: list[ImageResult]) -> Method:

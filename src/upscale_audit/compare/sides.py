@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from upscale_audit.base.errors import InputError, check_path
-from upscale_audit.images.folders import Scan, image_id, portable
+from upscale_audit.images.folders import Inventory, image_id, portable
 from upscale_audit.images.formats import IMAGE_SUFFIXES
 from upscale_audit.images.pairing import Pairing, check_distinct, pair
 from upscale_audit.images.read import Source
@@ -49,7 +49,7 @@ def sort_into_images(sides: Sequence[Side]) -> Sorted:
         check_distinct(found)
         if len(found) == len(sources):
             files[name] = found
-    return Sorted(images, Pairing(files, [], [], [], [], Scan([], [], [])))
+    return Sorted(images, Pairing(files, [], [], [], [], Inventory([], [], [])))
 
 
 def method_names(sides: Sequence[Side], given: Sequence[str] | None) -> list[str]:

@@ -8,8 +8,7 @@ from dataclasses import asdict
 from typing import Any
 
 from upscale_audit.base.console import plain
-from upscale_audit.base.output.cells import text_cell
-from upscale_audit.base.output.kinds import Kind, opens_with, starts_with
+from upscale_audit.base.output import Kind, opens_with, starts_with, text_cell
 from upscale_audit.compare.differences import describe
 from upscale_audit.compare.protocol import Metric
 from upscale_audit.compare.result import Comparison, Difference, Scored

@@ -6,8 +6,8 @@ from upscale_audit.base.errors import check_flags, check_path
 from upscale_audit.base.extras import require_extra
 from upscale_audit.detection.networks import WEIGHTS
 from upscale_audit.detection.verdict import Detection
+from upscale_audit.images.data_range import check_max_value
 from upscale_audit.images.read import Source
-from upscale_audit.images.white import check_max_value
 
 
 def detect(

@@ -51,7 +51,7 @@ def _examine_film(
 
 def _frames(source: Source, max_value: float | None, content: bytes | None = None) -> list[Pixels]:
     grey = read_grey(source, max_value=max_value, transparent_ok=True, stored_luma=True, content=content)
-    pixels = _stretched(grey) if grey.from_dicom and grey.peak > 255 else grey.eight_bit()
+    pixels = _stretched(grey) if grey.from_dicom and grey.data_range > 255 else grey.eight_bit()
     if grey.visible is not None:  # Hidden pixels never count, and flat areas say nothing.
         pixels = np.where(grey.visible, pixels, np.uint8(pixels[grey.visible].mean() if grey.visible.any() else 0))
     return [pixels]

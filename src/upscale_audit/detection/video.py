@@ -20,7 +20,7 @@ from av.video.reformatter import VideoReformatter
 
 from upscale_audit.base.errors import InputError, is_out_of_memory
 from upscale_audit.detection.films.files import Pipe
-from upscale_audit.images.decode import MAX_PIXELS
+from upscale_audit.images.formats import MAX_PIXELS
 from upscale_audit.images.read import Pixels
 
 Packets: TypeAlias = Iterator["av.Packet[Any]"]

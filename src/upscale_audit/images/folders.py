@@ -8,7 +8,7 @@ from pathlib import Path
 
 from upscale_audit.base.console import warn
 from upscale_audit.base.errors import InputError
-from upscale_audit.base.output.kinds import RECONSTRUCTION, made_by_us
+from upscale_audit.base.output import RECONSTRUCTION, made_by_us
 from upscale_audit.images.formats import IMAGE_SUFFIXES as IMAGE_SUFFIXES
 from upscale_audit.images.formats import UNREAD_SUFFIXES, looks_like_picture
 
@@ -21,7 +21,7 @@ MOST_NAMED = 20
 
 
 @dataclass(frozen=True)
-class Scan:
+class Inventory:
     files: list[Path]
     passed_over: list[Path]  # of no kind that was asked for
     ours: list[Path]  # our overlays and plots, and our reconstructions among originals
@@ -43,7 +43,7 @@ def listing(heading: str, items: Sequence[object]) -> str:
     return "\n  ".join(lines)
 
 
-def scan(folder: Path, suffixes: Collection[str] = IMAGE_SUFFIXES, *, originals: bool = False) -> Scan:
+def inventory(folder: Path, suffixes: Collection[str] = IMAGE_SUFFIXES, *, originals: bool = False) -> Inventory:
     """Every file under `folder`, at any depth and through links, but hidden ones.
 
     With `originals`, our reconstructions in its subfolders are left out too.
@@ -55,8 +55,8 @@ def scan(folder: Path, suffixes: Collection[str] = IMAGE_SUFFIXES, *, originals:
 
 def sort_out(
     paths: Iterable[Path], suffixes: Collection[str] = IMAGE_SUFFIXES, *, originals_in: Path | None = None
-) -> Scan:
-    found = Scan([], [], [])
+) -> Inventory:
+    found = Inventory([], [], [])
     for path in sorted(paths):
         suffix = path.suffix.lower()
         if suffix in PAPERWORK:
@@ -72,13 +72,13 @@ def sort_out(
 
 
 def find_files(folder: Path, suffixes: Collection[str] = IMAGE_SUFFIXES) -> list[Path]:
-    """The scan's files, in silence. For a folder that a user gave as input, take `find_inputs`."""
-    return scan(folder, suffixes).files
+    """The inventory's files, in silence. For a folder that a user gave as input, take `find_inputs`."""
+    return inventory(folder, suffixes).files
 
 
 def find_inputs(folder: Path, suffixes: Collection[str] = IMAGE_SUFFIXES, *, originals: bool = False) -> list[Path]:
-    """The scan's files. Those left out are named and counted on stderr."""
-    found = scan(folder, suffixes, originals=originals)
+    """The inventory's files. Those left out are named and counted on stderr."""
+    found = inventory(folder, suffixes, originals=originals)
     for remark in found.remarks:
         warn(remark)
     return found.files

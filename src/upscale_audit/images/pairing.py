@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from upscale_audit.base.errors import InputError
-from upscale_audit.images.folders import Scan, image_id, listing, portable, scan, sort_out
+from upscale_audit.images.folders import Inventory, image_id, inventory, listing, portable, sort_out
 
 Names: TypeAlias = dict[str, list[Path]]  # a name in lower case -> the files that have it
 
@@ -27,7 +27,7 @@ class Pairing:
     missing: list[str]  # files whose image is not on every side
     strays: list[str]  # partners that lack an original
     ambiguous: list[str]
-    left_out: Scan
+    left_out: Inventory
 
     @property
     def unpaired(self) -> list[str]:
@@ -59,7 +59,7 @@ class Rule:
 class Side:
     source: Path
     ids: dict[Path, str]
-    found: Scan
+    found: Inventory
 
     @property
     def names(self) -> Names:
@@ -121,7 +121,7 @@ def pair_folders(originals: Path, *others: Path) -> Pairing:
     used = {path for side in sides for path in side.ids}
     passed_over = sorted({path for side in sides for path in side.found.passed_over})
     ours = sorted({path for side in sides for path in side.found.ours} - used)
-    return Pairing(paired, rules, missing, strays, ambiguous, Scan([], passed_over, ours))
+    return Pairing(paired, rules, missing, strays, ambiguous, Inventory([], passed_over, ours))
 
 
 def _is_pattern(source: Path) -> bool:
@@ -130,7 +130,7 @@ def _is_pattern(source: Path) -> bool:
 
 def _side(source: Path, *, originals: bool) -> Side:
     if not _is_pattern(source):
-        found = scan(source, originals=originals)
+        found = inventory(source, originals=originals)
         return Side(source, {path: image_id(path, source) for path in found.files}, found)
     if str(source).count("*") > 1:
         raise InputError(f"{source}: a pattern has one *, which stands for the image's name")

@@ -9,10 +9,9 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from upscale_audit.base.errors import InputError, check_path
-from upscale_audit.images.decode import decode, decode_image
-from upscale_audit.images.levels import levels
+from upscale_audit.images.data_range import check_max_value, levels
+from upscale_audit.images.formats import decode, decode_image
 from upscale_audit.images.samples import Samples
-from upscale_audit.images.white import check_max_value
 
 Source: TypeAlias = str | os.PathLike[str] | NDArray[Any] | Image.Image
 Pixels: TypeAlias = NDArray[np.uint8]
@@ -24,7 +23,7 @@ OPAQUE = 0.98  # Upscalers pass alpha through their network too, which leaves it
 @dataclass(frozen=True)
 class Grey:
     pixels: NDArray[Any]  # uint8 or uint16
-    peak: int  # the value of white
+    data_range: int  # the level of white
     from_colour: bool = False
     visible: NDArray[np.bool_] | None = None  # None unless some pixel is transparent
     from_dicom: bool = False
@@ -39,7 +38,11 @@ class Grey:
         return replace(self, pixels=self.pixels[:height, :width], colour=colour)
 
     def eight_bit(self) -> Pixels:
-        return self.pixels if self.peak == 255 else np.rint(self.pixels * np.float32(255 / self.peak)).astype(np.uint8)
+        return (
+            self.pixels
+            if self.data_range == 255
+            else np.rint(self.pixels * np.float32(255 / self.data_range)).astype(np.uint8)
+        )
 
 
 def read_grey(

@@ -11,9 +11,18 @@ from PIL import Image, PngImagePlugin
 from upscale_audit.base.console import warn
 from upscale_audit.base.errors import InputError
 from upscale_audit.base.files import fingerprint
-from upscale_audit.base.output.kinds import EVIDENCE_PLOT, OVERLAY, Kind, png_notes
-from upscale_audit.base.output.names import LONGEST_NAME, below_common_folder, shortened
-from upscale_audit.base.output.write import check_folder, name_key, write_bytes
+from upscale_audit.base.output import (
+    EVIDENCE_PLOT,
+    LONGEST_NAME,
+    OVERLAY,
+    Kind,
+    below_common_folder,
+    check_folder,
+    name_key,
+    png_notes,
+    shortened,
+    write_bytes,
+)
 
 KINDS = {"mask": OVERLAY, "evidence": EVIDENCE_PLOT}
 INPUT_KEY = "upscale-audit input"

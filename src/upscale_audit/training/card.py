@@ -14,7 +14,7 @@ from torch import nn
 from upscale_audit.base.console import progress
 from upscale_audit.base.errors import InputError
 from upscale_audit.base.files import replacing, sha256
-from upscale_audit.base.output.folders import check_own_folder
+from upscale_audit.base.output import check_own_folder
 from upscale_audit.images.folders import find_inputs
 from upscale_audit.images.patches import SIDE
 from upscale_audit.images.read import Pixels

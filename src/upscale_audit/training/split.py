@@ -11,8 +11,7 @@ from typing import TypeAlias
 
 from upscale_audit.base.errors import InputError
 from upscale_audit.base.files import sha256
-from upscale_audit.base.output.kinds import Kind, opens_with
-from upscale_audit.base.output.write import write_text
+from upscale_audit.base.output import Kind, opens_with, write_text
 from upscale_audit.images.read import Pixels, read_grey
 
 Marks: TypeAlias = dict[str, str | int | None]

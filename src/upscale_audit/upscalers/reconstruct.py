@@ -15,16 +15,18 @@ from PIL import Image, PngImagePlugin
 from upscale_audit.base.console import progress
 from upscale_audit.base.errors import InputError
 from upscale_audit.base.files import sha256
-from upscale_audit.base.output.kinds import (
+from upscale_audit.base.output import (
     HEAD,
     PNG_SIGNATURE,
     RECONSTRUCTION,
     SOURCE_KEY,
     Kind,
+    check_folder,
+    check_output,
     json_object,
     recorded_original,
+    write_text,
 )
-from upscale_audit.base.output.write import check_folder, check_output, write_text
 from upscale_audit.images.folders import find_files, find_inputs, image_id, listing
 from upscale_audit.images.read import Pixels, read_grey
 from upscale_audit.images.write import save_png

@@ -8,10 +8,10 @@ from typing import Any
 from tests.support.reports.measuring import RESIZES
 from upscale_audit.base.errors import InputError
 from upscale_audit.base.files import sha256
-from upscale_audit.images import partners
-from upscale_audit.images.folders import find_files, image_id, listing, scan
-from upscale_audit.images.likeness import mismatch
+from upscale_audit.images import pair_check
+from upscale_audit.images.folders import find_files, image_id, inventory, listing
 from upscale_audit.images.models import MODELS, TITLES
+from upscale_audit.images.pair_check import mismatch
 from upscale_audit.images.pairing import check_distinct, pair_folders
 from upscale_audit.images.read import Pixels
 from upscale_audit.upscalers.downloads.catalogue import load_catalogue
@@ -64,7 +64,7 @@ class Folder:
         """A repeated original is not independent evidence, so only its first copy counts."""
         folder = self.data / "nih/gt"
         first: dict[str, Path] = {}
-        for path in scan(folder, originals=True).files if folder.is_dir() else []:
+        for path in inventory(folder, originals=True).files if folder.is_dir() else []:
             first.setdefault(sha256(path), path)
         return {catalogue().get(key, image_id(path, folder)): Original(path, key) for key, path in first.items()}
 
@@ -85,10 +85,10 @@ class Folder:
         original, pictures = _load(self.originals[name].path), {}
         for resize, file in self.restorations(model).files[name].items():
             restored = _load(file.path)
-            if partners.common_part(original, [restored])[0].size != original.picture.size:
+            if pair_check.common_part(original, [restored])[0].size != original.picture.size:
                 raise InputError(f"{file.path}: is smaller than its original")
-            if objection := partners.objection(original, restored, mismatch(original.picture, restored.picture)):
-                raise InputError(objection.removesuffix(partners.way_out()))
+            if objection := pair_check.objection(original, restored, mismatch(original.picture, restored.picture)):
+                raise InputError(objection.removesuffix(pair_check.way_out()))
             pictures[resize] = restored.picture.pixels
         return original.picture.pixels, pictures
 
@@ -144,8 +144,8 @@ def _wrong_maker(settings: dict[str, Any] | None, model: str, resize: str) -> st
     return None if right else f"it was made with {settings.get('model')} ({settings.get('architecture')})"
 
 
-def _load(path: Path) -> partners.Loaded:
-    loaded = partners.load(path)
-    if loaded.picture.peak != 255:
+def _load(path: Path) -> pair_check.Loaded:
+    loaded = pair_check.load(path)
+    if loaded.picture.data_range != 255:
         raise InputError(f"{path}: the reports' claims are about 8-bit images, and this one is deeper")
     return loaded

@@ -13,8 +13,7 @@ from PIL import Image
 from tests.support.reports.oracle import ARITHMETICS, FLOAT32, NUMPY, Arithmetic, float_blocks, float_terms, ssim_terms
 from upscale_audit.blocks import formulas
 from upscale_audit.blocks.database import Connection, schema
-from upscale_audit.blocks.masking.masked import MASKING, Masking
-from upscale_audit.blocks.masking.threshold import resolve_sigma_stat
+from upscale_audit.blocks.masking import MASKING, Masking, resolve_sigma_stat
 from upscale_audit.blocks.queries import row
 from upscale_audit.blocks.sums import Sums, block_sums, cut
 from upscale_audit.blocks.terms import terms_from_sums

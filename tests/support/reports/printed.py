@@ -7,7 +7,7 @@ from itertools import product, takewhile
 
 import duckdb
 
-from upscale_audit.blocks.masking.scores import Confusion
+from upscale_audit.blocks.masking import Confusion
 from upscale_audit.blocks.queries import Row, row
 from upscale_audit.claims.check import Check
 from upscale_audit.claims.rules.figures import Figure, Span

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tests.support.reports.measuring import CELLS, DARK_LEVELS, MOMENTS, RIVAL_SUMS
-from upscale_audit.blocks.masking.scores import Confusion
+from upscale_audit.blocks.masking import Confusion
 from upscale_audit.claims.records import Rows
 from upscale_audit.claims.rules.settings import SETTINGS
 from upscale_audit.claims.sampling import Estimate, Share, bootstrap

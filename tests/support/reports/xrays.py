@@ -15,9 +15,9 @@ from tests.support.reports.sample import Sample
 from tests.support.reports.tolerances import OF_ORIGINALS, OF_RECONSTRUCTIONS, tolerances
 from upscale_audit.base.errors import InputError
 from upscale_audit.base.files import sha256
-from upscale_audit.base.output.kinds import recorded_original
+from upscale_audit.base.output import recorded_original
 from upscale_audit.base.parallel import stream
-from upscale_audit.blocks.masking.threshold import resolve_sigma_stat
+from upscale_audit.blocks.masking import resolve_sigma_stat
 from upscale_audit.claims.check import Check
 from upscale_audit.claims.record_file import read_record, record_path
 from upscale_audit.claims.records import Rows
@@ -103,7 +103,7 @@ class XRays:
             pytest.skip(f"Needs the public X-ray nih/gt/{path.name}: run `upscale-audit download nih-part-1`.")
         check.rests_on(f"nih/gt/{path.name}", sha256(path), option="--data=DIR")
         picture = read_grey(path)
-        if (picture.pixels.shape, picture.peak) != ((SIDE, SIDE), 255):
+        if (picture.pixels.shape, picture.data_range) != ((SIDE, SIDE), 255):
             raise InputError(f"{path}: is not the NIH's file, which is {SIDE}×{SIDE} and 8-bit")
         return picture.pixels
 

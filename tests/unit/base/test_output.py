@@ -11,9 +11,17 @@ import pytest
 from PIL import Image, PngImagePlugin
 
 from upscale_audit import InputError, mask
-from upscale_audit.base.output.kinds import JUNIT, OVERLAY, REPORT_PAGE, Kind, made_by_us, starts_with
-from upscale_audit.base.output.names import below_common_folder
-from upscale_audit.base.output.write import check_outputs, write_text
+from upscale_audit.base.output import (
+    JUNIT,
+    OVERLAY,
+    REPORT_PAGE,
+    Kind,
+    below_common_folder,
+    check_outputs,
+    made_by_us,
+    starts_with,
+    write_text,
+)
 from upscale_audit.claims.hooks.junit import PYTEST_JUNIT
 from upscale_audit.claims.hooks.outputs import FORMATS
 from upscale_audit.claims.solver.queries import QUERY
@@ -132,9 +140,7 @@ def test_a_pipe_and_an_empty_file_reach_whoever_holds_them_open(tmp_path):
 @posix
 @pytest.mark.parametrize(("mode", "kept"), [("w", ""), ("a", "earlier\n")])
 def test_standard_output_sent_to_a_file_loses_nothing(tmp_path, mode, kept):
-    code = (
-        "from upscale_audit.base.output.write import *; print(1); write_text(Path('/dev/stdout'), None, '2'); print(3)"
-    )
+    code = "from upscale_audit.base.output import *; print(1); write_text(Path('/dev/stdout'), None, '2'); print(3)"
     (tmp_path / "log").write_text("earlier\n")
     with (tmp_path / "log").open(mode) as log:
         subprocess.run([sys.executable, "-c", code], stdout=log, check=True)

@@ -18,7 +18,7 @@ import pytest
 from tests.support.reports.originals import Original
 from upscale_audit import InputError, build, calibrate, report
 from upscale_audit.base.files import sha256
-from upscale_audit.blocks import opening, store
+from upscale_audit.blocks import store
 from upscale_audit.blocks.database import STORAGE_VERSION, open_database
 from upscale_audit.blocks.queries import rows
 from upscale_audit.images.read import read_grey
@@ -82,14 +82,14 @@ def test_a_file_that_is_half_replaced_is_unfinished(database, folders, save):
 
 
 def test_of_two_builds_that_create_one_file_one_is_refused(tmp_path, folders, monkeypatch):
-    creating, refused, create = threading.Event(), threading.Event(), opening._create
+    creating, refused, create = threading.Event(), threading.Event(), store._create
 
     def slow_create(*arguments, **options):
         creating.set()
         assert refused.wait(30)
         create(*arguments, **options)
 
-    monkeypatch.setattr(opening, "_create", slow_create)
+    monkeypatch.setattr(store, "_create", slow_create)
     with ThreadPoolExecutor() as pool:
         first = pool.submit(build, *folders, tmp_path / "a.duckdb")
         assert creating.wait(30)
@@ -254,7 +254,7 @@ def stored_images(path):
 @pytest.mark.skipif(os.name == "nt", reason="Windows does not let an open database be copied.")
 @pytest.mark.parametrize("seed", range(4))
 def test_no_sequence_of_builds_changes_and_kills_loses_an_image(tmp_path, save, photo, monkeypatch, seed):
-    rng, path, connect = random.Random(seed), tmp_path / "db" / "a.duckdb", opening.connect
+    rng, path, connect = random.Random(seed), tmp_path / "db" / "a.duckdb", store.connect
     on_disk, stored = {}, {}  # name -> block sums, or None for an unusable file
     monkeypatch.setattr("upscale_audit.blocks.build.BATCH_BLOCKS", 1)
 
@@ -278,7 +278,7 @@ def test_no_sequence_of_builds_changes_and_kills_loses_an_image(tmp_path, save, 
             with connect(*arguments, **options) as connection:
                 yield Doomed(connection, countdown, die)
 
-        monkeypatch.setattr(opening, "connect", doomed)
+        monkeypatch.setattr(store, "connect", doomed)
         try:
             build(tmp_path / "gt", tmp_path / "notta", path, **options)
         except Killed:

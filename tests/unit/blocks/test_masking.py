@@ -6,8 +6,7 @@ from PIL import Image
 
 from tests.support.reports.oracle import float_blocks
 from upscale_audit import InputError, block_terms, build, calibrate, mask, report
-from upscale_audit.blocks.masking.masked import masked_share
-from upscale_audit.blocks.masking.scores import Confusion
+from upscale_audit.blocks.masking import Confusion, masked_share
 from upscale_audit.images.read import read_grey
 
 

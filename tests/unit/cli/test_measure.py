@@ -133,7 +133,7 @@ def test_it_survives_two_kills_and_ends_in_measured_verdicts(tmp_path, project, 
 
     # The copy waits for ever halfway through writing the second X-ray, and is killed there.
     server.mishap = None
-    writer = project / "src/upscale_audit/base/output/write.py"
+    writer = project / "src/upscale_audit/base/output.py"
     source = writer.read_text("utf-8")
     writer.write_text(source.replace("draft.write_bytes(content)", HANG), "utf-8")
     reconstructing = start(tmp_path)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from upscale_audit import InputError, build, compare, mask
-from upscale_audit.images.folders import expand, scan
+from upscale_audit.images.folders import expand, inventory
 from upscale_audit.images.pairing import pair, pair_folders
 from upscale_audit.images.write import picture_paths
 from upscale_audit.upscalers.pipeline import Pipeline, Upscaler
@@ -149,7 +149,7 @@ def test_a_scan_reads_a_file_or_names_it(save, photo, capsys):
     assert {path.name for path in expand([Path("in")])} == {"lung.mask.png", "no extension", "1.2.840.7"}
     said = capsys.readouterr().err
     assert all(word in said for word in ("(3)", "film.vob", "raw.h264", "a.psd"))
-    assert Path("in/film.vob") in scan(Path("in"), {".vob"}).files
+    assert Path("in/film.vob") in inventory(Path("in"), {".vob"}).files
 
 
 def test_the_dots_of_a_uid_start_no_extension(save, photo):

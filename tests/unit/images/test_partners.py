@@ -9,7 +9,7 @@ from PIL import Image
 from tests.support.reports.folder import Folder
 from upscale_audit import InputError, block_terms, build, calibrate, compare, report
 from upscale_audit.blocks.database import open_database
-from upscale_audit.images.likeness import mismatch
+from upscale_audit.images.pair_check import mismatch
 from upscale_audit.images.read import Grey, read_grey
 from upscale_audit.resources import resource
 from upscale_audit.upscalers.pipeline import Pipeline, Upscaler

@@ -9,7 +9,7 @@ import pytest
 
 from upscale_audit import InputError
 from upscale_audit.images.codecs import png
-from upscale_audit.images.decode import decode
+from upscale_audit.images.formats import decode
 
 LIBPNG = imagecodecs.png_decode
 

@@ -44,7 +44,7 @@ def test_grey_is_the_same_however_it_is_saved(tmp_path, photo, name):
     mode, image = name.split(".")[0], Image.fromarray(photo)
     (as_palette(image) if mode == "P" else image.convert(mode)).save(tmp_path / name, lossless=True)
     grey = read_grey(tmp_path / name)
-    assert np.array_equal(grey.pixels, photo) and (grey.peak, grey.from_colour) == (255, False)
+    assert np.array_equal(grey.pixels, photo) and (grey.data_range, grey.from_colour) == (255, False)
 
 
 @pytest.mark.parametrize("name", ["a.png", "a.tif", "a.bmp", "a.pbm"])
@@ -90,7 +90,7 @@ def test_twelve_bits_need_their_range(tmp_path, photo, save):
     path = save(photo * np.uint16(16), tmp_path / "a.png")
     with pytest.raises(InputError, match=r"may hold 12-bit data.*max_value= \(4095"):
         read_grey(path)
-    assert read_grey(path, max_value=4095).peak == 4095
+    assert read_grey(path, max_value=4095).data_range == 4095
     with pytest.raises(InputError, match="outside 0 to 1023"):
         read_grey(path, max_value=1023)
 
@@ -98,7 +98,7 @@ def test_twelve_bits_need_their_range(tmp_path, photo, save):
 def test_a_pnm_file_states_its_own_range(tmp_path):
     (tmp_path / "a.pgm").write_bytes(b"P5\n# from a scanner\n2 1\n1023\n" + struct.pack(">HH", 5, 1000))
     grey = read_grey(tmp_path / "a.pgm")
-    assert (grey.pixels.tolist(), grey.peak) == ([[5, 1000]], 1023)
+    assert (grey.pixels.tolist(), grey.data_range) == ([[5, 1000]], 1023)
 
 
 @pytest.mark.parametrize("kind", [np.float32, np.float64])

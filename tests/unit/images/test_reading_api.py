@@ -15,8 +15,8 @@ from typer.testing import CliRunner
 from upscale_audit import InputError, block_terms, detect
 from upscale_audit.cli import app as cli
 from upscale_audit.detection.networks import WEIGHTS
+from upscale_audit.images.data_range import parse_max_values
 from upscale_audit.images.read import read_grey
-from upscale_audit.images.white import parse_max_values
 
 
 @pytest.mark.parametrize(("scale", "white", "likely"), [(1 / 255, 255, 1), (np.uint16(1), 65535, 255)])
@@ -27,7 +27,7 @@ def test_white_far_above_the_data_is_refused(photo, scale, white, likely):
 
 def test_white_applies_to_eight_bits(photo):
     grey = read_grey(photo // 4, max_value=63)
-    assert np.array_equal(grey.pixels, photo // 4) and grey.peak == 63
+    assert np.array_equal(grey.pixels, photo // 4) and grey.data_range == 63
     assert np.array_equal(read_grey((photo > 99).astype(np.uint8), max_value=1).eight_bit(), (photo > 99) * 255)
     with pytest.raises(InputError, match="outside 0 to 63"):
         read_grey(photo, max_value=63)

@@ -12,8 +12,7 @@ from pydicom.encaps import encapsulate
 from pydicom.pixels import apply_color_lut
 
 from upscale_audit import InputError, detect
-from upscale_audit.images.decode import decode
-from upscale_audit.images.formats import header_pixels, looks_like_picture
+from upscale_audit.images.formats import decode, header_pixels, looks_like_picture
 from upscale_audit.images.read import read_grey
 
 SHIPPED = Path(pydicom.__file__).parent / "data" / "test_files"
@@ -43,7 +42,7 @@ def scan(photo):
 def test_the_stored_depth_is_the_range_and_no_extension_is_needed(tmp_path, scan):
     path = write(tmp_path / "IM0001", scan, RescaleSlope=2, RescaleIntercept=-1024, WindowCenter=40, WindowWidth=80)
     grey = read_grey(path)
-    assert np.array_equal(grey.pixels, scan) and grey.peak == 4095
+    assert np.array_equal(grey.pixels, scan) and grey.data_range == 4095
     assert looks_like_picture(path) and header_pixels(path) == scan.size
 
 
@@ -55,7 +54,7 @@ def test_monochrome1_is_turned_positive(tmp_path, scan):
 
 def test_signed_values_are_shifted_by_half_their_range(tmp_path, scan):
     grey = read_grey(write(tmp_path / "a", scan.astype(np.int16) - 2048))
-    assert np.array_equal(grey.pixels, scan) and grey.peak == 4095
+    assert np.array_equal(grey.pixels, scan) and grey.data_range == 4095
     assert np.array_equal(read_grey(write(tmp_path / "b", scan.astype(np.int16), bits=16), max_value=4095).pixels, scan)
 
 

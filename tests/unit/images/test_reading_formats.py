@@ -51,7 +51,7 @@ def turn(orientation):
 )
 def test_heic(name, expected, peak):
     grey = read_grey(HEIC / f"{name}.heic")
-    assert grey.peak == peak and abs(grey.eight_bit() - expected).max() <= 2
+    assert grey.data_range == peak and abs(grey.eight_bit() - expected).max() <= 2
     assert header_pixels(HEIC / f"{name}.heic") == RAMP.size
 
 
@@ -71,7 +71,7 @@ def test_avif_and_jpeg_xl_keep_their_depth(wide, encode, channels, bits):
     deep = (wide.astype(np.uint16) << (bits - 8)) + 1
     lossless = {"level": 100, "speed": 10} if encode is imagecodecs.avif_encode else {"lossless": True, "effort": 1}
     grey = read(encode(np.dstack([deep] * channels).squeeze(), bitspersample=bits, **lossless))
-    assert abs(grey.pixels / grey.peak - deep / (2**bits - 1)).max() < 1e-5
+    assert abs(grey.pixels / grey.data_range - deep / (2**bits - 1)).max() < 1e-5
 
 
 @pytest.mark.parametrize("container", [False, True])

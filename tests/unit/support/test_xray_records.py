@@ -11,7 +11,7 @@ from PIL import Image, PngImagePlugin
 from tests.support.reports import folder, measuring, xrays
 from tests.support.reports.folder import pinned_weights
 from upscale_audit.base.files import sha256
-from upscale_audit.base.output.kinds import SOURCE_KEY
+from upscale_audit.base.output import SOURCE_KEY
 from upscale_audit.claims.check import Check
 from upscale_audit.claims.record_file import read_record, record_path, write_record
 from upscale_audit.claims.records import Records

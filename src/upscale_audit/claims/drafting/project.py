@@ -9,8 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from upscale_audit.base.errors import InputError
-from upscale_audit.base.output.kinds import Kind
-from upscale_audit.base.output.write import check_folder, write_text
+from upscale_audit.base.output import Kind, check_folder, write_text
 from upscale_audit.claims.drafting.claims import Draft, draft_claims
 from upscale_audit.claims.papers.files import read_text
 from upscale_audit.claims.papers.paper import Paper

@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Self
 
 from upscale_audit.base.errors import InputError
-from upscale_audit.base.output.kinds import Kind, json_object
-from upscale_audit.base.output.write import write_text
+from upscale_audit.base.output import Kind, json_object, write_text
 from upscale_audit.claims.gating.baseline import Baseline, baseline_text, lock, read_baseline
 from upscale_audit.claims.gating.coverage import coverage_failures
 from upscale_audit.claims.gating.differences import differences, updated

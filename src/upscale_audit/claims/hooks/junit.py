@@ -12,8 +12,7 @@ import pytest
 
 from upscale_audit.base.console import warn
 from upscale_audit.base.errors import InputError
-from upscale_audit.base.output.kinds import JUNIT, JUNIT_OPENING, Kind, opens_with
-from upscale_audit.base.output.write import write_text
+from upscale_audit.base.output import JUNIT, JUNIT_OPENING, Kind, opens_with, write_text
 from upscale_audit.claims.privacy import Privacy
 from upscale_audit.claims.rules.results import Audit
 from upscale_audit.claims.views import text

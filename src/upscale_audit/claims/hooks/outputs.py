@@ -8,8 +8,7 @@ from typing import BinaryIO
 import pytest
 
 from upscale_audit.base.errors import InputError
-from upscale_audit.base.output.kinds import Kind, json_object, page, starts_with
-from upscale_audit.base.output.write import check_outputs, write_text
+from upscale_audit.base.output import Kind, check_outputs, json_object, page, starts_with, write_text
 from upscale_audit.claims.hooks.junit import PYTEST_JUNIT, JunitFile, add_verdicts, junit_path
 from upscale_audit.claims.privacy import Privacy
 from upscale_audit.claims.rules.results import Audit

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from upscale_audit.base.errors import InputError
-from upscale_audit.base.output.kinds import Kind, opens_with
+from upscale_audit.base.output import Kind, opens_with
 from upscale_audit.claims.papers.blocks import Block
 from upscale_audit.claims.papers.files import FORMATS, read_text
 from upscale_audit.claims.papers.paper import Paper

@@ -8,9 +8,7 @@ from pathlib import Path
 
 from upscale_audit.base.errors import InputError
 from upscale_audit.base.files import fingerprint
-from upscale_audit.base.output.kinds import Kind, starts_with
-from upscale_audit.base.output.names import shortened
-from upscale_audit.base.output.write import check_folder, write_text
+from upscale_audit.base.output import Kind, check_folder, shortened, starts_with, write_text
 from upscale_audit.claims.privacy import Privacy
 from upscale_audit.claims.rules.results import Audit, CheckResult, Query
 

@@ -11,8 +11,8 @@ from typing import BinaryIO
 
 from upscale_audit.base.console import warn
 from upscale_audit.base.errors import InputError
-from upscale_audit.images.folders import Scan, scan
-from upscale_audit.images.formats import HEAD_BYTES, IMAGE_SUFFIXES, kind_of
+from upscale_audit.images.folders import Inventory, inventory
+from upscale_audit.images.formats import HEAD_BYTES, IMAGE_SUFFIXES, format_of
 
 VIDEO_SUFFIXES = frozenset(
     {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".ts", ".mts", ".m2ts", ".ogv", ".flv", ".wmv"}
@@ -93,7 +93,7 @@ def _is_picture_sequence(head: bytes) -> bool:
 
 
 def _starts_as_film(head: bytes, suffix: str) -> bool:
-    kind = kind_of(head)
+    kind = format_of(head)
     if kind and kind.picture:
         return False
     if suffix.lower() in VIDEO_SUFFIXES | AUDIO_SUFFIXES:
@@ -110,9 +110,11 @@ def find_pictures_and_films(paths: Iterable[Path]) -> list[Path]:
 
 
 def _inside(folder: Path) -> list[Path]:
-    found = scan(folder, IMAGE_SUFFIXES | VIDEO_SUFFIXES)
+    found = inventory(folder, IMAGE_SUFFIXES | VIDEO_SUFFIXES)
     films = {path for path in found.passed_over if path.suffix.lower() not in AUDIO_SUFFIXES and is_film(path)}
-    found = Scan(sorted([*found.files, *films]), [path for path in found.passed_over if path not in films], found.ours)
+    found = Inventory(
+        sorted([*found.files, *films]), [path for path in found.passed_over if path not in films], found.ours
+    )
     for remark in found.remarks:
         warn(remark)
     if not found.files:

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from upscale_audit.base.console import plain
-from upscale_audit.base.output.kinds import Kind, page
+from upscale_audit.base.output import Kind, page
 from upscale_audit.base.pages import render
 from upscale_audit.detection.frames import Examination
 from upscale_audit.detection.reporting import tables

@@ -7,8 +7,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from upscale_audit.base.output.cells import text_cell
-from upscale_audit.base.output.kinds import Kind, starts_with
+from upscale_audit.base.output import Kind, starts_with, text_cell
 from upscale_audit.detection.films.shots import Film, Shot, same_answer, share
 from upscale_audit.detection.verdict import Detection
 

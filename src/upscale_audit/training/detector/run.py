@@ -8,9 +8,7 @@ from pathlib import Path
 from upscale_audit.base.console import progress, warn
 from upscale_audit.base.errors import InputError
 from upscale_audit.base.files import fingerprint, replacing, sha256
-from upscale_audit.base.output.folders import check_own_folder, keep_settings
-from upscale_audit.base.output.kinds import Kind, json_object
-from upscale_audit.base.output.write import write_text
+from upscale_audit.base.output import Kind, check_own_folder, json_object, keep_settings, write_text
 from upscale_audit.base.parallel import stream
 from upscale_audit.base.workers import in_a_worker
 from upscale_audit.detection.networks import FEATURES, JUDGE, LOOK, PHASES, RECORD, TEMPLATES

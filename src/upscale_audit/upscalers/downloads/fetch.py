@@ -14,7 +14,7 @@ from pooch.hashes import hash_matches
 from upscale_audit.base.console import progress
 from upscale_audit.base.errors import InputError
 from upscale_audit.base.files import replacing
-from upscale_audit.base.output.write import check_folder
+from upscale_audit.base.output import check_folder
 from upscale_audit.images.formats import IMAGE_SUFFIXES
 from upscale_audit.upscalers.downloads.catalogue import Entry, Remote
 

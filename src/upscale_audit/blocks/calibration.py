@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from upscale_audit.base.errors import InputError, check_flags, check_path
 from upscale_audit.blocks.database import Connection, open_database
-from upscale_audit.blocks.masking.scores import Confusion
+from upscale_audit.blocks.masking import Confusion
 from upscale_audit.blocks.queries import DOMAIN, rows
 
 STEPS = 1000

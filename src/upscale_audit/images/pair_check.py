@@ -1,18 +1,20 @@
-"""Whether two pictures show the same thing, judged on the means of their cells.
+"""Reads a pair, and checks that both files show one picture."""
 
-An upscaler changes fine detail and keeps the coarse picture, so the gradients of those means agree.
-"""
-
+import hashlib
+import io
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from upscale_audit.base.errors import option
-from upscale_audit.images.read import Grey
+from upscale_audit.base.errors import InputError, option
+from upscale_audit.base.output import SOURCE_KEY, png_notes
+from upscale_audit.images.read import Grey, read_grey
 
 Means: TypeAlias = NDArray[np.float32]  # in 8-bit grey levels
 
@@ -100,8 +102,8 @@ def misplaced(original: Grey, partner: Grey) -> str | None:
     height, width = partner.pixels.shape
     spare_y, spare_x = np.subtract(original.pixels.shape, partner.pixels.shape)
     top, left = max(0, height - CORNER), max(0, width - CORNER)
-    seen = partner.pixels[top:, left:] / np.float32(partner.peak)
-    corner = Image.fromarray(original.pixels[top:, left:] / np.float32(original.peak))
+    seen = partner.pixels[top:, left:] / np.float32(partner.data_range)
+    corner = Image.fromarray(original.pixels[top:, left:] / np.float32(original.data_range))
     size = width - left, height - top
 
     def error(x: float, y: float, right: float, bottom: float) -> float:
@@ -123,12 +125,12 @@ def misplaced(original: Grey, partner: Grey) -> str | None:
 
 def _other_scale(original: Grey, partner: Grey, x: Means, y: Means) -> str | None:
     """An export from DICOM or to another depth is often windowed, and the scores would then measure the window."""
-    converted = original.peak != partner.peak or original.from_dicom != partner.from_dicom
+    converted = original.data_range != partner.data_range or original.from_dicom != partner.from_dicom
     if not converted or _drift(x, y) <= OTHER_SCALE:
         return None
     return (
-        f"is on another grey scale, with white taken as {original.peak} and {partner.peak}. If it was windowed or "
-        f"stretched, export the first in the same way, or state each white with {option('max_value')}"
+        f"is on another grey scale, with white taken as {original.data_range} and {partner.data_range}. "
+        f"If it was windowed, export the first in the same way, or state each white with {option('max_value')}"
     )
 
 
@@ -149,7 +151,7 @@ def _cell_means(picture: Grey, grid: tuple[int, int]) -> Means:
     pixels = picture.pixels
     # Pillow would round 8-bit means to whole levels, which is all the contrast that a dark picture has.
     across = _runs(pixels, grid[1])
-    return np.asarray(_runs(across.T, grid[0]).T * (255 / picture.peak), np.float32)
+    return np.asarray(_runs(across.T, grid[0]).T * (255 / picture.data_range), np.float32)
 
 
 def _runs(values: NDArray[Any], count: int) -> NDArray[Any]:
@@ -176,3 +178,67 @@ def _undone(partner: Means) -> Iterator[tuple[Means, str]]:
         yield partner.T[:, ::-1], TURNED
         yield partner.T, MIRRORED
         yield partner.T[::-1, ::-1], MIRRORED
+
+
+LARGEST_FACTOR = 16  # that an original may have been cropped to a multiple of
+
+
+@dataclass(frozen=True)
+class Loaded:
+    path: Path
+    picture: Grey
+    checksum: str
+    made_from: str | None  # the checksum of its original, if `reconstruct` made it
+
+
+def load(path: Path, max_value: float | None = None, *, keep_colour: bool = False) -> Loaded:
+    """Reads the file once, so that the checksum is that of these very pixels."""
+    try:
+        content = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    picture = read_grey(path, max_value=max_value, keep_colour=keep_colour, content=content)
+    made_from = png_notes(io.BytesIO(content)).get(SOURCE_KEY)
+    return Loaded(path, picture, hashlib.sha256(content).hexdigest(), made_from)
+
+
+def common_part(original: Loaded, partners: Sequence[Loaded]) -> list[Grey]:
+    """The original and its partners at one size. An upscaler may have cropped it to a multiple of its factor."""
+    for partner in partners:
+        _check_size(original, partner)
+    pictures = [each.picture for each in (original, *partners)]
+    height = min(picture.pixels.shape[0] for picture in pictures)
+    width = min(picture.pixels.shape[1] for picture in pictures)
+    return [picture.top_left(height, width) for picture in pictures]
+
+
+def objection(original: Loaded, partner: Loaded, mismatch: str | None) -> str | None:
+    """Why the two should not be compared, or None. `mismatch` is what `likeness` found on their common part."""
+    cause = mismatch
+    if cause is None and partner.made_from not in (None, original.checksum):
+        cause = "was reconstructed from another file, so its original has since changed"
+    if cause is None and _is_cropped(original.picture, partner.picture):
+        cause = misplaced(original.picture, partner.picture)
+    if cause is None:
+        return None
+    return f"{original.path} and {partner.path}: the second {cause}{way_out()}"
+
+
+def way_out() -> str:
+    return f". If that is meant, pass {option('allow_mismatch', True)}"
+
+
+def _check_size(original: Loaded, partner: Loaded) -> None:
+    x, y = original.picture, partner.picture
+    if x.pixels.shape == y.pixels.shape or _is_cropped(x, y):
+        return
+    sizes = f"{original.path} and {partner.path}: the original is {x.size} but its reconstruction is {y.size}"
+    if is_on_its_side(x, y):
+        raise InputError(f"{sizes}, so it {TURNED}")
+    raise InputError(f"{sizes}; the original must be the full-size picture that the upscaler's input was reduced from")
+
+
+def _is_cropped(original: Grey, partner: Grey) -> bool:
+    height, width = original.pixels.shape
+    crops = {(height - height % factor, width - width % factor) for factor in range(2, LARGEST_FACTOR + 1)}
+    return partner.pixels.shape in crops - {(height, width)}

@@ -1,1 +1,0 @@
-"""The two reports' queries, run on any block database."""
