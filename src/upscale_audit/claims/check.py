@@ -11,7 +11,6 @@ from typing import Any, TypeVar
 from upscale_audit.base.output import PNG_SIGNATURE
 from upscale_audit.claims.records import Experiment, Measure, Records, Rows, Tolerance
 from upscale_audit.claims.rules.arithmetic.findings import work_out
-from upscale_audit.claims.rules.arithmetic.parsing import parse
 from upscale_audit.claims.rules.figures import Figure, Margin
 from upscale_audit.claims.rules.judging import A_SHARPER_TEST
 from upscale_audit.claims.rules.ledger import Ledger
@@ -158,8 +157,7 @@ class Check:
         """The findings of an expression, as in the ledger's `arithmetic`. One that fails explains itself."""
         claim = self._ledger.claims[self.result.claim]
         failures = []
-        for case in parse(expression, claim, self._ledger.claims):
-            worked = work_out(expression, case, claim.id)
+        for worked in work_out(expression, claim, self._ledger.claims):
             finding = self.finding(worked.holds, worked.text)
             finding.figures = [self._read(leaf.name, leaf.claim) for leaf in worked.figures]
             if finding.counts and worked.holds is False:

@@ -2,11 +2,14 @@
 
 import json
 import random
+import re
+import tomllib
 from decimal import ROUND_HALF_DOWN, ROUND_HALF_UP, Decimal
 from fractions import Fraction
 from itertools import product
 
 import pytest
+import z3
 
 from upscale_audit.base.errors import InputError
 from upscale_audit.claims.check import Check
@@ -14,6 +17,7 @@ from upscale_audit.claims.rules.judging import judge
 from upscale_audit.claims.rules.ledger import Ledger, load_ledger
 from upscale_audit.claims.rules.results import CheckResult
 from upscale_audit.claims.rules.schema import Claim
+from upscale_audit.claims.solver.queries import gathering
 
 TABLE = """
 | Model | A     | B    | Total |
@@ -24,11 +28,19 @@ TABLE = """
 """
 
 
-def outcome(expression, statement="x", keys=None, **printed):
+def result(expression, statement="x", keys=None, **printed):
     claim = Claim(id="c", section="1", statement=statement, printed=printed, **keys or {})
     check = Check(Ledger({"c": claim}, {}, [], {}), CheckResult(test="", claim="c", evidence="figures"))
     check.arithmetic(expression)
-    return judge(check.result).outcome
+    return check.result
+
+
+def outcome(*arguments, **options):
+    return judge(result(*arguments, **options)).outcome
+
+
+def lettered(figures):
+    return dict(zip("abc", figures.split(";"), strict=False))
 
 
 @pytest.mark.parametrize(
@@ -60,17 +72,151 @@ def outcome(expression, statement="x", keys=None, **printed):
     ],
 )
 def test_what_an_expression_decides(expression, figures, expected):
-    assert outcome(expression, **dict(zip("abc", figures.split(";"), strict=False))) == expected
+    assert outcome(expression, **lettered(figures)) == expected
 
 
-def test_the_ledger_settles_which_whole_numbers_are_counts():
+def test_the_keys_settle_which_whole_numbers_are_counts():
     counts, shares = {"a": "7", "b": "20", "c": "36.0"}, dict.fromkeys("abc", "33")
-    assert outcome("c == 100 * a / b", "{a} of {b}", **counts) == "fails"
     assert outcome("c == 100 * a / b", keys={"counts": ["*"]}, **counts) == "fails"
-    assert outcome("c == 100 * a / b", "about {a} of {b}", **counts) == "holds"
-    assert outcome("a + b + c == 100", "{a}%, {b}% and {c}%", **shares) == "holds"
+    assert outcome("c == 100 * a / b", keys={"counts": ["*"], "rounded": ["a"]}, **counts) == "holds"
     assert outcome("a + b + c == 100", keys={"rounded": ["*"]}, **shares) == "holds"
     assert outcome("a + b + c == 100", keys={"counts": ["*"]}, **shares) == "fails"
+
+
+@pytest.mark.parametrize("statement", ["{a} of {b}", "about {a} of {b}", "over {b} images, {a} dB", "{a}% of {b}%"])
+def test_no_wording_moves_a_verdict(statement):
+    assert outcome("c == 100 * a / b", statement, a="7", b="20", c="36.0") == "inconclusive"
+    assert outcome("possible_mean(c, b)", statement, a="7", b="20", c="3.47") == "fails"
+
+
+@pytest.mark.parametrize("header", ["Men", "Men, n (%)", "Time (ms)"])
+def test_nor_does_a_label(header):
+    table = f"Group | {header}\nA | 10\nB | 31\nAll | 40"
+    assert outcome("cell('All', '*') == sum(column('*'))", keys={"table": table}) == "inconclusive"
+
+
+def test_the_line_that_the_message_gives_settles_it():
+    printed = {"a": "7", "b": "20", "c": "36.0"}
+    (finding,) = result("c == 100 * a / b", keys={"counts": ["b"]}, **printed).findings
+    line = re.search(r"counts = \[.*?]", finding.text)[0]
+    assert line == 'counts = ["b", "a"]' and outcome("c == 100 * a / b", keys=tomllib.loads(line), **printed) == "fails"
+
+
+@pytest.mark.parametrize(
+    ("expression", "figures", "expected"),
+    [
+        ("a == 100 * 1 / 8", "12%", "holds"),
+        ("a == 100 * 1 / 8", "13%", "holds"),
+        ("a + b == 100", "13%;88%", "holds"),
+        ("a == b", "85%;86%", "fails"),
+        ("a == b", "85;86", "fails"),
+        ("a == b", "85%;85.5%", "holds"),
+        ("a == b == 100 * 1 / 8", "12%;13%", "fails"),
+        ("decreasing(a, b)", "0.1;0.2", "fails"),
+        ("increasing(a, b)", "0.1;0.1", "holds"),
+        ("a == max(a, b)", "31.22;31.23", "fails"),
+        ("a == max(a, b)", "31.23;31.23", "holds"),
+        ("a == mean(b, c)", "0.2;0.1;0.1", "fails"),
+        ("a == mean(b, c)", "0.2;0.1;0.2", "holds"),
+        ("a == b - c", "0.0;0.2;0.1", "holds"),
+        ("a >= b", "1.2 s;1.3e3 ms", "fails"),
+        ("a == b + c", "about 1,200;612;575", "holds"),
+        ("a == b + c", "about 1,200;612;475", "fails"),
+        ("a == 100 * b / c", "> 90%;187;200", "holds"),
+        ("a == 100 * b / c", "> 90%;170;200", "fails"),
+    ],
+)
+def test_boundaries_bounds_and_hedges(expression, figures, expected):
+    assert outcome(expression, **lettered(figures)) == expected
+
+
+@pytest.mark.parametrize(
+    ("expression", "figures", "expected", "said"),
+    [
+        ("a == min(a, b, c)", "715K;1.6M;43M", "holds", "in K"),
+        ("a == min(a, b, c)", "1.6M;715K;550K", "fails", "which is c"),
+        ("a < b", "1.2 s;900 ms", "fails", "1,150 to 1,250"),
+        ("a < b", "90 seconds;2 min", "holds", ""),
+        ("a > b", "1.2 GB/s;900 MB/s", "holds", ""),
+        ("a > b", "1.2 GFLOPs;900 MFLOPs", "holds", ""),
+        ("a == b / c", "2.0×;1.2 s;600 ms", "holds", ""),
+        ("a == b + c", "1.200 GB;700 MB;500 MB", "holds", "1000 bytes"),
+        ("a == b + c", "1.172 GB;700 MB;500 MB", "holds", "1024 bytes"),
+        ("a == b + c", "1.186 GB;700 MB;500 MB", "fails", ""),
+        ("a.spread < b", "1.2 ± 0.3 s;100 ms", "fails", ""),
+        ("a == b + c", "1,187 patients;612 women;576 men", "inconclusive", "counts = "),
+        # A figure without a unit, and a number in the expression, leave the other as it is printed.
+        ("a == b", "1.5M;1.5", "holds", ""),
+        ("a < 50", "43M", "holds", ""),
+        ("a > 50", "43M", "fails", ""),
+        ("a == 100 * b", "57%;0.57", "holds", ""),
+        ("a == b", "57%;0.57", "fails", ""),
+        ("a == b", "1.5M;1,500,000", "inconclusive", "Multiply by 1000000"),
+        ("a == b / 1000", "1.2 s;1,200 ms", "inconclusive", "take out any factor"),
+        ("a + b < 2", "700 ms;1.2 s", "inconclusive", "could be in any of them"),
+        ("a < b", "1.2 s;900 MB", "inconclusive", "s and MB cannot be compared"),
+        ("a == 2 * (b + c)", "3.0;1.0 dB;0.5%", "inconclusive", "dB and % cannot be compared"),
+    ],
+)
+def test_units(expression, figures, expected, said):
+    found = result(expression, **lettered(figures))
+    assert judge(found).outcome == expected and said in found.findings[0].text
+
+
+@pytest.mark.parametrize(
+    ("rival", "expression", "expected"),
+    [
+        ("`35.5 (reported)`", "cell('Ours', '*') == max(column('*'))", "inconclusive"),
+        ("`35.5 (reported)`", "cell('Ours', '*') == max(column('*', but='Rival'))", "holds"),
+        ("`35.5 (reported)`", "cell('Plain', '*') == max(column('*'))", "fails"),
+        ("`35.5 (reported)`", "min(column('*')) > cell('Ours', '*')", "fails"),
+        ("`35.5 (reported)`", "max(column('*')) > 35", "inconclusive"),
+        ("approx. 35.5", "increasing(column('*'))", "inconclusive"),
+        ("approx. 35.5", "decreasing(column('*'))", "fails"),
+        ("–", "cell('Ours', '*') == max(column('*'))", "holds"),
+        ("as ResNet-50", "cell('Ours', '*') == max(column('*'))", "holds"),
+        ("35.5", "cell('Ours', '*') == max(column('*', first='Plain'))", "holds"),
+        ("35.5", "cell('Plain', '*') == max(column('*', last='Plain'))", "fails"),
+    ],
+)
+def test_the_best_of_a_column(rival, expression, expected):
+    assert outcome(expression, keys={"table": f"M | PSNR\nRival | {rival}\nPlain | 30.0\nOurs | 31.0"}) == expected
+
+
+@pytest.mark.parametrize(
+    ("test", "statistic", "oracle"),
+    [
+        ("p_z(b)", "−1.96", lambda stats, x: 2 * stats.norm.sf(x)),
+        ("p_t(b, c)", "2.31", lambda stats, x: 2 * stats.t.sf(x, 18)),
+        ("p_f(b, 2, c)", "4.10", lambda stats, x: stats.f.sf(x, 2, 18)),
+        ("p_chi2(b, c)", "29.95", lambda stats, x: stats.chi2.sf(x, 18)),
+        ("p_r(b, c)", "0.450", lambda stats, x: 2 * stats.beta.sf(x, 9, 9, loc=-1, scale=2)),
+    ],
+)
+def test_p_values_against_scipy(test, statistic, oracle):
+    p = oracle(pytest.importorskip("scipy.stats"), abs(float(statistic.replace("−", "-"))))
+    printed = {f"{p:.3f}": "holds", f"{p + 0.002:.3f}": "fails", "< .06": "holds", "< .01": "fails", "> .06": "fails"}
+    assert {text: outcome(f"a == {test}", a=text, b=statistic, c="18") for text in printed} == printed
+
+
+@pytest.mark.parametrize(
+    ("expression", "figures", "status"),
+    [
+        ("c == 2 * a * b / (a + b)", "0.80;0.60;0.69", "sat"),
+        ("c == 2 * a * b / (a + b)", "0.80;0.60;0.70", "unsat"),
+        ("c == a - b", "3.0;1.5;1.4", "sat"),
+        ("a == b", "85%;86%", "unsat"),
+        ("possible(a, b)", "0.33;20", "unsat"),
+        ("a == p_t(b, c)", "< .05;2.31;18", "sat"),
+    ],
+)
+def test_each_case_exports_a_query_that_a_solver_answers_alike(expression, figures, status):
+    with gathering(queries := []):
+        result(expression, **lettered(figures))
+    (query,) = queries
+    solver = z3.Solver()
+    solver.from_string(query.script)
+    assert str(solver.check()) == status and f":status {status})" in query.script
 
 
 @pytest.mark.parametrize(
@@ -139,6 +285,8 @@ def test_formulas_against_a_grid_of_true_values(formula):
         ("possible(share, 40)", "share / 100 for a percentage"),
         ("possible(share / 100, share)", "exact count"),
         ("share == __import__('os').getcwd()", "is not allowed"),
+        ("share == p_t(share)", "write p_t(statistic, df)"),
+        ("share == max(column('A', first='odd', last='old'))", "comes after"),
         ("share == True", "not a number"),
         ("share == 9**9**9", "a power must be"),
         ("share == (9**9)**9", "a power of a power"),

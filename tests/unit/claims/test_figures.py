@@ -7,7 +7,7 @@ import z3
 
 from upscale_audit.claims import proofs
 from upscale_audit.claims.check import Check
-from upscale_audit.claims.rules.figures import FIGURE, Figure
+from upscale_audit.claims.rules.figures import FIGURE, Figure, Margin
 from upscale_audit.claims.rules.ledger import load_ledger
 from upscale_audit.claims.rules.results import CheckResult
 from upscale_audit.resources import resource
@@ -32,6 +32,9 @@ def check():
         *((text, "1.15e-3", "1.25e-3") for text in ("1.2×10⁻³", "1.2 x 10^-3", r"1.2 \times 10^{-3}", "1.2E−3")),
         ("(1.2 ± 0.3)×10⁻³ s", "1.15e-3", "1.25e-3"),
         ("10⁻³", "5e-4", "15e-4"),
+        *((text, "1150", "1250") for text in ("about 1,200", "~1200", "≈ 1,200 patients", "1.2e3")),
+        ("about 57%", "56.5", "57.5"),
+        ("about 1.20", "1.195", "1.205"),
     ],
 )
 def test_a_figure_is_its_rounding_interval(text, low, high):
@@ -39,7 +42,7 @@ def test_a_figure_is_its_rounding_interval(text, low, high):
 
 
 @pytest.mark.parametrize(
-    "text", ["", "0,925", "1,23", "nan", "5%5", "1.2.3", "-", "3 to 5", "33.66/0.93", "~5", "1" * 200]
+    "text", ["", "0,925", "1,23", "nan", "5%5", "1.2.3", "-", "3 to 5", "33.66/0.93", "about < 5", "1" * 200]
 )
 def test_what_is_not_a_number_is_refused(text):
     with pytest.raises(ValueError, match="not a number"):
@@ -64,6 +67,17 @@ def test_a_bound_has_no_value_and_a_spread_is_no_margin():
     assert (float(spread), float(spread.spread)) == (0.0012, 0.0003) and 0.0014 not in spread
     with pytest.raises(ValueError, match="leaves open"):
         Figure.parse("1.2 ± 0.3×10⁻³")
+
+
+def test_a_value_on_a_boundary_is_in_both_figures_but_they_are_not_one():
+    twelve, thirteen = Figure.parse("12%"), Figure.parse("13%")
+    assert 12.5 in twelve and 12.5 in thirteen and not twelve.meets(thirteen)
+    assert twelve.meets(Figure.parse("12")) and twelve.meets(Figure.parse("12.5"))
+
+
+@pytest.mark.parametrize(("margin", "open_side"), [("0.02 below", "above"), ("0.02 above", "below")])
+def test_a_one_sided_margin_shows_the_side_that_it_leaves_open(margin, open_side):
+    assert Margin.parse(margin).show(Figure.parse("0.98")) == f"0.98, at most {margin} or any amount {open_side}"
 
 
 def test_interval_arithmetic_minds_signs():

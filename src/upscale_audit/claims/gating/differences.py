@@ -6,8 +6,8 @@ from typing import Any
 from pydantic import BaseModel
 
 from upscale_audit.claims.gating.baseline import Baseline, LockedCheck, LockedClaim, LockedValue
-from upscale_audit.claims.rules.ledger import matches_any
 from upscale_audit.claims.rules.results import Difference
+from upscale_audit.claims.rules.schema import matches_any
 
 NAMING_KEYS = ("id", "test", "source", "checks")
 

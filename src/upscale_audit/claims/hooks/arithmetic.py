@@ -14,6 +14,7 @@ from upscale_audit.claims.rules.judging import judge
 from upscale_audit.claims.rules.ledger import Ledger
 from upscale_audit.claims.rules.results import CheckResult
 from upscale_audit.claims.rules.verdicts import WEAKEST_FIRST, Outcome
+from upscale_audit.claims.solver.queries import gathering
 
 
 class LedgerFile(pytest.File):
@@ -39,7 +40,8 @@ class LedgerFile(pytest.File):
         outcomes = set()
         for text in self.ledger.claims[claim].arithmetic:
             check = Check(self.ledger, CheckResult(test="", claim=claim, evidence="figures"))
-            check.arithmetic(text)
+            with gathering(None):  # Each expression's own test exports its queries.
+                check.arithmetic(text)
             outcomes.add(judge(check.result).outcome)
         return outcomes
 

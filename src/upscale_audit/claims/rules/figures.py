@@ -2,19 +2,21 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from fractions import Fraction
 from functools import lru_cache
 from typing import TypeAlias
 
+# Those that are looked for after a number in running text
 UNITS = (
     *("%", "‰", "°C", "°", "×", "pp", "dB", "px", "bpp", "fps", "FPS", "bits", "bit", "bytes"),
     *("kB", "KB", "MB", "GB", "TB", "KiB", "MiB", "GiB", "Hz", "kHz", "MHz", "GHz", "GFLOPs", "FLOPs"),
+    *("MFLOPs", "TFLOPs", "GMACs", "MMACs", "sec", "seconds", "minutes", "hours"),
     *("ns", "µs", "μs", "ms", "s", "min", "h", "nm", "µm", "μm", "mm", "cm", "km", "mg", "kg", "ml", "mL"),
     *("k", "K", "M", "B", "G", "thousand", "million", "billion", "percent"),
 )
-LONGEST_FIGURE = 100  # characters
+MAX_FIGURE_LENGTH = 100  # characters
 THIN = "\u2009\u202f\u200a"
 GAP = rf"[ \u00a0{THIN}]?"
 SIGN = r"[+\-−–\u2010\u2011]"
@@ -40,6 +42,7 @@ def _grammar(unit: str) -> str:
 # Finds figures in running text: not the digits of a name (Set5) or of a version (1.2.3), and only the known units.
 FIGURE = re.compile(rf"(?:(?<![\w.])|(?=[<>≤≥⩽⩾])){_grammar(KNOWN_UNIT)}(?![0-9]|\.[0-9])")
 WHOLE_FIGURE = re.compile(_grammar(ANY_UNIT))  # In a ledger, any word after the number is its unit.
+HEDGE = re.compile(r"about |[~≈] ?")
 LATEX = {r"\%": "%", r"\pm": "±", r"\times": "×", r"\cdot": "·", "{,}": ",", r"\,": " ", r"\leq": "≤", r"\geq": "≥"}
 BOUNDS = {"<=": "≤", "⩽": "≤", ">=": "≥", "⩾": "≥"}
 TO_ASCII = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻−–\u2010\u2011", "0123456789+-----", f",{THIN}^{{}}()")
@@ -99,7 +102,8 @@ class Span:
 class Figure(Span):
     """A number as printed, standing for every value that rounds to it. Take `int()` of an exact count.
 
-    A unit never scales it, and a ± never widens it. A bound stands for all the values on its side.
+    It stays in its printed unit, and a ± never widens it. A bound stands for all the values on its side.
+    After "about", the zeros that end a whole number are not significant.
     """
 
     text: str
@@ -108,12 +112,16 @@ class Figure(Span):
     unit: str = ""
     bound: str = ""  # <, ≤, > or ≥
     spread: "Figure | None" = None  # what follows the ±
+    approximate: bool = False
 
     @classmethod
     @lru_cache(maxsize=2**14)
     def parse(cls, text: str) -> "Figure":
-        parts = WHOLE_FIGURE.fullmatch(_tidy(text)) if len(text) <= LONGEST_FIGURE else None
-        if parts is None:
+        tidy = _tidy(text)
+        hedge = HEDGE.match(tidy)
+        tidy = tidy[hedge.end() :] if hedge else tidy
+        parts = WHOLE_FIGURE.fullmatch(tidy) if len(text) <= MAX_FIGURE_LENGTH else None
+        if parts is None or (hedge and parts["bound"]):
             raise ValueError(f'{text!r} is not a number such as "0.9251", "1,200", "57%", "< 0.001" or "1.2 ± 0.3"')
         shared, spread = parts["shared"] or "", parts["spread"]
         bound = BOUNDS.get(parts["bound"], parts["bound"] or "")
@@ -123,14 +131,17 @@ class Figure(Span):
             raise ValueError(f'{text!r} leaves open what the power of ten covers; write it as "(1.2 ± 0.3)×10⁻³"')
         digits = _decimal(parts["sign"] or "", parts["number"] + shared)
         places = -int(digits.as_tuple().exponent)
+        if hedge and places == 0 and digits:
+            whole = str(int(digits))
+            places = len(whole.rstrip("0")) - len(whole)
         number, half = Fraction(digits), Fraction(10) ** -places / 2
         # "≥ 99.1" may be said of 99.09, once it is rounded. "< 0.05" is never true of 0.051.
         lows: dict[str, End] = {"<": -math.inf, "≤": -math.inf, ">": number}
         highs: dict[str, End] = {">": math.inf, "≥": math.inf, "<": number}
         low, high = lows.get(bound, number - half), highs.get(bound, number + half)
         unit = parts["first_unit"] or parts["unit"] or parts["currency"] or ""
-        spread_figure = cls.parse(spread + shared) if spread else None
-        return cls(low, high, text, number, places, unit, bound, spread_figure)
+        spread_figure = replace(cls.parse(spread + shared), unit=unit) if spread else None
+        return cls(low, high, text, number, places, unit, bound, spread_figure, bool(hedge))
 
     @property
     def value(self) -> Fraction:
@@ -146,11 +157,17 @@ class Figure(Span):
     @property
     def is_whole(self) -> bool:
         """Whether it is written as a count could be."""
-        return self.places == 0 and not self.bound and not self.spread
+        return self.places == 0 and not (self.bound or self.spread or self.approximate)
 
     @property
     def half_digit(self) -> Fraction:
         return Fraction(10) ** -self.places / 2
+
+    def meets(self, other: Span) -> bool:
+        """Two figures of one precision touch at a boundary, but were they one value they would be printed alike."""
+        if isinstance(other, Figure) and self.places == other.places and not (self.bound or other.bound):
+            return self.number == other.number
+        return super().meets(other)
 
     def __contains__(self, value: float | Fraction) -> bool:
         # A float stands for its shortest decimal, so that 0.12345 lies on the edge of 0.1234 and of 0.1235.
@@ -201,7 +218,8 @@ class Margin:
 
     def show(self, figure: Figure) -> str:
         if self.side:
-            return f"{figure}, at most {self.size} {self.side}"
+            open_side = "above" if self.side == "below" else "below"
+            return f"{figure}, at most {self.size} {self.side} or any amount {open_side}"
         return f"{figure}, within {self.size}" if figure.spread else f"{figure} ± {self.size}"
 
 

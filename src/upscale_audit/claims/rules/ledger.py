@@ -3,7 +3,7 @@
 import difflib
 import re
 import tomllib
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -14,13 +14,9 @@ from pydantic import ValidationError
 from upscale_audit.base.errors import InputError
 from upscale_audit.claims.rules.arithmetic.parsing import parse
 from upscale_audit.claims.rules.figures import Figure, Margin
-from upscale_audit.claims.rules.schema import Choice, Claim, Publication
+from upscale_audit.claims.rules.schema import Choice, Claim, Publication, matches_any
 
-LONGEST_QUOTE = 80
-
-
-def matches_any(name: str, patterns: Iterable[str]) -> bool:
-    return any(fnmatchcase(name, pattern) for pattern in patterns)
+MAX_QUOTE_LENGTH = 80
 
 
 @dataclass(frozen=True)
@@ -104,7 +100,7 @@ def _check_arithmetic(ledger: Ledger, claim: Claim) -> None:
         try:
             parse(text, claim, ledger.claims)
         except (ValueError, LookupError, ZeroDivisionError) as error:
-            shown = text if len(text) <= LONGEST_QUOTE else f"{text[:LONGEST_QUOTE]}..."
+            shown = text if len(text) <= MAX_QUOTE_LENGTH else f"{text[:MAX_QUOTE_LENGTH]}..."
             raise InputError(f"{ledger.files[claim.id]}: claim {claim.id}: arithmetic: “{shown}”: {error}") from None
 
 

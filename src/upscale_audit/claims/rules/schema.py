@@ -1,8 +1,9 @@
 """What a ledger file may hold."""
 
 import difflib
-from collections.abc import Iterable
-from fnmatch import fnmatchcase
+import fnmatch
+import re
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -11,22 +12,21 @@ from pydantic import (
     BeforeValidator,
     Field,
     PlainValidator,
-    PrivateAttr,
     StringConstraints,
     model_validator,
 )
 
 from upscale_audit.claims.rules.figures import Figure, Margin
 from upscale_audit.claims.rules.places import Phrase
-from upscale_audit.claims.rules.statements import fill
 from upscale_audit.claims.rules.tables import PrintedTable
 
 SPREAD = ".spread"
+BRACES = re.compile(r"\{([^{}\\]+)\}")
+BEFORE_AN_ARGUMENT = re.compile(r"(\\[A-Za-z]+\*?(\[[^\]]*\])?|[_^}])$")
 
 
-def is_named(name: str, patterns: Iterable[str]) -> bool:
-    """By a glob, or to the letter, since a table's label may hold brackets."""
-    return any(name == pattern or fnmatchcase(name, pattern) for pattern in patterns)
+def matches_any(name: str, patterns: Iterable[str]) -> bool:
+    return any(fnmatch.fnmatchcase(name, pattern) for pattern in patterns)
 
 
 def _quoted(value: object) -> str:
@@ -115,12 +115,6 @@ class Claim(Entry):
     expect: Literal["holds", "fails", "inconclusive"] = "holds"  # the weakest outcome of its arithmetic
     counts: list[str] = []  # names or globs of the whole numbers that are exact
     rounded: list[str] = []  # and of those that are not
-    _template: str = PrivateAttr("")
-
-    @property
-    def template(self) -> str:
-        """The statement as it was written, with its placeholders."""
-        return self._template
 
     @property
     def figures(self) -> dict[str, str]:
@@ -132,6 +126,9 @@ class Claim(Entry):
         """All that a check can read: the figures, and what follows each ± as NAME.spread."""
         figures = {name: Figure.parse(text) for name, text in self.figures.items()}
         return figures | {name + SPREAD: figure.spread for name, figure in figures.items() if figure.spread}
+
+    def has(self, name: str) -> bool:
+        return name in self.printed or bool(self.table and name in self.table.figures)
 
     def figure(self, name: str) -> Figure:
         if text := self.printed.get(name) or (self.table and self.table.figures.get(name)):
@@ -146,7 +143,7 @@ class Claim(Entry):
         if name in self.margins:
             return Margin.parse(self.margins[name])
         for pattern, text in self.margins.items():
-            if fnmatchcase(name, pattern) and not name.endswith(SPREAD) and not self.figure(name).bound:
+            if fnmatch.fnmatchcase(name, pattern) and not name.endswith(SPREAD) and not self.figure(name).bound:
                 return Margin.parse(text)
         return None
 
@@ -156,7 +153,7 @@ class Claim(Entry):
         if self.table and (twice := sorted(self.printed.keys() & self.table.figures.keys())):
             raise ValueError(f"printed: {twice[0]} is also a cell of the table")
         for key, patterns in (("margins", self.margins), ("counts", self.counts), ("rounded", self.rounded)):
-            if unknown := [one for one in patterns if not any(is_named(name, [one]) for name in parts)]:
+            if unknown := [one for one in patterns if one not in parts and not fnmatch.filter(parts, one)]:
                 raise ValueError(f"{key}: {unknown[0]} is not one of the printed figures")
         for name, figure in parts.items():
             if name in self.counts and (name in self.rounded or not figure.is_whole):
@@ -167,10 +164,10 @@ class Claim(Entry):
             raise ValueError(
                 "expect: pins the claim's arithmetic, and it has none. A test states its own in its marker"
             )
-        self._template = self.statement
-        if unknown := [name for text in self.at for name in Phrase.parse(text).names if name not in self.figures]:
+        figures = self.figures
+        if unknown := [name for text in self.at for name in Phrase.parse(text).names if name not in figures]:
             raise ValueError(f"at: {unknown[0]} is not one of the printed figures")
-        self.statement = fill(self.statement, self.figures)
+        self.statement = fill(self.statement, figures)
         return self
 
 
@@ -201,3 +198,35 @@ class Publication(Entry):
     @property
     def name(self) -> str:
         return self.claim[0].id.partition(".")[0]
+
+
+def fill(statement: str, figures: Mapping[str, str]) -> str:
+    """{name} stands for a printed figure, and other braces may be LaTeX's."""
+    filled, position = "", 0
+    for braces in BRACES.finditer(statement):
+        name, before = braces[1], statement[position : braces.start()]
+        if name in figures:
+            filled += before + figures[name]
+            position = _after_unit(statement, braces.end(), figures[name])
+        elif _is_mistyped(name, before, figures, in_maths=statement.count("$", 0, braces.start()) % 2 == 1):
+            raise ValueError(
+                f"statement: {name} is not one of the printed figures. "
+                f"For LaTeX, put the statement in single quotes; plain braces are \\{{{name}\\}}"
+            )
+    return filled + statement[position:]
+
+
+def _after_unit(statement: str, position: int, figure: str) -> int:
+    """Where the statement goes on, so that "{share}%" does not repeat the unit of "57%"."""
+    unit = Figure.parse(figure).unit
+    repeated = re.match(rf" ?{re.escape(unit)}(?!\w)", statement[position:])
+    return position + repeated.end() if unit and repeated else position
+
+
+def _is_mistyped(name: str, before: str, figures: Mapping[str, str], *, in_maths: bool) -> bool:
+    if name.isdigit() or BEFORE_AN_ARGUMENT.search(before):
+        return False
+    if re.fullmatch(r"\w+", name) and not in_maths:
+        return True
+    could_be_a_name = re.fullmatch(r"\w+", name) or ("/" in name and any("/" in known for known in figures))
+    return bool(could_be_a_name and difflib.get_close_matches(name, figures))

@@ -3,6 +3,7 @@
 import difflib
 import re
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -76,7 +77,7 @@ class PrintedTable:
 
     def row(self, label: str) -> dict[str, str]:
         """The names of a row's figures, by column."""
-        require_label("row", label, list(self.rows))
+        require_label("row", label, self.rows)
         return {column: name for column in self.columns if (name := cell_name(label, column)) in self.figures}
 
     def column(self, label: str) -> dict[str, str]:
@@ -85,7 +86,7 @@ class PrintedTable:
         return {row: name for row in self.rows if (name := cell_name(row, label)) in self.figures}
 
 
-def require_label(kind: str, label: str, known: list[str]) -> None:
+def require_label(kind: str, label: str, known: Collection[str]) -> None:
     if label not in known:
         near = difflib.get_close_matches(label, known, cutoff=0)
         raise LookupError(f"the table has no {kind} {label!r}; the nearest are {', '.join(map(repr, near))}")

@@ -1,38 +1,69 @@
 """Whether some values within the roundings meet a case's conditions."""
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping
+from fractions import Fraction
 
-from upscale_audit.claims.rules.arithmetic.terms import Case, Condition, interval
+from upscale_audit.claims.rules.arithmetic.terms import Boundary, Case, Condition, Undecided, interval
 from upscale_audit.claims.rules.figures import Span
+from upscale_audit.claims.solver.queries import ASKED
 
 
-class Undecided(Exception):
-    """With the reason."""
+def spans_of(case: Case, factors: Mapping[str, Fraction], *, either_is_exact: bool) -> dict[str, Span]:
+    """A figure that is rounded in one place of the expression is so in all. `factors` are by printed unit."""
+    spans = {}
+    for leaf in sorted(case.leaves(), key=lambda leaf: ("either", "exact", "rounded").index(leaf.exactness)):
+        span = leaf.span(either_is_exact=either_is_exact)
+        spans[leaf.key] = span * factors[leaf.figure.unit] if leaf.figure.unit in factors else span
+    return spans
 
 
-def spans_of(case: Case, *, either_is_exact: bool) -> dict[str, Span]:
-    """A figure that is rounded in one place of the expression is so in all."""
-    in_order = sorted(case.leaves(), key=lambda leaf: ("either", "exact", "rounded").index(leaf.kind))
-    return {leaf.key: leaf.span(either_is_exact=either_is_exact) for leaf in in_order}
+def satisfiable(case: Case, spans: Mapping[str, Span], statement: str) -> bool:
+    """Under --claims-smt it also leaves its query, whether or not that took the solver."""
+    answer = _by_intervals(case, spans)
+    asked = ASKED.get()
+    if answer is None or asked is not None:
+        from upscale_audit.claims.rules.arithmetic import solving  # Z3 takes a while to load.
 
-
-def satisfiable(case: Case, spans: Mapping[str, Span]) -> bool:
-    try:
-        if not all(_may_hold(condition, spans) for condition in case.conditions):
-            return False
-    except ZeroDivisionError:
-        raise Undecided("a divisor may be zero") from None
-    varying = [leaf for leaf in case.leaves() if spans[leaf.key].low != spans[leaf.key].high]
-    repeats = len({leaf.key for leaf in varying}) < len(varying)
-    if not repeats and not any(leaf.figure.bound for leaf in varying):
-        return True  # Then every value in the intervals can be reached, their ends included.
-    from upscale_audit.claims.rules.arithmetic.solving import solve  # Z3 takes a while to load.
-
-    answer = solve(case, spans)
+        formulas = solving.formulas(case, spans, boundaries(spans))
+        if answer is None:
+            answer = solving.solve(formulas)
+        if asked is not None:
+            asked.append(solving.query(formulas, statement, answer))
     if answer is None:
         raise Undecided("the solver ran out of time")
     return answer
+
+
+def may_hold(case: Case, spans: Mapping[str, Span]) -> bool:
+    """With each occurrence of a figure free to take any value in its closed interval."""
+    try:
+        return all(_may_hold(condition, spans) for condition in case.conditions)
+    except ZeroDivisionError:
+        raise Undecided("a divisor may be zero") from None
+
+
+def boundaries(spans: Mapping[str, Span]) -> list[Boundary]:
+    """Where figures of one precision touch. One value is not printed in two ways, so only one side can reach it."""
+    below, above = defaultdict(list), defaultdict(list)
+    for key, span in spans.items():
+        if 0 < (width := span.high - span.low) < math.inf:
+            below[span.high, width].append(key)
+            above[span.low, width].append(key)
+    return [(value, keys, above[value, width]) for (value, width), keys in below.items() if (value, width) in above]
+
+
+def _by_intervals(case: Case, spans: Mapping[str, Span]) -> bool | None:
+    if not may_hold(case, spans):
+        return False
+    varying = [leaf for leaf in case.leaves() if spans[leaf.key].low != spans[leaf.key].high]
+    if any(leaf.figure.bound for leaf in varying):
+        return None
+    if len({leaf.key for leaf in varying}) == len(varying) and not boundaries(spans):
+        return True  # Then every value in the intervals can be reached, their ends included.
+    middles = {key: (span.low + span.high) / 2 for key, span in spans.items()}
+    return may_hold(case, {key: Span(middle, middle) for key, middle in middles.items()}) or None
 
 
 def _may_hold(condition: Condition, spans: Mapping[str, Span]) -> bool:

@@ -1,16 +1,24 @@
 """What an expression finds, with its arithmetic in words."""
 
+import json
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from fractions import Fraction
 
-from upscale_audit.claims.rules.arithmetic.deciding import Undecided, satisfiable, spans_of
-from upscale_audit.claims.rules.arithmetic.terms import Case, Leaf, interval
+from upscale_audit.claims.rules.arithmetic.conversions import Conversion, conversions, likely_meant, require_comparable
+from upscale_audit.claims.rules.arithmetic.deciding import boundaries, may_hold, satisfiable, spans_of
+from upscale_audit.claims.rules.arithmetic.parsing import parse
+from upscale_audit.claims.rules.arithmetic.terms import Case, Leaf, Operation, Undecided, interval
 from upscale_audit.claims.rules.figures import End, Span
+from upscale_audit.claims.rules.schema import Claim
 
-MOST_NAMED = 12  # figures in one sentence
-FEWEST_DIGITS = 6
+MAX_NAMED = 12  # figures in one sentence
+MIN_DIGITS = 6
+KINDEST_FIRST = (True, None, False)
+
+Answer = tuple[bool | None, str]  # whether it holds, and what follows the list of its figures
 
 
 @dataclass(frozen=True)
@@ -20,48 +28,94 @@ class Worked:
     figures: list[Leaf]
 
 
-def work_out(expression: str, case: Case, claim: str) -> Worked:
-    """It holds if it can with every bare whole number exact, and fails only if it cannot with them all rounded."""
-    figures = list({leaf.key: leaf for leaf in case.leaves() if leaf.claim}.values())
-    strict, loose = spans_of(case, either_is_exact=True), spans_of(case, either_is_exact=False)
-    heading = f"{expression} ({case.label})" if case.label else expression
-    given = _listed([f"{leaf.name if leaf.claim == claim else leaf.key} = {leaf.figure}" for leaf in figures])
-    try:
-        if satisfiable(case, strict):
-            return Worked(True, f"{heading}, with {given}{_values(case, strict)}.", figures)
-        if strict == loose or not satisfiable(case, loose):
-            text = f"{heading}, with {given}{_values(case, loose)}. No values within the roundings satisfy it"
-            if case.gaps:  # The authors may have counted a value that they did not print.
-                return Worked(None, f"{text}, but {_listed(case.gaps)} has no figure; but= leaves it out.", figures)
-            return Worked(False, f"{text}.", figures)
-    except Undecided as reason:
-        return Worked(None, f"{heading}, with {given}: it cannot be decided, since {reason}.", figures)
-    open_leaves = {leaf.key: leaf for leaf in case.leaves() if strict[leaf.key] != loose[leaf.key]}
-    advice = " ".join(_advice(list(open_leaves.values()), claim))
-    return Worked(None, f"{heading}, with {given}{_values(case, strict)}. {advice}", figures)
+def work_out(expression: str, claim: Claim, claims: Mapping[str, Claim]) -> list[Worked]:
+    """One for each of its cases. Raises ValueError or LookupError for an expression that cannot be read."""
+    return [_Working(expression, case, claim, claims).result() for case in parse(expression, claim, claims)]
 
 
-def _advice(open_leaves: list[Leaf], claim: str) -> Iterator[str]:
-    names = [leaf.key if leaf.claim not in (None, claim) else leaf.name for leaf in open_leaves]
-    yield f"It fails if {_listed(names)} {'is' if len(names) == 1 else 'are'} exact, and holds if rounded."
-    if any(leaf.claim for leaf in open_leaves):
-        yield "List each figure under its claim's `counts` or `rounded`."
-    if not all(leaf.claim for leaf in open_leaves):
-        yield "Put a rounded number under `printed`, and write an exact one as a fraction, such as 1 / 2."
+class _Working:
+    def __init__(self, expression: str, case: Case, claim: Claim, claims: Mapping[str, Claim]) -> None:
+        self._case, self._claim, self._claims = case, claim, claims
+        self._figures = list({leaf.key: leaf for leaf in case.leaves() if leaf.claim}.values())
+        heading = f"{expression} ({case.label})" if case.label else expression
+        self._opening = f"{heading}, with {_listed([f'{self._name(one)} = {one.figure}' for one in self._figures])}"
 
+    def result(self) -> Worked:
+        try:
+            holds, rest = self._answer()
+        except Undecided as reason:
+            holds, rest = None, f": it cannot be decided, since {reason}."
+        return Worked(holds, self._opening + rest, self._figures)
 
-def _values(case: Case, spans: Mapping[str, Span]) -> str:
-    """The interval of each part. A number, or a figure that is exact or a bound, has shown its value already."""
-    digits = max(FEWEST_DIGITS, *(sum(map(str.isdigit, leaf.figure.text)) + 2 for leaf in case.leaves()))
-    said = []
-    for text, term in case.shown:
-        span = interval(term, spans)
-        if isinstance(term, Leaf) and (span.low == span.high or term.figure.bound):
-            continue
-        low, high = _decimal(span.low, digits, ROUND_FLOOR), _decimal(span.high, digits, ROUND_CEILING)
-        verb = "stands for" if isinstance(term, Leaf) else "comes to" if low == high else "runs from"
-        said.append(f"{text} {verb} {low}" if low == high else f"{text} {verb} {low} to {high}")
-    return f": {'; '.join(said)}" if said else ""
+    def _answer(self) -> Answer:
+        case = self._case
+        require_comparable(case)
+        answers = [self._in_any_unit(each) for each in conversions(case)]
+        holds, text = min(answers, key=lambda answer: KINDEST_FIRST.index(answer[0]))
+        if holds and case.rivals:
+            return None, f"{text} But the number in {_listed(case.rivals)} is no figure; but= leaves it out."
+        if holds is False and case.gaps:  # The authors may have counted a value that they did not print.
+            return None, f"{text} But {_listed(case.gaps)} has no figure; but= leaves it out."
+        for other in likely_meant(case) if holds is False else ():
+            if self._satisfiable(spans_of(case, other.factors, either_is_exact=False), "with other units"):
+                return None, f"{text} {other.note}"
+        return holds, text
+
+    def _in_any_unit(self, each: list[Conversion]) -> Answer:
+        first, *others = map(self._answer_in, each)
+        if any(holds != first[0] for holds, _ in others):
+            raise Undecided("it has figures in several units, and a number that could be in any of them")
+        return first
+
+    def _answer_in(self, conversion: Conversion) -> Answer:
+        """It holds if it can with every unsettled whole number exact, and fails only if it cannot with them rounded."""
+        case, note = self._case, conversion.note
+        strict = spans_of(case, conversion.factors, either_is_exact=True)
+        loose = spans_of(case, conversion.factors, either_is_exact=False)
+        if self._satisfiable(strict, note):
+            return True, f"{self._values(strict, note)}."
+        if strict == loose or not self._satisfiable(loose, f"{note} with the unsettled whole numbers rounded"):
+            text = f"{self._values(loose, note)}. No values within the roundings satisfy it"
+            if boundaries(loose) and may_hold(case, loose):
+                text += ", given that figures which are printed differently are not one value"
+            return False, f"{text}."
+        unsettled = {leaf.key: leaf for leaf in case.leaves() if strict[leaf.key] != loose[leaf.key]}
+        return None, f"{self._values(strict, note)}. {' '.join(self._advice(list(unsettled.values())))}"
+
+    def _satisfiable(self, spans: Mapping[str, Span], note: str) -> bool:
+        return satisfiable(self._case, spans, f"{self._opening} ({note.strip()})" if note else self._opening)
+
+    def _name(self, leaf: Leaf) -> str:
+        return leaf.name if leaf.claim in (None, self._claim.id) else leaf.key
+
+    def _advice(self, unsettled: list[Leaf]) -> Iterator[str]:
+        names = list(map(self._name, unsettled))
+        yield f"It fails if {_listed(names)} {'is' if len(names) == 1 else 'are'} exact, and holds if rounded."
+        by_claim = defaultdict(list)
+        for leaf in unsettled:
+            if leaf.claim:
+                by_claim[leaf.claim].append(leaf.name)
+        for claim, own in by_claim.items():
+            line = json.dumps(self._claims[claim].counts + own, ensure_ascii=False)
+            yield f"Give {claim} the line counts = {line}, and move any that is no count to `rounded`."
+        if not all(leaf.claim for leaf in unsettled):
+            yield "Put a rounded number under `printed`, and write an exact one as a fraction, such as 1 / 2."
+
+    def _values(self, spans: Mapping[str, Span], note: str) -> str:
+        """The interval of each part. A number, or a figure that is exact or a bound, has shown its value already."""
+        digits = max(MIN_DIGITS, *(sum(map(str.isdigit, leaf.figure.text)) + 2 for leaf in self._case.leaves()))
+        said = []
+        for text, term in self._case.shown:
+            span = interval(term, spans)
+            if isinstance(term, Leaf) and (span.low == span.high or term.figure.bound):
+                continue
+            low, high = _decimal(span.low, digits, ROUND_FLOOR), _decimal(span.high, digits, ROUND_CEILING)
+            verb = "stands for" if isinstance(term, Leaf) else "comes to" if low == high else "runs from"
+            if isinstance(term, Operation) and term.name in ("min", "max"):
+                best = [one for one in term.operands if isinstance(one, Leaf) and spans[one.key] == span]
+                text += f", which is {self._name(best[0])}," if best else ""
+            said.append(f"{text} {verb} {low}" if low == high else f"{text} {verb} {low} to {high}")
+        return f": {note}{', ' if note else ''}{'; '.join(said)}" if said else ""
 
 
 def _decimal(end: End, digits: int, rounding: str) -> str:
@@ -73,6 +127,6 @@ def _decimal(end: End, digits: int, rounding: str) -> str:
 
 
 def _listed(items: list[str]) -> str:
-    if len(items) > MOST_NAMED:
-        items = [*items[: MOST_NAMED - 1], f"{len(items) - MOST_NAMED + 1:,} more"]
+    if len(items) > MAX_NAMED:
+        items = [*items[: MAX_NAMED - 1], f"{len(items) - MAX_NAMED + 1:,} more"]
     return f"{', '.join(items[:-1])} and {items[-1]}" if len(items) > 1 else "".join(items)

@@ -1,40 +1,103 @@
 """From an expression to the conditions that it puts on printed figures."""
 
 import ast
+import difflib
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 from itertools import pairwise, product
 
-from upscale_audit.claims.rules.arithmetic.kinds import as_result, declared_kind
-from upscale_audit.claims.rules.arithmetic.names import MOST_PLACES, Names
 from upscale_audit.claims.rules.arithmetic.syntax import read
 from upscale_audit.claims.rules.arithmetic.terms import (
+    P_VALUES,
     Case,
     Condition,
-    Kind,
+    Exactness,
     Leaf,
     Operation,
     Term,
     interval,
     leaves,
     number,
+    walk,
 )
-from upscale_audit.claims.rules.schema import SPREAD, Claim
-from upscale_audit.claims.rules.tables import cell_name, require_label
+from upscale_audit.claims.rules.figures import Figure
+from upscale_audit.claims.rules.schema import SPREAD, Claim, matches_any
+from upscale_audit.claims.rules.tables import PrintedTable, cell_name, require_label
+from upscale_audit.claims.rules.units import unit_of
 
 EACH = "*"
-HIGHEST_POWER = 9
-MOST_FIGURES = 20_000  # in all the cases of one expression
+MAX_POWER = 9
+MAX_FIGURES = 20_000  # in all the cases of one expression
+MAX_PLACES = 100  # so that no product grows to millions of digits
 OPERATORS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/"}
 RELATIONS = {ast.Eq: "==", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
 ORDERS = {"increasing": "<=", "decreasing": ">="}
 AXES = {"cell": ("row", "column"), "row": ("row",), "column": ("column",)}
-FUNCTIONS = "sum, mean, min, max, abs, cell, row and column"
+FUNCTIONS = f"sum, mean, min, max, abs, {', '.join(P_VALUES)}, cell, row and column"
 TESTS = "==, <, <=, >, >=, increasing(...), decreasing(...), whole(x), possible(share, n) or possible_mean(mean, n)"
+NUMBER_IN_TEXT = re.compile(r"(?<![\w.])(?<!\w-)\.?\d")  # but not in a name, such as ResNet-50
 
 
 class NoFigure(LookupError):
     """A cell or a row that holds only words or dashes."""
+
+
+@dataclass(frozen=True)
+class Names:
+    """Finds the figures that an expression names."""
+
+    own: Claim
+    claims: Mapping[str, Claim]
+
+    def figure(self, claim: Claim, name: str) -> Leaf:
+        figure = claim.figure(name)
+        if abs(figure.places) > MAX_PLACES:
+            raise ValueError(f"{name} has an exponent beyond {MAX_PLACES}")
+        return Leaf(name, figure, _exactness(claim, name, figure), claim.id)
+
+    def quoted(self, text: str) -> list[Leaf]:
+        """A figure of this claim, or ID/NAME. Globs in the id give that figure of several claims."""
+        pattern, slash, name = text.partition("/")
+        if not slash or self.own.has(text) or self.own.has(text.removesuffix(SPREAD)):
+            return [self.figure(self.own, text)]
+        if pattern in self.claims:
+            return [self.figure(self.claims[pattern], name)]
+        claims = [claim for claim in self.claims.values() if fnmatchcase(claim.id, pattern)]
+        if not claims:
+            known = [*self.own.parts, *(f"{claim}/{name}" for claim in self.claims)]
+            near = difflib.get_close_matches(text, known, n=1)
+            raise LookupError(f"no figure or claim matches {text!r}" + (f". Did you mean {near[0]}?" if near else ""))
+        return [self.figure(claim, name) for claim in claims]
+
+    def table(self, of: str | None) -> tuple[Claim, PrintedTable]:
+        if of is not None and of not in self.claims:
+            raise LookupError(f"the ledger has no claim {of!r}")
+        claim = self.own if of is None else self.claims[of]
+        if claim.table is None:
+            raise LookupError(f"{claim.id} has no table")
+        return claim, claim.table
+
+
+@dataclass(frozen=True)
+class Address:
+    """The arguments of cell, row or column."""
+
+    labels: dict[str, str]  # by axis
+    of: str | None  # the claim that holds the table
+    but: list[str]
+    first: str | None
+    last: str | None
+
+    def select(self, axis: str, known: list[str]) -> list[str]:
+        for label in filter(None, [*self.but, self.first, self.last]):
+            require_label(axis, label, known)
+        start = known.index(self.first) if self.first else 0
+        stop = known.index(self.last) + 1 if self.last else len(known)
+        if start >= stop:
+            raise ValueError(f"the {axis} {self.first!r} comes after {self.last!r}")
+        return [label for label in known[start:stop] if label not in self.but]
 
 
 def parse(text: str, claim: Claim, claims: Mapping[str, Claim]) -> list[Case]:
@@ -50,10 +113,12 @@ def parse(text: str, claim: Claim, claims: Mapping[str, Claim]) -> list[Case]:
             if not labels:
                 raise
             continue
-        cases.append(replace(case, label=", ".join(chosen), gaps=parser.gaps))
+        # No further rival can save a figure that is beaten already.
+        gaps = parser.gaps if _only_loses_by_rivals(case) else parser.gaps + parser.rivals
+        cases.append(replace(case, label=", ".join(chosen), gaps=gaps, rivals=parser.rivals + parser.unordered))
         size += len(case.leaves())
-        if size > MOST_FIGURES:
-            raise ValueError(f"reads over {MOST_FIGURES:,} figures")
+        if size > MAX_FIGURES:
+            raise ValueError(f"reads over {MAX_FIGURES:,} figures")
     if not any(leaf.claim for case in cases for leaf in case.leaves()):
         raise ValueError("reads no printed figure, so it checks nothing")
     return cases
@@ -64,23 +129,22 @@ def _labels_for_each(tree: ast.expr, names: Names) -> dict[str, list[str]]:
     labels: dict[str, list[str]] = {}
     for node in ast.walk(tree):
         if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id in AXES:
-            given, of, _ = _address(node, node.func.id)
-            _, table = names.table(of)
-            for axis in (axis for axis, label in given.items() if label == EACH):
+            address = _address(node, node.func.id)
+            _, table = names.table(address.of)
+            for axis in (axis for axis, label in address.labels.items() if label == EACH):
                 labels.setdefault(axis, list(table.rows) if axis == "row" else table.columns)
     return labels
 
 
-def _address(call: ast.Call, function: str) -> tuple[dict[str, str], str | None, list[str]]:
-    """The labels by axis, the claim that holds the table, and the labels to leave out."""
+def _address(call: ast.Call, function: str) -> Address:
     axes, options = AXES[function], {keyword.arg: keyword.value for keyword in call.keywords}
-    allowed = ("of",) if function == "cell" else ("of", "but")
+    allowed = ("of",) if function == "cell" else ("of", "but", "first", "last")
     if len(call.args) != len(axes) or any(option not in allowed for option in options):
         raise ValueError(f"{function} takes its {' and '.join(axes)} in quotes, and may take {'=, '.join(allowed)}=")
     but = options.get("but", ast.List([]))
     left_out = but.elts if isinstance(but, ast.List | ast.Tuple) else [but]
-    of = _label(options["of"]) if "of" in options else None
-    return dict(zip(axes, map(_label, call.args), strict=True)), of, list(map(_label, left_out))
+    of, first, last = (_label(options[name]) if name in options else None for name in ("of", "first", "last"))
+    return Address(dict(zip(axes, map(_label, call.args), strict=True)), of, list(map(_label, left_out)), first, last)
 
 
 def _label(node: ast.expr) -> str:
@@ -94,14 +158,16 @@ class Parser:
     names: Names
     source: str
     each: dict[str, str]  # the row and the column that '*' stands for in this case
-    gaps: list[str] = field(default_factory=list)
+    gaps: list[str] = field(default_factory=list)  # the cells without a figure in a sum or a mean
+    rivals: list[str] = field(default_factory=list)  # those with a number in their text, in a min or a max
+    unordered: list[str] = field(default_factory=list)  # and in increasing or decreasing
 
     def case(self, node: ast.expr) -> Case:
         match node:
             case ast.Compare(left, operators, others) if all(type(operator) in RELATIONS for operator in operators):
                 return self._comparison([left, *others], [RELATIONS[type(operator)] for operator in operators])
             case ast.Call(ast.Name(order), arguments, []) if order in ORDERS:
-                terms = self._many(arguments)
+                terms = self._many(arguments, order)
                 if len(terms) < 2:
                     raise NoFigure(f"{order} needs at least two figures")
                 return Case([Condition(ORDERS[order], left, right) for left, right in pairwise(terms)])
@@ -119,8 +185,8 @@ class Parser:
                 leaf = sides[alone]
                 if isinstance(leaf, Leaf):
                     sides[other] = _without(leaf, sides[other], relation)
-                    if relation == "==" and not self._is_declared(leaf):
-                        sides[alone] = as_result(leaf, sides[other])
+                    if relation == "==" and (leaf.exactness == "either" or not leaf.claim):
+                        sides[alone] = _as_result(leaf, sides[other])
         conditions = [Condition(relation, *pair) for relation, pair in zip(relations, pairwise(sides), strict=True)]
         return Case(conditions, [(self._text(node), side) for node, side in zip(nodes, sides, strict=True)])
 
@@ -143,8 +209,8 @@ class Parser:
         match node:
             case ast.Constant(int() | float()):
                 leaf = number(self._text(node))
-                if abs(leaf.figure.places) > MOST_PLACES:
-                    raise ValueError(f"{leaf.name} has an exponent beyond {MOST_PLACES}")
+                if abs(leaf.figure.places) > MAX_PLACES:
+                    raise ValueError(f"{leaf.name} has an exponent beyond {MAX_PLACES}")
                 return leaf
             case ast.Name():
                 return self.names.figure(self.names.own, self._text(node))
@@ -164,9 +230,11 @@ class Parser:
             case ast.Call(ast.Name("abs"), [argument], []):
                 return Operation("abs", (self._one(argument),))
             case ast.Call(ast.Name("sum" | "mean" | "min" | "max" as function), [_, *_] as arguments, []):
-                return Operation(function, tuple(self._many(arguments, adding=function in ("sum", "mean"))))
+                return Operation(function, tuple(self._many(arguments, function)))
+            case ast.Call(ast.Name(test), arguments, []) if test in P_VALUES:
+                return self._p_value(test, arguments)
             case ast.Call(ast.Name("cell")):
-                return self._from_table(node, "cell")[0]
+                return self._cell(_address(node, "cell"))
             case ast.Constant(str(text)) if len(found := self.names.quoted(text)) == 1:
                 return found[0]
             case ast.Constant(str()) | ast.Call(ast.Name("row" | "column")) | ast.List():
@@ -175,53 +243,110 @@ class Parser:
             f"{self._text(node)} is not allowed. There are + - * / **, {FUNCTIONS}; another claim's figure is 'ID/NAME'"
         )
 
-    def _many(self, nodes: list[ast.expr], *, adding: bool = False) -> list[Term]:
+    def _many(self, nodes: list[ast.expr], inside: str) -> list[Term]:
         terms: list[Term] = []
         for node in nodes:
             match node:
                 case ast.Constant(str(text)):
                     terms += self.names.quoted(text)
                 case ast.Call(ast.Name("row" | "column" as function)):
-                    terms += self._from_table(node, function, adding=adding)
+                    terms += self._line(node, _address(node, function), inside)
                 case ast.List([_, *_] as items):
-                    terms += self._many(items, adding=adding)
+                    terms += self._many(items, inside)
                 case _:
                     terms.append(self._one(node))
         return terms
 
     def _power(self, base: ast.expr, exponent: ast.expr) -> Term:
         written = self._text(exponent)
-        if written.removeprefix("-") not in map(str, range(1, HIGHEST_POWER + 1)):
-            raise ValueError(f"a power must be a plain whole number, up to {HIGHEST_POWER}, and {written} is not")
+        if written.removeprefix("-") not in map(str, range(1, MAX_POWER + 1)):
+            raise ValueError(f"a power must be a plain whole number, up to {MAX_POWER}, and {written} is not")
         if any(isinstance(node, ast.Pow) for node in ast.walk(base)):
             raise ValueError("a power of a power is not allowed")
         power = Operation("**", (self._one(base), number(written.removeprefix("-"))))
         return Operation("/", (number("1"), power)) if written.startswith("-") else power
 
-    def _from_table(self, call: ast.Call, function: str, *, adding: bool = False) -> list[Leaf]:
-        given, of, left_out = _address(call, function)
-        claim, table = self.names.table(of)
-        labels = {axis: self.each[axis] if label == EACH else label for axis, label in given.items()}
-        across = table.row(labels["row"]) if "row" in labels else table.column(labels["column"])
-        if function == "cell":
-            require_label("column", labels["column"], table.columns)
-            if labels["column"] not in across:
-                raise NoFigure(f"the cell {cell_name(labels['row'], labels['column'])} holds no figure")
-            return [self.names.figure(claim, across[labels["column"]])]
-        axis, known = ("column", table.columns) if function == "row" else ("row", list(table.rows))
-        for label in left_out:
-            require_label(axis, label, known)
-        if adding:
-            self.gaps.extend(label for label in known if label not in across and label not in left_out)
-        if found := [self.names.figure(claim, name) for label, name in across.items() if label not in left_out]:
-            return found
-        raise NoFigure(f"{self._text(call)} holds no figure")
+    def _p_value(self, test: str, arguments: list[ast.expr]) -> Term:
+        if len(arguments) != 1 + P_VALUES[test]:
+            raise ValueError(f"write {test}({', '.join(['statistic', *['df'] * P_VALUES[test]])})")
+        statistic, *degrees = map(self._one, arguments)
+        return Operation(test, (_settled(statistic, "rounded"), *(_settled(term, "exact") for term in degrees)))
 
-    def _is_declared(self, leaf: Leaf) -> bool:
-        return bool(leaf.claim and declared_kind(self.names.claims[leaf.claim], leaf.name, leaf.figure))
+    def _labels(self, address: Address) -> dict[str, str]:
+        return {axis: self.each[axis] if label == EACH else label for axis, label in address.labels.items()}
+
+    def _cell(self, address: Address) -> Leaf:
+        claim, table = self.names.table(address.of)
+        labels = self._labels(address)
+        require_label("row", labels["row"], table.rows)
+        require_label("column", labels["column"], table.columns)
+        name = cell_name(**labels)
+        if name not in table.figures:
+            raise NoFigure(f"the cell {name} holds no figure")
+        return self.names.figure(claim, name)
+
+    def _line(self, call: ast.Call, address: Address, inside: str) -> list[Leaf]:
+        """A row or a column, as an argument of the function `inside`."""
+        claim, table = self.names.table(address.of)
+        ((axis, label),) = self._labels(address).items()
+        require_label(axis, label, table.rows if axis == "row" else table.columns)
+        across, known = ("column", table.columns) if axis == "row" else ("row", list(table.rows))
+        names = {other: cell_name(**{axis: label, across: other}) for other in address.select(across, known)}
+        lacking = {other: table.cells[name] for other, name in names.items() if name not in table.figures}
+        if inside in ("sum", "mean"):
+            self.gaps.extend(lacking)
+        else:
+            unread = [other for other, text in lacking.items() if NUMBER_IN_TEXT.search(text)]
+            (self.unordered if inside in ORDERS else self.rivals).extend(unread)
+        if len(lacking) == len(names):
+            raise NoFigure(f"{self._text(call)} holds no figure")
+        return [self.names.figure(claim, name) for other, name in names.items() if other not in lacking]
 
     def _text(self, node: ast.expr) -> str:
         return self.source.encode()[node.col_offset : node.end_col_offset].decode()
+
+
+def _exactness(claim: Claim, name: str, figure: Figure) -> Exactness:
+    """By the figure's own form and the claim's keys, in which a name comes before a glob."""
+    if not figure.is_whole or name in claim.rounded:
+        return "rounded"
+    if name in claim.counts:
+        return "exact"
+    if matches_any(name, claim.rounded):
+        return "rounded"
+    if matches_any(name, claim.counts):
+        return "exact"
+    return "rounded" if unit_of(figure.unit) else "either"
+
+
+def _as_result(leaf: Leaf, worked_out: Term) -> Leaf:
+    """`leaf` stands alone on one side of ==. If the other side is seldom a whole number, then it was rounded."""
+    figures = [part for part in leaves(worked_out) if part.claim or part.figure.number != 100]
+    divides = any(isinstance(part, Operation) and part.name in ("/", "mean") for part in walk(worked_out))
+    rounded = [part for part in figures if part.exactness == "rounded"]
+    if leaf.claim is None:  # It may have been copied from the paper, though it counts as exact.
+        return replace(leaf, exactness="either") if leaf.figure.places or (divides and not rounded) else leaf
+    # A rounded share times a count stays open, since that is how one finds that a count is impossible.
+    is_quotient = divides and not rounded
+    is_p_value = isinstance(worked_out, Operation) and worked_out.name in P_VALUES
+    if is_quotient or is_p_value or (rounded and len(rounded) == len(figures)):
+        return replace(leaf, exactness="rounded")
+    return leaf
+
+
+def _only_loses_by_rivals(case: Case) -> bool:
+    """Whether it says just that one figure is the greatest, or the least."""
+    first, *others = case.conditions
+    if others or first.right is None:
+        return False
+    for alone, best, greater in ((first.left, first.right, ">"), (first.right, first.left, "<")):
+        if isinstance(alone, Leaf) and isinstance(best, Operation) and best.name in ("min", "max"):
+            if not all(isinstance(operand, Leaf) for operand in best.operands):
+                return False
+            if first.relation == "==":
+                return alone.key in {leaf.key for leaf in leaves(best)}
+            return first.relation.startswith(greater) == (best.name == "max")
+    return False
 
 
 def _without(leaf: Leaf, other: Term, relation: str) -> Term:
@@ -238,8 +363,8 @@ def _without(leaf: Leaf, other: Term, relation: str) -> Term:
     raise NoFigure(f"{leaf.name} is compared only with itself")
 
 
-def _settled(term: Term, kind: Kind) -> Term:
+def _settled(term: Term, exactness: Exactness) -> Term:
     """For a place that shows what its bare whole numbers are."""
     if isinstance(term, Operation):
-        return replace(term, operands=tuple(_settled(operand, kind) for operand in term.operands))
-    return replace(term, kind=kind) if term.kind == "either" else term
+        return replace(term, operands=tuple(_settled(operand, exactness) for operand in term.operands))
+    return replace(term, exactness=exactness) if term.exactness == "either" else term

@@ -4,13 +4,13 @@ import ast
 import re
 import warnings
 
-LONGEST = 1000  # characters
-DEEPEST = 100
+MAX_LENGTH = 1000  # characters
+MAX_DEPTH = 100
 SYMBOLS = {"≤": "<=", "≥": ">=", "×": "*", "·": "*", "÷": "/", "−": "-", "^": "**"}
 QUOTED = re.compile(r"""('[^']*'|"[^"]*")""")
 MISTAKES = {
     r"(?<![=<>!])=(?!=|\s*[\[(]?$)": "compare with ==, not =",
-    r"%": "units do not scale, so write a percentage without its % sign",
+    r"%": "a percentage stays as it is printed, so write it without its % sign",
     r"\d,\d{3}\b": "write a number without commas, and put a space after a comma between two numbers",
     r"#": "# has no meaning here",
 }
@@ -18,8 +18,8 @@ MISTAKES = {
 
 def read(text: str) -> tuple[ast.expr, str]:
     """The tree, and the text that its positions refer to."""
-    if len(text) > LONGEST:
-        raise ValueError(f"is over {LONGEST:,} characters long")
+    if len(text) > MAX_LENGTH:
+        raise ValueError(f"is over {MAX_LENGTH:,} characters long")
     pieces = QUOTED.split(text)
     pieces[::2] = [piece.translate(str.maketrans(SYMBOLS)) for piece in pieces[::2]]
     for pattern, advice in MISTAKES.items():
@@ -33,10 +33,10 @@ def read(text: str) -> tuple[ast.expr, str]:
     except SyntaxError as error:
         raise ValueError(f"cannot be read: {error.msg}") from None
     except (RecursionError, MemoryError):
-        raise ValueError(f"is nested over {DEEPEST} deep") from None
+        raise ValueError(f"is nested over {MAX_DEPTH} deep") from None
     level: list[ast.AST] = [tree]
-    for _ in range(DEEPEST):
+    for _ in range(MAX_DEPTH):
         level = [child for node in level for child in ast.iter_child_nodes(node)]
     if level:
-        raise ValueError(f"is nested over {DEEPEST} deep; sum(a, b, c) takes a long list")
+        raise ValueError(f"is nested over {MAX_DEPTH} deep; sum(a, b, c) takes a long list")
     return tree, source

@@ -1,15 +1,27 @@
 """What an expression is parsed into, and the interval that each part of it covers."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
+from itertools import product
 from typing import Literal, TypeAlias
 
-from upscale_audit.claims.rules.figures import Figure, Span
+from upscale_audit.base.distributions import chi2_sf, f_sf, normal_sf, t_sf
+from upscale_audit.claims.rules.figures import End, Figure, Span
 
 # "either" is a whole number that the ledger does not say is a count or rounded.
-Kind = Literal["exact", "rounded", "either"]
+Exactness = Literal["exact", "rounded", "either"]
 Term: TypeAlias = "Leaf | Operation"
+Boundary: TypeAlias = tuple[End, list[str], list[str]]  # a value, and the figures just below it and just above it
+# Each takes a statistic, and then this many degrees of freedom.
+P_VALUES = {"p_z": 0, "p_t": 1, "p_r": 1, "p_chi2": 1, "p_f": 2}
+P_VALUE_ERROR = Fraction(1, 10**8)  # relative, since the tails are computed in floating point
+MAX_DEGREES = 10**8
+
+
+class Undecided(Exception):
+    """With the reason."""
 
 
 @dataclass(frozen=True)
@@ -18,22 +30,22 @@ class Leaf:
 
     name: str
     figure: Figure
-    kind: Kind
+    exactness: Exactness
     claim: str | None = None
 
     @property
     def key(self) -> str:
-        return f"{self.claim}/{self.name}" if self.claim else f"{self.name} {self.kind}"
+        return f"{self.claim}/{self.name}" if self.claim else f"{self.name} {self.exactness}"
 
     def span(self, *, either_is_exact: bool) -> Span:
-        if self.kind == "exact" or (self.kind == "either" and either_is_exact):
+        if self.exactness == "exact" or (self.exactness == "either" and either_is_exact):
             return Span(self.figure.number, self.figure.number)
         return Span(self.figure.low, self.figure.high)
 
 
 @dataclass(frozen=True)
 class Operation:
-    name: str  # + - * / ** abs sum mean min max
+    name: str  # + - * / ** abs sum mean min max, or one of P_VALUES
     operands: tuple[Term, ...]
 
 
@@ -57,15 +69,16 @@ class Case:
     conditions: list[Condition]
     shown: list[tuple[str, Term]] = field(default_factory=list)  # the parts whose values explain the result
     label: str = ""
-    gaps: list[str] = field(default_factory=list)  # cells without a figure, in a row or column that is added up
+    gaps: list[str] = field(default_factory=list)  # cells without a figure, whose values might make it hold
+    rivals: list[str] = field(default_factory=list)  # and those whose values might make it fail
 
     def leaves(self) -> list[Leaf]:
         """With repeats."""
         return [leaf for condition in self.conditions for side in condition.sides for leaf in leaves(side)]
 
 
-def number(text: str, kind: Kind = "exact") -> Leaf:
-    return Leaf(text, Figure.parse(text), kind)
+def number(text: str) -> Leaf:
+    return Leaf(text, Figure.parse(text), "exact")
 
 
 def walk(term: Term) -> Iterator[Term]:
@@ -84,6 +97,8 @@ def interval(term: Term, spans: Mapping[str, Span]) -> Span:
     if isinstance(term, Leaf):
         return spans[term.key]
     parts = [interval(operand, spans) for operand in term.operands]
+    if term.name in P_VALUES:
+        return _p_values(term.name, *parts)
     match term.name:
         case "+" | "sum":
             return sum(parts[1:], parts[0])
@@ -107,3 +122,29 @@ def interval(term: Term, spans: Mapping[str, Span]) -> Span:
 
 def _size(span: Span) -> Span:
     return Span(max(span.low, -span.high, Fraction(0)), max(span.high, -span.low))
+
+
+def _p_values(test: str, statistic: Span, *degrees: Span) -> Span:
+    """A p-value falls as the statistic grows, so its extremes lie at the ends of the intervals."""
+    if any(span.low <= 0 or span.high > MAX_DEGREES for span in degrees):
+        raise Undecided(f"degrees of freedom must lie above 0, and be at most {MAX_DEGREES:,}")
+    size = _size(statistic)
+    corners = product(*((span.low, span.high) for span in (size, *degrees)))
+    values = [Fraction(_p_value(test, *map(float, corner))) for corner in set(corners)]
+    return Span(min(values) * (1 - P_VALUE_ERROR), max(values) * (1 + P_VALUE_ERROR))
+
+
+def _p_value(test: str, size: float, *degrees: float) -> float:
+    """Two-tailed for z, t and Pearson's r."""
+    if size == math.inf or (test == "p_r" and size >= 1):
+        return 0
+    match test:
+        case "p_z":
+            return 2 * normal_sf(size)
+        case "p_t":
+            return 2 * t_sf(size, *degrees)
+        case "p_r":
+            return 2 * t_sf(size * math.sqrt(degrees[0] / (1 - size**2)), *degrees)
+        case "p_chi2":
+            return chi2_sf(size, *degrees)
+    return f_sf(size, *degrees)
