@@ -26,7 +26,7 @@ def compare(
         Literal["luma", "luma-unrounded", "rgb"], Option(help="What is scored in colour images.")
     ] = "luma",
     regions: Annotated[
-        int | None, Option(min=0, metavar="N", help="Find each image's N worst regions, as erased or invented.")
+        int | None, Option(min=0, metavar="N", help="Find each image's N worst regions: erased, invented or changed.")
     ] = None,
     names: Annotated[
         list[str] | None, Option("--name", metavar="NAME", help="Each method's name, in order. Default: its folder's.")

@@ -5,10 +5,11 @@ from itertools import product
 import cv2
 import numpy as np
 
-from upscale_audit.compare.regions_kind import CONTEXT, kind_of
+from upscale_audit.compare.regions_kind import CONTEXT, name_change
 from upscale_audit.compare.regions_map import CELL, STRIDE, Plane, score_map
 from upscale_audit.compare.regions_views import Views
-from upscale_audit.compare.result import Region
+from upscale_audit.compare.result import Brightness, Kind, Region
+from upscale_audit.images.crops import span
 from upscale_audit.images.read import Grey
 
 LARGEST_SIDE = 96
@@ -38,8 +39,8 @@ def find_regions(reference: Grey, upscaled: Grey, count: int, *, shave: int = 0)
         rows, columns = _outline(score, row, column)
         left, right = _in_pixels(columns, rim, width)
         top, bottom = _in_pixels(rows, rim, height)
-        kind = kind_of(*views.cut(_with_context(top, bottom, height), _with_context(left, right, width)))
-        regions.append(Region(kind, left, top, right - left, bottom - top, round(peak, 2)))
+        kind, brightness = _name(views, top, bottom, left, right)
+        regions.append(Region(kind, left, top, right - left, bottom - top, round(peak, 2), brightness))
         score[_widened(rows, APART), _widened(columns, APART)] = 0
     return regions
 
@@ -59,7 +60,8 @@ def _whole_map(views: Views, rim: int) -> Plane:
 
 
 def _padded(plane: Plane) -> Plane:
-    return np.pad(plane, [(0, -side % STRIDE) for side in plane.shape], "symmetric")
+    below, right = (-side % STRIDE for side in plane.shape)
+    return np.asarray(cv2.copyMakeBorder(plane, 0, below, 0, right, cv2.BORDER_REFLECT), np.float32)
 
 
 def _fade(cells: int) -> Plane:
@@ -87,5 +89,8 @@ def _in_pixels(cells: slice, rim: int, side: int) -> tuple[int, int]:
     return rim + CELL * padded.start, min(rim + CELL * padded.stop, side - rim)
 
 
-def _with_context(start: int, stop: int, side: int) -> slice:
-    return slice(max(start - CONTEXT, 0), min(stop + CONTEXT, side))
+def _name(views: Views, top: int, bottom: int, left: int, right: int) -> tuple[Kind, Brightness]:
+    rows = span((top + bottom) // 2, CONTEXT, views.shape[0])
+    columns = span((left + right) // 2, CONTEXT, views.shape[1])
+    box = slice(top - rows.start, bottom - rows.start), slice(left - columns.start, right - columns.start)
+    return name_change(*views.cut(rows, columns), *box)

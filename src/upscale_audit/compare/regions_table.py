@@ -6,7 +6,7 @@ from upscale_audit.compare.result import Method
 LISTED = 10  # images; the JSON has them all
 SCALE = (
     f"A score says how far a change stands out from those around it: about 1 is usual, and {NOTABLE} or more is "
-    "notable. The kind can be wrong on a busy background. This is no diagnosis."
+    "notable. A region is called changed unless one picture clearly holds what the other lacks. This is no diagnosis."
 )
 
 
@@ -21,12 +21,14 @@ def heading(method: Method) -> str:
 
 
 def region_rows(method: Method) -> list[list[object]]:
-    rows: list[list[object]] = [["Image", "Masked blocks", "Kind", "Score", "x", "y", "Size"]]
+    rows: list[list[object]] = [["Image", "Masked blocks", "Kind", "Became", "Score", "x", "y", "Size"]]
     for image in method.ranked[:LISTED]:
         start = [image.image, "–" if image.masked_share is None else f"{image.masked_share:.1%}"]
         if not image.regions:
             rows.append([*start, "none"])
         for box in image.regions:
-            rows.append([*start, box.kind, f"{box.score:.2f}", box.x, box.y, f"{box.width}×{box.height}"])
+            rows.append(
+                [*start, box.kind, box.brightness, f"{box.score:.2f}", box.x, box.y, f"{box.width}×{box.height}"]
+            )
             start = ["", ""]
     return rows

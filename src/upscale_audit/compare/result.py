@@ -3,21 +3,25 @@
 import math
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeAlias
 
 from upscale_audit.compare.protocol import Protocol
+
+Kind: TypeAlias = Literal["erased", "invented", "changed"]
+Brightness: TypeAlias = Literal["brighter", "darker"]
 
 
 @dataclass(frozen=True)
 class Region:
     """A box in the upscaled image, from its top left."""
 
-    kind: Literal["erased", "invented"]
+    kind: Kind  # `changed` unless one picture clearly holds what the other lacks
     x: int
     y: int
     width: int
     height: int
     score: float
+    brightness: Brightness  # of the output, after any shift that the surroundings share
 
 
 @dataclass(frozen=True)

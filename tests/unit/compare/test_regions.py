@@ -1,13 +1,16 @@
 import tracemalloc
+from itertools import product
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageFilter
 
 from upscale_audit.compare import regions
 from upscale_audit.compare.regions import NOTABLE, find_regions
 from upscale_audit.images.read import Grey, read_grey
 from upscale_audit.resources import resource
+
+PLACES = [(290, 110), (90, 90), (200, 160), (110, 230), (300, 240)]
 
 
 def resized(pixels, factor, kernel=Image.Resampling.BICUBIC):
@@ -16,6 +19,11 @@ def resized(pixels, factor, kernel=Image.Resampling.BICUBIC):
 
 def bicubic(pixels):
     return resized(resized(pixels, 1 / 2), 2)
+
+
+def redrawn(pixels):
+    """As a learned upscaler leaves a picture: without its grain, and with its edges sharpened."""
+    return np.asarray(Image.fromarray(bicubic(pixels)).filter(ImageFilter.UnsharpMask(2, 100, 0)))
 
 
 def added(pixels, change):
@@ -30,6 +38,9 @@ def shapes(pixels, x, y):
         "disc": radius < 10,
         "line": (abs(rows - columns) < 2) & (radius < 20),
         "texture": np.sin(rows / 1.5) * np.sin(columns / 1.5) * (radius < 16),
+        "haze": np.clip((48 - radius) / 20, 0, 1),
+        "hairline": np.clip(1.25 - abs(rows - columns / 2) / 1.12, 0, 1) * (radius < 20),
+        "specks": (rows % 9 < 2) & ((columns + rows // 9 * 4) % 11 < 2) & (radius < 16),
     }
 
 
@@ -39,6 +50,10 @@ def find(reference, upscaled, count=10, **options):
 
 def holds(region, x, y):
     return region.x <= x < region.x + region.width and region.y <= y < region.y + region.height
+
+
+def nearest(found, x, y):
+    return next(region for region in found if holds(region, x, y))
 
 
 @pytest.fixture(scope="module")
@@ -66,6 +81,61 @@ def test_a_bright_spot_that_hides_a_dark_knob_has_erased_it(photo):
     tripod = photo[200:296, 200:328] // 2
     worst = find(tripod, added(tripod, 50 * shapes(tripod, 70, 40)["blob"]))[0]
     assert worst.kind == "erased" and holds(worst, 70, 40)
+
+
+@pytest.mark.parametrize("shape", ["blob", "disc", "line", "haze", "hairline", "specks"])
+@pytest.mark.parametrize("level", [16, -16])
+def test_a_region_says_which_way_the_output_moved_whatever_the_overall_shift(chest, shape, level):
+    thing = level * shapes(chest, 290, 110)[shape]
+    output = added(bicubic(chest), -level * 1.5)
+    words = ["darker", "brighter"] if level > 0 else ["brighter", "darker"]
+    assert find(added(chest, thing), output)[0].brightness == words[0]
+    assert find(chest, added(output, thing))[0].brightness == words[1]
+
+
+@pytest.mark.parametrize("level", [12, -12])
+def test_haze_is_never_misnamed_for_the_grain_that_was_removed_under_it(chest, level):
+    grainy = added(chest, np.random.default_rng(0).normal(0, 3, chest.shape))
+    for x, y in PLACES:
+        region = nearest(find(grainy, added(chest, level * shapes(chest, x, y)["haze"])), x, y)
+        assert region.kind != "erased" and region.brightness == ("brighter" if level > 0 else "darker")
+
+
+def test_a_third_are_named_and_nineteen_names_in_twenty_are_right(chest):
+    """Not all: a bright blob that is planted on a dark spot leaves the other picture with the only spot."""
+    output, kinds = redrawn(chest), []
+    for shape, (x, y), level in product(["blob", "disc", "hairline", "specks"], PLACES, [16, -16]):
+        thing = level * shapes(chest, x, y)[shape]
+        kinds.append(("erased", nearest(find(added(chest, thing), output), x, y).kind))
+        kinds.append(("invented", nearest(find(chest, added(output, thing)), x, y).kind))
+    right = [kind == truth for truth, kind in kinds if kind != "changed"]
+    assert len(right) >= len(kinds) / 3 and np.mean(right) >= 0.95
+
+
+@pytest.mark.parametrize("shape", ["blob", "line", "texture"])
+def test_a_thing_that_both_pictures_have_is_only_changed(chest, shape):
+    thing = shapes(chest, 290, 110)[shape]
+    weak, strong = added(chest, 30 * thing), added(chest, 50 * thing)
+    for worst in (find(weak, strong)[0], find(strong, weak)[0]):
+        assert holds(worst, 290, 110) and worst.kind == "changed"
+
+
+def test_a_thing_that_has_nearly_faded_away_is_erased(chest):
+    thing = shapes(chest, 290, 110)["blob"]
+    assert find(added(chest, 30 * thing), added(chest, 5 * thing))[0].kind == "erased"
+
+
+def test_one_texture_in_the_place_of_another_is_only_changed(chest):
+    texture = 16 * shapes(chest, 290, 110)["texture"]
+    worst = find(added(chest, texture), added(chest, 0.7 * np.roll(texture, 2, axis=0)))[0]
+    assert holds(worst, 290, 110) and worst.kind == "changed"
+
+
+@pytest.mark.parametrize(("shape", "level"), [("hairline", -14), ("specks", 25)])
+def test_a_thin_thing_outranks_edges_that_were_only_sharpened(chest, shape, level):
+    for x, y in PLACES:
+        worst = find(added(chest, level * shapes(chest, x, y)[shape]), redrawn(chest))[0]
+        assert np.hypot(worst.x + worst.width / 2 - x, worst.y + worst.height / 2 - y) < 24
 
 
 def test_bicubic_is_not_notable(chest, photo):
