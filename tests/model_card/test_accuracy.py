@@ -6,7 +6,7 @@ import numpy as np
 import onnxruntime
 import pytest
 
-from tests.support.model_card.findings import as_accurate, points_lost
+from tests.support.model_card.findings import points_lost
 from tests.support.model_card.model import SHIPPED, load_model, validation_accuracies
 from tests.support.model_card.photos import bundled_patches
 from tests.support.model_card.studies import (
@@ -19,6 +19,7 @@ from tests.support.model_card.studies import (
     Treatment,
 )
 from tests.support.model_card.trials import ACCURACY_COLUMNS, Trial, trials
+from upscale_audit.cards import check_accuracy
 from upscale_audit.training.patches import Reading, Task
 
 claim = pytest.mark.claim
@@ -28,18 +29,19 @@ STREAMS = {"H.264 at its default quality": Treatment.H264_23, "H.264 at a high q
 
 
 def as_in_both_tables(check, scores, classifier):
-    as_accurate(check, "Accuracy", scores.accuracy(classifier))
-    as_accurate(check, "Accuracy, against the second table", scores.accuracy(classifier), "second_table")
+    check_accuracy(check, scores.accuracy(classifier), label="Accuracy")
+    check_accuracy(check, scores.accuracy(classifier), "second_table", label="Accuracy, against the second table")
     for factor, accuracy in scores.by_class(classifier).items():
-        as_accurate(check, f"Accuracy on {factor}×", accuracy, f"x{factor}")
+        check_accuracy(check, accuracy, f"x{factor}", label=f"Accuracy on {factor}×")
 
 
 def show_every_seed(check, scores):
     rows = []
     with check.beside():
-        as_accurate(check, "Three seeds with a decaying rate", scores.accuracy())
+        check_accuracy(check, scores.accuracy(), label="Three seeds with a decaying rate")
         for seed, on_validation in validation_accuracies().items():
-            as_accurate(check, f"Seed {seed} at the card's constant rate", scores.accuracy(AT_CONSTANT_RATE[seed]))
+            accuracy = scores.accuracy(AT_CONSTANT_RATE[seed])
+            check_accuracy(check, accuracy, label=f"Seed {seed} at the card's constant rate")
             rows.append([seed, f"{on_validation:.3f}", *scores.row(AT_CONSTANT_RATE[seed])])
     check.table("At the card's constant learning rate", ["seed", "on validation", *ACCURACY_COLUMNS], rows)
     check.note("For crops resampled alone, the seed at the card's constant rate that was best on validation decides.")
@@ -51,7 +53,7 @@ def test_factor_accuracy(check, card):
         scores = trial.factor()
         as_in_both_tables(check, scores, trial.at_the_cards_rate or NETWORK)
         with check.control(RIVAL):
-            as_accurate(check, "Accuracy", scores.accuracy(BEST_STATISTIC))
+            check_accuracy(check, scores.accuracy(BEST_STATISTIC), label="Accuracy")
         if trial.declared and trial.at_the_cards_rate:
             show_every_seed(check, scores)
 
@@ -69,13 +71,14 @@ def test_the_shipped_model_keeps_its_floor(check, card):
 def test_binary_accuracy(check, card):
     for trial in trials(check, card):
         scores = trial.binary()
-        as_accurate(check, "Accuracy", scores.accuracy())
+        check_accuracy(check, scores.accuracy(), label="Accuracy")
         with check.control("the best of the card's ten statistics"):
-            as_accurate(check, "Accuracy", scores.accuracy(scores.best_of(TEN)))
+            check_accuracy(check, scores.accuracy(scores.best_of(TEN)), label="Accuracy")
         if trial.declared:
+            one_seed, statistic = scores.accuracy(AT_CONSTANT_RATE[0]), scores.accuracy(BEST_STATISTIC)
             with check.beside():
-                as_accurate(check, "One seed at the card's constant rate", scores.accuracy(AT_CONSTANT_RATE[0]))
-                as_accurate(check, f"The patch's {trial.best_statistic(Task.BINARY)}", scores.accuracy(BEST_STATISTIC))
+                check_accuracy(check, one_seed, label="One seed at the card's constant rate")
+                check_accuracy(check, statistic, label=f"The patch's {trial.best_statistic(Task.BINARY)}")
     check.note("Whether the task needs a network is another claim, card.no-single-statistic.")
 
 
@@ -84,12 +87,14 @@ def test_the_model_works_on_a_crop_of_an_upscaled_frame(check, card):
     headline = "card.factor-accuracy"
     for trial in trials(check, card):
         frames = trial.factor(Treatment.FRAMES)
-        as_accurate(check, "Accuracy in use", frames.accuracy(), of=headline)
+        check_accuracy(check, frames.accuracy(), of=headline, label="Accuracy in use")
         with check.control(RIVAL):
-            as_accurate(check, f"Accuracy of {trial.best_statistic()}", frames.accuracy(BEST_STATISTIC), of=headline)
+            rival = frames.accuracy(BEST_STATISTIC)
+            check_accuracy(check, rival, of=headline, label=f"Accuracy of {trial.best_statistic()}")
         if trial.declared and (best_seed := trial.at_the_cards_rate):
             with check.beside():
-                as_accurate(check, "The best seed at the card's constant rate", frames.accuracy(best_seed), of=headline)
+                best = frames.accuracy(best_seed)
+                check_accuracy(check, best, of=headline, label="The best seed at the card's constant rate")
     check.note("A network that sees only crops resampled alone can learn where the grid starts, and then fail in use.")
 
 

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 from hypothesis import strategies as st
 
-from tests.support.model_card.findings import above_zero_and_beyond, as_accurate, at_chance, beyond
+from tests.support.model_card.findings import above_zero_and_beyond, at_chance, beyond
 from tests.support.model_card.studies import MOST_TEXTURED, NETWORK, ONE_PATCH, SAYS, TEN, VOTE, VOTERS, Treatment
 from tests.support.model_card.trials import ACCURACY_COLUMNS, orders, trials
+from upscale_audit.cards import check_accuracy
 from upscale_audit.claims.proofs import for_every
 from upscale_audit.images.patches import FLAT_STD, SIDE
 from upscale_audit.training.patches import FACTORS, KERNELS, resample
@@ -75,7 +76,7 @@ def test_native_patches_get_a_factor(check, card):
 def is_right_on(check, trial, treatments, classifier):
     for treatment in treatments:
         accuracy = trial.binary(treatment).accuracy(classifier)
-        as_accurate(check, f"Accuracy after {treatment.value}", accuracy, of="card.binary-accuracy")
+        check_accuracy(check, accuracy, of="card.binary-accuracy", label=f"Accuracy after {treatment.value}")
 
 
 @claim("card.detects-only-resampling", "independent")

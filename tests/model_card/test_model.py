@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 import z3
 
-from tests.support.model_card.exports import half_precision
-from tests.support.model_card.model import SHIPPED, WEIGHTS, count_parameters, load_model
-from tests.support.model_card.photos import REBUILD, bundled_patches, bundled_photos
+from tests.support.model_card.model import SHIPPED, WEIGHTS, half_precision, load_model
+from tests.support.model_card.photos import REBUILD, bundled_crops, bundled_photos
 from tests.support.model_card.trials import ORDERS
 from upscale_audit.base.extras import missing_extra
 from upscale_audit.base.files import sha256
+from upscale_audit.cards import check_parity, check_size, count_parameters
 from upscale_audit.claims.proofs import prove
-from upscale_audit.training.patches import FACTORS, KERNELS, draw, normalise
+from upscale_audit.training.patches import FACTORS, KERNELS, draw
 from upscale_audit.training.split import read_split
 
 claim = pytest.mark.claim
@@ -26,38 +26,19 @@ def test_our_rebuild_has_that_many_parameters(check):
     with np.load(SHIPPED.with_suffix(".npz")) as arrays:
         trainable = sum(value.size for name, value in arrays.items() if name.endswith(("weight", "bias")))
         biases = sum(len(value) for value in arrays.values() if value.ndim == 4)  # one for each filter
-    assert trainable == sum(count_parameters(SHIPPED))
+    assert trainable == count_parameters(SHIPPED).readings[-1]
     check.matches("parameters", trainable, label="Parameters")
     with check.control("the same convolutions without bias"):
         check.matches("parameters", trainable - biases, label="Parameters")
     check.note(f"{REBUILD} It shows that the printed layers can give the printed count.")
 
 
-def has_the_size(check, path):
-    size, printed, margin = path.stat().st_size, check.printed("kilobytes"), check.margin("kilobytes")
-    check.finding(
-        abs(size / 1000 - float(printed)) <= margin, f"printed {printed} ± {margin:g} KB, found {size:,} bytes"
-    )
-
-
 @claim("card.file-size", "independent", expect="holds")
 def test_our_file_has_that_size(check, tmp_path):
-    has_the_size(check, SHIPPED)
+    check_size(check, SHIPPED, "kilobytes", unit="KB")
     with check.control(BROKEN_EXPORT):
-        has_the_size(check, half_precision(SHIPPED, tmp_path))
+        check_size(check, half_precision(SHIPPED, tmp_path), "kilobytes", unit="KB")
     check.note(REBUILD)
-
-
-def agrees(check, path, inputs, expected):
-    printed, ceiling = check.printed("difference"), check.margin("difference")
-    for batch in (1, 7, len(inputs)):  # An export can freeze the batch axis.
-        found = load_model(path).session.run(None, {"input": inputs[:batch]})[0]
-        gap = abs(found - expected[:batch]).max() / abs(expected[:batch]).max()
-        same = (found.argmax(axis=1) == expected[:batch].argmax(axis=1)).sum()
-        text = f"Batch of {batch}: {same} classes agree; printed a gap of {printed}, found {gap:.1e}"
-        check.finding(gap <= ceiling and 100 * same / batch in check.printed("agreement"), text)
-    check.note(f"{REBUILD} Relative means the largest gap over the largest logit.")
-    check.note(f"Up to {ceiling:g} passes, which is {ceiling / float(printed):.0f} times the printed figure.")
 
 
 @claim("card.onnx-parity", "independent", expect="holds")
@@ -65,15 +46,20 @@ def test_onnx_agrees_with_pytorch(check, tmp_path):
     if advice := missing_extra("torch"):
         check.waits_for("PyTorch")
         pytest.skip(f"Parity {advice}.")
-    from upscale_audit.training.network import load, logits
+    import torch
 
-    count = int(check.printed("inputs"))
-    inputs = normalise(bundled_patches()[0][:count])
-    assert len(inputs) == count
-    expected = logits(load(SHIPPED.with_suffix(".npz")), inputs)
-    agrees(check, SHIPPED, inputs, expected)
+    from upscale_audit.training.network import load
+
+    network, inputs = load(SHIPPED.with_suffix(".npz")), torch.from_numpy(bundled_crops(int(check.printed("inputs"))))
+    printed, ceiling = check.printed("difference"), check.margin("difference")
+    same = network(inputs).argmax(1).numpy() == load_model(SHIPPED).logits(inputs.numpy()).argmax(1)
+    check.matches("agreement", 100 * same.mean(), label="The same class, %")
+    examples = list(inputs.split(32))
+    check_parity(check, network, SHIPPED, examples, ceiling)
     with check.control(BROKEN_EXPORT):
-        agrees(check, half_precision(SHIPPED, tmp_path), inputs, expected)
+        check_parity(check, network, half_precision(SHIPPED, tmp_path), examples, ceiling)
+    check.note(f"{REBUILD} Relative means the largest gap over the largest logit.")
+    check.note(f"Up to {ceiling:g} passes, which is {ceiling / float(printed):.0f} times the printed {printed}.")
 
 
 @claim("card.onnx-parity", "guard")

@@ -68,6 +68,14 @@ class Check:
     def margin(self, name: str, *, of: str | None = None) -> float:
         return float(self._margin(name, of).size)
 
+    def admits(self, name: str, value: float | Fraction) -> bool:
+        """Whether a value rounds to the printed figure, or lies within the ledger's margin for it."""
+        figure = self.printed(name)
+        if margin := self._ledger.margin(self.result.claim, name):
+            low, high = margin.around(figure)
+            return low <= value <= high or value in figure
+        return value in figure
+
     def recorded(
         self,
         name: str,

@@ -11,15 +11,6 @@ from upscale_audit.claims.sampling import Estimate, Share
 GUESSING = 1 / 3
 
 
-def as_accurate(check: Check, label: str, accuracy: Share, name: str = "accuracy", *, of: str | None = None) -> None:
-    """Near 1, an accuracy hides what the error rate shows."""
-    estimate, printed = accuracy.estimate(), float(check.printed(name, of=of))
-    errors = f"{1 - estimate.value:.1%} wrong, against the card's {1 - printed:.1%}"
-    if estimate.low > printed:
-        errors += ", so better than printed"
-    check.measured(name, estimate, of=of, label=label, aside=errors)
-
-
 def falls_short(check: Check, label: str, accuracy: Share) -> None:
     """Of the card's accuracy on the binary task, by more than its margin."""
     printed = check.printed("accuracy", of="card.binary-accuracy")

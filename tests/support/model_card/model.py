@@ -1,7 +1,6 @@
 """Runs a card-shaped ONNX model: ours, or the authors' if a user has it."""
 
 import json
-import math
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -75,16 +74,15 @@ def load_authors_model(path: Path) -> Model:
     return model
 
 
-def count_parameters(path: Path) -> tuple[int, int]:
-    """The trainable numbers in an ONNX file, and how many more there were if BatchNorm was folded away."""
-    import onnx
+def half_precision(path: Path, folder: Path) -> Path:
+    """A copy in `folder` that stores its weights in 16 bits, and still computes in 32: a subtly broken export."""
+    import onnx  # late, so that one theorem does not wait for it
 
-    graph = onnx.load(path, load_external_data=False).graph
-    floats = {t.name: t.dims for t in graph.initializer if t.data_type == onnx.TensorProto.FLOAT and t.dims}
-    norms = [node for node in graph.node if node.op_type == "BatchNormalization"]
-    running = {name for node in norms for name in node.input[3:]}
-    filters = [floats[node.input[1]][0] for node in graph.node if node.op_type == "Conv" and node.input[1] in floats]
-    stored = sum(math.prod(dims) for name, dims in floats.items() if name not in running)
-    if norms:
-        return stored, 0
-    return stored, 2 * sum(filters)  # a gain and an offset for each filter
+    model = onnx.load(path)
+    for tensor in model.graph.initializer:
+        if tensor.data_type == onnx.TensorProto.FLOAT:
+            name, stored = tensor.name, f"{tensor.name}.half"
+            tensor.CopyFrom(onnx.numpy_helper.from_array(onnx.numpy_helper.to_array(tensor).astype(np.float16), stored))
+            model.graph.node.insert(0, onnx.helper.make_node("Cast", [stored], [name], to=onnx.TensorProto.FLOAT))
+    onnx.save(model, copy := folder / "half-precision.onnx")
+    return copy

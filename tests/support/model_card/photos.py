@@ -6,7 +6,9 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
 import pytest
+from numpy.typing import NDArray
 
 from tests.support.model_card.model import WEIGHTS, Model
 from tests.support.model_card.studies import OTHER_SENSOR, RECIPE, RESTORED, RIVALS, VIDEO, Study, fitted_rivals
@@ -16,10 +18,10 @@ from upscale_audit.claims.record_file import read_record, record_path
 from upscale_audit.claims.records import NAME, Rows
 from upscale_audit.images.folders import find_files
 from upscale_audit.images.pairing import pair_folders
-from upscale_audit.images.patches import SIDE
+from upscale_audit.images.patches import SIDE, crops
 from upscale_audit.images.read import Pixels
 from upscale_audit.resources import resource
-from upscale_audit.training.patches import Reading, Task
+from upscale_audit.training.patches import Reading, Task, normalise
 from upscale_audit.training.split import Photo, distinct, is_test_image, load_photo, read_split
 
 Files: TypeAlias = tuple[Path, ...]  # a photograph, and perhaps its restoration
@@ -100,6 +102,13 @@ def _require_libraries(study: Study) -> None:
 
 def bundled_photos() -> list[Photo]:
     return [load_photo(path) for path in files_in(resource("fixtures/images/photographs"))]
+
+
+def bundled_crops(count: int) -> NDArray[np.float32]:
+    """Inputs for the network, which need no image library to make."""
+    photos, rng = bundled_photos(), np.random.default_rng(0)
+    patches = np.concatenate([crops(photo.pixels, count, rng) for photo in photos])
+    return normalise(rng.choice(patches, count, replace=False))
 
 
 @cache

@@ -10,13 +10,14 @@ from scipy import fft, optimize, special, stats
 
 from tests.support.model_card import photos, spectra
 from tests.support.model_card.experiments import credit
-from tests.support.model_card.model import SHIPPED, WEIGHTS, count_parameters, load_model
+from tests.support.model_card.model import SHIPPED, WEIGHTS, load_model
 from tests.support.model_card.photos import Card, Gallery, held_out, measure, recorded, unseen
 from tests.support.model_card.rivals import RIDGE, answers, fit_in_sample, logistic_regression
 from tests.support.model_card.samples import Sample, by_recipe, pooled
 from tests.support.model_card.scalars import scalars
 from tests.support.model_card.studies import BY_DRAW, OTHER_SENSOR, TEN, WEBCAM_QUALITY, fitted_rivals
 from tests.support.model_card.thresholds import Rule, fit
+from upscale_audit.cards import count_parameters
 from upscale_audit.claims.check import Check
 from upscale_audit.claims.record_file import read_record, record_path, write_record
 from upscale_audit.claims.records import Records
@@ -180,7 +181,7 @@ def test_train_writes_a_working_model(run, tmp_path):
     pytest.importorskip("torch")
     run("train", resource("fixtures/images/photographs"), "-o", "a", "--epochs", 2, "--reading", "crop")
     assert json.loads((tmp_path / "a/factor-crop-0.json").read_text())["validation_accuracy"] > 0.6
-    assert sum(count_parameters(tmp_path / "a/factor-crop-0.onnx")) == 46_899
+    assert count_parameters(tmp_path / "a/factor-crop-0.onnx").readings[-1] == 46_899
     assert load_model(tmp_path / "a/factor-crop-0.onnx").classify(np.zeros((7, 64, 64), np.uint8)).shape == (7,)
     assert "already exists" in run("train", ".", "-o", "a", "--reading", "crop", status=2).stderr
 

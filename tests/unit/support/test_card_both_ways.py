@@ -20,6 +20,7 @@ from tests.support.model_card.studies import (
     TEN_WITH_TWO_CUTS,
 )
 from tests.support.model_card.thresholds import Rule
+from upscale_audit.cards import check_parity
 from upscale_audit.claims.check import Check
 from upscale_audit.claims.record_file import read_record
 from upscale_audit.claims.rules.judging import judge
@@ -119,8 +120,8 @@ def voting(*accuracies):
     return World({("voting", way): accuracy for way, accuracy in zip(BY_DRAW, accuracies, strict=True)})
 
 
-def another_seed(path):
-    return load_model(SHIPPED.with_name("factor-whole-1.onnx"))
+def another_seed(check, module, path, *others):
+    check_parity(check, module, SHIPPED.with_name("factor-whole-1.onnx"), *others)
 
 
 def four_logits(path):
@@ -158,7 +159,7 @@ CASES = {  # the world in which it holds, and one in which it fails
     "test_our_file_has_that_size": (TRUE, WRONG_SIZE),
     "test_the_authors_file_has_that_size": (TRUE, WRONG_SIZE),
     "test_the_parameters_fill_the_file": (TRUE, WRONG_SIZE),
-    "test_onnx_agrees_with_pytorch": (TRUE, World(replaced={"load_model": another_seed})),
+    "test_onnx_agrees_with_pytorch": (TRUE, World(replaced={"check_parity": another_seed})),
     "test_three_logits_leave_no_way_to_say_native": (TRUE, World(replaced={"load_model": four_logits})),
     "test_chance_levels_fit_the_commonest_class": (TRUE, misprint("chance-levels/factor", "0.304")),
     "test_some_counts_print_as_the_second_sensors_table": (TRUE, misprint("second-sensor-table/accuracy", "0.976")),

@@ -1,0 +1,171 @@
+import copy
+import math
+
+import numpy as np
+import pytest
+
+from upscale_audit import InputError, parity
+
+torch = pytest.importorskip("torch")
+
+from bench.parity_cases import FAULTS, IMAGE, SOUND, Net, export, exported_with, image, traced  # noqa: E402
+from upscale_audit.cards.onnx_file import open_session  # noqa: E402
+
+CAUSES = {
+    "stale weights": "on example 1 itself",
+    "a branch on brightness": "on darker values:",
+    "a branch that guards a division": "on flat values (all 0): the output is NaN",
+    "a branch on the size": "on a size of 21 or more along height:",
+    "a branch on a dark batch": "batches of 2 or more",
+    "a branch on padding": "on padded values in mask:",
+    "a batch size baked in": "on batches of 2 or more: the output has the shape (1, 8)",
+    "a loop over the batch": "on batches of 2 or more: ONNX Runtime refuses",
+    "an image size baked in": "on a size of anything but 16 along height:",
+    "a value baked in": "on darker values:",
+    "an argument baked in": "on darker values in gain:",
+    "dropout in training mode": "the file gives another answer on each call",
+    "swapped outputs": "the outputs are swapped",
+}
+
+
+@pytest.fixture
+def path(tmp_path):
+    torch.manual_seed(0)
+    return tmp_path / "model.onnx"
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_a_planted_fault_is_caught_and_its_cause_named(path, name):
+    module, call = FAULTS[name](path)
+    result = parity(module, path, [call])
+    assert result.holds is False and not result and result.gap > 1e-4
+    assert CAUSES.get(name, "departs") in result.text == repr(result)
+
+
+@pytest.mark.parametrize("name", SOUND)
+def test_a_sound_export_raises_no_alarm(path, name):
+    module, call = SOUND[name](path)
+    result = parity(module, str(path), [call])
+    assert result.holds is True and result and result.gap <= 1e-4, result
+
+
+@pytest.mark.parametrize("seed", [1, 2, 4])
+def test_rounding_on_a_flat_standardised_input_is_no_fault_and_is_counted(path, seed):
+    torch.manual_seed(seed)
+    module, call = SOUND["a standardised input"](path)
+    result = parity(module, path, [call])
+    assert result and "rounding alone decides" in result.text
+
+
+def test_the_gap_is_the_largest_difference_over_the_largest_output(path):
+    module, (picture,) = exported_with(path, Net().eval(), after=lambda y: y + 0.5)
+    expected = module(picture).detach().numpy()
+    (found,) = open_session(path).run(None, {"input0": picture.numpy()})
+    gap = np.abs(found - expected).max() / np.abs(expected).max()
+    assert parity(module, path, [picture]).gap == pytest.approx(gap)
+    assert parity(module, path, [picture], tolerance=1.01 * gap)
+
+
+def test_a_small_output_is_not_hidden_by_a_large_one(path):
+    module, call = exported_with(path, Net(after=lambda y: (1e6 * y, y)), after=lambda y: (1e6 * y, y + 0.01))
+    assert "output 2" in parity(module, path, [call]).text
+
+
+def test_outputs_go_by_name_if_the_module_names_them_and_otherwise_none_may_be_missing(path):
+    module = Net(after=lambda y: {"logits": y, "scores": y.sigmoid()})
+    _, call = export(torch.nn.Sequential(module, Pick()), image(), path, output_names=["scores"])
+    assert parity(module, path, [call])
+    module.after = lambda y: (y.sigmoid(), y)
+    assert "number 1 in the file and 2 in PyTorch" in parity(module, path, [call]).text
+
+
+class Pick(torch.nn.Module):
+    def forward(self, outputs):
+        return outputs["scores"]
+
+
+class Second(Net):
+    def forward(self, unused, picture):
+        return super().forward(picture)
+
+
+def test_an_argument_that_the_module_ignores_may_be_missing_from_the_file(path):
+    module, call = export(Second(), image() + image(), path, (IMAGE, IMAGE))
+    assert parity(module, path, [call])
+
+
+def test_a_fixed_batch_is_said_and_fails_on_an_example_of_another_size(path):
+    module, call = export(Net(), image(), path, axes=({2: "height"},))
+    assert "No other batch size was compared" in parity(module, path, [call]).text
+    result = parity(module, path, [call, image(3)])
+    assert "on example 2 itself: ONNX Runtime refuses" in result.text and result.gap == math.inf
+
+
+def test_an_export_that_computes_in_16_bits_fails_unless_the_tolerance_allows_it(path):
+    module = torch.nn.Linear(32, 4)
+    export(copy.deepcopy(module).half(), (torch.randn(2, 32).half(),), path, ({0: "batch"},))
+    examples = [torch.randn(2, 32)]
+    assert not parity(module, path, examples) and parity(module, path, examples, tolerance=1e-2)
+
+
+def test_a_module_that_is_random_in_eval_mode_is_named(path):
+    module, call = traced(path, after=torch.nn.functional.dropout)
+    assert "the module gives another answer on each call" in parity(module, path, [call]).text
+
+
+class Untidy(Net):
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("calls", torch.zeros(()))
+
+    def forward(self, picture):
+        self.calls += 1
+        torch.rand(1)
+        return super().forward(picture.mul_(0.5))
+
+
+def test_the_module_the_examples_and_the_random_generator_are_left_as_they_were(path):
+    module, (picture,) = export(Untidy(), image(), path)
+    module.train().features[1].eval()
+
+    def state():
+        tensors = [*module.state_dict().values(), picture, torch.get_rng_state()]
+        return [one.tolist() for one in tensors], [layer.training for layer in module.modules()]
+
+    before = state()
+    assert parity(module, path, [picture.requires_grad_()])
+    with pytest.raises(InputError):
+        parity(module, path, [torch.ones(1, 5, 16, 16)])
+    assert state() == before and torch.is_grad_enabled()
+
+
+def test_torchscript_and_the_same_answer_twice(path):
+    module, call = SOUND["instance norms"](path)
+    with pytest.deprecated_call():
+        scripted = torch.jit.script(module)
+    assert parity(scripted, path, [call]).text == parity(module, path, [call]).text
+
+
+@pytest.mark.parametrize(
+    ("changed", "message"),
+    [
+        ({"module": lambda x: x}, "must be a torch.nn.Module"),
+        ({"onnx_path": "absent.onnx"}, "no such file"),
+        ({"onnx_path": __file__}, "ONNX Runtime cannot load it"),
+        ({"onnx_path": None}, "must be a path"),
+        ({"examples": []}, "must be a list of one or more calls"),
+        ({"examples": torch.rand(1, 3, 16, 16)}, "must be a list of one or more calls"),
+        ({"examples": [np.zeros((1, 3, 16, 16))]}, "example 1 must be a tensor"),
+        ({"examples": [torch.rand(0, 3, 16, 16)]}, "example 1 is empty"),
+        ({"examples": [torch.rand(1, 3, 16, 16), torch.rand(3)]}, "example 2 must have example 1's"),
+        ({"examples": [torch.rand(1, 5, 16, 16)]}, "PyTorch itself refuses example 1"),
+        ({"examples": [torch.full((1, 3, 16, 16), math.nan)]}, "holds NaN"),
+        ({"module": torch.nn.Identity(), "examples": [torch.rand(3)]}, r"takes input0 \(float32, 4 axes\)"),
+        ({"tolerance": math.nan}, "must be a finite number"),
+        ({"tolerance": -1}, "must be a finite number"),
+    ],
+)
+def test_bad_input_gets_a_clear_error(path, changed, message):
+    module, call = traced(path)
+    with pytest.raises(InputError, match=message):
+        parity(**{"module": module, "onnx_path": path, "examples": [call]} | changed)
