@@ -91,9 +91,9 @@ def _say_scores(comparison: "Comparison") -> None:
 
 
 def _say_regions(comparison: "Comparison") -> None:
-    from upscale_audit.compare.regions_table import SCALE, heading, region_rows
+    from upscale_audit.compare.regions import LEGEND, region_heading, region_rows
 
     for method in comparison.methods:
-        say(f"\n{heading(method)}")
+        say(f"\n{region_heading(method)}")
         say_table(region_rows(method), "  ")
-    say(f"\n{SCALE}")
+    say(f"\n{LEGEND}")

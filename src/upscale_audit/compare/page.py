@@ -11,8 +11,7 @@ from upscale_audit.compare.differences import describe
 from upscale_audit.compare.page_pictures import Pictures, pictures
 from upscale_audit.compare.page_plots import plots
 from upscale_audit.compare.pair import Settings, read_pictures
-from upscale_audit.compare.regions import NOTABLE
-from upscale_audit.compare.regions_table import count_notable
+from upscale_audit.compare.regions import NOTABLE, count_notable
 from upscale_audit.compare.result import Comparison, ImageResult, Method
 
 # For the whole page, in equal shares for the methods. Every other image has a row in a table.

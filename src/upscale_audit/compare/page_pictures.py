@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from PIL import Image
 
-from upscale_audit.compare.regions_map import Plane
-from upscale_audit.compare.regions_views import Views, cut
+from upscale_audit.compare.planes import Plane
+from upscale_audit.compare.regions import Views, cut
 from upscale_audit.compare.result import Region
 from upscale_audit.images.crops import data_uri, span, stretched
 from upscale_audit.images.read import Grey
