@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from upscale_audit.base.console import plain
 from upscale_audit.base.errors import InputError
 from upscale_audit.claims.check import Check
 from upscale_audit.claims.hooks.collecting import Collector
@@ -20,11 +21,15 @@ from upscale_audit.claims.rules.ledger import Ledger, load_ledger
 from upscale_audit.claims.rules.settings import SETTINGS, Settings
 
 LEDGER = pytest.StashKey[Ledger]()
+UPDATES = pytest.StashKey[list[str]]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    declare_options(parser.getgroup("claims", "verdicts on published claims").addoption)
+    group = parser.getgroup("claims", "verdicts on published claims")
+    declare_options(group.addoption)
+    group.addoption("--ledger-update", action="store_true", help="Copy the paper's changed figures into the ledger.")
     parser.addini("claims_ledger", "The folder of the ledger's TOML files.", default="claims")
+    parser.addini("claims_own", "The claims are your own, so a check that does not hold fails the run.", "bool", False)
     parser.addini("claims_tests", "The folders that hold every claim's tests (default: testpaths).", "paths")
     parser.addini("claims_command", "The command that repeats the claim {id}.", default="pytest --claim {id}")
     parser.addini("claims_packages", "Packages whose versions are recorded.", "args", ["upscale-audit", "pytest"])
@@ -39,11 +44,21 @@ def pytest_configure(config: pytest.Config) -> None:
     folder = (config.getoption("claims_ledger") or config.rootpath / config.getini("claims_ledger")).absolute()
     with exit_on_bad_input():
         _apply_settings(config)
+        if config.getoption("ledger_update") and not hasattr(config, "workerinput"):
+            config.stash[UPDATES] = _update_ledger(config, folder)
         ledger = config.stash[LEDGER] = load_ledger(folder)
         config.pluginmanager.register(Runner(ledger, _records(config, folder)))
         config.pluginmanager.register(collector := Collector(config, ledger, folder))
         if not hasattr(config, "workerinput") and not config.getoption("claims_census"):
             config.pluginmanager.register(Recorder(config, ledger, collector, folder))
+
+
+def _update_ledger(config: pytest.Config, folder: Path) -> list[str]:
+    from upscale_audit.claims.drafting.updating import update_ledger
+
+    if is_installed(folder):
+        raise InputError("--ledger-update: this ledger is part of an installed package; update a clone of its project")
+    return update_ledger(load_ledger(folder), config.getoption("claims_source"), config.getoption("claim"))
 
 
 def _records(config: pytest.Config, folder: Path) -> Records:
@@ -73,6 +88,11 @@ def pytest_report_header(config: pytest.Config) -> str:
     return f"claims: seed {SETTINGS.get().seed}; " + ", ".join(
         f"{name} {version}" for name, version in installed.items()
     )
+
+
+def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter, config: pytest.Config) -> None:
+    for update in config.stash.get(UPDATES, []):
+        terminalreporter.line(plain(f"--ledger-update: {update}"))
 
 
 @pytest.fixture

@@ -19,4 +19,6 @@ def init(
     drafted = draft_project(paper, output)
     tables = sum(bool(claim.table) for claim in drafted.claims)
     say(f"Drafted {drafted.ledger}. Sentences: {len(drafted.claims) - tables:,}. Tables: {tables:,}.")
+    if not drafted.names_paper:
+        say("The paper lies outside the project, so only this machine knows where. Elsewhere, give --claims-source.")
     say(f"Next: cd {shlex.quote(str(output))} && pytest --claims-html=audit.html")

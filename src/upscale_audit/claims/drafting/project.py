@@ -10,34 +10,41 @@ from pathlib import Path
 
 from upscale_audit.base.errors import InputError
 from upscale_audit.base.output import Kind, check_folder, write_text
+from upscale_audit.claims.coverage.sources import remember_paper
 from upscale_audit.claims.drafting.claims import Draft, draft_claims
 from upscale_audit.claims.papers.files import read_text
 from upscale_audit.claims.papers.paper import Paper
 from upscale_audit.claims.papers.read import read_paper
 
 NEW_FILE = Kind("draft", lambda file: False)  # No earlier one is replaced, since people edit them.
-CONFTEST = 'pytest_plugins = ["upscale_audit.claims.plugin"]\n'
-SETTINGS = "[pytest]\nclaims_ledger = claims\n"
+# No conftest.py, and tests named check_*.py, so that the pytest run of a project around this folder sees nothing of it.
+SETTINGS = """\
+[pytest]
+addopts = -p upscale_audit.claims.plugin
+python_files = check_*.py test_*.py
+claims_ledger = claims
+"""
 OTHER_SETTINGS = {"pyproject.toml": "[tool.pytest", "tox.ini": "[pytest]", "setup.cfg": "[tool:pytest]"}
 OTHER_SETTINGS |= dict.fromkeys((".pytest.ini", "pytest.toml", ".pytest.toml"), "")  # These count even when empty.
 OPENING = """\
 # A draft by `upscale-audit init`. For each claim, do one of these:
-#   Check it: add arithmetic = ["c == 100 * a / b"], or write a test. Then delete its `draft` line.
+#   Check it: add arithmetic = ["c == 100 * a / b"], or write a test in check_*.py. Then delete its `draft` line.
 #   Excuse it, if it states no result: replace it by an [[excuse]] with the same `at`, and a `reason`.
 # The statements quote the paper. Put them in your own words before you publish this file."""
-LONGEST_NAME, LONGEST_TITLE = 30, 150
+MAX_NAME_LENGTH, MAX_TITLE_LENGTH = 30, 150
 
 
 @dataclass(frozen=True)
 class Drafted:
     ledger: Path
     claims: list[Draft]
+    names_paper: bool
 
 
 def draft_project(path: Path, folder: Path) -> Drafted:
     name = _name(path)
     ledger = folder / "claims" / f"{name}.toml"
-    files = {folder / "conftest.py": CONFTEST, folder / "pytest.ini": SETTINGS}
+    files = {folder / "pytest.ini": SETTINGS}
     check_folder(ledger.parent)
     for target in (*files, ledger, *sorted(ledger.parent.glob("*.toml"))):
         if os.path.lexists(target):
@@ -47,10 +54,23 @@ def draft_project(path: Path, folder: Path) -> Drafted:
     claims = list(draft_claims(paper))
     if not claims:
         raise InputError(f"{path}: has no figures, so there is nothing to draft; write its claims by hand")
-    file = Path(os.path.relpath(path.parent.resolve() / path.name, ledger.parent.resolve())).as_posix()
+    file = relative_path(path, ledger.parent) if _is_in_project(path, folder) else None
+    remember_paper(ledger, None if file else path)
     for target, text in {ledger: _ledger(name, _title(paper, path), file, claims), **files}.items():
         write_text(target, NEW_FILE, text)
-    return Drafted(ledger, claims)
+    return Drafted(ledger, claims, names_paper=bool(file))
+
+
+def relative_path(path: Path, folder: Path) -> str:
+    return Path(os.path.relpath(path.parent.resolve() / path.name, folder.resolve())).as_posix()
+
+
+def _is_in_project(path: Path, folder: Path) -> bool:
+    """Whether the way from the folder to the file names no folder that a reader of the project could not see."""
+    folder, place = folder.resolve(), path.parent.resolve()
+    repository = next((one for one in (folder, *folder.parents) if (one / ".git").exists()), folder)
+    root = folder if Path.home().is_relative_to(repository) else repository  # A home may be a repository of settings.
+    return place.is_relative_to(root) or place == folder.parent
 
 
 def _refuse_other_settings(folder: Path) -> None:
@@ -64,17 +84,21 @@ def _refuse_other_settings(folder: Path) -> None:
 def _name(path: Path) -> str:
     """The first part of each id, and so without a dot."""
     stem = unicodedata.normalize("NFKD", path.stem).encode("ascii", "ignore").decode().lower()
-    return re.sub(r"[^a-z0-9]+", "-", stem)[:LONGEST_NAME].strip("-") or "paper"
+    return re.sub(r"[^a-z0-9]+", "-", stem)[:MAX_NAME_LENGTH].strip("-") or "paper"
 
 
 def _title(paper: Paper, path: Path) -> str:
     first = paper.blocks[0]
-    is_title = first.kind in ("heading", "text") and len(first.text) <= LONGEST_TITLE and not first.text.endswith(".")
+    is_title = (
+        first.kind in ("heading", "text") and len(first.text) <= MAX_TITLE_LENGTH and not first.text.endswith(".")
+    )
     return first.text if is_title and first.text != "Abstract" and not first.text.isupper() else path.name
 
 
-def _ledger(name: str, title: str, file: str, claims: list[Draft]) -> str:
-    lines = [OPENING, "", "[source]", f"title = {_string(title)}", f"file = {_string(file)}"]
+def _ledger(name: str, title: str, file: str | None, claims: list[Draft]) -> str:
+    lines = [OPENING, "", "[source]", f"title = {_string(title)}"]
+    if file:
+        lines.append(f"file = {_string(file)}")
     counts: Counter[str] = Counter()
     for claim in claims:
         counts[claim.kind] += 1

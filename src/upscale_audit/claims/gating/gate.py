@@ -26,17 +26,20 @@ class Gate:
     path: Path | None
     baseline: Baseline | None  # None without a path, or before its first update
     update: bool
+    own: bool  # The claims are the user's own, so each check must hold.
 
     @classmethod
-    def checked(cls, fail_on: Sequence[str], patterns: Sequence[str], path: Path | None, *, update: bool) -> Self:
+    def checked(
+        cls, fail_on: Sequence[str], patterns: Sequence[str], path: Path | None, *, update: bool, own: bool
+    ) -> Self:
         if unknown := [word for word in fail_on if word not in GATEABLE]:
             raise InputError(f"--fail-on {unknown[0]}: is not one of {', '.join(GATEABLE)}")
         if path is None:
             if update:
                 raise InputError("--baseline-update needs --baseline=FILE")
-            return cls(fail_on, patterns, None, None, update)
+            return cls(fail_on, patterns, None, None, update, own)
         first = update and not (path.exists() and path.stat().st_size)
-        return cls(fail_on, patterns, path.absolute(), None if first else read_baseline(path), update)
+        return cls(fail_on, patterns, path.absolute(), None if first else read_baseline(path), update, own)
 
     @property
     def asked(self) -> bool:
@@ -44,6 +47,8 @@ class Gate:
 
     def apply(self, audit: Audit, privacy: Privacy) -> None:
         """Adds to the audit its differences from the baseline, and a problem for each reason to fail."""
+        if self.own:
+            audit.problems += [failure for claim in audit.claims for failure in _own_failures(claim)]
         if "uncovered" in self.fail_on:
             audit.problems += coverage_failures(audit)
         if not self.path and set(self.fail_on) <= {"uncovered"}:
@@ -82,6 +87,18 @@ class Gate:
             yield f"--fail-on {claim.verdict}: {claim.id}"
         elif reason := _blind_spot(claim, set(self.fail_on) & set(VERDICTS)):
             yield f"--fail-on could not judge {claim.id}: {reason}"
+
+
+def _own_failures(claim: ClaimResult) -> Iterator[str]:
+    """An auditor is content with any verdict. An owner must also have the data, though not yet for a draft."""
+    for check in claim.checks:
+        if check.verdict in ("refuted", "differs", "inconclusive"):
+            findings = (one.text for one in check.findings if one.counts and one.outcome == check.outcome)
+            yield f"claims_own: {claim.id}: {check.verdict}. {check.reason or next(findings, '')}"
+        elif check.verdict == "untested" and check.outcome == "skipped" and not claim.draft:
+            yield f"claims_own: {claim.id}: a check was skipped. {check.reason}"
+    for module in claim.skipped_modules:
+        yield f"claims_own: {claim.id}: {module} was skipped whole."
 
 
 def _why_blind(audit: Audit, *, part_of_a_record: bool) -> str | None:

@@ -28,6 +28,7 @@ class Recorder:
             collector.patterns,
             config.getoption("baseline"),
             update=config.getoption("baseline_update"),
+            own=config.getini("claims_own"),
         )
         self._outputs = Outputs.checked(config)
         self._coverage = cover_papers(ledger, ledger_folder, config.getoption("claims_source"), collector.selected)

@@ -141,7 +141,7 @@ def test_a_draft_of_any_text_is_a_ledger_that_covers_it(tmp_path_factory, pieces
     assert (coverage.missing, coverage.uncovered) == ([], [])
 
 
-@pytest.mark.parametrize("name", ["conftest.py", "pytest.ini", "claims/paper.toml", "claims/mine.toml"])
+@pytest.mark.parametrize("name", ["pytest.ini", "claims/paper.toml", "claims/mine.toml"])
 def test_a_draft_overwrites_nothing(write, tmp_path, name):
     mine = write(f"audit/{name}", "")
     with pytest.raises(InputError, match="already exists"):
