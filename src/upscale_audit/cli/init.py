@@ -13,7 +13,7 @@ def init(
     paper: Annotated[Path, Argument(metavar="PAPER", help="A PDF, LaTeX, Markdown or text file.")],
     output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="The new project's folder.")],
 ) -> None:
-    """Draft an audit of any paper: a claim for each table and each sentence with figures."""
+    """Draft an audit of any paper: a claim for each table and each sentence that states a result."""
     from upscale_audit.claims.drafting.project import draft_project
 
     drafted = draft_project(paper, output)

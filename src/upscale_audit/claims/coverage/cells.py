@@ -1,21 +1,25 @@
 """Places a claim's table: each cell by the labels of its row and its column."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from upscale_audit.claims.coverage.phrases import Finder
-from upscale_audit.claims.papers.grids import Grid, Label, grid_of
+from upscale_audit.claims.coverage.sections import Scope, holds
+from upscale_audit.claims.papers.citations import BRACKET
+from upscale_audit.claims.papers.grids import Grid, Label
 from upscale_audit.claims.papers.numbers import Number, Word, parse_figure, tokens_in
-from upscale_audit.claims.papers.paper import Paper, Stretch
+from upscale_audit.claims.papers.paper import Paper
 from upscale_audit.claims.rules.places import GAP, HOLE, Phrase
 from upscale_audit.claims.rules.tables import PrintedTable, cell_name
 
 
 @dataclass
 class PlacedTable:
-    stretch: Stretch | None = None
+    block: int | None = None
     cells: dict[str, Number] = field(default_factory=dict)
     labels: list[Number] = field(default_factory=list)  # the numbers in labels that the ledger has too
     relabelled: list[tuple[str, Label]] = field(default_factory=list)  # labels whose numbers differ
+    reworded: list[tuple[str, Label]] = field(default_factory=list)  # other labels that differ, and are accepted
 
 
 def tables_at(paper: Paper, offset: int) -> list[int]:
@@ -31,49 +35,55 @@ def tables_at(paper: Paper, offset: int) -> list[int]:
     return []
 
 
-def place_table(table: PrintedTable, blocks: list[int], scope: list[Stretch], finder: Finder) -> PlacedTable:
-    """In the one of `blocks` whose labels fit best. Values only break a tie."""
-    paper, best = finder.paper, None
-    for block in blocks:
-        grid = grid_of(paper, block)
-        rows, columns = _by_name(list(table.rows), grid.rows), _by_name(table.columns, grid.columns)
-        placed = _in_grid(table, grid, rows, columns)
-        placed.stretch = paper.stretches[block]
+def place_table(table: PrintedTable, misread: Mapping[str, str], grids: list[Grid]) -> PlacedTable | None:
+    """In the grid whose labels fit best. Values only break a tie."""
+    best = None
+    row_names = {row: misread.get(row, row) for row in table.rows}
+    column_names = {column: misread.get(column, column) for column in table.columns}
+    for grid in grids:
+        rows, columns = _by_name(row_names, grid.rows), _by_name(column_names, grid.columns)
+        placed = _in_grid(table, misread, grid, rows, columns)
         equal = sum(number.agrees(parse_figure(table.figures[name])) for name, number in placed.cells.items())
         fit = len(rows) + len(columns), equal
         if placed.cells and any(fit) and (best is None or fit > best[0]):
             best = fit, placed
-    return best[1] if best else _in_running_text(table, scope, finder)
+    return best[1] if best else None
 
 
-def _in_grid(table: PrintedTable, grid: Grid, rows: dict[str, int], columns: dict[str, int]) -> PlacedTable:
-    placed = PlacedTable()
+def _in_grid(
+    table: PrintedTable, misread: Mapping[str, str], grid: Grid, rows: dict[str, int], columns: dict[str, int]
+) -> PlacedTable:
+    placed = PlacedTable(grid.block)
     rows = _by_position(list(table.rows), grid.rows, rows)
     columns = _by_position(table.columns, grid.columns, columns)
     for row, down in rows.items():
         for column, across in columns.items():
             if (number := grid.cells[down][across]) and cell_name(row, column) in table.figures:
                 placed.cells[cell_name(row, column)] = number
-    pairs = [(table.corner, grid.corner)]
-    pairs += [(row, grid.rows[index]) for row, index in rows.items()]
+    pairs = [(row, grid.rows[index]) for row, index in rows.items()]
     pairs += [(column, grid.columns[index]) for column, index in columns.items()]
-    for written, label in pairs:
-        ours, theirs = _digits(written), _digits(label.text)
+    for written, label in [(table.corner, grid.corner), *pairs]:
+        ours, theirs = _digits(misread.get(written, written)), _digits(label.text)
         if ours == theirs:
             placed.labels += label.numbers
-        elif ours and label.numbers and not set(ours) <= set(theirs):
+        if label.numbers and not set(ours) <= set(theirs):
             placed.relabelled.append((written, label))
+        elif label is not grid.corner and _is_reworded(written, label.text):
+            placed.reworded.append((written, label))
     return placed
 
 
-def _by_name(names: list[str], labels: list[Label]) -> dict[str, int]:
-    """Labels that are the same, and then those of which just one holds the other's words, as with a citation added."""
+def _by_name(names: Mapping[str, str], labels: list[Label]) -> dict[str, int]:
+    """Labels that are the same, and then those of which just one holds the other's words, as with a citation added.
+
+    `names` gives the text to look for, by the ledger's label.
+    """
     free = {label.text: index for index, label in enumerate(labels)}
-    paired = {name: free.pop(name) for name in names if name in free}
+    paired = {name: free.pop(text) for name, text in names.items() if text in free}
     words = {text: _words(text) for text in free}
     for fits in (set.__eq__, set.issubset, set.issuperset):
         for name in (name for name in names if name not in paired):
-            own = _words(name)
+            own = _words(names[name])
             fitting = [text for text in free if own and words[text] and fits(own, words[text])]
             if len(fitting) == 1:
                 paired[name] = free.pop(fitting[0])
@@ -88,16 +98,21 @@ def _by_position(names: list[str], labels: list[Label], paired: dict[str, int]) 
     return {name: index for index, name in enumerate(names) if index in free} | paired
 
 
-def _in_running_text(table: PrintedTable, scope: list[Stretch], finder: Finder) -> PlacedTable:
+def in_running_text(table: PrintedTable, scope: Scope, finder: Finder) -> PlacedTable:
     """For a table whose cells the reader could not tell apart: each row is its label, and then its figures."""
-    placed, sentences = PlacedTable(), set(scope)
+    placed = PlacedTable()
     for row in table.rows:
         names = list(table.row(row).values())
         holes = " ".join(f"{{{index}}}" for index in range(len(names)))
         places = finder.find(Phrase([f"{GAP.sub(' ', HOLE.sub(' ', row))} {holes}"], open_ended=False, only=None))
-        for place in [one for one in places if finder.paper.sentence_at(one.stretch.start) in sentences][:1]:
+        for place in [one for one in places if holds(scope, one.stretch.start)][:1]:
             placed.cells |= {names[int(index)]: number for index, number in place.figures}
     return placed
+
+
+def _is_reworded(written: str, read: str) -> bool:
+    """Leaving out a citation overrules nothing."""
+    return written != read and _words(BRACKET.sub("", written)) != _words(BRACKET.sub("", read))
 
 
 def _words(label: str) -> set[str]:

@@ -1,5 +1,6 @@
 """Finds the ledger's `at` phrases in a paper. An index of its words keeps the time linear."""
 
+import re
 from bisect import bisect_left
 from collections import defaultdict
 from dataclasses import dataclass
@@ -123,7 +124,7 @@ def _compile(phrase: Phrase) -> tuple[tuple[Part, ...], list[Hole]]:
         text = regular(written)
         names = {found.start(): found[1] for found in HOLE.finditer(text)}
         wanted = []
-        for step, token in enumerate(tokens_in(HOLE.sub(lambda found: "0" * len(found[0]), text))):
+        for step, token in enumerate(tokens_in(HOLE.sub(_placeholder, text))):
             if isinstance(token, Word):
                 wanted.append(Wanted(token.text))
                 continue
@@ -134,3 +135,8 @@ def _compile(phrase: Phrase) -> tuple[tuple[Part, ...], list[Hole]]:
             wanted.append(Wanted(ANY_NUMBER, bound, None if own else (figure.number, figure.places)))
         parts.append(tuple(wanted))
     return tuple(parts), holes
+
+
+def _placeholder(hole: re.Match[str]) -> str:
+    """As long as the hole. It has a point, since "12 000" would be read as one number."""
+    return "00" if len(hole[0]) == 2 else "0.".ljust(len(hole[0]), "0")

@@ -1,89 +1,178 @@
-"""A claim for each table and for each sentence with figures, with a phrase that finds it again."""
+"""A claim for each table and for each sentence that states a result, with a phrase that finds it again."""
 
+import fnmatch
+import glob
 import re
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator
 from itertools import chain
 
 from upscale_audit.claims.coverage.phrases import Finder
-from upscale_audit.claims.papers.grids import Grid, grid_of
-from upscale_audit.claims.papers.numbers import Number, Word
+from upscale_audit.claims.drafting.checks import Home, add_arithmetic
+from upscale_audit.claims.drafting.draft import Draft
+from upscale_audit.claims.drafting.wording import exactness_in_text, exactness_under, states_a_result
+from upscale_audit.claims.finders.relations import Relation
+from upscale_audit.claims.papers.grids import Grid, grids_of
+from upscale_audit.claims.papers.numbers import BOUND_AFTER, Number, Word
 from upscale_audit.claims.papers.paper import Paper, Stretch
-from upscale_audit.claims.rules.figures import FIGURE
+from upscale_audit.claims.rules.arithmetic.terms import Exactness
+from upscale_audit.claims.rules.figures import FIGURE, Figure
 from upscale_audit.claims.rules.places import Phrase
-from upscale_audit.claims.rules.tables import MOST_CELLS
+from upscale_audit.claims.rules.schema import SPREAD
+from upscale_audit.claims.rules.tables import PrintedTable, cell_name
 
 LEADS = (2, 4, 8)  # words before a figure; the first that tells the place from all others is taken
 PHRASE_SYNTAX = re.compile(r"[{}@…]|\.{3,}")
-MOST_FIGURES = 40  # of one claim in running text, such as a long listing
+MAX_FIGURES = 40  # of one claim in running text, such as a long listing
 
 
-@dataclass(frozen=True)
-class Draft:
-    kind: str  # "s" for a sentence, or "table-"; its id goes on with a number
-    section: str
-    statement: str
-    at: str
-    printed: dict[str, str] = field(default_factory=dict)
-    table: list[list[str]] = field(default_factory=list)
+def draft_claims(paper: Paper, name: str, besides: Collection[Number] = frozenset()) -> list[Draft]:
+    """`name` opens each id. The numbers in `besides` have their claims already."""
+    grids = grids_of(paper)
+    return Drafter(paper, name).drafts(grids, [], besides)
 
 
-def draft_claims(paper: Paper) -> Iterator[Draft]:
-    finder = Finder(paper)
-    in_tables: set[Number] = set()
-    for sentence in paper.sentences:
-        block = paper.block_at(sentence.start)
-        if paper.blocks[block].kind == "table" and sentence.start == paper.stretches[block].start:
-            grid = grid_of(paper, block)
-            if sum(map(bool, chain(*grid.cells))) > 1 and (len(grid.rows) + 1) * (len(grid.columns) + 1) <= MOST_CELLS:
-                yield _table(finder, block, grid)
-                in_tables |= {number for row in grid.cells for number in row if number}
-                in_tables |= {number for label in (grid.corner, *grid.rows, *grid.columns) for number in label.numbers}
-        tokens = paper.tokens_in(sentence)
-        numbers = [one for one in tokens if isinstance(one, Number) and not one.naming and one not in in_tables]
-        for first in range(0, len(numbers), MOST_FIGURES):
-            own, rest = numbers[first : first + MOST_FIGURES], numbers[first + MOST_FIGURES :][:1]
+class Drafter:
+    def __init__(self, paper: Paper, name: str) -> None:
+        self._paper, self._name, self._finder = paper, name, Finder(paper)
+        self._made: Counter[str] = Counter()
+        self._homes: dict[Number, Home] = {}
+        self._settled: dict[Number, Exactness] = {}  # by the relations
+
+    def drafts(self, grids: list[Grid], relations: list[Relation], besides: Collection[Number]) -> list[Draft]:
+        paper, drafts = self._paper, []
+        checks = [relation for relation in relations if relation.formula]
+        self._settled = {number: "rounded" for relation in checks for number in relation.numbers}
+        self._settled |= {number: "exact" for relation in checks for number in relation.counts}
+        tables = {grid.block: grid for grid in grids}
+        whole_tables = set()
+        for sentence in paper.sentences:
+            block = paper.block_at(sentence.start)
+            grid = tables.pop(block, None)
+            is_new = grid and not all(number in besides for number in filter(None, chain(*grid.cells)))
+            if grid and is_new and (table := self._table(grid)):
+                drafts.append(table)
+                whole_tables.add(block)
+            numbers = [token for token in paper.tokens_in(sentence) if isinstance(token, Number)]
+            numbers = [one for one in numbers if one not in self._homes and one not in besides]
+            numbers = [one for one in numbers if not one.naming or one in self._settled]
+            if block in whole_tables:  # A label may hold the count that its column's shares are of.
+                numbers = [number for number in numbers if number in self._settled]
+            if any(number in self._settled for number in numbers) or (
+                numbers and states_a_result(paper, sentence, numbers)
+            ):
+                drafts += self._sentences(sentence, numbers)
+        add_arithmetic(drafts, relations, self._homes)
+        return drafts
+
+    def phrase(self, number: Number, key: str) -> str:
+        """An `at` for one number, as the figure `key`."""
+        return self._phrase(self._paper.sentence_at(number.start), {number: key})
+
+    def _id(self, kind: str) -> str:
+        self._made[kind] += 1
+        return f"{self._name}.{kind}{self._made[kind]}"
+
+    def _table(self, grid: Grid) -> Draft | None:
+        paper = self._paper
+        rows = [[grid.corner.text.replace("|", "") or "row", *(label.text for label in grid.columns)]]
+        cells = {}
+        for label, numbers in zip(grid.rows, grid.cells, strict=True):
+            rows.append([label.text, *(number.spelling if number else "" for number in numbers)])
+            cells |= {one: (label.text, column.text) for column, one in zip(grid.columns, numbers, strict=True) if one}
+        if len(cells) < 2 or not _fits_a_ledger(rows):
+            return None
+        anchor = paper.stretches[paper.captions.get(grid.block, grid.block)]
+        tokens = paper.token_range(anchor)
+        at = _unique(self._finder, [[tokens[: 2 + lead]] for lead in LEADS], {})
+        if grid.block in paper.captions:
+            first = paper.sentence_at(anchor.start)
+            statement = _literal(paper.text[first.start : first.end])
+        else:
+            statement = f"The table that begins with {_literal(grid.rows[0].text)}."
+        draft = Draft(self._id("table-"), paper.where(paper.stretches[grid.block].start), statement, at, table=rows)
+        exactness = {}
+        for number, (row, column) in cells.items():
+            self._house(number, Home(draft, cell_name(row, column), (row, column)))
+            if _is_bare_whole(number.spelling):
+                exactness[cell_name(row, column)] = self._settled.get(number) or exactness_under(column)
+        draft.counts, draft.rounded = (_by_column(exactness, one, rows[0][1:]) for one in ("exact", "rounded"))
+        return draft
+
+    def _sentences(self, sentence: Stretch, numbers: list[Number]) -> Iterator[Draft]:
+        for first in range(0, len(numbers), MAX_FIGURES):
+            own, rest = numbers[first : first + MAX_FIGURES], numbers[first + MAX_FIGURES :][:1]
             stretch = Stretch(own[0].start if first else sentence.start, rest[0].start if rest else sentence.end)
-            yield _sentence(finder, stretch, own)
+            yield self._sentence(stretch, own)
+
+    def _sentence(self, sentence: Stretch, numbers: list[Number]) -> Draft:
+        paper = self._paper
+        names = dict(zip(numbers, _letters(), strict=False))
+        statement = _statement(paper, sentence, names)
+        draft = Draft(self._id("s"), paper.where(sentence.start), statement, self._phrase(sentence, names))
+        for number, name in names.items():
+            draft.printed[name] = f"about {number.figure}" if _is_rounder(number) else number.spelling
+            self._house(number, Home(draft, name))
+            if _is_bare_whole(draft.printed[name]):
+                exactness = self._settled.get(number) or exactness_in_text(paper, number, numbers)
+                draft.counts += [name] * (exactness == "exact")
+                draft.rounded += [name] * (exactness == "rounded")
+        return draft
+
+    def _house(self, number: Number, home: Home) -> None:
+        self._homes[number] = home
+        if number.spread:
+            self._homes[number.spread] = Home(home.draft, home.name + SPREAD, home.cell)
+        if number.doubt:
+            home.draft.notes.append(f"Check {home.name} against the paper: {number.doubt}.")
+
+    def _phrase(self, sentence: Stretch, names: dict[Number, str]) -> str:
+        tokens = self._paper.token_range(sentence)
+        own = [index for index in tokens if self._paper.tokens[index] in names]
+        choices = [_runs(own, lead, tokens) for lead in LEADS[:2]]
+        choices += [[range(max(own[0] - lead, 0), min(own[-1] + 3, tokens.stop))] for lead in LEADS[1:]]
+        return _unique(self._finder, choices, names)
 
 
-def _figure(paper: Paper, number: Number) -> str:
-    return number.spelling
+def _fits_a_ledger(rows: list[list[str]]) -> bool:
+    try:
+        PrintedTable.parse(rows)
+    except ValueError:  # It is too large, or two cells would have one name.
+        return False
+    return True
 
 
-def _table(finder: Finder, block: int, grid: Grid) -> Draft:
-    paper = finder.paper
-    rows = [[grid.corner.text.replace("|", "") or "row", *(label.text for label in grid.columns)]]
-    for label, numbers in zip(grid.rows, grid.cells, strict=True):
-        rows.append([label.text, *(_figure(paper, number) if number else "" for number in numbers)])
-    anchor = paper.stretches[paper.captions.get(block, block)]
-    tokens = paper.token_range(anchor)
-    at = _unique(finder, [[tokens[: 2 + lead]] for lead in LEADS], {})
-    if block in paper.captions:
-        first = paper.sentence_at(anchor.start)
-        statement = _literal(paper.text[first.start : first.end])
-    else:
-        statement = f"The table that begins with {_literal(grid.rows[0].text)}."
-    return Draft("table-", paper.where(paper.stretches[block].start), statement, at, table=rows)
+def _is_bare_whole(text: str) -> bool:
+    figure = Figure.parse(text)
+    return figure.is_whole and not figure.unit
 
 
-def _sentence(finder: Finder, sentence: Stretch, numbers: list[Number]) -> Draft:
-    paper = finder.paper
-    names = dict(zip(numbers, _letters(), strict=False))
+def _is_rounder(number: Number) -> bool:
+    """As "about 1,200" is than "1,200"."""
+    return number.approximate and Figure.parse(number.spelling).places < number.figure.places
+
+
+def _by_column(exactness: dict[str, Exactness], wanted: Exactness, columns: list[str]) -> list[str]:
+    """The cells with that exactness, with a glob for each column in which all the whole numbers have it."""
+    names = {name: name for name in exactness if exactness[name] == wanted}
+    for column in columns if names else ():
+        pattern = f"*/{glob.escape(column)}"
+        matching = fnmatch.filter(exactness, pattern)
+        if len(matching) > 1 and all(name in names for name in matching):
+            names |= dict.fromkeys(matching, pattern)
+    return list(dict.fromkeys(names.values()))
+
+
+def _statement(paper: Paper, sentence: Stretch, names: dict[Number, str]) -> str:
+    """A figure takes the place of the words that it spells in its own way, such as "less than"."""
     statement, position = "", sentence.start
     for number, name in names.items():
-        statement += f"{_literal(paper.text[position : number.start])}{{{name}}}"
+        hedge = number.hedge if number.figure.bound or _is_rounder(number) else ""
+        statement += f"{_literal(paper.text[position : max(number.start - len(hedge), position)])}{{{name}}}"
         position = (number.spread or number).end
-    statement += _literal(paper.text[position : sentence.end])
-    tokens = paper.token_range(sentence)
-    own = [index for index in tokens if paper.tokens[index] in names]
-    choices = [_runs(own, lead, tokens) for lead in LEADS[:2]]
-    choices += [[range(max(own[0] - lead, 0), min(own[-1] + 3, tokens.stop))] for lead in LEADS[1:]]
-    printed = {name: _figure(paper, number) for number, name in names.items()}
-    return Draft(
-        "s", paper.where(sentence.start), " ".join(statement.split()), _unique(finder, choices, names), printed
-    )
+        if number.figure.bound and (words := BOUND_AFTER.match(paper.text, position)):
+            position = words.end()
+    return " ".join((statement + _literal(paper.text[position : sentence.end])).split())
 
 
 def _letters() -> Iterator[str]:

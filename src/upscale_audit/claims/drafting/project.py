@@ -1,20 +1,20 @@
 """Writes the draft as a project in which `pytest` runs at once."""
 
-import json
 import os
 import re
 import unicodedata
-from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
 from upscale_audit.base.errors import InputError
 from upscale_audit.base.output import Kind, check_folder, write_text
 from upscale_audit.claims.coverage.sources import remember_paper
-from upscale_audit.claims.drafting.claims import Draft, draft_claims
+from upscale_audit.claims.drafting.claims import draft_claims
+from upscale_audit.claims.drafting.draft import Draft
 from upscale_audit.claims.papers.files import read_text
 from upscale_audit.claims.papers.paper import Paper
 from upscale_audit.claims.papers.read import read_paper
+from upscale_audit.claims.rules.schema import toml_string
 
 NEW_FILE = Kind("draft", lambda file: False)  # No earlier one is replaced, since people edit them.
 # No conftest.py, and tests named check_*.py, so that the pytest run of a project around this folder sees nothing of it.
@@ -51,12 +51,12 @@ def draft_project(path: Path, folder: Path) -> Drafted:
             raise InputError(f"{target}: already exists, and nothing is overwritten; choose another folder")
     _refuse_other_settings(folder)
     paper = read_paper(path)
-    claims = list(draft_claims(paper))
+    claims = draft_claims(paper, name)
     if not claims:
-        raise InputError(f"{path}: has no figures, so there is nothing to draft; write its claims by hand")
+        raise InputError(f"{path}: states no result in figures, so there is nothing to draft; write its claims by hand")
     file = relative_path(path, ledger.parent) if _is_in_project(path, folder) else None
     remember_paper(ledger, None if file else path)
-    for target, text in {ledger: _ledger(name, _title(paper, path), file, claims), **files}.items():
+    for target, text in {ledger: _ledger(_title(paper, path), file, claims), **files}.items():
         write_text(target, NEW_FILE, text)
     return Drafted(ledger, claims, names_paper=bool(file))
 
@@ -95,29 +95,8 @@ def _title(paper: Paper, path: Path) -> str:
     return first.text if is_title and first.text != "Abstract" and not first.text.isupper() else path.name
 
 
-def _ledger(name: str, title: str, file: str | None, claims: list[Draft]) -> str:
-    lines = [OPENING, "", "[source]", f"title = {_string(title)}"]
+def _ledger(title: str, file: str | None, claims: list[Draft]) -> str:
+    source = f"[source]\ntitle = {toml_string(title)}"
     if file:
-        lines.append(f"file = {_string(file)}")
-    counts: Counter[str] = Counter()
-    for claim in claims:
-        counts[claim.kind] += 1
-        lines += ["", "[[claim]]", f'id = "{name}.{claim.kind}{counts[claim.kind]}"', "draft = true"]
-        lines += [f"{key} = {_string(getattr(claim, key))}" for key in ("section", "at", "statement")]
-        if claim.printed:
-            pairs = (f"{key} = {_string(text)}" for key, text in claim.printed.items())
-            lines.append(f"printed = {{ {', '.join(pairs)} }}")
-        if claim.table:
-            lines += ['table = """', *_table(claim.table), '"""']
-    return "\n".join(lines) + "\n"
-
-
-def _table(rows: list[list[str]]) -> list[str]:
-    cells = [[_string(cell)[1:-1] for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return ["| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in cells]
-
-
-def _string(text: str) -> str:
-    """JSON's escapes are all TOML's too."""
-    return json.dumps(text, ensure_ascii=False)
+        source += f"\nfile = {toml_string(file)}"
+    return "\n\n".join([OPENING, source, *(claim.toml() for claim in claims)]) + "\n"

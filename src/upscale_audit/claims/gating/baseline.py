@@ -90,6 +90,7 @@ class LockedClaim(BaseModel):
     expect: Outcome = "holds"
     counts: list[str] = []
     rounded: list[str] = []
+    misread: dict[str, str] = {}
     skipped_modules: list[str] = []
     checks: list[LockedCheck] = []
 

@@ -9,7 +9,6 @@ from typing import Self
 from upscale_audit.base.errors import InputError
 from upscale_audit.base.output import Kind, json_object, write_text
 from upscale_audit.claims.gating.baseline import Baseline, baseline_text, lock, read_baseline
-from upscale_audit.claims.gating.coverage import coverage_failures
 from upscale_audit.claims.gating.differences import differences, updated
 from upscale_audit.claims.privacy import Privacy
 from upscale_audit.claims.rules.results import Audit, ClaimResult
@@ -50,7 +49,7 @@ class Gate:
         if self.own:
             audit.problems += [failure for claim in audit.claims for failure in _own_failures(claim)]
         if "uncovered" in self.fail_on:
-            audit.problems += coverage_failures(audit)
+            audit.problems += _coverage_failures(audit)
         if not self.path and set(self.fail_on) <= {"uncovered"}:
             return
         if reason := _why_blind(audit, part_of_a_record=self.update and bool(self.patterns and self.baseline)):
@@ -111,6 +110,22 @@ def _why_blind(audit: Audit, *, part_of_a_record: bool) -> str | None:
     return None
 
 
+def _coverage_failures(audit: Audit) -> Iterator[str]:
+    """--fail-on uncovered needs no verdict, so it also serves a ledger with no checks yet."""
+    looked_at = {name for coverage in audit.coverage for name in coverage.claims}
+    unseen = {claim.id.partition(".")[0] for claim in audit.claims if claim.id not in looked_at}
+    for name in sorted(unseen):
+        yield (
+            f"--fail-on uncovered could not look at {name}: it was given no paper. "
+            f"Add --claims-source={name}=FILE, or `file` under the ledger's [source]."
+        )
+    for coverage in audit.coverage:
+        if count := len(coverage.uncovered):
+            yield f"--fail-on uncovered: {coverage.name}: no claim or excuse covers {count:,} of its numbers."
+    if count := sum(len(claim.unchecked) for claim in audit.claims if claim.draft):
+        yield f"--fail-on uncovered: a draft covers only what a check reads, and none reads {count:,} drafted figures."
+
+
 def _baseline_failures(audit: Audit) -> Iterator[str]:
     for change in audit.differences:
         if change.fact == "verdict":
@@ -120,7 +135,7 @@ def _baseline_failures(audit: Audit) -> Iterator[str]:
 
 def _blind_spot(claim: ClaimResult, gated: set[str]) -> str | None:
     """Why a gated verdict might have gone unseen. Few users have the authors' files, so those are not required."""
-    if not gated:
+    if not gated or claim.is_bare_draft:
         return None
     if claim.skipped_modules:
         return f"{claim.skipped_modules[0]} was skipped whole, and may hold checks of it."

@@ -41,7 +41,7 @@ def show(audit: Audit, terminal: pytest.TerminalReporter, *, every_check: bool) 
         terminal.write_sep("=", "the ledger against the paper")
     for paper in audit.coverage:
         terminal.write_line(plain(coverage.tally(paper)), bold=True)
-        for line in coverage.uncovered(paper, every_one=every_check):
+        for line in coverage.remarks(paper, every_one=every_check):
             terminal.write_line(plain(f"  {line}"))
     if audit.differences:
         terminal.write_sep("=", "against the baseline")

@@ -1,6 +1,7 @@
 """Puts the checks that ran together into verdicts."""
 
 import platform
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from importlib.metadata import distributions
 from pathlib import PurePath
@@ -9,7 +10,7 @@ from upscale_audit.claims.rules.cells import table_result, table_verdict
 from upscale_audit.claims.rules.conclusions import bearing, conclusion_status
 from upscale_audit.claims.rules.ledger import Ledger
 from upscale_audit.claims.rules.results import Audit, CheckResult, ClaimResult, Conclusion
-from upscale_audit.claims.rules.schema import SPREAD
+from upscale_audit.claims.rules.schema import SPREAD, ClaimKeys
 from upscale_audit.claims.rules.settings import SETTINGS
 from upscale_audit.claims.rules.verdicts import EVIDENCE, claim_verdict
 
@@ -27,34 +28,25 @@ def assemble(
     """`checks` includes those that did not run. `uncounted` says that there may be more that we could not list."""
     ordered = sorted(checks, key=lambda check: (EVIDENCE.index(check.evidence), check.test))
     read = {figure for check in ordered for figure in check.figures_read}
+    by_claim = defaultdict(list)
+    for check in ordered:
+        by_claim[check.claim].append(check)
     claims = []
     for name in selected:
-        entry, own = ledger.claims[name], [check for check in ordered if check.claim == name]
+        entry, own = ledger.claims[name], by_claim[name]
         partial = uncounted or any(check.outcome == "not run" for check in own)
         table = table_result(entry, own, partial=partial)
         unread = [part for part in entry.parts if part.removesuffix(SPREAD) in entry.printed]
         unread = [part for part in unread if f"{name}/{part}" not in read]
         claims.append(
             ClaimResult(
-                id=name,
-                statement=entry.statement,
-                qualifier=entry.qualifier,
+                **entry.model_dump(include=set(ClaimKeys.model_fields)),
                 verdict=table_verdict(claim_verdict((check.verdict for check in own), partial=partial), table),
                 partial=partial,
                 source=ledger.publications[name].source.title,
-                section=entry.section,
-                at=entry.at,
-                draft=entry.draft,
-                printed=entry.printed,
-                margins=entry.margins,
                 table=table,
-                arithmetic=entry.arithmetic,
-                expect=entry.expect,
-                counts=entry.counts,
-                rounded=entry.rounded,
                 unchecked=unread + (table.unchecked if table else []),
                 skipped_modules=sorted(module for module, named in skipped_modules.items() if name in named),
-                lacking=entry.lacking,
                 choices={choice.name: choice.history for choice in ledger.choices_behind(name)},
                 command=" ".join([command.replace("{id}", name), *sorted({o for check in own for o in check.options})]),
                 checks=own,

@@ -64,6 +64,21 @@ class Missing(BaseModel):
     message: str
 
 
+class Overruled(BaseModel):
+    """Something that the ledger has otherwise than the paper was read, and that is accepted."""
+
+    claim: str
+    figure: str | None  # None for the label of a table's row or column
+    text: str  # as the ledger has it
+    paper: str | None  # what was read there, if anything
+    where: str
+
+    def __str__(self) -> str:
+        subject = f"{self.claim}/{self.figure}" if self.figure else f"{self.claim}, a label"
+        read = f"“{self.paper}”" if self.paper else "nothing"
+        return f"{subject}: the ledger has “{self.text}”, where {read} was read ({self.where})"
+
+
 @dataclass(frozen=True)
 class Mark:
     start: int
@@ -84,6 +99,7 @@ class Coverage(BaseModel):
     excused: list[Excused]
     uncovered: list[Found]
     missing: list[Missing]
+    overruled: list[Overruled] = []
     claims: list[str] = Field(default=[], exclude=True)  # their ids
     # Only the page shows the paper's text.
     paper: Any = Field(default=None, exclude=True)

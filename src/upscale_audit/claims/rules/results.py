@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args
 from pydantic import BaseModel, Field, computed_field
 
 from upscale_audit.claims.rules.places import Coverage
-from upscale_audit.claims.rules.schema import SPREAD
+from upscale_audit.claims.rules.schema import SPREAD, ClaimKeys
 from upscale_audit.claims.rules.verdicts import OPEN, STANDING, Evidence, Outcome, Verdict, check_verdict
 
 Role = Literal["claim", "control", "repair", "beside"]
@@ -241,26 +241,13 @@ class CheckResult(BaseModel):
         return self.evidence == "independent" and bool(self.findings) and not (self.controls or self.descriptive)
 
 
-class ClaimResult(BaseModel):
-    id: str
-    statement: str
-    qualifier: str | None  # ours, not the authors'
+class ClaimResult(ClaimKeys):
     verdict: Verdict
     partial: bool  # some of its checks were left out
     source: str
-    section: str
-    at: list[str] = []
-    draft: bool = False
-    printed: dict[str, str]
-    margins: dict[str, str]
     table: TableResult | None = None
-    arithmetic: list[str] = []
-    expect: Outcome = "holds"
-    counts: list[str] = []
-    rounded: list[str] = []
     unchecked: list[str]  # the printed figures that no check read in this run, and the cells that none judged
     skipped_modules: list[str]  # those that may hold more of its checks
-    lacking: str | None
     choices: dict[str, str]  # name -> history, for each free choice that bears on it
     command: str
     checks: list[CheckResult]
@@ -314,6 +301,15 @@ class ClaimResult(BaseModel):
         if skipped:
             return AUTHORS_FILES if skipped == {"original"} else "data that was not at hand"
         return "independent evidence" if self.verdict == "consistent" else "a check"
+
+    @property
+    def is_bare_draft(self) -> bool:
+        return self.draft and not self.checks and not self.skipped_modules
+
+    @property
+    def failures(self) -> list[str]:
+        findings = (finding for check in self.deciding for finding in check.findings)
+        return [finding.text for finding in findings if finding.counts and finding.outcome == "fails"]
 
     @property
     def was_looked_at(self) -> bool:

@@ -2,6 +2,7 @@
 
 import difflib
 import fnmatch
+import json
 import re
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal, Self
@@ -27,6 +28,11 @@ BEFORE_AN_ARGUMENT = re.compile(r"(\\[A-Za-z]+\*?(\[[^\]]*\])?|[_^}])$")
 
 def matches_any(name: str, patterns: Iterable[str]) -> bool:
     return any(fnmatch.fnmatchcase(name, pattern) for pattern in patterns)
+
+
+def toml_string(text: str) -> str:
+    """JSON's escapes are all TOML's too."""
+    return json.dumps(text, ensure_ascii=False)
 
 
 def _quoted(value: object) -> str:
@@ -100,7 +106,9 @@ class Choice(Entry):
     fitted_to: list[str] = []  # claims, or figures as ID/NAME; globs too
 
 
-class Claim(Entry):
+class ClaimKeys(BaseModel):
+    """A claim's keys, as the ledger, the results and the baseline all have them."""
+
     id: Annotated[str, StringConstraints(pattern=r"^\w[\w.-]*$")]
     statement: Text  # {name} stands for a printed figure, so that each is written once
     section: Text
@@ -109,12 +117,16 @@ class Claim(Entry):
     qualifier: Text | None = None  # what we add to the authors' statement
     lacking: Text | None = None  # a device or procedure that is its very subject, and that we do not have
     printed: dict[str, FigureText] = {}
-    table: Annotated[PrintedTable, PlainValidator(PrintedTable.parse)] | None = None
     margins: dict[str, MarginText] = {}
     arithmetic: Annotated[list[Text], BeforeValidator(_listed)] = []
     expect: Literal["holds", "fails", "inconclusive"] = "holds"  # the weakest outcome of its arithmetic
     counts: list[str] = []  # names or globs of the whole numbers that are exact
     rounded: list[str] = []  # and of those that are not
+    misread: dict[str, str] = {}  # a figure's name, or a table's label -> what the paper's reader finds in its place
+
+
+class Claim(Entry, ClaimKeys):
+    table: Annotated[PrintedTable, PlainValidator(PrintedTable.parse)] | None = None
 
     @property
     def figures(self) -> dict[str, str]:
@@ -165,6 +177,12 @@ class Claim(Entry):
                 "expect: pins the claim's arithmetic, and it has none. A test states its own in its marker"
             )
         figures = self.figures
+        labels = [self.table.corner, *self.table.rows, *self.table.columns] if self.table else []
+        for name, read in self.misread.items():
+            if name not in figures and name not in labels:
+                raise ValueError(f"misread: {name} is not one of the printed figures, or of the table's labels")
+            if name in figures and read:
+                Figure.parse(read)
         if unknown := [name for text in self.at for name in Phrase.parse(text).names if name not in figures]:
             raise ValueError(f"at: {unknown[0]} is not one of the printed figures")
         self.statement = fill(self.statement, figures)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 
 from upscale_audit.claims.rules.places import Coverage, Mark
-from upscale_audit.claims.rules.results import Audit, ClaimResult
+from upscale_audit.claims.rules.results import Audit, CellResult, ClaimResult
 
 ON_TOP = ("place", "excused", "uncovered", "claimed", "drifted")  # the last above all
 
@@ -71,7 +71,7 @@ def claims_by_id(audit: Audit) -> dict[str, ClaimResult]:
     return {claim.id: claim for claim in audit.claims}
 
 
-def verdict_at(claim: ClaimResult, mark: Mark) -> str:
-    """A table's cell has a result of its own."""
-    cells = (cell for row in claim.table.rows.values() for cell in row) if claim.table else ()
-    return next((cell.result for cell in cells if cell.name == mark.figure and cell.result), claim.verdict)
+def cell_results(audit: Audit) -> dict[tuple[str, str], CellResult]:
+    """By claim and name. A table's cell is marked with its own result, and not with its claim's verdict."""
+    rows = ((claim.id, row) for claim in audit.claims if claim.table for row in claim.table.rows.values())
+    return {(claim, cell.name): cell.result for claim, row in rows for cell in row if cell.result}

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from upscale_audit.claims.rules.results import Audit, ClaimResult, Conclusion, Status
-from upscale_audit.claims.rules.verdicts import OPEN, STANDING, VERDICTS, Verdict
+from upscale_audit.claims.rules.verdicts import STANDING, VERDICTS, Verdict
 
 BECAUSE: dict[Status, str] = {
     "does not survive": "it rests on a claim that is false",
@@ -17,7 +17,8 @@ GROUPS: dict[str, tuple[Verdict, ...]] = {
     "What is false": ("refuted",),
     "What came out otherwise when it was measured again": ("differs",),
     "What stands": STANDING,
-    "What is open": OPEN,
+    "What is open": ("inconclusive", "consistent"),
+    "What nobody has tested": ("untested",),
 }
 BY_DEFINITION = "What is true by definition"
 

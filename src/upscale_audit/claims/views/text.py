@@ -42,6 +42,8 @@ def tally(claims: Sequence[ClaimResult]) -> str:
     kinds = {verdict: f"{counts[verdict]} {verdict}" for verdict in VERDICTS if counts[verdict]}
     if trivial := sum(claim.by_definition for claim in claims):
         kinds["proved"] += f" ({trivial} true by definition)"
+    if drafts := sum(claim.is_bare_draft for claim in claims):
+        kinds["untested"] += f" ({counted(drafts, 'draft')})"
     return f"{counted(len(claims), 'claim')}: {', '.join(kinds.values())}"
 
 
@@ -246,7 +248,7 @@ def markdown(audit: Audit) -> str:
         lines += [_escape(line), ""]
     for paper in audit.coverage:
         lines.append(f"Against the paper, {_escape(coverage.tally(paper))}.")
-        lines += [*(f"- {_escape(line)}" for line in coverage.uncovered(paper, every_one=False)), ""]
+        lines += [*(f"- {_escape(line)}" for line in coverage.remarks(paper, every_one=False)), ""]
     if audit.problems:
         lines += ["**The run failed:**", "", *(f"- {_escape(problem)}" for problem in audit.problems), ""]
     if audit.differences:

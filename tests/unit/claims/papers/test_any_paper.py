@@ -51,7 +51,8 @@ def test_drift_and_the_gates(pytest_in, tmp_path):
     ledger, paper = folder / "claims/coin.toml", folder / "paper.md"
     edit(ledger, "[[claim]]", "[[claim]]\ndraft = true")
     edit(ledger, 'share = "56.9" }', 'share = "56.9" }\narithmetic = ["share == 100 * heads / tosses"]')
-    pytest_in("--fail-on=uncovered", "--baseline=baseline.json", "--baseline-update")
+    assert "(3 drafts)" in pytest_in("--fail-on=refuted", "--baseline=baseline.json", "--baseline-update")
+    assert "none reads 2 drafted figures" in pytest_in("--fail-on=uncovered", status=1)
 
     revised = shutil.copy(paper, tmp_path / "revised.md")
     edit(revised, "56.9%.", "59.6%, says `<script>`, in 12 rooms.")

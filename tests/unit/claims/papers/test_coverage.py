@@ -1,5 +1,6 @@
 import re
 import tomllib
+from unittest.mock import patch
 
 import pytest
 from hypothesis import given, settings
@@ -103,10 +104,47 @@ def test_an_excuse_covers_only_what_it_names_and_cannot_go_stale(covered):
     assert drift(covered(excuse + 'numbers = ["1,200", "1.5"]')) == [("1.5", None)]
 
 
-@pytest.mark.parametrize("fault", ['at = "{shar}"', 'at = "... heads"', '[[excuse]]\nreason = "None."'])
+@pytest.mark.parametrize(
+    "fault", ['at = "{shar}"', 'at = "... heads"', '[[excuse]]\nreason = "None."', 'misread = { shar = "1" }']
+)
 def test_a_faulty_place_or_excuse_is_refused(covered, fault):
     with pytest.raises(ValueError, match=r"not one of the printed|needs"):
         covered(HEADS + fault)
+
+
+@pytest.mark.parametrize("at", ["", 'at = "heads in {share}%"'])
+def test_the_ledger_overrules_a_misread_figure_until_the_paper_changes(covered, at):
+    claim = HEADS.replace("56.9", "−56.9") + at
+    (missing,) = covered(claim).missing
+    claim += "\n" + re.search(r"misread = \{.*?}", missing.message)[0]
+    mended = covered(claim)
+    assert not mended.missing and [(one.text, one.paper) for one in mended.overruled] == [("−56.9", "56.9%")]
+    assert drift(covered(claim, "heads in 56.9", "heads in 59.6")) == [("−56.9", "59.6%")]
+
+
+def test_it_overrules_a_figure_that_was_not_read_at_all(covered):
+    mended = covered('statement = "In the plot."\nprinted = { x = "7.77" }\nmisread = { x = "" }')
+    assert not mended.missing and [(one.text, one.paper) for one in mended.overruled] == [("7.77", None)]
+
+
+def test_another_reading_of_a_doubtful_cell_is_accepted_and_shown(covered):
+    mended = covered(TIMES.replace("| 4", "| -4"), "| 4 |", "| (4) |")
+    assert not mended.missing and [(one.figure, one.paper) for one in mended.overruled] == [("Bicubic/Time", "4")]
+
+
+def test_a_mended_label_is_shown(covered):
+    table = TIMES.replace("| Ours ×2 | 9 |\n| Bicubic | 4 |", "| Cubic | 4 |\n| Ours ×3 | 9 |")
+    (missing,) = covered(table).missing
+    mended = covered(table + re.search(r"misread = \{.*?}", missing.message)[0])
+    assert not mended.missing
+    assert [(one.text, one.paper) for one in mended.overruled] == [("Cubic", "Bicubic [3]"), ("Ours ×3", "Ours ×2")]
+
+
+def test_what_was_not_read_is_uncovered_until_an_excuse_names_it(covered):
+    edit = "Table 1:", "[Not read: the plot in scores.csv]\n\nTable 1:"
+    assert "[Not read: the plot in scores.csv]" in [one.context for one in covered(HEADS, *edit).uncovered]
+    excused = covered(HEADS + '[[excuse]]\nat = "the plot in scores"\nreason = "It repeats Table 1."', *edit)
+    assert not any("Not read" in one.context for one in excused.uncovered)
 
 
 def drafted(path, folder):
@@ -137,7 +175,8 @@ PIECES += ["Table 1", "score", " ", " ", " ", "\t", "\n", "\n\n"]
 def test_a_draft_of_any_text_is_a_ledger_that_covers_it(tmp_path_factory, pieces):
     folder = tmp_path_factory.mktemp("any")
     (path := folder / "paper.txt").write_text("It is 1.5 here.\n\n" + "".join(pieces), "utf-8")
-    coverage = cover(drafted(path, folder / "audit"), read_paper(path), "")
+    with patch("upscale_audit.claims.drafting.claims.states_a_result", return_value=True):
+        coverage = cover(drafted(path, folder / "audit"), read_paper(path), "")
     assert (coverage.missing, coverage.uncovered) == ([], [])
 
 
