@@ -115,6 +115,11 @@ def paragraph(text: str, page: int | None = None) -> Block:
     return Block("text", one_line(text), page=page)
 
 
+def unread(what: str, page: int | None = None) -> Block:
+    """Stands for what a reader leaves out, so that silence about it is not taken for a clean bill."""
+    return paragraph(f"[Not read: {what}.]", page)
+
+
 def heading(text: str, level: int | None = None, page: int | None = None) -> Block:
     """Without a level, its number tells: 2.1 lies below 2."""
     text = one_line(text)

@@ -12,7 +12,7 @@ import pypdfium2
 from upscale_audit.base.errors import InputError
 from upscale_audit.claims.papers import blocks
 from upscale_audit.claims.papers.blocks import CAPTION, LIST_MARK, SECTION_NUMBER, Block
-from upscale_audit.claims.papers.files import MOST_PAGES, MOST_PDF_BYTES, MOST_TEXT, read_bytes
+from upscale_audit.claims.papers.files import MAX_PAGES, MAX_PDF_BYTES, MAX_TEXT, read_bytes
 from upscale_audit.claims.papers.pdf_lines import BROKEN_WORD, Line, read_lines
 from upscale_audit.claims.papers.pdf_pages import in_columns, without_line_numbers, without_running_heads
 from upscale_audit.claims.papers.pdf_tables import aligned, tables_and_prose
@@ -24,7 +24,7 @@ SENTENCE_END = re.compile(r"[.:?!][)”\"]?$")
 
 def read_pdf(path: Path) -> Iterator[Block]:
     try:
-        with closing(pypdfium2.PdfDocument(read_bytes(path, MOST_PDF_BYTES))) as document:
+        with closing(pypdfium2.PdfDocument(read_bytes(path, MAX_PDF_BYTES))) as document:
             pages, scans = _pages(document, path)
     except pypdfium2.PdfiumError as error:
         raise InputError(f"{path}: is damaged, or locked by a password: {error}") from None
@@ -45,14 +45,14 @@ def read_pdf(path: Path) -> Iterator[Block]:
 
 def _pages(document: pypdfium2.PdfDocument, path: Path) -> tuple[list[list[Line]], list[int]]:
     """Each page's lines, and the numbers of the scanned pages."""
-    if len(document) > MOST_PAGES:
-        raise InputError(f"{path}: is too large: {len(document):,} pages, and the limit is {MOST_PAGES}")
+    if len(document) > MAX_PAGES:
+        raise InputError(f"{path}: is too large: {len(document):,} pages, and the limit is {MAX_PAGES}")
     pages, scans, characters = [], [], 0
     for number, page in enumerate(document, 1):
         with closing(page), closing(page.get_textpage()) as text:
             characters += text.count_chars()
-            if characters > MOST_TEXT:
-                raise InputError(f"{path}: is too large: the limit is {MOST_TEXT:,} characters")
+            if characters > MAX_TEXT:
+                raise InputError(f"{path}: is too large: the limit is {MAX_TEXT:,} characters")
             if text.count_chars() < FEWEST_CHARACTERS and _is_scanned(page):
                 scans.append(number)
             pages.append(in_columns(without_line_numbers(list(read_lines(text.raw, number)))))

@@ -1,6 +1,6 @@
 """Chooses the reader. Each is imported only when a paper needs it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
 from upscale_audit.base.errors import InputError
@@ -26,7 +26,7 @@ def read_paper(path: Path) -> Paper:
     return paper
 
 
-def _blocks(path: Path) -> Iterator[Block]:
+def _blocks(path: Path) -> Iterable[Block]:
     suffix = path.suffix.lower()
     if suffix == ".pdf" or PDF.describes(path):
         from upscale_audit.claims.papers.pdf import read_pdf

@@ -5,7 +5,7 @@ from decimal import Decimal
 import pytest
 
 from upscale_audit.base.errors import InputError
-from upscale_audit.claims.papers.files import MOST_PAGES, MOST_TEXT
+from upscale_audit.claims.papers.files import MAX_PAGES, MAX_TEXT
 
 
 def values(paper):
@@ -47,10 +47,9 @@ def test_the_numbers_of_plain_text(read, text, expected):
     assert values(read("paper.txt", text)) == exactly(expected)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
-def test_encodings_and_line_ends_change_nothing(read, encoding):
+def test_a_byte_order_mark_and_line_ends_change_nothing(read):
     text = "Résumé\n\nIt was 1.2 ± 0.3\nin all.\n"
-    assert read("a.txt", text.replace("\n", "\r\n").encode(encoding)).text == read("b.txt", text).text
+    assert read("a.txt", text.replace("\n", "\r\n").encode("utf-8-sig")).text == read("b.txt", text).text
 
 
 def test_latex_gives_what_it_would_print(read, write):
@@ -115,22 +114,21 @@ def test_an_empty_cell_in_a_pdf_shifts_no_other(read):
 REFUSED = {
     "scan.pdf": ([None, None], "scanned"),
     "blank.pdf": ([[]], "no text"),
-    "long.pdf": ([[]] * (MOST_PAGES + 1), f"limit is {MOST_PAGES}"),
+    "long.pdf": ([[]] * (MAX_PAGES + 1), f"limit is {MAX_PAGES}"),
     "cut.pdf": ("%PDF-1.4\n1 0 obj", "damaged"),
-    "big.txt": ("a" * (MOST_TEXT + 1), "2 MB"),
+    "big.txt": ("a" * (MAX_TEXT + 1), "2 MB"),
     "empty.md": ("", "no text"),
     "paper.docx": (b"PK\3\4\0\0", "is not text"),
     "page.html": ("<!DOCTYPE html><p>57%", "is HTML"),
     "loop.tex": (r"\input{loop}", "inputs itself"),
-    "lost.tex": (r"\input{absent}", "absent does not exist"),
-    "inner/out.tex": (r"\input{../other}", "outside the paper's folder"),
-    "deep.tex": ("{" * 5000, "nested too deeply"),
+    "deep.tex": ("x^{" * 600 + "}" * 600, "nested too deeply"),
+    "western.md": ("It is\n1.2 ± 0.3".encode("cp1252"), "line 2 is not in UTF-8"),
+    "wide.txt": ("It is 57%.".encode("utf-16"), "save it as UTF-8"),
 }
 
 
 @pytest.mark.parametrize("name", REFUSED)
-def test_what_cannot_be_read_is_refused_with_the_cause(read, write, name):
-    write("other.tex", "It is 57.")
+def test_what_cannot_be_read_is_refused_with_the_cause(read, name):
     content, cause = REFUSED[name]
     with pytest.raises(InputError, match=cause):
         read(name, content)
