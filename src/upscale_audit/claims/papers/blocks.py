@@ -42,6 +42,7 @@ MAX_HEADING_WORDS = 14
 OPEN, BEGIN, CLOSE = "\ufff9", "\ufffa", "\ufffb"
 EMPHASIS_MARK = re.compile(f"{OPEN}([^{OPEN}{BEGIN}{CLOSE}]*){BEGIN}|[{OPEN}{BEGIN}{CLOSE}]")
 MARK_OR_DIGIT = re.compile(rf"{EMPHASIS_MARK.pattern}|\d")
+DIGIT = re.compile(r"\d")
 BOLD_DIGIT = re.compile("[\U0001d7ce-\U0001d7d7\U0001d7ec-\U0001d7f5]")
 HUES = ((15, "red"), (45, "orange"), (70, "yellow"), (170, "green"), (260, "blue"), (335, "purple"), (360, "red"))
 
@@ -93,7 +94,7 @@ def colour_name(red: float, green: float, blue: float) -> str | None:
 
 
 def count_digits(text: str) -> int:
-    return sum(map(str.isdecimal, text))
+    return len(DIGIT.findall(text))
 
 
 def regular(text: str) -> str:

@@ -124,10 +124,11 @@ def _lines(paper: Paper, block: int) -> list[_Line]:
 
 
 def _place(paper: Paper, cell: Cell, start: int) -> _Place:
-    tokens = paper.tokens_in(Stretch(start, start + len(cell.text)))
-    numbers = [token for token in tokens if isinstance(token, Number) and not token.naming]
+    numbers = [number for number in paper.numerals_in(Stretch(start, start + len(cell.text))) if not number.naming]
     if not numbers:
         return _Place(cell, start, [], is_figure=False)
+    if numbers[0].end - numbers[0].start == len(cell.text):
+        return _Place(cell, start, numbers, is_figure=True)
     opening = cell.text[: numbers[0].start - start]
     between = " ".join(paper.text[one.end : other.start] for one, other in pairwise(numbers))
     closing = re.sub(r"[\^_]\S+|\(.*\)", "", cell.text[(numbers[-1].spread or numbers[-1]).end - start :])
@@ -148,7 +149,11 @@ def _header_depth(lines: list[_Line], ruled: list[list[bool]]) -> int:
     rules = [index for index, row in enumerate(ruled) if index and sum(row) > len(row) / 2]
     first_rule = rules[0] if rules and len(rules) < len(lines) - 1 else None
     for depth, line in enumerate(lines[: min(MAX_HEADER_ROWS, len(lines) - 1)]):
-        if depth and _is_heading(line) and (line[0].text or (first_rule or depth + 1) <= depth):
+        if (
+            depth
+            and _is_heading(line)
+            and (first_rule <= depth if first_rule and first_rule <= MAX_HEADER_ROWS else line[0].text)
+        ):
             return depth
         if not _could_be_header(lines, depth, first_rule):
             return depth
@@ -248,10 +253,13 @@ def _replacing(header: list[_Line], line: _Line) -> list[_Line]:
 def _breaks(body: list[_Row], column: int) -> list[int]:
     """Where a section or a rule parts the rows. Rules between all of them part nothing."""
     ruled = [
-        index for index, row in enumerate(body) if index and (row.ruled[column] if column >= 0 else all(row.ruled))
+        index
+        for index, row in enumerate(body)
+        if index and (row.ruled[column] if column >= 0 else 2 * sum(row.ruled) > len(row.ruled))
     ]
     if column < 0 and len(ruled) == len(body) - 1:
-        ruled = []
+        ruled = [index for index in ruled if all(body[index].ruled)]
+        ruled = ruled if len(ruled) < len(body) - 1 else []
     return sorted({0, *ruled, *(index for index, row in enumerate(body) if row.opens)})
 
 
@@ -273,7 +281,11 @@ def _row_labels(body: list[_Row], stub: int) -> list[Label]:
 
 def _filled(body: list[_Row], at: int, stub: int) -> _Line:
     """A stub column, in which a label that is printed once for several rows stands in each."""
-    column = [row.places[at] for row in body]
+    column = [
+        place
+        for run in _runs(_breaks(body, at), len(body))
+        for place in _unwrapped([body[index].places[at] for index in run])
+    ]
     named = [index for index, place in enumerate(column) if place.text]
     is_inner = at == stub - 1 and not all(
         SCALE.fullmatch(column[index].text) or column[index].is_figure for index in named
@@ -290,6 +302,16 @@ def _filled(body: list[_Row], at: int, stub: int) -> _Line:
     return filled
 
 
+def _unwrapped(column: _Line) -> _Line:
+    """A label in the middle of its rows may take two or three of their lines."""
+    named = [index for index, place in enumerate(column) if place.text]
+    places = _once(column)
+    if not 1 < len(places) < 4 or named[0] == 0 or named[-1] == len(column) - 1 or named[-1] - named[0] > len(places):
+        return column
+    label = _label(places)
+    return [_Place(Cell(label.text), places[0].start, label.numbers, is_figure=False)] * len(column)
+
+
 def _cycles(body: list[_Row], at: int) -> list[int]:
     """Where a stub column starts its list again."""
     return [index for index, row in enumerate(body) if row.places[at].text == body[0].places[at].text]
@@ -300,6 +322,9 @@ def _spread(column: _Line, above: _Place) -> _Line:
     named = [index for index, place in enumerate(column) if place.text]
     if not named:
         return [above] * len(column)
+    size = len(column) // len(named)
+    if named[0] and [index // size for index in named] == list(range(len(named))) and len(column) % size == 0:
+        return [column[named[min(index // size, len(named) - 1)]] for index in range(len(column))]
     starts = [0]
     for index, following in pairwise(named):
         starts.append(following if named[0] == 0 else min(max(2 * index - starts[-1], index) + 1, following))

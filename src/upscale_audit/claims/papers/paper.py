@@ -4,12 +4,13 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from operator import attrgetter, itemgetter
 
-from upscale_audit.claims.papers.blocks import CAPTION, Block, Box, count_digits
+from upscale_audit.claims.papers.blocks import CAPTION, DIGIT, Block, Box, count_digits
 from upscale_audit.claims.papers.citations import citation_spans, is_reference
 from upscale_audit.claims.papers.labels import naming_spans, section_numbers
-from upscale_audit.claims.papers.numbers import Number, Token, tokens_in
+from upscale_audit.claims.papers.numbers import Number, Token, numbers_in, with_words
 
 SENTENCE_END = re.compile(r"[.!?][)”\u2019\"]* (?=[^\sa-z])")
 ABBREVIATION = re.compile(
@@ -32,8 +33,7 @@ class Paper:
         self.stretches: list[Stretch] = []  # of each block
         self.sentences: list[Stretch] = []  # A table's row counts as one, and so does a listing.
         self.headings: list[str] = []  # the one that each block lies under
-        self.tokens: list[Token] = []
-        self.numbers: list[Number] = []
+        self.numerals: list[Number] = []  # the numbers in digits; what follows a ± belongs to its number
         for block in self.blocks:
             self._add(block)
         for start, end in citation_spans(self.text):
@@ -42,6 +42,28 @@ class Paper:
             start = self.stretches[index].start
             self._exempt(start, start + length)
         self.captions = self._captions()  # a table's block -> its caption's
+
+    @cached_property
+    def tokens(self) -> list[Token]:
+        return [
+            token
+            for block, stretch in zip(self.blocks, self.stretches, strict=True)
+            for token in with_words(block.text, self.numerals_in(stretch), stretch.start)
+        ]
+
+    @cached_property
+    def numbers(self) -> list[Number]:
+        """Also those in words, and each that follows a ±."""
+        return [one for token in self.tokens if isinstance(token, Number) for one in (token, token.spread) if one]
+
+    @property
+    def unread(self) -> list[Block]:
+        """The reader's notes of what it could not read."""
+        return [block for block in self.blocks if block.text.startswith("[Not read: ")]
+
+    def numerals_in(self, stretch: Stretch) -> list[Number]:
+        first = bisect_left(self.numerals, stretch.start, key=START)
+        return self.numerals[first : bisect_left(self.numerals, stretch.end, first, key=START)]
 
     def block_at(self, offset: int) -> int:
         return bisect_right(self.stretches, offset, key=START) - 1
@@ -95,10 +117,8 @@ class Paper:
         self.stretches.append(Stretch(start, start + len(block.text)))
         self.headings.append(block.text if block.kind == "heading" else under)
         self.sentences += [Stretch(start + first, start + last) for first, last in _sentences(block)]
-        tokens = list(tokens_in(block.text, start))
-        self.tokens += tokens
-        numbers = [one for token in tokens if isinstance(token, Number) for one in (token, token.spread) if one]
-        self.numbers += numbers
+        numbers = numbers_in(block.text, start) if DIGIT.search(block.text) else []
+        self.numerals += numbers
         for first, last in naming_spans(block) if numbers else ():
             self._exempt(start + first, start + last)
         if is_reference(block, under):  # An appendix may have run into it, so what looks measured still counts.
@@ -107,7 +127,7 @@ class Paper:
                     self._exempt(number.start, number.end)
 
     def _exempt(self, start: int, end: int) -> None:
-        for number in self.numbers_in(Stretch(start, end)):
+        for number in self.numerals_in(Stretch(start, end)):
             number.naming = not number.spread
 
     def _captions(self) -> dict[int, int]:

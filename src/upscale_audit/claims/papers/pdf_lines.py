@@ -1,172 +1,214 @@
-"""A PDF page as lines of text. Only the characters' places tell a power, a thin space or a table's cell."""
+"""A PDF's words as lines in reading order, without what belongs to the page and not to the paper."""
 
-import ctypes
-import math
 import re
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby, pairwise
-from typing import Any
+from operator import attrgetter
 
-import pypdfium2.raw as pdfium
-
-from upscale_audit.claims.papers.blocks import THIN, script
+from upscale_audit.claims.papers.blocks import THIN, Box, emphasised, script
+from upscale_audit.claims.papers.pdf_content import Rectangle, Word
 
 # In ems. A thin space is 1/6 or 1/5; a space is 1/4 to 1/3, and justifying seldom squeezes it below 0.21.
-NARROWEST_SPACE, WIDEST_THIN_SPACE, WIDEST_SPACE, NARROWEST_CELL_GAP = 0.11, 0.21, 0.45, 0.85
+MIN_SPACE, MAX_THIN_SPACE, MIN_PHRASE_GAP = 0.11, 0.21, 0.85
 SCRIPT_SIZE, SCRIPT_SHIFT, LINE_SHIFT = 0.9, 0.1, 0.65
-BROKEN_WORD = "\u00ad"
+ASCENT, DESCENT = 0.8, 0.25
+MARGIN_GAP = 1.7  # between a running head or foot and the text
+MIN_COLUMN_WORDS = 4
+MIN_NUMBERED_LINES = 8
 # TeX draws an accent as a character of its own.
 ACCENTS = {"\u00b4": "\u0301", "¨": "\u0308", "ˇ": "\u030c", "\u00b8": "\u0327"}
 LOOSE_ACCENT = re.compile(f"(?: (?=. ))?([{''.join(ACCENTS)}])([A-Za-z])?")
 # TeX's bitmap fonts give only the codes of their T1 encoding.
 T1_LIGATURES = dict(zip("\x1b\x1c\x1d\x1e\x1f", ("ff", "fi", "fl", "ffi", "ffl"), strict=True))
 T1_LIGATURE = re.compile("(?<=[a-z]{2})[\x1b-\x1f]|[\x1b-\x1f](?=[a-z]{2})")
-BOLD = re.compile(rb"bold|medi|cmbx|sfbx|black", re.IGNORECASE)
+LOOSE_MARK = re.compile(f"[\x1b-\x1f{''.join(ACCENTS)}]")
+SIZE = attrgetter("size")
 
 
-@dataclass(slots=True)
-class Character:
-    text: str
-    index: int
-    left: float
-    right: float
-    baseline: float
-    size: float
-    spaced: bool  # PDFium saw or inferred a space before it.
-    sideways: bool
+class Phrase:
+    """Words on one line, with no wide gap between them."""
+
+    __slots__ = ("baseline", "left", "right", "size", "text", "words")
+
+    def __init__(self, words: list[Word]) -> None:
+        main = max(words, key=SIZE)
+        self.words, self.baseline, self.size = words, main.baseline, main.size
+        self.left, self.right = words[0].left, words[-1].right
+        self.text = _text(words, main, marked=False)
+
+    @property
+    def marked_text(self) -> str:
+        return _text(self.words, max(self.words, key=SIZE), marked=True)
+
+    @property
+    def middle(self) -> float:
+        return (self.left + self.right) / 2
+
+    @property
+    def bounds(self) -> Rectangle:
+        return Rectangle(self.left, self.baseline - DESCENT * self.size, self.right, self.baseline + ASCENT * self.size)
+
+    @property
+    def is_prose(self) -> bool:
+        return self.text.count(" ") + 1 >= MIN_COLUMN_WORDS and len(re.findall(r"[^\W\d]{2,}", self.text)) >= 2
 
 
-@dataclass
-class Cell:
-    text: str
-    left: float
-    right: float
-    pieces: list["Cell"] = field(default_factory=list)  # as narrower gaps part it, which count only in a table
-
-
-@dataclass
+@dataclass(eq=False)
 class Line:
-    cells: list[Cell]  # one, unless wide gaps part it
-    baseline: float  # upwards
+    phrases: list[Phrase]
+    baseline: float  # upwards, with the page turned to read it
     size: float
     page: int
-    bold: bool = False
-    sideways: bool = False  # Then its baseline is measured across the page.
+    turns: int
     text: str = field(init=False)
 
     def __post_init__(self) -> None:
-        self.text = " ".join(cell.text for cell in self.cells)
-
-    @property
-    def pieces(self) -> list[Cell]:
-        return [piece for cell in self.cells for piece in cell.pieces]
+        self.text = " ".join(phrase.text for phrase in self.phrases)
 
     @property
     def left(self) -> float:
-        return self.cells[0].left
+        return self.phrases[0].left
 
     @property
     def right(self) -> float:
-        return self.cells[-1].right
+        return self.phrases[-1].right
+
+    @property
+    def bold(self) -> bool:
+        return "bold" in self.phrases[0].words[0].emphasis and "bold" in self.phrases[-1].words[-1].emphasis
+
+    @property
+    def bounds(self) -> Rectangle:
+        return Rectangle(self.left, self.baseline - DESCENT * self.size, self.right, self.baseline + ASCENT * self.size)
+
+    @property
+    def box(self) -> Box:
+        return Box(self.page, *self.bounds.turned(-self.turns))
 
     def drop_from(self, above: "Line") -> float:
         """In ems. It is negative at the top of a new column or page."""
         return (above.baseline - self.baseline) / self.size if above.page == self.page else -1
 
 
-def read_lines(text_page: Any, page: int) -> Iterator[Line]:
-    line: list[Character] = []
-    main = None  # the line's largest character
-    for character in _characters(text_page):
-        if main and _leaves_line(character, line[-1], main):
-            yield _line(line, main, text_page, page)
-            line, main = [], None
-        line.append(character)
-        if main is None or character.size > main.size:
-            main = character
-    if main:
-        yield _line(line, main, text_page, page)
-
-
-def _characters(text_page: Any) -> Iterator[Character]:
-    box, matrix, x, y = pdfium.FS_RECTF(), pdfium.FS_MATRIX(), ctypes.c_double(), ctypes.c_double()
-    spaced = False
-    for index in range(pdfium.FPDFText_CountChars(text_page)):
-        point = pdfium.FPDFText_GetUnicode(text_page, index)
-        text = chr(point) if point < 0x110000 else "\ufffd"
-        if text in " \r\n\t":
-            spaced = spaced or text == " "
-            continue
-        if point == 2 and pdfium.FPDFText_IsHyphen(text_page, index):
-            text = BROKEN_WORD
-        pdfium.FPDFText_GetLooseCharBox(text_page, index, box)
-        pdfium.FPDFText_GetCharOrigin(text_page, index, x, y)
-        pdfium.FPDFText_GetMatrix(text_page, index, matrix)
-        size = abs(pdfium.FPDFText_GetFontSize(text_page, index)) * math.hypot(matrix.c, matrix.d) or 1
-        sideways = abs(matrix.a) < abs(matrix.b)
-        if not sideways:
-            place = box.left, box.right, y.value
-        elif matrix.b > 0:  # It reads upwards, as a sideways table does.
-            place = box.bottom, box.top, -x.value
+def lines_of(words: list[Word], page: int) -> Iterator[Line]:
+    """In the order of drawing."""
+    runs: list[list[Word]] = []
+    main = last = None  # the line's largest word, and its latest
+    for word in words:
+        if main and last:
+            em = main.size if main.size > word.size else word.size
+            if (
+                word.turns != main.turns
+                or abs(word.baseline - main.baseline) > LINE_SHIFT * em
+                or word.left < last.left - 3 * em
+            ):
+                yield Line([Phrase(run) for run in runs], main.baseline, main.size, page, main.turns)
+                runs, main = [[]], None
+            elif word.left - last.right > MIN_PHRASE_GAP * em or word.right < runs[-1][0].left:
+                runs.append([])
         else:
-            place = -box.top, -box.bottom, x.value
-        yield Character(text, index, *place, size, spaced, sideways)
-        spaced = False
-
-
-def _leaves_line(character: Character, last: Character, main: Character) -> bool:
-    em = max(main.size, character.size)
-    return abs(character.baseline - main.baseline) > LINE_SHIFT * em or character.left < last.left - 3 * em
-
-
-def _line(characters: list[Character], main: Character, text_page: Any, page: int) -> Line:
-    cells = []
-    for run in _parted(characters, NARROWEST_CELL_GAP * main.size):
-        pieces = [Cell(_text(one), one[0].left, one[-1].right) for one in _parted(run, WIDEST_SPACE * main.size)]
-        cells.append(Cell(" ".join(piece.text for piece in pieces), run[0].left, run[-1].right, pieces))
-    bold = all(_is_bold(text_page, character) for character in (characters[0], characters[-1]))
-    return Line(cells, main.baseline, main.size, page, bold, main.sideways)
-
-
-def _parted(characters: list[Character], gap: float) -> list[list[Character]]:
-    runs: list[list[Character]] = []
-    for character in characters:
-        if not runs or character.left - runs[-1][-1].right > gap:
             runs.append([])
-        runs[-1].append(character)
-    return runs
+        runs[-1].append(word)
+        last = word
+        if main is None or word.size > main.size:
+            main = word
+    if main:
+        yield Line([Phrase(run) for run in runs], main.baseline, main.size, page, main.turns)
 
 
-def _text(run: list[Character]) -> str:
-    main = max(run, key=lambda character: character.size)
-    spaces = {after.index: _space(before, after, main.size) for before, after in pairwise(run)}
-    pieces = []
-    for shift, group in groupby(run, lambda character: _shift(character, main)):
-        text = "".join(spaces.get(character.index, "") + character.text for character in group)
-        pieces.append(script(text, raised=shift > 0) if shift else text)
-    text = T1_LIGATURE.sub(lambda found: T1_LIGATURES[found[0]], "".join(pieces))
+def _text(words: list[Word], main: Word, *, marked: bool) -> str:
+    pieces: list[str] = []
+    before, shift, opening = None, 0, 0
+    for word in words:
+        own = _shift(word, main) if word.size < SCRIPT_SIZE * main.size else 0
+        if own != shift:
+            pieces[opening:] = [script("".join(pieces[opening:]), raised=shift > 0)] if shift else pieces[opening:]
+            shift, opening = own, len(pieces)
+        if before:
+            gap = (word.left - before.right) / main.size
+            if gap >= MIN_SPACE or word.spaced:
+                is_thin = gap < MAX_THIN_SPACE and before.text[-1].isdigit() and word.text[0].isdigit()
+                pieces.append(THIN if is_thin else " ")
+        text = word.text
+        for style in word.emphasis if marked and not shift and not text.isalpha() else ():
+            text = emphasised(text, style)
+        pieces.append(text)
+        before = word
+    if shift:
+        pieces[opening:] = [script("".join(pieces[opening:]), raised=shift > 0)]
+    text = "".join(pieces)
+    if not LOOSE_MARK.search(text):
+        return text
+    text = T1_LIGATURE.sub(lambda found: T1_LIGATURES[found[0]], text)
     return LOOSE_ACCENT.sub(lambda found: found[2] + ACCENTS[found[1]] if found[2] else "", text)
 
 
-def _shift(character: Character, main: Character) -> int:
+def _shift(word: Word, main: Word) -> int:
     """1 for a superscript, and −1 for a subscript."""
-    rise = (character.baseline - main.baseline) / main.size
-    if character.size > SCRIPT_SIZE * main.size or abs(rise) < SCRIPT_SHIFT:
-        return 0
-    return 1 if rise > 0 else -1
+    rise = (word.baseline - main.baseline) / main.size
+    return 0 if abs(rise) < SCRIPT_SHIFT else 1 if rise > 0 else -1
 
 
-def _space(before: Character, after: Character, em: float) -> str:
-    gap = (after.left - before.right) / em
-    if gap < NARROWEST_SPACE and not after.spaced:
-        return ""
-    if gap < WIDEST_THIN_SPACE and before.text.isdigit() and after.text.isdigit():
-        return THIN
-    return " "
+def without_line_numbers(lines: list[Line]) -> list[Line]:
+    """A manuscript under review counts its lines in the margin. A table may count its rows, but has more cells."""
+    numbered = [line for line in lines if re.fullmatch(r"[0-9]{1,4}", line.phrases[0].text)]
+    counts = [int(line.phrases[0].text) for line in numbered]
+    steps = sum(after == before + 1 for before, after in pairwise(counts))
+    prose = [line for line in lines if line.phrases[-1].is_prose] if steps >= MIN_NUMBERED_LINES else []
+    if not prose:
+        return lines
+    left, right = min(line.phrases[-1].left for line in prose), max(line.right for line in prose)
+    outside = [line for line in numbered if not left < line.phrases[0].right < right]
+    if len(outside) <= MIN_NUMBERED_LINES or 2 * sum(len(line.phrases) > 2 for line in outside) > len(outside):
+        return lines
+    trimmed = ([one for one in line.phrases if left < one.right <= right or not one.text.isdigit()] for line in lines)
+    return [replace(line, phrases=phrases) for line, phrases in zip(lines, trimmed, strict=True) if phrases]
 
 
-def _is_bold(text_page: Any, character: Character) -> bool:
-    name = ctypes.create_string_buffer(128)
-    pdfium.FPDFText_GetFontInfo(text_page, character.index, name, len(name), None)
-    return bool(BOLD.search(name.value))
+def in_columns(lines: list[Line]) -> list[Line]:
+    """Most programs draw one column and then the other. Some draw straight across both, a line at a time."""
+    across = {line for line in lines if len(line.phrases) == 2 and all(phrase.is_prose for phrase in line.phrases)}
+    starts = Counter(round(line.phrases[1].left) for line in lines if line in across)
+    if not starts or starts.most_common(1)[0][1] < 2:
+        return lines
+    gutter = starts.most_common(1)[0][0] - 2
+    ordered = []
+    for spans, group in groupby(lines, lambda line: any(one.left < gutter < one.right for one in line.phrases)):
+        band = list(group)
+        if spans or across.isdisjoint(band):
+            ordered += band
+            continue
+        for on_the_right in (False, True):
+            for line in band:
+                if phrases := [phrase for phrase in line.phrases if (phrase.left >= gutter) == on_the_right]:
+                    ordered.append(replace(line, phrases=phrases))
+    return ordered
+
+
+def without_running_heads(pages: list[list[Line]]) -> list[list[Line]]:
+    """They stand apart at the top or the bottom, and recur but for the page's number."""
+    edges = [edge for lines in pages for edge in _outermost([line for line in lines if not line.turns])]
+    # A table's header also recurs at the top of each page that the table runs on to.
+    outer = [line for edge in edges if sum(len(line.phrases) for line in edge) <= 3 for line in edge]
+    seen = Counter(key for line in outer for key in _keys(line))
+    recurring = {line for line in outer if any(seen[key] > 1 for key in _keys(line)) and not line.text.endswith(".")}
+    dropped = recurring | {line for line in outer if line.text == str(line.page)}
+    return [[line for line in lines if line not in dropped] for lines in pages]
+
+
+def _outermost(lines: list[Line]) -> Iterator[list[Line]]:
+    for direction in (1, -1):
+        edge = max((direction * line.baseline for line in lines), default=0)
+        depths = [(edge - direction * line.baseline) / line.size for line in lines]
+        if len(lines) > 1 and not any(0.5 < depth < MARGIN_GAP for depth in depths) and max(depths) > 0.5:
+            yield [line for line, depth in zip(lines, depths, strict=True) if depth <= 0.5]
+
+
+def _keys(line: Line) -> set[tuple[int, str, int | None]]:
+    height = round(line.baseline / 3)
+    keys: set[tuple[int, str, int | None]] = {(height, line.text, None)}
+    for found in re.finditer(r"^[0-9]{1,5}\b|(?<=[Pp]age )[0-9]{1,5}\b|(?<![\d.,])[0-9]{1,5}$", line.text):
+        keys.add((height, line.text[: found.start()] + line.text[found.end() :], int(found[0]) - line.page))
+    return keys

@@ -1,77 +1,347 @@
-"""Finds a PDF's tables by the gaps in their lines."""
+"""Finds where a PDF's tables are, and their captions.
+
+A figure that stands alone is a seed. The widest rule near it, or else the prose on either side, gives a lane. Rows in that
+lane join the table, upwards and downwards, until prose, a caption or a gap ends it.
+"""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import pairwise
+from operator import attrgetter
 
-from upscale_audit.claims.papers.blocks import CAPTION
-from upscale_audit.claims.papers.pdf_lines import Cell, Line
+from upscale_audit.claims.papers.blocks import Cell
+from upscale_audit.claims.papers.pdf_cells import Rules, cells_of, is_figure, printed_rows
+from upscale_audit.claims.papers.pdf_content import Content, Rectangle, Word
+from upscale_audit.claims.papers.pdf_lines import Line, Phrase
 
-ROW_GAP = 2.7  # line spacings, at most
-MOST_CELL_WORDS = 7
-NUMERIC = re.compile(r"[<>~≈(\[ ]*[−+-]?\.?\d[^a-df-z]*(?: ?\w{1,3})?")
+# In ems
+MAX_ROW_GAP, MAX_RULED_ROW_GAP = 3.3, 6
+MAX_CAPTION_GAP = 5
+MAX_CAPTION_LINE_GAP = 1.55
+MIN_PROSE_WIDTH = 14
+MIN_PROSE_WORDS = 6
+CAPTION_OPENING = re.compile(
+    r"(?:(?:Supplementary|Appendix|Extended Data) )?(?:(?P<table>T ?(?i:able|ab\.))|F(?i:igure|ig\.?)|Algorithm) ?"
+    r"(?:[A-Z]?\.?\d+(?:\.\d+)?[a-z]?|[IVXL]+)(?:$| ?[:.|–—-](?!\d)| (?=[^a-z]|cont))"
+)
+SUBCAPTION = re.compile(r"\([a-h]\) \w")
+BASELINE = attrgetter("baseline")
 
 
-def tables_and_prose(lines: list[Line], spacing: float) -> Iterator[tuple[bool, list[Line]]]:
-    """Each run of lines, and whether it is a table."""
-    groups: list[list[Line]] = []
-    for line in lines:
-        above = groups[-1][-1] if groups else None
-        if above and _is_row(above) and _is_row(line) and 0 < line.drop_from(above) < ROW_GAP * spacing:
-            groups[-1].append(line)
+@dataclass(eq=False)
+class Caption:
+    lines: list[Line]
+    is_of_table: bool
+
+    @property
+    def bounds(self) -> Rectangle:
+        return _around([line.bounds for line in self.lines])
+
+
+@dataclass(eq=False)
+class Table:
+    page: int
+    turns: int
+    bounds: Rectangle
+    phrases: list[Phrase]
+    cells: list[list[Cell]]
+    above: Caption | None = None
+    below: Caption | None = None
+    caption: Caption | None = None
+
+
+@dataclass
+class _Sheet:
+    """A page, turned so that some of its text is upright."""
+
+    phrases: list[Phrase]  # from the bottom up
+    line_of: dict[Phrase, Line]
+    rules: Rules
+    captions: list[Caption]
+    in_captions: set[Phrase]
+    taken: set[Phrase] = field(default_factory=set)
+
+    def between(self, bottom: float, top: float) -> list[Phrase]:
+        return self.phrases[
+            bisect_left(self.phrases, bottom, key=BASELINE) : bisect_right(self.phrases, top, key=BASELINE)
+        ]
+
+    def onwards(self, start: float, direction: int) -> Iterator[Phrase]:
+        index = bisect_left(self.phrases, start, key=BASELINE)
+        indices = range(index, len(self.phrases)) if direction > 0 else range(index - 1, -1, -1)
+        return map(self.phrases.__getitem__, indices)
+
+
+def find_tables(lines: list[Line], content: Content) -> list[Table]:
+    """Those of one page."""
+    tables: list[Table] = []
+    for turns in sorted({line.turns for line in lines}):
+        taken = {phrase for table in tables for phrase in table.phrases}
+        own = [line for line in lines if line.turns == turns and line.phrases[0] not in taken]
+        seeds = [phrase for line in own for phrase in line.phrases if len(phrase.text) < 200 and _is_seed(phrase)]
+        if len(seeds) > 1:
+            others = [line for line in lines if line.turns != turns and line.phrases[0] not in taken]
+            tables += _tables(_sheet(own, Rules.of(content.rules, turns)), seeds, others, content)
+    return tables
+
+
+def choose_captions(tables: list[Table]) -> None:
+    """A table between two captions takes the one on the side where this paper puts them."""
+    lead = sum(bool(table.above) - bool(table.below) for table in tables)
+    for table in tables:
+        if table.above and table.below:
+            is_nearer = _distance(table.bounds, table.above.bounds) <= _distance(table.bounds, table.below.bounds)
+            table.caption = table.above if lead > 0 or (lead == 0 and is_nearer) else table.below
         else:
-            groups.append([line])
-    prose: list[Line] = []
-    for group in groups:
-        if len(group) < 2 or not any(NUMERIC.fullmatch(piece.text) for line in group for piece in line.pieces[1:]):
-            prose += group
+            table.caption = table.above or table.below
+    for order in (tables, tables[::-1]):
+        for one, other in pairwise(order):  # Several may stand under one caption.
+            is_near = (
+                one.page == other.page and _distance(one.bounds, other.bounds) < MAX_CAPTION_GAP * one.phrases[0].size
+            )
+            if is_near and not other.caption:
+                other.caption = one.caption
+
+
+def _is_seed(phrase: Phrase) -> bool:
+    return is_figure(phrase.text) or 2 * sum(word.text[-1].isdigit() for word in phrase.words) > len(phrase.words) > 3
+
+
+def _is_prose(phrase: Phrase) -> bool:
+    is_long = phrase.right - phrase.left > MIN_PROSE_WIDTH * phrase.size
+    return is_long and sum(word.text.isalpha() for word in phrase.words) >= MIN_PROSE_WORDS - 2 <= len(phrase.words) - 2
+
+
+def _sheet(lines: list[Line], rules: Rules) -> _Sheet:
+    line_of = {phrase: line for line in lines for phrase in line.phrases}
+    captions = list(_captions(lines, rules))
+    in_captions = {phrase for caption in captions for line in caption.lines for phrase in line.phrases}
+    return _Sheet(sorted(line_of, key=BASELINE), line_of, rules, captions, in_captions)
+
+
+def _captions(lines: list[Line], rules: Rules) -> Iterator[Caption]:
+    for index, line in enumerate(lines):
+        opening = CAPTION_OPENING.match(line.text)
+        if not opening or (
+            index
+            and _runs_on(lines[index - 1], line, rules)
+            and _is_prose(lines[index - 1].phrases[-1])
+            and lines[index - 1].text[-1] != "."
+        ):
             continue
-        if prose and _is_header(prose[-1], group[0], spacing):
-            group.insert(0, prose.pop())
-        yield False, prose
-        yield True, group
-        prose = []
-    yield False, prose
+        own = [line]
+        for following in lines[index + 1 :]:
+            is_title = len(own) == 1 and opening.end() == len(line.text) and 0 < following.drop_from(line) < 2.6
+            is_cells = len(following.phrases) > 1 and not any(phrase.is_prose for phrase in following.phrases)
+            if (
+                is_cells
+                or CAPTION_OPENING.match(following.text)
+                or not (is_title or _runs_on(own[-1], following, rules))
+            ):
+                break
+            own.append(following)
+        yield Caption(own, is_of_table=bool(opening["table"]))
 
 
-def aligned(lines: list[Line]) -> list[list[str]]:
-    """Each piece goes in its column, so that an empty cell shifts no other."""
-    columns = _columns([line for line in lines if _figures(line)])
-    rows = []
-    for line in lines:
-        row = [""] * len(columns)
-        for piece in line.pieces:
-            gaps = [max(left - piece.right, piece.left - right, 0) for left, right in columns]
-            row[gaps.index(min(gaps))] += f" {piece.text}"
-        rows.append(row)
-    return rows
+def _runs_on(above: Line, line: Line, rules: Rules) -> bool:
+    is_next = 0 < line.drop_from(above) * line.size < MAX_CAPTION_LINE_GAP * max(line.size, above.size)
+    is_under = line.left < above.right and above.left < line.right
+    parting = rules.between(line.baseline, above.baseline) if is_next and is_under else []
+    return is_next and is_under and not any(rule.left < line.left + 1 < line.right - 1 < rule.right for rule in parting)
 
 
-def _columns(lines: list[Line]) -> list[tuple[float, float]]:
-    """What the rows with the most figures cover. The others may have cells that span several columns."""
-    most = max(map(_figures, lines))
-    pieces: list[Cell] = [piece for line in lines if _figures(line) == most for piece in line.pieces]
-    columns: list[tuple[float, float]] = []
-    for piece in sorted(pieces, key=lambda piece: piece.left):
-        if columns and piece.left <= columns[-1][1]:
-            columns[-1] = columns[-1][0], max(columns[-1][1], piece.right)
-        else:
-            columns.append((piece.left, piece.right))
-    return columns
+def _tables(sheet: _Sheet, seeds: list[Phrase], others: list[Line], content: Content) -> Iterator[Table]:
+    tried = set(sheet.in_captions)
+    # Lines with many cells go first, since they show best how wide their table is.
+    for seed in sorted(seeds, key=lambda seed: -len(sheet.line_of[seed].phrases)):
+        if seed in tried:
+            continue
+        line = sheet.line_of[seed]
+        rows = _rows(sheet, seed)
+        phrases = [phrase for row in rows for phrase in row]
+        tried.update(phrases)
+        if sum(len(row) > 1 or len(row[0].words) > 2 for row in rows) < 2:
+            continue
+        table = Table(line.page, line.turns, _around([phrase.bounds for phrase in phrases]), phrases, [])
+        above, below = (_caption_beside(sheet, table.bounds, direction) for direction in (1, -1))
+        table.above, table.below = (one if one and one.is_of_table else None for one in (above, below))
+        is_captioned = table.above or table.below
+        if _is_drawn_over(table, content) and (not is_captioned or (below and not below.is_of_table)):
+            continue
+        turned = _turned_labels(table, others)
+        table.cells = cells_of([*phrases, *turned.values()], sheet.rules, line.page, line.turns)
+        table.phrases += [phrase for other in turned for phrase in other.phrases]
+        if _is_table(table.cells, is_captioned=bool(is_captioned)):
+            sheet.taken.update(phrases)
+            yield table
 
 
-def _figures(line: Line) -> int:
-    return sum(bool(NUMERIC.fullmatch(piece.text)) for piece in line.pieces)
+def _lane(sheet: _Sheet, seed: Phrase) -> tuple[float, float, bool]:
+    """Its left and right, and whether a rule gave them."""
+    em = seed.size
+    bottom, top = (_reach(sheet, seed, direction) for direction in (-1, 1))
+    own = [phrase for phrase in sheet.line_of[seed].phrases if not _is_prose(phrase)] or [seed]
+    left, right = min(phrase.left for phrase in own), max(phrase.right for phrase in own)
+    rules = [rule for rule in sheet.rules.between(bottom, top) if rule.left < seed.middle < rule.right]
+    rules = [rule for rule in rules if rule.right - rule.left > max(0.7 * (right - left), 6 * em)]
+    if rules:
+        nearest = min(rules, key=lambda rule: abs(rule.top - seed.baseline))
+        # A page's own rules are wider still, but have prose beside the table under them.
+        wider = [rule for rule in rules if not _has_prose_beside(sheet, seed, rule, nearest)]
+        widest = max([nearest, *wider], key=lambda rule: rule.right - rule.left)
+        return min(left, widest.left), max(right, widest.right), True
+    near = sheet.between(seed.baseline - 3 * em, seed.baseline + 3 * em)
+    prose = [phrase for phrase in near if _is_prose(phrase) and len(sheet.line_of[phrase].phrases) == 1]
+    left = max((phrase.right for phrase in prose if phrase.right < left), default=-1e6)
+    return left, min((phrase.left for phrase in prose if phrase.left > right), default=1e6), False
 
 
-def _is_row(line: Line) -> bool:
-    """Justifying opens wide gaps in prose too, but seldom between figures."""
-    if CAPTION.match(line.text) or any(len(cell.text.split()) > MOST_CELL_WORDS for cell in line.cells[1:]):
+def _has_prose_beside(sheet: _Sheet, seed: Phrase, rule: Rectangle, inner: Rectangle) -> bool:
+    if rule.right - rule.left < inner.right - inner.left + seed.size:
         return False
-    return len(line.cells) > 1 or 2 * _figures(line) > max(len(line.pieces), 2)
+    near = sheet.between(*sorted((seed.baseline, rule.top)))
+    beside = (one for one in near if rule.left < one.middle < rule.right and not inner.left < one.middle < inner.right)
+    return any(one in sheet.in_captions or (_is_prose(one) and len(sheet.line_of[one].phrases) == 1) for one in beside)
 
 
-def _is_header(line: Line, first: Line, spacing: float) -> bool:
-    """One whose cells lie closer together than those of the rows below it."""
-    is_close = 0 < first.drop_from(line) < ROW_GAP * spacing
-    is_parted = len(line.pieces) >= _figures(first) > 1
-    return is_close and is_parted and not CAPTION.match(line.text) and not line.text.endswith((".", ":"))
+def _reach(sheet: _Sheet, seed: Phrase, direction: int) -> float:
+    """How far the seed's column goes before prose, a caption or a long gap."""
+    last = seed.baseline
+    for phrase in sheet.onwards(seed.baseline, direction):
+        if abs(phrase.baseline - last) > MAX_RULED_ROW_GAP * seed.size:
+            break
+        if phrase.left < seed.right + 3 * seed.size and seed.left - 3 * seed.size < phrase.right:
+            if phrase in sheet.in_captions or phrase in sheet.taken or _is_prose(phrase):
+                return phrase.baseline
+            last = phrase.baseline
+    return last + direction * 3 * seed.size
+
+
+def _rows(sheet: _Sheet, seed: Phrase) -> list[list[Phrase]]:
+    """The printed lines of the seed's table, from the top."""
+    left, right, is_ruled = _lane(sheet, seed)
+    inside = [phrase for phrase in sheet.phrases if phrase.right > left + 1 and phrase.left < right - 1]
+    rows = printed_rows(inside)
+    start = next((index for index, row in enumerate(rows) if seed in row), None)
+    if start is None or any(phrase in sheet.taken or phrase in sheet.in_captions for phrase in rows[start]):
+        return []
+    if not is_ruled:
+        left, right = rows[start][0].left, rows[start][-1].right
+    lane = Rectangle(left, 0, right, 0)
+    above = _grown(sheet, rows[start::-1], lane, is_ruled=is_ruled)
+    below = _grown(sheet, rows[start:], lane, is_ruled=is_ruled)
+    return above[::-1] + below[1:]
+
+
+def _grown(sheet: _Sheet, rows: list[list[Phrase]], lane: Rectangle, *, is_ruled: bool) -> list[list[Phrase]]:
+    """The first rows that belong together. A row counts once a rule, or a row of cells, follows it."""
+    em, width = rows[0][0].size, lane.right - lane.left
+    count, long_lines, is_outside = 1, 0, False
+    for index, (last, row) in enumerate(pairwise([*rows, []]), 1):
+        here = last[0].baseline
+        is_upwards = rows[-1][0].baseline > rows[0][0].baseline
+        there = row[0].baseline if row else here + (3 if is_upwards else -3) * em
+        rules = [rule for rule in sheet.rules.between(*sorted((here, there))) if _shared(rule, lane) > 0.85 * width]
+        if rules and min(abs(rule.top - here) for rule in rules) < 3 * em and (not is_outside or index - count < 3):
+            is_own = any(abs(rule.right - rule.left - width) < 2 * em for rule in rules)
+            count = index if is_own and not (is_outside and long_lines) else count
+        is_outside = is_outside or bool(rules)
+        is_new_table = len(rules) > 1 and (
+            rules[-1].top - rules[0].top > 0.55 * em or abs(rules[0].left - rules[-1].left) > 0.5 * em
+        )
+        if not row or is_new_table or abs(there - here) > (MAX_RULED_ROW_GAP if is_ruled else MAX_ROW_GAP) * em:
+            break
+        if any(phrase in sheet.in_captions or phrase in sheet.taken for phrase in row):
+            break
+        if is_ruled and (row[0].left < lane.left - 1.5 * em or row[-1].right > lane.right + 1.5 * em):
+            break
+        if SUBCAPTION.match(row[0].text) and row[0].left > lane.left + 2 * em and len(row) == 1:
+            break
+        if any(_is_prose(phrase) and phrase.right - phrase.left > 0.7 * width for phrase in row):
+            long_lines += 1
+            if long_lines > 1 or not is_ruled:
+                break
+        elif _is_row_of_cells(row) and abs(there - here) < MAX_ROW_GAP * em and abs(row[0].size - em) < 0.25 * em:
+            has_figures = any(_is_seed(phrase) for phrase in row[1:] or row)
+            if has_figures or (is_upwards and index - count < 2 and not long_lines) or not (is_ruled or long_lines):
+                count, long_lines, is_outside = index + 1, 0, False
+        elif not is_ruled and index - count > 2:
+            break
+        elif not is_ruled and is_upwards and index == count and len(row) == 1 and row[0].left > lane.left + width / 4:
+            count += abs(there - here) < 1.5 * em  # a name over several columns
+    return rows[:count]
+
+
+def _is_row_of_cells(row: list[Phrase]) -> bool:
+    return len(row) > 1 or (len(row[0].words) > 3 and _is_seed(row[0]))
+
+
+def _shared(one: Rectangle, other: Rectangle) -> float:
+    return min(one.right, other.right) - max(one.left, other.left)
+
+
+def _distance(one: Rectangle, other: Rectangle) -> float:
+    """Of two that lie above one another."""
+    return max(one.bottom - other.top, other.bottom - one.top) if _shared(one, other) > 0 else float("inf")
+
+
+def _around(boxes: list[Rectangle]) -> Rectangle:
+    lefts, bottoms, rights, tops = zip(*boxes, strict=True)
+    return Rectangle(min(lefts), min(bottoms), max(rights), max(tops))
+
+
+def _caption_beside(sheet: _Sheet, bounds: Rectangle, direction: int) -> Caption | None:
+    """The nearest above, or below."""
+    distances = {}
+    for caption in sheet.captions:
+        # A short caption at the margin may end before its centred table begins.
+        own = caption.bounds._replace(right=max(caption.bounds.right, caption.bounds.left + 15 * caption.lines[0].size))
+        if direction * (own.top - bounds.top) > 0:
+            distances[caption] = _distance(bounds, own) / caption.lines[0].size
+    nearest = min(distances, key=distances.__getitem__, default=None)
+    return nearest if nearest and distances[nearest] < MAX_CAPTION_GAP else None
+
+
+def _is_drawn_over(table: Table, content: Content) -> bool:
+    """As a plot is, whose ticks also stand in rows and columns."""
+    bounds = table.bounds.turned(-table.turns)
+    area = (bounds.right - bounds.left) * (bounds.top - bounds.bottom)
+    em = table.phrases[0].size
+    for drawing in (*content.curves, *content.images):
+        shared = drawing.within(bounds)
+        is_backdrop = (drawing.right - drawing.left) * (drawing.top - drawing.bottom) > area and shared == bounds
+        if shared.right - shared.left > 2 * em and shared.top - shared.bottom > 2 * em and not is_backdrop:
+            return True
+    return False
+
+
+def _turned_labels(table: Table, others: list[Line]) -> dict[Line, Phrase]:
+    """Labels that are set on end, each as one upright word at its middle."""
+    em = table.phrases[0].size
+    left, bottom, right, top = table.bounds
+    labels = {}
+    for line in others:
+        box = line.bounds.turned(table.turns - line.turns)
+        is_beside = left - 3 * em < box.left and box.right < right + em and bottom < (box.bottom + box.top) / 2 < top
+        is_over = left < box.left < right and top - 2 * em < box.bottom < top + em
+        if is_beside or is_over:
+            baseline = max(box.bottom, top) if is_over else (box.bottom + box.top) / 2 - em / 4
+            labels[line] = Phrase([Word(line.text, box.left, box.right, baseline, em, table.turns, (), spaced=True)])
+    return labels
+
+
+def _is_table(cells: list[list[Cell]], *, is_captioned: bool) -> bool:
+    """With no caption it must look the part: full rows of figures with names, which formulas and ticks lack."""
+    rows = [row for row in cells if any(is_figure(cell.text) for cell in row[1:])]
+    if is_captioned or len(rows) < 2:
+        return is_captioned and bool(rows) and len(cells) > 1
+    places = [cell for row in rows for cell in row[1:]]
+    figures = sum(is_figure(cell.text) for cell in places)
+    filled = sum(bool(cell.text) for cell in places)
+    named = sum(bool(re.search(r"[^\W\d]{2}", row[0].text)) for row in rows)
+    has_header = sum(bool(re.search(r"[^\W\d]{2}", cell.text)) for cell in cells[0]) > len(cells[0]) / 2
+    is_numbered = all(re.fullmatch(r"\(\d+\w?\)", row[-1].text) for row in rows)  # as formulas are
+    is_full = filled > 0.6 * len(places) and figures >= 0.4 * filled and figures > 2
+    return is_full and not is_numbered and (2 * named > len(rows) or (has_header and cells[0] is not rows[0]))

@@ -21,7 +21,7 @@ def read_paper(path: Path) -> Paper:
         paper = Paper(_blocks(path))
     except RecursionError:
         raise InputError(f"{path}: its markup is nested too deeply to read") from None
-    if not paper.tokens:
+    if not any(map(str.isalnum, paper.text)):
         raise InputError(f"{path}: has no text to read")
     return paper
 
