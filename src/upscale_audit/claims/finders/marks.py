@@ -1,0 +1,342 @@
+"""Cells marked as best or second best that are not.
+
+A table seldom says which cells compete. So each way to group them is tried, down the columns and along the rows, and the
+one that best explains the marks is taken. A mark fails only if no grouping that is nearly as good explains it.
+"""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass
+from itertools import combinations
+
+from upscale_audit.claims.finders.relations import (
+    Relation,
+    digits,
+    half_digit,
+    holes,
+    is_plain,
+    place,
+    table_name,
+    value,
+)
+from upscale_audit.claims.papers.grids import Entry, Grid, Label
+from upscale_audit.claims.papers.paper import Paper
+
+# In nats, like the evidence that a mark gives by being first among so many.
+FAILURE_COST, EXTRA_MARK_COST, UNMARKED_GROUP_COST = 2.0, 1.0, 0.3
+MIN_LEAD = 2.0  # of a grouping over another that excuses a mark
+MAX_RIVALS_AHEAD = 3  # A mark further down than that means something else.
+HIGHER = re.compile(
+    r"↑|(?i:psnr|ssim|accuracy|\bacc\b|\bf-?1\b|\bauc\b|bleu|rouge|recall|precision|ndcg|\bm?iou\b|\bdice\b|\bfps\b)|\bm?AP\b"
+)
+LOWER = re.compile(
+    r"↓|(?i:error|\berr\b|lpips|dists|niqe|\bfid\b|\br?mse\b|\bmae\b|\bwer\b|perplexity|\bppl\b|param|flops|\bmacs\b"
+    r"|multi?-?adds|\btime\b|runtime|latency|memory)"
+)
+NO_RIVAL = re.compile(
+    r"(?i:oracle|upper.?bound|ground.?truth|\bhumans?\b|teacher|\bimp(?:rov\w*|v)?\b|\bgains?\b|\bdiff|p-value|\bstd\b)|^[Δ∆]"
+)
+SUMMARY = re.compile(r"(?i)\b(?:average|avg|ave|mean|total|overall)\b")
+STYLE_WORDS = {"bold": r"bold|highlight", "underline": r"underlin", "italic": r"italic"}
+SAYS_BEST = re.compile(r"(?i)\b(?:best|highest|lowest|top|better|winn\w+|first|1st|second)\b")
+SAYS_OTHER = re.compile(
+    r"(?i)signific|\bp ?[<≤]|default|baseline|worst|degrad|decreas|\bdrop|third|within|loading|our (?:own )?(?:method|model)s? (?:is|are)"
+)
+SAYS_EXCEPT = re.compile(r"(?i)\b(?:exclud\w+|except|apart from|other than|among(?:st)?)\b")
+CLAUSE_END = re.compile(r"[.;] ")
+
+
+@dataclass(frozen=True)
+class _Mark:
+    entry: Entry
+    style: str
+    rank: int  # 1 for best, 2 for second best
+    direction: int  # 1 if higher is better, −1 if lower is
+    rivals: list[Entry]  # those that it claims to beat
+    ahead: list[Entry]  # those of them that beat it, best first
+
+
+@dataclass(frozen=True)
+class _Reading:
+    """The marks under one grouping."""
+
+    is_down: bool  # Cells compete down a column, and not along a row.
+    marks: list[_Mark]
+    evidence: float
+
+
+def check_marks(paper: Paper, grids: list[Grid]) -> Iterator[Relation]:
+    captions = " ".join(grid.caption for grid in grids)
+    for grid in grids:
+        entries = [entry for entry in grid.entries if is_plain(entry.number)]
+        counts = Counter(style for entry in entries for style in entry.emphasis)
+        styles = [
+            style for style, count in counts.most_common() if count <= 0.6 * len(entries) and _may_rank(style, grid)
+        ]
+        if styles:
+            yield from _check_table(paper, grid, entries, styles[:3], captions)
+
+
+def _clauses(style: str, text: str) -> list[str]:
+    return [
+        clause for clause in CLAUSE_END.split(text) if re.search(STYLE_WORDS.get(style, rf"\b{style}\b"), clause, re.I)
+    ]
+
+
+def _is_said_best(style: str, text: str) -> bool:
+    return any(SAYS_BEST.search(clause) for clause in _clauses(style, text))
+
+
+def _may_rank(style: str, grid: Grid) -> bool:
+    clauses = _clauses(style, grid.caption)
+    if _is_said_best(style, grid.caption):
+        return not any(re.search(r"(?i)signific|worst", clause) for clause in clauses)
+    return style != "italic" and not any(SAYS_OTHER.search(clause) for clause in clauses)
+
+
+def _check_table(
+    paper: Paper, grid: Grid, entries: list[Entry], styles: list[str], captions: str
+) -> Iterator[Relation]:
+    groupings = list(_groupings(grid, entries))
+    # Each style may mark the best. One that comes after it, rank for rank, marks the second best.
+    firsts = {style: [_read(grid, *grouping, style, None) for grouping in groupings] for style in styles}
+    best = max(styles, key=lambda style: max((one.evidence for one in firsts[style]), default=0))
+    yield from _judged(paper, grid, entries, firsts[best], captions)
+    for style in styles:
+        if style != best:
+            seconds = [_read(grid, *grouping, style, best) for grouping in groupings]
+            is_second = max(map(_evidence, seconds), default=0) >= max(map(_evidence, firsts[style]), default=0)
+            if is_second:
+                yield from _judged(paper, grid, entries, seconds, captions)
+
+
+def _evidence(reading: _Reading) -> float:
+    return reading.evidence
+
+
+def _groupings(grid: Grid, entries: list[Entry]) -> Iterator[tuple[bool, list[list[Entry]]]]:
+    marked = {entry.row for entry in entries if entry.emphasis}
+    shapes = {
+        column: shape
+        for (column, shape), _ in reversed(Counter((one.column, _shape(one)) for one in entries).most_common())
+    }
+    parts = {entry.column: entry.part for entry in entries}
+    down = [one for one in entries if _competes(grid.rows[one.row])]
+    for classes in _distinct(_row_classes(grid, marked)):
+        yield True, _grouped(down, lambda one: (one.column, classes[one.row], one.number.figure.unit == "%"))  # noqa: B023
+    along = [one for one in entries if _competes(grid.columns[one.column])]
+    by_name = _classes([label.parts for label in grid.columns])
+    for classes in _distinct(
+        [[(name, parts.get(at), shapes.get(at)) for at, name in enumerate(names)] for names in by_name]
+    ):
+        yield False, _grouped(along, lambda one: (one.row, classes[one.column]))  # noqa: B023
+
+
+def _shape(entry: Entry) -> int:
+    return entry.number.figure.places
+
+
+def _competes(label: Label) -> bool:
+    name = next((part for part in reversed(label.parts) if part), "")
+    return not NO_RIVAL.search(name) and not SUMMARY.fullmatch(name.rstrip(".:"))
+
+
+def _classes(labels: list[tuple[str, ...]]) -> list[list[Hashable]]:
+    """All in one class, and then by each level of the labels, and by each two."""
+    depth = max(map(len, labels), default=0)
+    padded = [("",) * (depth - len(parts)) + parts for parts in labels]
+    choices = [levels for count in range(3) for levels in combinations(range(depth), count)]
+    return [[tuple(parts[level] for level in levels) for parts in padded] for levels in choices]
+
+
+def _row_classes(grid: Grid, marked: set[int]) -> list[list[Hashable]]:
+    by_name = _classes([label.parts for label in grid.rows])
+    blocks = [index for index, block in enumerate(grid.row_blocks) for _ in block]
+    # A rule often parts only the authors' rows from their rivals above, and a repeated name starts a list again.
+    joined = _numbered(
+        [
+            block.start
+            for before, block in zip(grid.row_blocks, grid.row_blocks[1:], strict=False)
+            if marked & set(before)
+        ],
+        len(blocks),
+    )
+    pairs = [index // 2 for index in blocks]
+    restarts = _numbered(
+        [index for index, label in enumerate(grid.rows) if label.parts[-1:] == grid.rows[0].parts[-1:]], len(blocks)
+    )
+    runs = [
+        _numbered([at for at in range(1, len(names)) if names[at] != names[at - 1]], len(names)) for names in by_name
+    ]
+    cuts: list[list[int]] = [
+        blocks,
+        joined,
+        pairs,
+        restarts,
+        *([index // size for index in range(len(blocks))] for size in (2, 3)),
+    ]
+    cuts += [[int(index >= block.start) for index in range(len(blocks))] for block in grid.row_blocks[1:6]]
+    crossed: list[list[Hashable]] = [list(zip(cut, names, strict=True)) for cut in cuts[:2] for names in by_name]
+    return [*by_name, *crossed, *(list(cut) for cut in (*cuts, *runs))]
+
+
+def _numbered(starts: list[int], count: int) -> list[int]:
+    opening = set(starts)
+    numbers, current = [], 0
+    for index in range(count):
+        current += index in opening
+        numbers.append(current)
+    return numbers
+
+
+def _distinct(partitions: list[list[Hashable]]) -> list[tuple[int, ...]]:
+    """Each once, and none that leaves every line alone."""
+    canonical = []
+    for classes in partitions:
+        first: dict[Hashable, int] = {}
+        canonical.append(tuple(first.setdefault(name, len(first)) for name in classes))
+    return [classes for classes in dict.fromkeys(canonical) if len(set(classes)) < len(classes)]
+
+
+def _grouped(entries: list[Entry], key: Callable[[Entry], Hashable]) -> list[list[Entry]]:
+    groups = defaultdict(list)
+    for entry in entries:
+        groups[key(entry)].append(entry)
+    return [sorted(group, key=lambda entry: -value(entry.number)) for group in groups.values()]
+
+
+def _read(grid: Grid, is_down: bool, groups: list[list[Entry]], style: str, best: str | None) -> _Reading:
+    """`best` is the style of the best cells, if `style` is tried as that of the second best."""
+    marked = [group for group in groups if any(style in entry.emphasis for entry in group)]
+    metrics = [_metric(grid, group, is_down=is_down) for group in marked]
+    leaning: Counter[str] = Counter()
+    for group, (metric, _) in zip(marked, metrics, strict=True):
+        ranks = [index for index, entry in enumerate(group) if (best or style) in entry.emphasis]
+        lean = sum(len(group) - 1 - 2 * index for index in ranks)
+        leaning[metric] += (lean > 0) - (lean < 0)
+    marks: list[_Mark] = []
+    evidence = -UNMARKED_GROUP_COST * sum(len(group) > 1 for group in groups) + UNMARKED_GROUP_COST * len(marked)
+    for group, (metric, stated) in zip(marked, metrics, strict=True):
+        direction = stated or (1 if (leaning[metric] or leaning.total()) >= 0 else -1)
+        own = list(_marks(group[::direction], style, best, direction))
+        marks += own
+        failed = sum(bool(mark.ahead) for mark in own)
+        evidence -= FAILURE_COST * failed + EXTRA_MARK_COST * max(
+            len({mark.entry.number.figure.number for mark in own}) - 1, 0
+        )
+        if own and failed < len(own):
+            evidence += math.log(len(own[0].rivals) + 1)
+    evidence -= math.log(2) * len({metric for metric, stated in metrics if not stated})
+    return _Reading(is_down, marks, evidence)
+
+
+def _metric(grid: Grid, group: list[Entry], *, is_down: bool) -> tuple[str, int]:
+    """A name for what a group measures, and the direction that its labels state, or 0."""
+    rows, columns = (
+        {*labels[0].parts}.intersection(*(one.parts for one in labels))
+        for labels in ([grid.rows[one.row] for one in group], [grid.columns[one.column] for one in group])
+    )
+    shared = " ".join(rows | columns)
+    arrows = ("↑" in shared) - ("↓" in shared)
+    stated = arrows or bool(HIGHER.search(shared)) - bool(LOWER.search(shared))
+    if is_down:
+        return " ".join(grid.columns[group[0].column].parts[-1:]), stated
+    return f"{group[0].part} {_shape(group[0])} {sorted(columns)} {grid.rows[group[0].row].parts[-1:]}", stated
+
+
+def _marks(ranked: list[Entry], style: str, best: str | None, direction: int) -> Iterator[_Mark]:
+    leaders = [entry for entry in ranked if best in entry.emphasis]
+    rivals = [entry for entry in ranked if style not in entry.emphasis and best not in entry.emphasis]
+    if best:  # A cell that ties with the best, or beats it, is a matter for the best's mark.
+        rivals = [entry for entry in rivals if leaders and _beats(leaders[-1], entry, direction)]
+    for entry in ranked if rivals else ():
+        if style in entry.emphasis and best not in entry.emphasis:
+            ahead = [rival for rival in rivals[: MAX_RIVALS_AHEAD + 1] if _beats(rival, entry, direction)]
+            yield _Mark(entry, style, 2 if best else 1, direction, rivals, ahead)
+
+
+def _beats(one: Entry, other: Entry, direction: int) -> bool:
+    halves = half_digit(one.number), half_digit(other.number)
+    return direction * (value(one.number) - value(other.number)) > (
+        halves[0] if halves[0] == halves[1] else sum(halves)
+    )
+
+
+def _judged(
+    paper: Paper, grid: Grid, entries: list[Entry], readings: list[_Reading], captions: str
+) -> Iterator[Relation]:
+    readings = [reading for reading in readings if reading.marks]
+    if not readings:
+        return
+    reading = max(readings, key=_evidence)
+    style = reading.marks[0].style
+    marks = _without_outsiders(reading, entries)
+    is_said = _is_said_best(style, grid.caption) or (
+        not _clauses(style, grid.caption) and _is_said_best(style, captions)
+    )
+    failed = sum(bool(mark.ahead) for mark in marks)
+    held = len(marks) - failed
+    is_trusted = held >= (2 * failed - 1 if is_said else max(4 * failed, 2))
+    if not is_trusted or (not is_said and _is_one_whole_line(marks, entries, is_down=reading.is_down)):
+        return
+    close = [other for other in readings if other is not reading and other.evidence > reading.evidence - MIN_LEAD]
+    excused = {
+        mark.entry.number
+        for other in close
+        if other.is_down == reading.is_down or other.evidence > 0
+        for mark in other.marks
+        if not mark.ahead
+    }
+    for mark in marks:
+        is_unsure = mark.entry.number in excused or len(mark.ahead) > MAX_RIVALS_AHEAD or _has_exceptions(style, grid)
+        if not (mark.ahead and is_unsure):
+            yield _relation(paper, grid, mark, is_down=reading.is_down)
+
+
+def _has_exceptions(style: str, grid: Grid) -> bool:
+    return any(SAYS_EXCEPT.search(clause) for clause in _clauses(style, grid.caption))
+
+
+def _without_outsiders(reading: _Reading, entries: list[Entry]) -> list[_Mark]:
+    """A line that is never marked, and beats the marks as often as not, is only there for reference."""
+    line = (lambda entry: entry.row) if reading.is_down else (lambda entry: entry.column)
+    wins = Counter(line(rival) for mark in reading.marks for rival in mark.ahead)
+    meetings = Counter(line(rival) for mark in reading.marks for rival in mark.rivals)
+    marked = {line(entry) for entry in entries if entry.emphasis}
+    outside = {one for one, count in wins.items() if one not in marked and count > 1 and 3 * count >= meetings[one]}
+    marks = []
+    for mark in reading.marks:
+        rivals, ahead = ([one for one in group if line(one) not in outside] for group in (mark.rivals, mark.ahead))
+        marks += [_Mark(mark.entry, mark.style, mark.rank, mark.direction, rivals, ahead)] if rivals else []
+    return marks
+
+
+def _is_one_whole_line(marks: list[_Mark], entries: list[Entry], *, is_down: bool) -> bool:
+    """Authors often set their own rows in bold, whatever the scores."""
+    line = (lambda entry: entry.row) if is_down else (lambda entry: entry.column)
+    lines = {line(mark.entry) for mark in marks}
+    is_whole = all(marks[0].style in entry.emphasis for entry in entries if line(entry) in lines)
+    return is_whole and any(mark.ahead for mark in marks)
+
+
+def _relation(paper: Paper, grid: Grid, mark: _Mark, *, is_down: bool) -> Relation:
+    entry = mark.entry
+    numbers = (
+        entry.number,
+        *(rival.number for rival in [*mark.ahead, *(one for one in mark.rivals if one not in mark.ahead)]),
+    )
+    formula = f"{{0}} {'>= max' if mark.direction > 0 else '<= min'}({holes(1, len(mark.rivals))})"
+    if not mark.ahead:
+        return Relation("best" if mark.rank == 1 else "second", True, numbers, formula)
+    rival = mark.ahead[0]
+    labels = grid.rows[entry.row].text, grid.columns[entry.column].text
+    rival_name = grid.rows[rival.row].text if is_down else grid.columns[rival.column].text
+    style = "underlined" if mark.style == "underline" else mark.style
+    text = (
+        f"{place(paper, entry.number, table_name(grid), labels[is_down])}: the {style} {digits(entry.number)} of {labels[not is_down]} "
+        f"is marked {'best' if mark.rank == 1 else 'second best'}, but is {'below' if mark.direction > 0 else 'above'} "
+        f"the {digits(rival.number)} of {rival_name}."
+    )
+    return Relation("best" if mark.rank == 1 else "second", False, numbers, formula, (), digits(rival.number), text)

@@ -1,0 +1,144 @@
+"""Cells that look mistyped: far from what their row and their column predict, and one slip of the finger from it."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from upscale_audit.claims.finders.relations import Relation, cell_place, digits, is_plain
+from upscale_audit.claims.papers.grids import Entry, Grid
+from upscale_audit.claims.papers.paper import Paper
+
+MIN_LINES = 4  # the cell's own included
+MAX_PEERS = 40
+MIN_DIGITS = 3  # With fewer, any value is one slip from any other.
+MIN_RESIDUAL = 8  # in standard errors of the prediction
+MIN_SHARE = 0.025  # of the predicted value
+MAX_ERROR = 0.03  # of a prediction, as a share of it; a looser one tells no slip from a poor score
+
+
+def check_outliers(paper: Paper, grids: list[Grid]) -> Iterator[Relation]:
+    for grid in grids:
+        verdicts: dict[Entry, float | None] = {}
+        for lines in _matrices(grid):
+            for entry, expected in _judged(lines):
+                verdicts[entry] = verdicts.get(entry) or expected
+        suspects = [entry for entry, expected in verdicts.items() if expected is not None]
+        for entry, expected in verdicts.items():
+            # A method that is odd in several columns is no typing error.
+            if expected is None or sum(other.row == entry.row for other in suspects) > 1:
+                yield Relation("outlier", True, (entry.number,), "")
+                continue
+            against = f"{expected:.{_usual_places([one for one in grid.entries if one.column == entry.column])}f}"
+            text = f"{cell_place(paper, grid, entry)}: {digits(entry.number)} may be mistyped; its row and its column suggest about {against}."
+            yield Relation("outlier", False, (entry.number,), "", (), against, text)
+
+
+def _usual_places(entries: list[Entry]) -> int:
+    return max(Counter(entry.number.figure.places for entry in entries).most_common(1)[0][0], 0)
+
+
+def _matrices(grid: Grid) -> Iterator[list[list[Entry | None]]]:
+    """Sets of like cells, by row and by column. Each is given on its side too, if that makes it long enough."""
+    entries = [
+        entry for entry in grid.entries if is_plain(entry.number) and entry.number.figure.unit in ("", "%", "dB")
+    ]
+    by_row, by_column = defaultdict(list), defaultdict(list)
+    for entry in entries:
+        by_row[entry.row].append(entry)
+        by_column[entry.column].append(entry)
+    column_places = {column: _usual_places(own) for column, own in by_column.items()}
+    row_places = {row: _usual_places(own) for row, own in by_row.items()}
+    fits_columns = sum(one.number.figure.places == column_places[one.column] for one in entries)
+    fits_rows = sum(one.number.figure.places == row_places[one.row] for one in entries)
+    blocks = _blocks(grid)
+    sets: dict[tuple[object, ...], dict[tuple[int, int], Entry]] = defaultdict(dict)
+    for entry in entries:
+        places = column_places[entry.column] if fits_columns >= fits_rows else row_places[entry.row]
+        if places:
+            sets[blocks[entry.row], places, entry.part][entry.row, entry.column] = entry
+    for cells in sets.values():
+        rows, columns = (sorted({key[axis] for key in cells}) for axis in (0, 1))
+        lines = [[cells.get((row, column)) for column in columns] for row in rows]
+        if len(rows) >= MIN_LINES and 1 < len(columns) <= MAX_PEERS:
+            yield lines
+        if len(columns) >= MIN_LINES and 1 < len(rows) <= min(MAX_PEERS, len(columns) + 1):
+            yield [list(line) for line in zip(*lines, strict=True)]
+
+
+def _blocks(grid: Grid) -> list[object]:
+    """A class for each row: its scale or other condition, or else its block, where those are long enough to fit."""
+    for level in range(len(grid.rows[0].parts) if grid.rows else 0):
+        names = Counter(label.parts[level] for label in grid.rows)
+        if len(names) > 1 and min(names.values()) >= MIN_LINES:
+            return [label.parts[level] for label in grid.rows]
+    is_long = all(len(block) >= MIN_LINES for block in grid.row_blocks)
+    return [block.start if is_long else 0 for block in grid.row_blocks for _ in block]
+
+
+def _judged(lines: list[list[Entry | None]]) -> Iterator[tuple[Entry, float | None]]:
+    """Each cell that can be predicted closely, with its prediction if it looks mistyped."""
+    values = np.array([[float(one.number.figure.number) if one else np.nan for one in line] for line in lines])
+    places = _usual_places([entry for line in lines for entry in line if entry])
+    predicted, errors = _predictions(values, 10.0**-places)
+    closest = errors.argmin(axis=2)[..., None]
+    expected, error = (np.take_along_axis(array, closest, 2)[..., 0] for array in (predicted, errors))
+    residuals = np.abs(values[..., None] - predicted) / errors
+    for row, column in zip(*np.nonzero(error < MAX_ERROR * np.abs(expected)), strict=True):
+        entry = lines[row][column]
+        if entry is None:
+            continue
+        guess, slack = float(expected[row, column]), float(error[row, column])
+        distance = abs(values[row, column] - guess)
+        is_odd = distance > max(MIN_RESIDUAL * slack, MIN_SHARE * abs(guess))
+        if is_odd:
+            peers = errors[row, column] < 4 * slack
+            others = np.delete(values[:, column], row)
+            outside = max(np.nanmin(others) - values[row, column], values[row, column] - np.nanmax(others))
+            is_alone = outside > np.nanmax(others) - np.nanmin(others)
+            # With one peer, either might be the wrong one, unless this one is also far from its own column.
+            is_agreed = peers.sum() > 1 and np.isfinite(others).sum() >= MIN_LINES + 1
+            is_odd = (is_agreed or is_alone) and residuals[row, column, peers].min() > MIN_RESIDUAL / 2
+            is_odd = is_odd and any(abs(fix - guess) < 3 * slack for fix in slips(digits(entry.number), places))
+        yield entry, guess if is_odd else None
+
+
+def _predictions(values: NDArray[np.float64], last_digit: float) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """By row, column and peer column: a cell's value from a line fitted to the other rows, and its standard error."""
+    known = np.isfinite(values[:, :, None] + values[:, None, :])
+    y = np.where(known, values[:, :, None], 0)
+    x = np.where(known, values[:, None, :], 0)
+    with np.errstate(all="ignore"):
+        count, mean_x, mean_y, xx, xy, yy = (
+            term.sum(axis=0) - term for term in (known * 1.0, x, y, x * x, x * y, y * y)
+        )
+        mean_x, mean_y = mean_x / count, mean_y / count
+        xx, xy, yy = xx - count * mean_x**2, xy - count * mean_x * mean_y, yy - count * mean_y**2
+        slope = xy / xx
+        variance = np.maximum((yy - slope * xy) / (count - 2), last_digit**2)
+        # Few points understate the scatter, as the tails of Student's t show.
+        errors = np.sqrt(variance * (1 + 1 / count + (x - mean_x) ** 2 / xx)) * (1 + 2 / (count - 2) ** 2)
+        predicted = mean_y + slope * (x - mean_x)
+    usable = known & (count >= MIN_LINES - 1) & np.isfinite(errors) & ~np.eye(values.shape[1], dtype=bool)
+    return np.where(usable, predicted, 0), np.where(usable, errors, np.inf)
+
+
+def slips(printed: str, places: int) -> set[float]:
+    """The values with so many decimals from which one slip makes `printed`: a digit wrong, lost, added or swapped, or
+    the point moved."""
+    if not re.fullmatch(r"\d*\.?\d+", printed):
+        return set()
+    cuts = [(printed[:at], printed[at:]) for at in range(len(printed) + 1)]
+    edits = {
+        before + digit + after[skip:] for before, after in cuts for digit in ("", *"0123456789") for skip in (0, 1)
+    }
+    edits |= {before + after[1] + after[0] + after[2:] for before, after in cuts[:-2]}
+    bare = printed.replace(".", "")
+    edits.add(f"{bare[:-places]}.{bare[-places:]}")
+    return {
+        float(edit)
+        for edit in edits
+        if re.fullmatch(rf"\d*\.\d{{{places}}}", edit) and len(edit.replace(".", "").lstrip("0")) >= MIN_DIGITS
+    }

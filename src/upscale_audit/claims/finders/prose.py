@@ -1,0 +1,416 @@
+"""Numbers in the text that disagree with the cell that they speak of, and gains that the table does not bear out.
+
+A cell is known by its labels, one at each level: method, scale, data set, metric. A sentence speaks of the cells whose
+labels it names. It fails only if no table bears it out in any reading, since text also gives results that no table has.
+"""
+
+import re
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import lru_cache
+from itertools import combinations
+
+from upscale_audit.claims.finders.relations import Relation, digits, half_digit, is_plain, place, table_name
+from upscale_audit.claims.papers.grids import CONDITION, Entry, Grid
+from upscale_audit.claims.papers.numbers import Number
+from upscale_audit.claims.papers.paper import Paper, Stretch
+
+MAX_NAME_WORDS = 5
+MAX_SENTENCE = 700  # characters
+MAX_GROUP = 60  # cells that are compared with each other
+NEAR = 0.03  # A number further than this share from a cell, and more than a slip, is another result.
+OURS = "\0ours"
+ASIDE = re.compile(r"\[[\d,–\- ]+\]|\([^()]*\)|\^\w+")
+OURS_LABEL = re.compile(r"(?i)\b(?:ours?|proposed|this (?:paper|work))\b")
+OURS_WORDS = re.compile(r"(?i)\b(?:ours?|we (?:achiev|obtain|reach|outperform|improv|surpass|get)\w*|proposed)\b")
+SCALE = re.compile(r"(?i)(?<![\w.])(?:[×x] ?(\d)|(\d) ?[×x]|(?:scale|factor)(?: factor)?(?: of)? (\d))(?![\w]|\.\d)")
+TABLE_REFERENCE = re.compile(
+    r"(?i:\btab(?:les?|s?\.)) ?((?:[A-Z]?\d+|[IVX]+)\b(?:(?:, | and |, and )(?:\d+|[IVX]+)\b)*)"
+)
+OVERVIEW = re.compile(r"(?i)abstract|introduction|conclu|summary|^$")
+OTHER_SETTING = re.compile(
+    r"(?i)\b(?:without|w/o|when|if|remov\w+|replac\w+|ablat\w+|instead|variant|further|ensembl\w+|fig(?:ure|\.)|"
+    r"respective|between|rang\w+|originally|reported|dev|development|validation)\b"
+)
+GAIN_NOUN = r"(?:gains?|improvements?|margins?|increases?|boost|advantage|lead|gap|drop|decrease|reduction)"
+BEFORE_GAIN = re.compile(
+    rf"(?i)(?:\bby|\b{GAIN_NOUN}(?: \w+){{0,3}}? (?:of|is|are|was|reaches))(?: an? \w+ of)?"
+    r"(?: (?:about|around|nearly|almost|roughly|approximately|over|more than|at least|up to|only))? [~∼≈]?$"
+)
+AFTER_GAIN = re.compile(
+    rf"(?i)(?: [\w-]+){{0,3}}? (?:higher|better|lower|worse|ahead|{GAIN_NOUN})\b| (?:above|below|over) "
+)
+COMPARES = re.compile(
+    rf"(?i)outperform|surpass|exceed|improv|beat|better|higher|lower|worse|superior|ahead|\b{GAIN_NOUN}\b|boost|reduc"
+)
+LIST_JOINT = re.compile(r",? (?:and )?| ?/ ?")
+BEST_RIVAL = re.compile(
+    r"(?i)second[- ]best|(?:previous|prior|existing|next) best|runner-up|(?:best|strongest) (?:baseline|compet|previous|prior|rival)"
+)
+ON_AVERAGE = re.compile(r"(?i)averag|\bmean\b|overall")
+FROM_TO = re.compile(r"from \0 to \0|\0 (?:vs\.?|versus) \0")
+STOP_NAMES = {
+    "the",
+    "and",
+    "all",
+    "our",
+    "with",
+    "for",
+    "model",
+    "method",
+    "result",
+    "no",
+    "yes",
+    "of",
+    "in",
+    "on",
+    "to",
+    "by",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class _Cell:
+    grid: Grid
+    entry: Entry
+    names: tuple[frozenset[str], ...]  # what a sentence may call it, at each level
+    value: float
+
+    @property
+    def label(self) -> str:
+        return f"{self.grid.rows[self.entry.row].text}, {self.grid.columns[self.entry.column].text}"
+
+
+@dataclass
+class _Table:
+    grid: Grid
+    cells: list[_Cell]
+    levels: list[set[str]]  # all the names at each
+    row_levels: int
+    telling: list[bool] = field(default_factory=list)  # whether a level tells cells apart
+
+
+@dataclass(frozen=True)
+class _Sentence:
+    text: str
+    names: set[str]
+    tables: set[str]  # the numbers of those that its paragraph refers to
+    is_overview: bool
+
+
+def check_prose(paper: Paper, grids: list[Grid]) -> Iterator[Relation]:
+    title = _keys(next((block.text for block in paper.blocks if block.kind != "table"), "")[:200])
+    tables = [_table(grid, title) for grid in grids if grid.entries]
+    vocabulary = {name for table in tables for level in table.levels for name in level}
+    values = sorted(abs(cell.value) for table in tables for cell in table.cells)
+    sentences = defaultdict(list)
+    for number in paper.numerals:
+        is_measured = not number.naming and (number.figure.places > 0 or number.figure.unit in ("%", "dB"))
+        if (
+            is_measured
+            and len(number.figure.text) < 30
+            and abs(number.figure.places) < 30
+            and paper.blocks[paper.block_at(number.start)].kind == "text"
+        ):
+            sentences[paper.sentence_at(number.start)].append(number)
+    references: dict[int, set[str]] = {}
+    for stretch, numbers in sentences.items():
+        text, block = paper.text[stretch.start : stretch.end], paper.block_at(stretch.start)
+        if len(text) > MAX_SENTENCE:
+            continue
+        if block not in references:
+            references[block] = _references(paper.blocks[block].text)
+        is_overview = bool(OVERVIEW.search(paper.headings[block])) or paper.blocks[block].page == 1
+        sentence = _Sentence(text, _named(text, vocabulary), _references(text) or references[block], is_overview)
+        gains = _gains(paper, stretch, numbers) if COMPARES.search(text) else []
+        for gain in gains:
+            yield from _within_sentence(paper, gain, gains, numbers) or _check_gain(paper, sentence, gain, tables)
+        quoted = [number for number in numbers if number not in gains and is_plain(number) and not number.approximate]
+        yield from _check_quotes(paper, sentence, quoted, tables, values) if sentence.names else ()
+
+
+def _references(text: str) -> set[str]:
+    return {number for found in TABLE_REFERENCE.findall(text) for number in re.findall(r"[A-Z]?\d+|[IVX]+", found)}
+
+
+# Names
+
+
+def _keys(text: str) -> list[str]:
+    words = SCALE.sub(lambda found: f" x{found[1] or found[2] or found[3]} ", text).lower().replace("/", " ").split()
+    return [key for word in words if (key := re.sub(r"['’]s\b|[^\w+]|_", "", word))]
+
+
+def _singular(key: str) -> str:
+    return key.removesuffix("s") if len(key) > 4 else key
+
+
+def _named(text: str, vocabulary: set[str]) -> set[str]:
+    """The longest name wins, so that "Sharpnet small" does not also name Sharpnet."""
+    keys, names, start = _keys(text), set(), 0
+    while start < len(keys):
+        joined = (
+            _singular("".join(keys[start:stop]))
+            for stop in range(start + 1, min(start + MAX_NAME_WORDS, len(keys)) + 1)
+        )
+        length, name = max(
+            ((length, name) for length, name in enumerate(joined, 1) if name in vocabulary), default=(1, "")
+        )
+        names.add(name)
+        start += length
+    implied = {OURS: OURS_WORDS.search(text), "psnr": "dB" in text, "average": ON_AVERAGE.search(text)}
+    return (names | {name for name, is_implied in implied.items() if is_implied}) - {""}
+
+
+@lru_cache(maxsize=4096)
+def _names_of(label: str) -> frozenset[str]:
+    names = {
+        _singular("".join(_keys(text)))
+        for text in (label, ASIDE.sub(" ", label), OURS_LABEL.sub("", ASIDE.sub(" ", label)))
+    }
+    names = {"average" if name in ("avg", "ave") else "accuracy" if name == "acc" else name for name in names}
+    names = {name for name in names if len(name) > 1 and not name.isdigit() and name not in STOP_NAMES}
+    return frozenset(names | ({OURS} if OURS_LABEL.search(label) else set()))
+
+
+def _table(grid: Grid, title: list[str]) -> _Table:
+    has_scales = any(CONDITION.fullmatch(word) for word in grid.corner.text.split())
+    coined = {_singular(key) for key in title[:1]}  # A title often opens with the method's name.
+
+    def names(part: str) -> frozenset[str]:
+        own = _names_of(f"x{part}" if has_scales and part.isdigit() else part)
+        return own | {OURS} if own & coined else own
+
+    depth = max(len(label.parts) for label in grid.columns)
+    rows = [tuple(map(names, label.parts)) for label in grid.rows]
+    columns = [tuple(map(names, ("",) * (depth - len(label.parts)) + label.parts)) for label in grid.columns]
+    entries = [
+        entry for entry in grid.entries if len(entry.number.figure.text) < 30 and abs(entry.number.figure.places) < 30
+    ]
+    cells = [_Cell(grid, one, rows[one.row] + columns[one.column], float(one.number.figure.number)) for one in entries]
+    by_level = [set(level) for labels in (rows, columns) for level in zip(*labels, strict=True)]
+    levels = [{name for own in level for name in own} for level in by_level]
+    return _Table(grid, cells, levels, len(rows[0]), [len(level) > 1 for level in by_level])
+
+
+def _spoken_of(table: _Table, names: set[str]) -> tuple[list[int], list[_Cell]]:
+    """The levels at which the sentence names something, and the cells that have one of its names at each."""
+    levels = [index for index, level in enumerate(table.levels) if level & names]
+    return levels, [
+        cell for cell in table.cells if all(cell.names[level] & names for level in levels)
+    ] if levels else []
+
+
+# A cell that the text quotes
+
+
+def _check_quotes(
+    paper: Paper, sentence: _Sentence, numbers: list[Number], tables: list[_Table], values: list[float]
+) -> Iterator[Relation]:
+    spoken = [(table, *_spoken_of(table, sentence.names)) for table in tables] if numbers else []
+    quoted = {
+        number: [cell for _, _, cells in spoken for cell in cells if _rounds_to(cell, number)] for number in numbers
+    }
+    used = {cell for cells in quoted.values() for cell in cells}
+    for number, equal in quoted.items():
+        if equal:
+            if _significant(number) > 2:
+                yield Relation("text", True, (number, equal[0].entry.number), "{0} == {1}")
+            continue
+        if _significant(number) < 3 or OTHER_SETTING.search(sentence.text):
+            continue
+        near = []
+        for table, levels, cells in spoken:
+            has_both = bool(levels) and levels[0] < table.row_levels <= levels[-1]
+            is_whole = all(level in levels for level, telling in enumerate(table.telling) if telling)
+            is_cited = table.grid.number in sentence.tables
+            is_anchored = any(cell.grid is table.grid for cell in used)
+            is_sure = (has_both and (is_whole or is_cited or is_anchored or sentence.is_overview)) or (
+                is_cited and (is_anchored or len(cells) < 3)
+            )
+            # A number that stands elsewhere in a table is an error only if there is no doubt which cell is meant.
+            if is_sure and (is_cited or not sentence.tables) and not _is_in(values, number):
+                near += [cell for cell in cells if cell not in used and _is_near(cell, number)]
+        if near:
+            cell = min(near, key=lambda cell: abs(cell.value - float(number.figure.number)))
+            against = digits(cell.entry.number)
+            text = f"{place(paper, number)}: the text says {digits(number)}, but {table_name(cell.grid)} has {against} for {cell.label}."
+            yield Relation("text", False, (number, cell.entry.number), "{0} == {1}", (), against, text)
+
+
+def _significant(number: Number) -> int:
+    return len(re.sub(r"\D", "", digits(number)).lstrip("0"))
+
+
+def _rounds_to(cell: _Cell, number: Number) -> bool:
+    other = cell.entry.number
+    coarser = max(number, other, key=lambda one: -one.figure.places)
+    is_alike = other.figure.unit in ("", number.figure.unit) or not number.figure.unit
+    return (
+        is_alike
+        and abs(cell.value - float(number.figure.number)) <= 0.5000001 * 10.0**-coarser.figure.places
+        and other.figure.places >= number.figure.places - 1
+        and other.figure.places > 0
+    )
+
+
+def _is_in(values: list[float], number: Number) -> bool:
+    """Whether some cell gives it, rounded or cut short, as a fraction or as a percentage."""
+    size, digit = abs(float(number.figure.number)), 10.0**-number.figure.places
+    return any(
+        bisect_left(values, (size - 0.51 * digit) * scale) < bisect_left(values, (size + 0.99 * digit) * scale)
+        for scale in (1, 0.01, 100)
+    )
+
+
+def _is_near(cell: _Cell, number: Number) -> bool:
+    other = cell.entry.number
+    if (
+        not is_plain(other)
+        or other.figure.unit not in ("", number.figure.unit)
+        or not 0 <= other.figure.places - number.figure.places <= 1
+    ):
+        return False
+    ours, theirs = digits(number), digits(other)
+    is_swapped = sorted(ours) == sorted(theirs) and sum(map(str.__ne__, ours, theirs)) == 2
+    return is_swapped or abs(cell.value - float(number.figure.number)) <= NEAR * abs(cell.value)
+
+
+# A gain that the text states
+
+
+def _gains(paper: Paper, stretch: Stretch, numbers: list[Number]) -> list[Number]:
+    text, gains = paper.text, list[Number]()
+    for before, number in zip([None, *numbers], numbers, strict=False):
+        is_listed = before in gains and before and LIST_JOINT.fullmatch(text, before.end, number.start)
+        lead = text[max(stretch.start, number.start - 60) : number.start]
+        if (
+            is_listed
+            or BEFORE_GAIN.search(lead)
+            or (AFTER_GAIN.match(text, number.end) and not lead.endswith(("of ", "to ")))
+        ):
+            gains.append(number)
+    return [gain for gain in gains if gain.figure.unit in ("", "%", "dB", "pp") and not gain.spread]
+
+
+def _readings(gain: Number, one: Number, other: Number) -> Iterator[tuple[float, float, str]]:
+    """What the gain between two numbers might mean: its size, how far their rounding may move it, and its formula."""
+    sizes = [float(number.figure.number) for number in (one, other)]
+    gap, slack = abs(sizes[0] - sizes[1]), sum(0.5000001 * 10.0**-number.figure.places for number in (one, other))
+    yield gap, slack, "{0} == abs({1} - {2})"
+    if gain.figure.unit != "dB":
+        if max(sizes) <= 1:
+            yield 100 * gap, 100 * slack, "{0} == 100 * abs({1} - {2})"
+        for index, base in enumerate(sizes, 1):
+            if base > slack:
+                yield (
+                    100 * gap / base,
+                    100 * slack * (1 + gap / base) / base,
+                    f"{{0}} == 100 * abs({{1}} - {{2}}) / {{{index}}}",
+                )
+            if gain.figure.unit == "%" and (rest := (1 if max(sizes) <= 1 else 100) - base) > slack:  # of the error
+                yield 100 * gap / rest, 100 * slack / rest, ""
+
+
+def _borne_out(gain: Number, one: Number, other: Number) -> Relation | None:
+    stated = abs(float(gain.figure.number))
+    for size, slack, formula in _readings(gain, one, other):
+        if gain.figure.bound:
+            if gain.figure.low <= size + slack and size - slack <= gain.figure.high:
+                return Relation("gain", True, (gain, one, other), "")
+        elif abs(size - stated) <= half_digit(gain) + slack:
+            return Relation("gain", True, (gain, one, other), formula if gain.figure.number >= 0 else "")
+        elif (gain.approximate and abs(size - stated) <= 0.25 * stated) or 0 <= size - stated < 1.99 * half_digit(gain):
+            return Relation("gain", True, (gain, one, other), "")
+    return None
+
+
+def _within_sentence(paper: Paper, gain: Number, gains: list[Number], numbers: list[Number]) -> list[Relation]:
+    """As in "by 3.3 points, from 71.2 to 74.5"."""
+    others = [number for number in numbers if number not in gains and is_plain(number)]
+    for one, other in combinations(others[:12], 2):
+        if relation := _borne_out(gain, one, other):
+            return [relation]
+    if (
+        len(gains) != 1
+        or len(others) != 2
+        or gain.figure.bound
+        or others[0].figure.unit not in ("", others[1].figure.unit)
+    ):
+        return []
+    one, other = others
+    if not FROM_TO.search(f"{paper.text[max(one.start - 5, 0) : one.start]}\0{paper.text[one.end : other.start]}\0"):
+        return []
+    return _failed_gain(paper, gain, one, other, f"{digits(one)} and {digits(other)}")
+
+
+def _check_gain(paper: Paper, sentence: _Sentence, gain: Number, tables: list[_Table]) -> list[Relation]:
+    sure: list[tuple[_Cell, _Cell]] = []
+    possible: list[tuple[_Cell, _Cell]] = []
+    for table in tables:
+        is_cited = table.grid.number in sentence.tables
+        for pairs, is_named, is_placed in _comparisons(table, sentence):
+            is_sure = is_named and (is_placed or (is_cited and len(pairs) == 1)) and (is_cited or not sentence.tables)
+            (sure if is_sure else possible).extend(pairs)
+    for one, other in (*sure, *possible):
+        if relation := _borne_out(gain, one.entry.number, other.entry.number):
+            return [relation] if (one, other) in sure else []
+    is_vague = OTHER_SETTING.search(sentence.text) or (
+        ON_AVERAGE.search(sentence.text) and not all("average" in set().union(*one.names) for one, _ in sure)
+    )
+    sure = [pair for pair in sure if gain.figure.unit != "dB" or min(cell.value for cell in pair) > 5]
+    if is_vague or not sure or gain.figure.bound in ("<", "≤"):
+        return []
+    stated = abs(float(gain.figure.number))
+    one, other = min(sure, key=lambda pair: abs(abs(pair[0].value - pair[1].value) - stated))
+    between = f"{table_name(one.grid)}'s {digits(one.entry.number)} ({one.label}) and {digits(other.entry.number)} ({other.label})"
+    return _failed_gain(paper, gain, one.entry.number, other.entry.number, between)
+
+
+def _comparisons(table: _Table, sentence: _Sentence) -> Iterator[tuple[list[tuple[_Cell, _Cell]], bool, bool]]:
+    """For each level that may be the one compared: the pairs of cells that differ only there, whether the sentence names
+    both, and whether it also names where they are compared."""
+    levels = [index for index, level in enumerate(table.levels) if level & sentence.names and table.telling[index]]
+    for level in levels:
+        is_down = level < table.row_levels
+        others = [other for other in levels if other != level]
+        groups = defaultdict(list)
+        for cell in table.cells:
+            if is_plain(cell.entry.number) and all(cell.names[other] & sentence.names for other in others):
+                rest = tuple(
+                    names
+                    for index, names in enumerate(cell.names)
+                    if index != level
+                    and (index in others or not is_down or len(table.levels[index]) < len(table.grid.rows) / 2)
+                )
+                groups[cell.entry.column if is_down else (cell.entry.row, cell.entry.part), rest].append(cell)
+        named, unnamed, runners_up = [], [], []
+        for group in groups.values():
+            own = [cell for cell in group[:MAX_GROUP] if cell.names[level] & sentence.names]
+            rivals = [cell for cell in group[:MAX_GROUP] if cell not in own]
+            named += [
+                (one, other)
+                for one, other in combinations(own, 2)
+                if one.names[level] & sentence.names != other.names[level] & sentence.names
+            ]
+            unnamed += [(one, other) for one in own for other in group[:MAX_GROUP] if other is not one]
+            if rivals and own and BEST_RIVAL.search(sentence.text):
+                runners_up += [(one, min(rivals, key=lambda rival: abs(rival.value - one.value))) for one in own]  # noqa: B023
+        is_placed = any((other < table.row_levels) != is_down for other in others)
+        yield named or runners_up, True, is_placed
+        yield [] if named else unnamed, False, is_placed
+
+
+def _failed_gain(paper: Paper, gain: Number, one: Number, other: Number, between: str) -> list[Relation]:
+    stated = abs(float(gain.figure.number))
+    size, _, formula = min(
+        (reading for reading in _readings(gain, one, other) if reading[2]), key=lambda reading: abs(reading[0] - stated)
+    )
+    if not stated / 4 <= size <= 4 * stated:  # It is then more likely a gain in something else.
+        return []
+    against = f"{size:.{max(gain.figure.places, 1 if '100' in formula else one.figure.places)}f}"
+    unit = "%" if "/" in formula else ""
+    text = f"{place(paper, gain)}: the text states a difference of {gain.hedge}{paper.printed(gain)}, but {between} differ by {against}{unit}."
+    return [Relation("gain", False, (gain, one, other), formula, (), against, text)]
