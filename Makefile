@@ -8,10 +8,11 @@ ARGS ?=
 # On Linux, PyPI's torch is a CUDA build of several GB.
 TORCH := torch==2.13.0$(if $(filter Linux,$(shell uname -s)),+cpu)
 TORCH_INDEX := https://download.pytorch.org/whl/cpu
+PINNED := $(PIP) --constraint requirements.txt
 
-.PHONY: verify measure test full lint sabotage lowest spandrel baseline docs detector setup
+.PHONY: verify measure test full lint sabotage lowest newest spandrel baseline docs detector setup
 
-verify: setup
+verify: $(VENV)/base-installed
 	@$(BIN)/upscale-audit verify $(ARGS)
 
 # Downloads, reconstructs and verifies. To see only its size and time: make measure ARGS=--dry-run
@@ -21,7 +22,7 @@ measure: setup
 test: setup
 	$(BIN)/pytest -n auto $(ARGS)
 
-full: lint lowest spandrel
+full: lint lowest newest spandrel
 	$(BIN)/pytest -n auto -m "slow or not slow" $(ARGS)
 
 lint: setup
@@ -52,16 +53,22 @@ detector: setup
 lowest: setup
 	PYTHON=$(PYTHON) tools/test-lowest.sh
 
+newest:
+	tools/test-newest.sh
+
 spandrel:
 	tools/test-spandrel.sh
 
 setup: $(VENV)/installed
 
-# A wheel on disk comes first, so that nothing waits for an index that cannot be reached.
-$(VENV)/installed: requirements.txt pyproject.toml
+$(VENV)/installed: $(VENV)/base-installed
+	$(PINNED) --editable ".[all,dev]"
+	touch $@
+
+# What the verdicts need. A wheel on disk comes first, so that nothing waits for an index that cannot be reached.
+$(VENV)/base-installed: requirements.txt pyproject.toml
 	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: set PYTHON=")'
 	$(PYTHON) -m venv $(VENV)
 	$(PIP) --no-deps --no-index $(TORCH) 2>/dev/null || $(PIP) --no-deps --retries 1 --timeout 15 --extra-index-url $(TORCH_INDEX) $(TORCH)
-	$(PIP) --no-deps --requirement requirements.txt
-	$(PIP) --no-deps --editable .
+	$(PINNED) --editable ".[torch]"
 	touch $@
