@@ -59,7 +59,10 @@ def no_worse_than_printed(check: Check, sample: Sample) -> None:
     table = f"masking.confusion.{sample.model}"
     for name in RATES:
         printed, margin = check.printed(name, of=table), check.margin(name, of=table)
-        label, claimed = f"{sample.title}: {LABELS[name]}", f"printed {printed}, at most {margin:g} below"
+        label, claimed = (
+            f"{sample.title}: {LABELS[name]}",
+            f"printed {printed}, at most {margin:g} below or any amount above",
+        )
         check.within(label, estimate(sample.rate(name)), float(printed) - margin, math.inf, claimed)
 
 
