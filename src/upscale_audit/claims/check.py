@@ -18,7 +18,7 @@ from upscale_audit.claims.rules.margins import Decision, above_zero, against_bou
 from upscale_audit.claims.rules.results import (
     CheckResult,
     Finding,
-    Match,
+    MatchedValue,
     Measurement,
     Picture,
     Recorded,
@@ -138,7 +138,7 @@ class Check:
         finding = self.finding(holds, f"{label or name}: printed {claimed}, found {float(found):,.12g}")
         finding.figures = [self._read(name, of)]
         if self.result.evidence != "figures":
-            finding.match = Match(label=label or name, value=float(found), digit=float(figure.half_digit))
+            finding.match = MatchedValue(label=label or name, value=float(found), digit=float(figure.half_digit))
 
     def measured(
         self, name: str, estimate: Estimate, *, of: str | None = None, label: str = "", aside: str = ""
@@ -342,7 +342,7 @@ class Check:
     def _recomputed(self, holds: bool, label: str, value: float, claimed: str = "") -> None:
         finding = self.finding(holds if math.isfinite(value) else None, f"{label}: {claimed}found {value:,.6g}")
         if math.isfinite(value):
-            finding.match = Match(label=label, value=value, digit=abs(value) * RECOMPUTED_TOLERANCE)
+            finding.match = MatchedValue(label=label, value=value, digit=abs(value) * RECOMPUTED_TOLERANCE)
 
     def _about_sample(self, decision: Decision, text: str, units: int, unit: str) -> Finding:
         if decision.advice:

@@ -5,6 +5,7 @@ from fractions import Fraction
 import pytest
 import z3
 
+from upscale_audit import claims
 from upscale_audit.claims import proofs
 from upscale_audit.claims.check import Check
 from upscale_audit.claims.rules.figures import FIGURE, Figure, Margin
@@ -102,3 +103,8 @@ def test_unknown_is_never_a_proof(check, monkeypatch):
     a, b, c = z3.Ints("a b c")
     with pytest.raises(AssertionError, match="unknown"):
         proofs.prove(check, "", given=[], then=a * a * a + b * b * b + c * c * c != 114)
+
+
+def test_the_package_exports_what_tests_use():
+    assert (claims.Check, claims.Figure, claims.prove) == (Check, Figure, proofs.prove)
+    assert all(callable(getattr(claims, name)) for name in claims.__all__)

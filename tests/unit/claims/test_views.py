@@ -20,7 +20,7 @@ from upscale_audit.claims.rules.results import CheckResult
 from upscale_audit.claims.rules.schema import Claim, Publication, Source
 from upscale_audit.claims.sampling import Estimate
 from upscale_audit.claims.views.page import render_page
-from upscale_audit.claims.views.plots import Axis, claim_plots
+from upscale_audit.claims.views.plots import PlotAxis, claim_plots
 
 HOSTILE = '"><script>'
 
@@ -125,7 +125,7 @@ def test_each_subject_has_a_plot_and_a_reading_that_disagrees_has_a_row():
 @settings(derandomize=True, max_examples=200)
 @given(st.floats(-1e3, 1e3), st.floats(1e-3, 1e3), st.integers(-12, 12))
 def test_a_tick_lies_where_its_label_says(low, width, power):
-    axis = Axis(low * 10.0**power, (low + width) * 10.0**power)
+    axis = PlotAxis(low * 10.0**power, (low + width) * 10.0**power)
     assert 2 <= len(axis.ticks) <= 6
     for place, label in axis.ticks:
         assert place == pytest.approx(axis.place(float(label.replace(",", ""))), abs=0.05) and 0 < place < 100

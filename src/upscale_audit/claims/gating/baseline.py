@@ -9,7 +9,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ValidationError, model_validator
 
 from upscale_audit.base.errors import InputError
-from upscale_audit.claims.rules.results import Audit, Cell, TableResult
+from upscale_audit.claims.rules.results import Audit, JudgedCell, TableResult
 from upscale_audit.claims.rules.verdicts import Evidence, Outcome, Verdict
 
 Format = Literal["upscale-audit baseline 1"]
@@ -197,7 +197,7 @@ def _summarise(check: dict[str, Any]) -> dict[str, Any]:
     return summary
 
 
-def _cell(cell: Cell) -> str:
+def _cell(cell: JudgedCell) -> str:
     results = " ± ".join(filter(None, (cell.result, cell.spread)))
     return f"{cell.text} ({results})" if results else cell.text
 

@@ -6,18 +6,18 @@ from typing import Any
 from pydantic import BaseModel
 
 from upscale_audit.claims.gating.baseline import Baseline, LockedCheck, LockedClaim, LockedValue
-from upscale_audit.claims.rules.results import Difference
+from upscale_audit.claims.rules.results import Departure
 from upscale_audit.claims.rules.schema import matches_any
 
 NAMING_KEYS = ("id", "test", "source", "checks")
 
 
-def differences(old: Baseline, new: Baseline, patterns: Sequence[str]) -> list[Difference]:
+def differences(old: Baseline, new: Baseline, patterns: Sequence[str]) -> list[Departure]:
     """`patterns` selected the new run's claims, so only those are compared."""
     whole = old.format is not None
     was = {claim.id: claim for claim in old.claims if not patterns or matches_any(claim.id, patterns)}
     now = {claim.id: claim for claim in new.claims}
-    found: list[Difference] = []
+    found: list[Departure] = []
     for name in now | was:
         found += _claim(name, was.get(name), now.get(name), whole)
     if "conclusions" not in old.model_fields_set:
@@ -27,7 +27,7 @@ def differences(old: Baseline, new: Baseline, patterns: Sequence[str]) -> list[D
         if before := concluded.get(conclusion.source):
             found += _fields(conclusion.source, "", before, conclusion, whole)
         else:  # Otherwise a new title would hide what else has changed.
-            found.append(Difference(subject=conclusion.source, fact="publication", old=None, new=conclusion.source))
+            found.append(Departure(subject=conclusion.source, fact="publication", old=None, new=conclusion.source))
     return found
 
 
@@ -55,9 +55,9 @@ def _keep_admitted(old: dict[str, LockedValue], new: dict[str, LockedValue]) -> 
             new[label] = old[label]
 
 
-def _claim(name: str, old: LockedClaim | None, new: LockedClaim | None, whole: bool) -> Iterator[Difference]:
+def _claim(name: str, old: LockedClaim | None, new: LockedClaim | None, whole: bool) -> Iterator[Departure]:
     if old is None or new is None:
-        yield Difference(
+        yield Departure(
             subject=name, fact="verdict", old=old.verdict if old else None, new=new.verdict if new else None
         )
         return
@@ -70,21 +70,21 @@ def _claim(name: str, old: LockedClaim | None, new: LockedClaim | None, whole: b
         if before and after and _headline(before) == _headline(after):
             yield from _fields(name, f"{test}: ", before, after, whole)
         else:
-            yield Difference(subject=name, fact=test, old=_headline(before), new=_headline(after))
+            yield Departure(subject=name, fact=test, old=_headline(before), new=_headline(after))
 
 
 def _headline(check: LockedCheck | None) -> str | None:
     return f"{check.evidence}, {check.outcome}" if check else None
 
 
-def _fields(subject: str, prefix: str, old: BaseModel, new: BaseModel, whole: bool) -> Iterator[Difference]:
+def _fields(subject: str, prefix: str, old: BaseModel, new: BaseModel, whole: bool) -> Iterator[Departure]:
     for field in type(old).model_fields:
         if field in NAMING_KEYS or not (whole or field in old.model_fields_set):
             continue
         for key, before, after in _parts(getattr(old, field), getattr(new, field)):
             if not _same(before, after):
                 fact = f"{prefix}{field} {key}".rstrip()
-                yield Difference(subject=subject, fact=fact, old=_text(before), new=_text(after))
+                yield Departure(subject=subject, fact=fact, old=_text(before), new=_text(after))
 
 
 def _parts(old: Any, new: Any) -> list[tuple[str, Any, Any]]:

@@ -7,7 +7,7 @@ import pytest
 from upscale_audit.base.console import plain
 from upscale_audit.claims.rules.results import Audit, ClaimResult
 from upscale_audit.claims.rules.verdicts import STANDING
-from upscale_audit.claims.views import coverage, text
+from upscale_audit.claims.views import text
 from upscale_audit.claims.views.summary import summaries
 
 WIDEST = 140
@@ -40,8 +40,8 @@ def show(audit: Audit, terminal: pytest.TerminalReporter, *, every_check: bool) 
     if audit.coverage:
         terminal.write_sep("=", "the ledger against the paper")
     for paper in audit.coverage:
-        terminal.write_line(plain(coverage.tally(paper)), bold=True)
-        for line in coverage.remarks(paper, every_one=every_check):
+        terminal.write_line(plain(text.coverage_tally(paper)), bold=True)
+        for line in text.coverage_remarks(paper, every_one=every_check):
             terminal.write_line(plain(f"  {line}"))
     if audit.differences:
         terminal.write_sep("=", "against the baseline")

@@ -1,4 +1,4 @@
-"""Puts the checks that ran together into verdicts."""
+"""Puts the checks that ran together into verdicts: of each table's cells, each claim and each conclusion."""
 
 import platform
 from collections import defaultdict
@@ -6,13 +6,25 @@ from collections.abc import Iterable, Mapping, Sequence
 from importlib.metadata import distributions
 from pathlib import PurePath
 
-from upscale_audit.claims.rules.cells import table_result, table_verdict
-from upscale_audit.claims.rules.conclusions import bearing, conclusion_status
+from upscale_audit.claims.rules.judging import judge_part
 from upscale_audit.claims.rules.ledger import Ledger
-from upscale_audit.claims.rules.results import Audit, CheckResult, ClaimResult, Conclusion
-from upscale_audit.claims.rules.schema import SPREAD, ClaimKeys
+from upscale_audit.claims.rules.results import (
+    Audit,
+    CellResult,
+    CheckResult,
+    ClaimResult,
+    Conclusion,
+    Finding,
+    JudgedCell,
+    Status,
+    TableResult,
+)
+from upscale_audit.claims.rules.schema import SPREAD, Claim, ClaimKeys
 from upscale_audit.claims.rules.settings import SETTINGS
-from upscale_audit.claims.rules.verdicts import EVIDENCE, claim_verdict
+from upscale_audit.claims.rules.tables import cell_name
+from upscale_audit.claims.rules.verdicts import EVIDENCE, STANDING, WEAKEST_FIRST, Verdict, check_verdict, claim_verdict
+
+WORST_FIRST: tuple[Status, ...] = ("does not survive", "in doubt", "open", "survives after repair", "survives")
 
 
 def assemble(
@@ -35,13 +47,13 @@ def assemble(
     for name in selected:
         entry, own = ledger.claims[name], by_claim[name]
         partial = uncounted or any(check.outcome == "not run" for check in own)
-        table = table_result(entry, own, partial=partial)
+        table = _table_result(entry, own, partial=partial)
         unread = [part for part in entry.parts if part.removesuffix(SPREAD) in entry.printed]
         unread = [part for part in unread if f"{name}/{part}" not in read]
         claims.append(
             ClaimResult(
                 **entry.model_dump(include=set(ClaimKeys.model_fields)),
-                verdict=table_verdict(claim_verdict((check.verdict for check in own), partial=partial), table),
+                verdict=_table_verdict(claim_verdict((check.verdict for check in own), partial=partial), table),
                 partial=partial,
                 source=ledger.publications[name].source.title,
                 table=table,
@@ -78,7 +90,7 @@ def _conclusions(ledger: Ledger, claims: list[ClaimResult]) -> list[Conclusion]:
     for publication in publications.values():
         source = publication.source
         needs = ledger.select(source.rests_on) if source.rests_on else []
-        status = conclusion_status([by_id.get(name) for name in needs])
+        status = _conclusion_status([by_id.get(name) for name in needs])
         conclusions.append(
             Conclusion(
                 source=source.title,
@@ -87,7 +99,7 @@ def _conclusions(ledger: Ledger, claims: list[ClaimResult]) -> list[Conclusion]:
                 statement=source.conclusion,
                 status=status,
                 rests_on=needs,
-                turns_on=[name for name in needs if bearing(by_id.get(name)) == status],
+                turns_on=[name for name in needs if _bearing(by_id.get(name)) == status],
                 readings=[reading.model_dump() for reading in publication.reading],
                 remarks=source.remarks,
                 file=source.file and PurePath(source.file).name,
@@ -95,3 +107,82 @@ def _conclusions(ledger: Ledger, claims: list[ClaimResult]) -> list[Conclusion]:
             )
         )
     return conclusions
+
+
+def _table_result(claim: Claim, checks: Sequence[CheckResult], *, partial: bool) -> TableResult | None:
+    """Only a finding about a cell checks it. A test may read a cell and do nothing with it."""
+    if claim.table is None:
+        return None
+    verdicts: dict[str, list[Verdict | None]] = defaultdict(list)
+    failed_alone = set()
+    for check in checks:
+        for key, findings in _by_figure(check).items():
+            outcome = judge_part(check, findings) if check.outcome in WEAKEST_FIRST else check.outcome
+            verdicts[key].append(
+                check_verdict(check.evidence, outcome, fitted=bool(check.fitted), stand_in=check.stand_in)
+            )
+            if outcome == "fails" and any(one.outcome == "fails" and one.figures == [key] for one in findings):
+                failed_alone.add(key)
+    parts = claim.parts
+
+    def result(name: str) -> CellResult | None:
+        if name not in parts:
+            return None
+        key = f"{claim.id}/{name}"
+        verdict = claim_verdict(verdicts[key], partial=partial)
+        if verdict == "refuted" and key not in failed_alone:
+            return "conflicting"
+        return "unchecked" if verdict == "untested" else verdict
+
+    rows = {}
+    for label, texts in claim.table.rows.items():
+        names = [cell_name(label, column) for column in claim.table.columns]
+        rows[label] = [
+            JudgedCell(
+                name=name, text=claim.table.figures.get(name, text), result=result(name), spread=result(name + SPREAD)
+            )
+            for name, text in zip(names, texts, strict=True)
+        ]
+    return TableResult(corner=claim.table.corner, columns=claim.table.columns, rows=rows)
+
+
+def _table_verdict(verdict: Verdict, table: TableResult | None) -> Verdict:
+    """A table stands only as far as its weakest cell does."""
+    if table is None or verdict not in STANDING:
+        return verdict
+    results = table.tally
+    if "differs" in results:
+        return "differs"
+    if any(result not in STANDING for result in results):
+        return "inconclusive"
+    return next(weakest for weakest in ("replicated", "reproduced", verdict) if weakest in results)
+
+
+def _by_figure(check: CheckResult) -> dict[str, list[Finding]]:
+    about = defaultdict(list)
+    for finding in check.findings:
+        for key in finding.figures if finding.counts else ():
+            about[key].append(finding)
+    return about
+
+
+def _bearing(claim: ClaimResult | None) -> Status:
+    """The status of a conclusion that rests on this claim alone. None stands for one that the run left out."""
+    if claim is None:
+        return "open"
+    if claim.verdict == "refuted":
+        return "survives after repair" if _repair_carries(claim) else "does not survive"
+    if claim.verdict == "differs":
+        return "in doubt"
+    if claim.verdict in STANDING and not claim.by_definition:
+        return "survives"
+    return "open"
+
+
+def _conclusion_status(claims: Sequence[ClaimResult | None]) -> Status:
+    return min(map(_bearing, claims), key=WORST_FIRST.index, default="open")
+
+
+def _repair_carries(claim: ClaimResult) -> bool:
+    repairs = [check.refutation for check in claim.checks if check.verdict == "refuted"]
+    return not claim.partial and all(repair is not None and repair.repair_carries for repair in repairs)

@@ -20,9 +20,9 @@ STEP = 1e-6  # of a column's total, for the statistic's slope
 # thinned by units / (units + this). It was set on simulated samples.
 SMALL_SAMPLE_ALLOWANCE = 20
 # A resample that misses the few odd units has no spread, and would make the interval endless.
-LEAST_ERROR_RATIO = 0.25
+MIN_ERROR_RATIO = 0.25
 # A figure that rests on a unit or two is undefined in many resamples, and has no honest interval.
-LEAST_DEFINED_SHARE = 0.975
+MIN_DEFINED_SHARE = 0.975
 ROUNDING = 1e-12
 
 
@@ -36,7 +36,7 @@ class Resampled:
 
     @property
     def defined(self) -> bool:
-        return bool(np.isfinite(self.value)) and len(self.values) >= LEAST_DEFINED_SHARE * RESAMPLES
+        return bool(np.isfinite(self.value)) and len(self.values) >= MIN_DEFINED_SHARE * RESAMPLES
 
     @property
     def varies(self) -> bool:
@@ -49,7 +49,7 @@ class Resampled:
         tail -= 2 * math.sqrt(tail / RESAMPLES)
         low, high = np.quantile(self.values, [tail, 1 - tail])
         if self.error > 0:  # A statistic that moves in steps has no slope.
-            errors = np.fmax(self.errors, LEAST_ERROR_RATIO * self.error)
+            errors = np.fmax(self.errors, MIN_ERROR_RATIO * self.error)
             t_low, t_high = np.quantile((self.values - self.value) / errors, [tail, 1 - tail])
             low = min(low, self.value - t_high * self.error)
             high = max(high, self.value - t_low * self.error)

@@ -34,7 +34,7 @@ class Measurement(BaseModel):
     unit: str
 
 
-class Match(BaseModel):
+class MatchedValue(BaseModel):
     """A value that was found in data, and held against a printed figure."""
 
     label: str
@@ -73,7 +73,7 @@ class Finding(BaseModel):
     readings: dict[str, str] = {}  # question -> the answer that it assumes
     figures: list[str] = []  # those that it is about, as "claim/name"
     measurement: Measurement | None = None
-    match: Match | None = None
+    match: MatchedValue | None = None
     proof: Proof | None = None
 
     @computed_field  # type: ignore[prop-decorator]
@@ -164,7 +164,7 @@ class Recorded(BaseModel):
     remade: int
 
 
-class Cell(BaseModel):
+class JudgedCell(BaseModel):
     name: str
     text: str
     result: CellResult | None  # None if it holds no figure
@@ -176,7 +176,7 @@ class TableResult(BaseModel):
 
     corner: str
     columns: list[str]
-    rows: dict[str, list[Cell]]
+    rows: dict[str, list[JudgedCell]]
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -353,7 +353,7 @@ class Conclusion(BaseModel):
     excuses: list[str] = []
 
 
-class Difference(BaseModel):
+class Departure(BaseModel):
     """One way in which a run departs from its baseline. None stands for absent."""
 
     subject: str  # a claim's id, or a publication's title
@@ -368,6 +368,6 @@ class Audit(BaseModel):
     partial: bool
     problems: list[str]  # faults of the suite and failed gates; any makes the run red
     coverage: list[Coverage] = []  # of the publications whose papers were given
-    differences: list[Difference] = []
+    differences: list[Departure] = []
     baseline_updated: bool = False
     environment: dict[str, Any]

@@ -69,7 +69,7 @@ Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1), Af
 Phrases = Annotated[list[Annotated[Text, AfterValidator(_phrase)]], BeforeValidator(_listed)]
 
 
-class Entry(BaseModel):
+class LedgerEntry(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _known_keys_only(cls, table: Any) -> Any:
@@ -78,7 +78,7 @@ class Entry(BaseModel):
         return table
 
 
-class Source(Entry):
+class Source(LedgerEntry):
     title: Text
     url: Annotated[str, StringConstraints(pattern=r"^https?://")] | None = None
     file: Annotated[str, StringConstraints(pattern=r"^[^\x00]+$")] | None = None  # the paper, relative to the ledger
@@ -88,7 +88,7 @@ class Source(Entry):
     remarks: list[Text] = []  # what we noticed that is no claim of theirs
 
 
-class Question(Entry):
+class Question(LedgerEntry):
     """Something that the source leaves open, with the one reading that we declare for all of its claims."""
 
     question: Text
@@ -97,7 +97,7 @@ class Question(Entry):
     reason: Text
 
 
-class Choice(Entry):
+class Choice(LedgerEntry):
     """Something that we were free to choose, and what we had seen when we chose."""
 
     name: Text
@@ -125,7 +125,7 @@ class ClaimKeys(BaseModel):
     misread: dict[str, str] = {}  # a figure's name, or a table's label -> what the paper's reader finds in its place
 
 
-class Claim(Entry, ClaimKeys):
+class Claim(LedgerEntry, ClaimKeys):
     table: Annotated[PrintedTable, PlainValidator(PrintedTable.parse)] | None = None
 
     @property
@@ -189,7 +189,7 @@ class Claim(Entry, ClaimKeys):
         return self
 
 
-class Excuse(Entry):
+class Excuse(LedgerEntry):
     """Numbers in the paper that need no claim: those inside its phrases, or with its values, or both."""
 
     at: Phrases = []
@@ -206,7 +206,7 @@ class Excuse(Entry):
         return f"{', '.join(self.numbers) or 'every number'} at {' | '.join(self.at) or 'any place'}: {self.reason}"
 
 
-class Publication(Entry):
+class Publication(LedgerEntry):
     source: Source
     reading: list[Question] = []
     choice: list[Choice] = []

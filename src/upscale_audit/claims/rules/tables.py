@@ -10,7 +10,7 @@ from typing import Self
 
 from upscale_audit.claims.rules.figures import Figure
 
-MOST_CELLS = 5000
+MAX_CELLS = 5000
 RULE = re.compile(r"[|:\s]*-[-|:\s]*")  # Markdown's line under the header
 EMPHASIS = "*_†‡"
 
@@ -42,8 +42,8 @@ class PrintedTable:
         lines = [[" ".join(cell.split()) for cell in line] for line in lines]
         if len(lines) < 2 or len(lines[0]) < 2:
             raise ValueError("needs a header and a row, each with a label and then its cells, with | between them")
-        if sum(map(len, lines)) > MOST_CELLS:
-            raise ValueError(f"has over {MOST_CELLS:,} cells")
+        if sum(map(len, lines)) > MAX_CELLS:
+            raise ValueError(f"has over {MAX_CELLS:,} cells")
         header, *body = lines
         for line in body:
             if len(line) != len(header):

@@ -18,12 +18,12 @@ MAX_TICKS = 6
 AGAINST_RANGE = {"holds": "inside", "fails": "outside", "inconclusive": "undecided"}
 AGAINST_ZERO = {"holds": "above 0", "fails": "below 0", "inconclusive": "undecided"}
 
-Kind = Literal["own", "reading", "control", "beside"]
+RowKind = Literal["own", "reading", "control", "beside"]
 Measured = tuple[Finding, Measurement]
 
 
 @dataclass(frozen=True)
-class Axis:
+class PlotAxis:
     low: float
     high: float
 
@@ -55,7 +55,7 @@ class Axis:
 
 
 @dataclass(frozen=True)
-class Mark:
+class PlotMark:
     at: float
     wide: tuple[float, float] | None  # the 95% interval
     narrow: tuple[float, float] | None
@@ -66,18 +66,18 @@ class Mark:
 
 
 @dataclass(frozen=True)
-class Row:
-    kind: Kind
+class PlotRow:
+    kind: RowKind
     name: str
     value: str
     outcome: Outcome
     result: str
     described: str  # its findings, in words
-    marks: list[Mark]  # none for a value that is undefined
+    marks: list[PlotMark]  # none for a value that is undefined
 
 
 @dataclass(frozen=True)
-class Plot:
+class ClaimPlot:
     title: str
     claimed: str
     sample: str
@@ -86,7 +86,7 @@ class Plot:
     target: float | None  # the printed figure, or zero for a direction
     target_name: str
     ticks: list[tuple[float, str]]
-    rows: list[Row]
+    rows: list[PlotRow]
 
     @property
     def rank(self) -> tuple[bool, int]:
@@ -95,13 +95,13 @@ class Plot:
         return self.stand_in, min(own, default=len(WEAKEST_FIRST))
 
 
-def claim_plots(claim: ClaimResult) -> list[Plot]:
+def claim_plots(claim: ClaimResult) -> list[ClaimPlot]:
     """Those of the checks that gave the verdict come first."""
     ranked = [(check.verdict != claim.verdict, plot) for check in claim.checks for plot in check_plots(check)]
     return [plot for _, plot in sorted(ranked, key=lambda pair: (pair[0], pair[1].rank))]
 
 
-def check_plots(check: CheckResult) -> list[Plot]:
+def check_plots(check: CheckResult) -> list[ClaimPlot]:
     """One for each figure and subject, with all its readings. Controls are drawn for the declared reading."""
     measured = [(finding, finding.measurement) for finding in check.findings if finding.measurement]
     groups: dict[Hashable, list[Measured]] = defaultdict(list)
@@ -131,14 +131,14 @@ def _hosts(finding: Finding, found: Measurement, groups: list[list[Measured]]) -
     return namesakes or (alike[:1] if found.claimed else [])
 
 
-def _plot(check: CheckResult, group: list[Measured]) -> Plot:
+def _plot(check: CheckResult, group: list[Measured]) -> ClaimPlot:
     finding, first = group[0]
     leading = [found for one, found in group if one.counts] or [first]
     target = first.target if first.claimed else 0
     axis = _axis(leading, [found for _, found in group], target)
     sizes = sorted({found.units for found in leading})
     fewest = f"{sizes[0]:,} to " if len(sizes) > 1 else ""
-    return Plot(
+    return ClaimPlot(
         title=about_subject(finding.subject, first.label),
         claimed=first.claimed or "held against zero",
         sample=f"{fewest}{sizes[-1]:,} {first.unit}",
@@ -151,7 +151,7 @@ def _plot(check: CheckResult, group: list[Measured]) -> Plot:
     )
 
 
-def _axis(leading: list[Measurement], everything: list[Measurement], target: float | None) -> Axis:
+def _axis(leading: list[Measurement], everything: list[Measurement], target: float | None) -> PlotAxis:
     marks = [target, leading[0].accept_low, leading[0].accept_high]
     marks += [mark for found in leading for mark in (found.value, found.low, found.high)]
     known = [mark for mark in marks if mark is not None] or [0]
@@ -162,10 +162,10 @@ def _axis(leading: list[Measurement], everything: list[Measurement], target: flo
     reach = MAX_STRETCH * (high - low)
     others = [mark for found in everything for mark in (found.value, found.low, found.high) if mark is not None]
     near = [mark for mark in others if low - reach <= mark <= high + reach]
-    return Axis(min([low, *near]), max([high, *near]))
+    return PlotAxis(min([low, *near]), max([high, *near]))
 
 
-def _rows(check: CheckResult, group: list[Measured], axis: Axis) -> Iterator[Row]:
+def _rows(check: CheckResult, group: list[Measured], axis: PlotAxis) -> Iterator[PlotRow]:
     """Other readings share a row if they have the same outcome."""
     readings: dict[Outcome, list[Measured]] = defaultdict(list)
     for finding, found in group:
@@ -186,13 +186,13 @@ def _rows(check: CheckResult, group: list[Measured], axis: Axis) -> Iterator[Row
             yield _row("beside", f"{finding.role}: {label}" if label else finding.role, [(finding, found)], axis)
 
 
-def _row(kind: Kind, name: str, alike: list[Measured], axis: Axis) -> Row:
+def _row(kind: RowKind, name: str, alike: list[Measured], axis: PlotAxis) -> PlotRow:
     finding, first = alike[0]
     defined = sorted(((found.value, found) for _, found in alike if found.value is not None), key=lambda pair: pair[0])
     ends = dict.fromkeys(_value(found) for _, found in defined[:1] + defined[-1:])
     marks = [_mark(value, found, axis) for value, found in defined]
     result = (AGAINST_RANGE if first.claimed else AGAINST_ZERO)[finding.outcome]
-    return Row(
+    return PlotRow(
         kind=kind,
         name=name,
         value=" to ".join(ends) or "undefined",
@@ -203,8 +203,8 @@ def _row(kind: Kind, name: str, alike: list[Measured], axis: Axis) -> Row:
     )
 
 
-def _mark(value: float, found: Measurement, axis: Axis) -> Mark:
-    return Mark(
+def _mark(value: float, found: Measurement, axis: PlotAxis) -> PlotMark:
+    return PlotMark(
         at=axis.place(value),
         wide=None if found.low is None or found.high is None else axis.span(found.low, found.high),
         narrow=None if found.low_90 is None or found.high_90 is None else axis.span(found.low_90, found.high_90),

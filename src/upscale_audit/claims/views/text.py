@@ -7,17 +7,20 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import groupby
 
+from upscale_audit.claims.rules.places import Coverage
 from upscale_audit.claims.rules.results import (
     Audit,
+    CellResult,
     CheckResult,
     ClaimResult,
-    Difference,
+    Departure,
     Finding,
+    JudgedCell,
     Proof,
     SubjectOutcome,
+    TableResult,
 )
 from upscale_audit.claims.rules.verdicts import VERDICTS
-from upscale_audit.claims.views import coverage, tables
 from upscale_audit.claims.views.summary import summaries
 
 VERDICT_WIDTH = 14
@@ -35,6 +38,20 @@ EVIDENCE_NAMES = {
 SUBJECT_WORDS = {"holds": "holds", "fails": "fails", "inconclusive": "undecided", "unmeasured": "not measured"}
 SUBJECTS_WEAKEST_FIRST = ("fails", "unmeasured", "inconclusive", "holds")
 MARKDOWN_MARK = "<!-- upscale-audit summary -->"
+CELL_MARKS: dict[CellResult, str] = {
+    "error": "E",
+    "refuted": "X",
+    "conflicting": "x",
+    "differs": "D",
+    "proved": "P",
+    "reproduced": "R",
+    "replicated": "r",
+    "inconclusive": "?",
+    "consistent": "c",
+    "unchecked": " ",
+}
+CONFLICT = "Conflicting figures cannot all be right, though most of them may be."
+MAX_LISTED = 20
 
 
 def tally(claims: Sequence[ClaimResult]) -> str:
@@ -109,7 +126,7 @@ def flagged(claim: ClaimResult) -> str:
     """The statement, after a word on whatever limits its verdict."""
     flags = ["[by definition]"] if claim.by_definition else []
     if claim.table:
-        flags.append(f"[table: {tables.checked(claim.table)}]")
+        flags.append(f"[table: {cells_checked(claim.table)}]")
     if claim.qualifier:
         flags.append("[qualified]")
     return " ".join([*flags, claim.statement])
@@ -179,8 +196,8 @@ def explain(claim: ClaimResult, width: int, *, every_check: bool) -> Iterator[st
     for line in subject_lines(claim):
         yield from wrap(line, 2, width)
     if claim.table:
-        yield from (f"    {line}".rstrip() for line in tables.lines(claim.table, width - 4))
-        yield from wrap(tables.legend(claim.table), 4, width)
+        yield from (f"    {line}".rstrip() for line in table_lines(claim.table, width - 4))
+        yield from wrap(table_legend(claim.table), 4, width)
     for check in claim.checks:
         if every_check or check.verdict == claim.verdict:
             yield from _check(check, width)
@@ -230,7 +247,7 @@ def _unchecked(claim: ClaimResult) -> list[str]:
     return [*named, f"{len(cells):,} in the table of {claim.id}"] if cells else named
 
 
-def diff_lines(differences: Sequence[Difference]) -> Iterator[str]:
+def diff_lines(differences: Sequence[Departure]) -> Iterator[str]:
     for subject, changes in groupby(differences, lambda change: change.subject):
         yield f"@ {subject}"
         for change in changes:
@@ -247,8 +264,8 @@ def markdown(audit: Audit) -> str:
     for line in [*warnings(audit), *record_lines(audit)]:
         lines += [_escape(line), ""]
     for paper in audit.coverage:
-        lines.append(f"Against the paper, {_escape(coverage.tally(paper))}.")
-        lines += [*(f"- {_escape(line)}" for line in coverage.remarks(paper, every_one=False)), ""]
+        lines.append(f"Against the paper, {_escape(coverage_tally(paper))}.")
+        lines += [*(f"- {_escape(line)}" for line in coverage_remarks(paper, every_one=False)), ""]
     if audit.problems:
         lines += ["**The run failed:**", "", *(f"- {_escape(problem)}" for problem in audit.problems), ""]
     if audit.differences:
@@ -308,3 +325,52 @@ def wrap(text: str, indent: int, width: int) -> list[str]:
 
 def _escape(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>|&~])", r"\\\1", " ".join(text.split()))
+
+
+def cells_checked(table: TableResult) -> str:
+    total = sum(table.tally.values())
+    return f"{total - table.tally.get('unchecked', 0):,} of {total:,} cells_checked"
+
+
+def table_legend(table: TableResult) -> str:
+    counts = ", ".join(f"[{CELL_MARKS[result]}] {count:,} {result}" for result, count in table.tally.items())
+    return f"{counts}. {CONFLICT}" if "conflicting" in table.tally else f"{counts}."
+
+
+def table_lines(table: TableResult, width: int) -> Iterator[str]:
+    """Columns that do not fit go in a further block below."""
+    labels = _padded([table.corner, *table.rows], "<")
+    block = labels
+    for index, column in enumerate(table.columns):
+        cells = _padded([column, *(_marked(row[index]) for row in table.rows.values())], ">")
+        if block is not labels and len(block[0]) + len(cells[0]) + 2 > width:
+            yield from [*block, ""]
+            block = labels
+        block = [f"{line}  {cell}" for line, cell in zip(block, cells, strict=True)]
+    yield from block
+
+
+def _marked(cell: JudgedCell) -> str:
+    marks = "±".join(CELL_MARKS[result] for result in (cell.result, cell.spread) if result)
+    return f"{cell.text} [{marks}]" if marks else f"{cell.text}    "
+
+
+def _padded(texts: list[str], side: str) -> list[str]:
+    width = max(map(len, texts))
+    return [f"{text:{side}{width}}" for text in texts]
+
+
+def coverage_tally(coverage: Coverage) -> str:
+    lists = {name: getattr(coverage, name) for name in ("claimed", "excused", "uncovered", "missing")}
+    lists |= {"overruled": coverage.overruled} if coverage.overruled else {}
+    return f"{coverage.name} ({coverage.file}): " + ", ".join(f"{len(one):,} {name}" for name, one in lists.items())
+
+
+def coverage_remarks(coverage: Coverage, *, every_one: bool) -> Iterator[str]:
+    overruled = [f"overruled {one}" for one in coverage.overruled]
+    uncovered = [f"uncovered {found.text} in {found.where}: “{found.context}”" for found in coverage.uncovered]
+    for lines in (overruled, uncovered):
+        listed = lines if every_one else lines[:MAX_LISTED]
+        yield from listed
+        if rest := len(lines) - len(listed):
+            yield f"and {rest:,} more, which --claims-detail, the JSON and the page show"

@@ -3,12 +3,12 @@
 import ast
 import difflib
 import re
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from itertools import pairwise, product
 
-from upscale_audit.claims.rules.arithmetic.syntax import read
 from upscale_audit.claims.rules.arithmetic.terms import (
     P_VALUES,
     Case,
@@ -38,6 +38,16 @@ AXES = {"cell": ("row", "column"), "row": ("row",), "column": ("column",)}
 FUNCTIONS = f"sum, mean, min, max, abs, {', '.join(P_VALUES)}, cell, row and column"
 TESTS = "==, <, <=, >, >=, increasing(...), decreasing(...), whole(x), possible(share, n) or possible_mean(mean, n)"
 NUMBER_IN_TEXT = re.compile(r"(?<![\w.])(?<!\w-)\.?\d")  # but not in a name, such as ResNet-50
+MAX_LENGTH = 1000  # characters
+MAX_DEPTH = 100
+SYMBOLS = {"≤": "<=", "≥": ">=", "×": "*", "·": "*", "÷": "/", "−": "-", "^": "**"}
+QUOTED = re.compile(r"""('[^']*'|"[^"]*")""")
+MISTAKES = {
+    r"(?<![=<>!])=(?!=|\s*[\[(]?$)": "compare with ==, not =",
+    r"%": "a percentage stays as it is printed, so write it without its % sign",
+    r"\d,\d{3}\b": "write a number without commas, and put a space after a comma between two numbers",
+    r"#": "# has no meaning here",
+}
 
 
 class NoFigure(LookupError):
@@ -45,7 +55,7 @@ class NoFigure(LookupError):
 
 
 @dataclass(frozen=True)
-class Names:
+class FigureNames:
     """Finds the figures that an expression names."""
 
     own: Claim
@@ -102,8 +112,8 @@ class Address:
 
 def parse(text: str, claim: Claim, claims: Mapping[str, Claim]) -> list[Case]:
     """Raises ValueError or LookupError, with the cause."""
-    tree, source = read(text)
-    names, cases, size = Names(claim, claims), [], 0
+    tree, source = _syntax_tree(text)
+    names, cases, size = FigureNames(claim, claims), [], 0
     labels = _labels_for_each(tree, names)
     for chosen in product(*labels.values()):
         parser = Parser(names, source, dict(zip(labels, chosen, strict=True)))
@@ -124,7 +134,7 @@ def parse(text: str, claim: Claim, claims: Mapping[str, Claim]) -> list[Case]:
     return cases
 
 
-def _labels_for_each(tree: ast.expr, names: Names) -> dict[str, list[str]]:
+def _labels_for_each(tree: ast.expr, names: FigureNames) -> dict[str, list[str]]:
     """The rows, or the columns, that '*' runs over: those of the first table in which it is used."""
     labels: dict[str, list[str]] = {}
     for node in ast.walk(tree):
@@ -155,7 +165,7 @@ def _label(node: ast.expr) -> str:
 
 @dataclass(frozen=True)
 class Parser:
-    names: Names
+    names: FigureNames
     source: str
     each: dict[str, str]  # the row and the column that '*' stands for in this case
     gaps: list[str] = field(default_factory=list)  # the cells without a figure in a sum or a mean
@@ -368,3 +378,29 @@ def _settled(term: Term, exactness: Exactness) -> Term:
     if isinstance(term, Operation):
         return replace(term, operands=tuple(_settled(operand, exactness) for operand in term.operands))
     return replace(term, exactness=exactness) if term.exactness == "either" else term
+
+
+def _syntax_tree(text: str) -> tuple[ast.expr, str]:
+    """Of a safe size, with the text that its positions refer to. Nothing ever compiles or runs it."""
+    if len(text) > MAX_LENGTH:
+        raise ValueError(f"is over {MAX_LENGTH:,} characters long")
+    pieces = QUOTED.split(text)
+    pieces[::2] = [piece.translate(str.maketrans(SYMBOLS)) for piece in pieces[::2]]
+    for pattern, advice in MISTAKES.items():
+        if any(re.search(pattern, piece) for piece in pieces[::2]):
+            raise ValueError(advice)
+    pieces[1::2] = [piece.replace("\\", "\\\\") for piece in pieces[1::2]]  # A label may hold LaTeX.
+    source = "".join(pieces)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(source, mode="eval").body
+    except SyntaxError as error:
+        raise ValueError(f"cannot be read: {error.msg}") from None
+    except (RecursionError, MemoryError):
+        raise ValueError(f"is nested over {MAX_DEPTH} deep") from None
+    level: list[ast.AST] = [tree]
+    for _ in range(MAX_DEPTH):
+        level = [child for node in level for child in ast.iter_child_nodes(node)]
+    if level:
+        raise ValueError(f"is nested over {MAX_DEPTH} deep; sum(a, b, c) takes a long list")
+    return tree, source
