@@ -329,7 +329,7 @@ def _escape(text: str) -> str:
 
 def cells_checked(table: TableResult) -> str:
     total = sum(table.tally.values())
-    return f"{total - table.tally.get('unchecked', 0):,} of {total:,} cells_checked"
+    return f"{total - table.tally.get('unchecked', 0):,} of {total:,} checked"
 
 
 def table_legend(table: TableResult) -> str:
