@@ -25,8 +25,8 @@ class PlacedTable:
 def tables_at(paper: Paper, offset: int) -> list[int]:
     """The table that holds the place or has it in its caption, or else the next one under the same heading."""
     block = paper.block_at(offset)
-    if paper.captions.get(block - 1) == block:
-        return [block - 1]
+    if captioned := [table for table, caption in paper.captions.items() if caption == block]:
+        return captioned  # A table that runs over a page break is several.
     for index in range(block, len(paper.blocks)):
         if paper.blocks[index].kind == "table":
             return [index]

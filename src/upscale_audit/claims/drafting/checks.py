@@ -31,7 +31,7 @@ def add_arithmetic(drafts: list[Draft], relations: Iterable[Relation], homes: Ma
         if relation.numbers[0] not in homes:
             continue
         draft = homes[relation.numbers[0]].draft
-        if not relation.holds:
+        if relation.text:
             draft.notes.append(relation.text)
         if relation.formula and all(number in homes for number in relation.numbers):
             expression = _expression(relation.formula, [homes[number] for number in relation.numbers])
@@ -57,8 +57,7 @@ def _expression(formula: str, homes: list[Home]) -> str:
 
     def term(found: re.Match[str]) -> str:
         listed = [homes[int(index)] for index in HOLE.findall(found[0])]
-        is_listed = not formula[: found.start()].removesuffix("(").rpartition(" ")[2].startswith("p_")
-        line = _line(listed, own) if len(listed) > 1 and is_listed else None
+        line = _line(listed, own) if len(listed) > 1 else None
         return line or ", ".join(_term(home, own) for home in listed)
 
     return re.sub(f"{LIST.pattern}|{HOLE.pattern}", term, formula)

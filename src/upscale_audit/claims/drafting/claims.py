@@ -11,6 +11,7 @@ from upscale_audit.claims.coverage.phrases import Finder
 from upscale_audit.claims.drafting.checks import Home, add_arithmetic
 from upscale_audit.claims.drafting.draft import Draft
 from upscale_audit.claims.drafting.wording import exactness_in_text, exactness_under, states_a_result
+from upscale_audit.claims.finders import find_relations
 from upscale_audit.claims.finders.relations import Relation
 from upscale_audit.claims.papers.grids import Grid, grids_of
 from upscale_audit.claims.papers.numbers import BOUND_AFTER, Number, Word
@@ -29,7 +30,7 @@ MAX_FIGURES = 40  # of one claim in running text, such as a long listing
 def draft_claims(paper: Paper, name: str, besides: Collection[Number] = frozenset()) -> list[Draft]:
     """`name` opens each id. The numbers in `besides` have their claims already."""
     grids = grids_of(paper)
-    return Drafter(paper, name).drafts(grids, [], besides)
+    return Drafter(paper, name).drafts(grids, find_relations(paper, grids), besides)
 
 
 class Drafter:
@@ -38,12 +39,14 @@ class Drafter:
         self._made: Counter[str] = Counter()
         self._homes: dict[Number, Home] = {}
         self._settled: dict[Number, Exactness] = {}  # by the relations
+        self._numbers_tables = False
 
     def drafts(self, grids: list[Grid], relations: list[Relation], besides: Collection[Number]) -> list[Draft]:
         paper, drafts = self._paper, []
         checks = [relation for relation in relations if relation.formula]
         self._settled = {number: "rounded" for relation in checks for number in relation.numbers}
         self._settled |= {number: "exact" for relation in checks for number in relation.counts}
+        self._numbers_tables = any(grid.number for grid in grids)
         tables = {grid.block: grid for grid in grids}
         whole_tables = set()
         for sentence in paper.sentences:
@@ -73,6 +76,13 @@ class Drafter:
         self._made[kind] += 1
         return f"{self._name}.{kind}{self._made[kind]}"
 
+    def _table_id(self, grid: Grid) -> str:
+        """By the paper's own number. A second table with that number, or one with none, is counted."""
+        number = grid.number.lower() if grid.number else None
+        if number is None:
+            return self._id("unnumbered-" if self._numbers_tables else "table-")
+        return self._id(f"table-{number}-").removesuffix("-1")
+
     def _table(self, grid: Grid) -> Draft | None:
         paper = self._paper
         rows = [[grid.corner.text.replace("|", "") or "row", *(label.text for label in grid.columns)]]
@@ -90,7 +100,7 @@ class Drafter:
             statement = _literal(paper.text[first.start : first.end])
         else:
             statement = f"The table that begins with {_literal(grid.rows[0].text)}."
-        draft = Draft(self._id("table-"), paper.where(paper.stretches[grid.block].start), statement, at, table=rows)
+        draft = Draft(self._table_id(grid), paper.where(paper.stretches[grid.block].start), statement, at, table=rows)
         exactness = {}
         for number, (row, column) in cells.items():
             self._house(number, Home(draft, cell_name(row, column), (row, column)))

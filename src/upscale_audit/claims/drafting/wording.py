@@ -35,7 +35,7 @@ SET_UP = re.compile(
     r"|for (?:training|validation|testing))\b"
 )
 OUTCOME = re.compile(
-    r"(?i)\b(?:achiev\w*|outperform\w*|surpass\w*|improv\w*|obtain\w*|reach\w*|attain\w*|yield\w*|found|observed"
+    r"(?i)\b(?:achiev\w*|outperform\w*|surpass\w*|improv\w*|obtain\w*|reach\w*|attain\w*|yield\w*|found|we observed"
     r"|better|worse|faster|slower|speed-?up|gains?|beats?|reduc(?:es|ed))\b"
 )
 QUANTITY = re.compile(

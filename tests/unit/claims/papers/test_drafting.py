@@ -6,6 +6,7 @@ import pytest
 
 from upscale_audit.claims.coverage.cover import cover
 from upscale_audit.claims.drafting.claims import draft_claims
+from upscale_audit.claims.rules.arithmetic.findings import work_out
 from upscale_audit.claims.rules.schema import Publication
 
 
@@ -105,3 +106,52 @@ def test_the_draft_says_once_which_whole_numbers_are_counts(draft, text, counts,
 def test_a_doubtful_number_gets_a_comment(read):
     (table,) = draft_claims(read("paper.md", "| Plot | Change |\n|-|-|\n| A | (1.5) |\n| B | 3.0 |"), "p")
     assert "# Check A/Change against the paper: (1.5) may stand for -1.5." in table.toml()
+
+
+SCORES = """Ours reaches 29.14 dB on Harbour.
+
+Table 1: PSNR. The best is in bold.
+
+| Method | Harbour | Quay | Pier |
+|---|---|---|---|
+| Plain | 27.10 | 25.30 | 30.02 |
+| Smooth | 28.40 | 26.11 | 31.15 |
+| Sharpnet | 29.17 | 26.70 | 31.60 |
+| Ours | **29.14** | **26.95** | **31.88** |
+"""
+PLOTS = (
+    "| Plot | Sown | Sprouted |\n|-|-|-|\n| A | 250 | 161 |\n| B | 240 | 198 |\n| C | 9 | 2 |\n| Total | 499 | 361 |"
+)
+
+
+def outcomes(claims):
+    by_id = {claim.id: claim for claim in claims}
+    return {text: one.holds for claim in claims for text in claim.arithmetic for one in work_out(text, claim, by_id)}
+
+
+@pytest.mark.parametrize(
+    ("text", "expression", "holds"),
+    [
+        ("Of 240 beans, 198 sprouted (85.2%).", "c == 100 * b / a", False),
+        ("Of 240 beans, 198 sprouted (82.5%).", "c == 100 * b / a", True),
+        ("The soaked beans were taller, t(18) = 2.31, p = .33.", "c == p_t(b, 18)", False),
+        (SCORES, "cell('Ours', 'Harbour') >= max(column('Harbour', but='Ours'))", False),
+        (SCORES, "cell('Ours', 'Quay') >= max(column('Quay', but='Ours'))", True),
+        (SCORES, "a == cell('Ours', 'Harbour', of='p.table-1')", True),
+        (PLOTS, "cell('Total', 'Sown') == sum(column('Sown', but='Total'))", True),
+    ],
+)
+def test_the_checks_that_check_makes_are_drafted(draft, text, expression, holds):
+    assert outcomes(draft(text))[expression] is holds
+
+
+def test_a_claim_stays_a_draft_while_a_figure_has_no_check(draft):
+    claims = draft("Of 240 beans, 198 sprouted (82.5%).\n\nOf 250 peas, 161 sprouted (64.4%) and grew 3.5 cm.")
+    assert [(bool(claim.arithmetic), claim.draft) for claim in claims] == [(True, False), (True, True)]
+
+
+def test_an_outlier_is_a_comment_and_no_arithmetic(read):
+    rows = [f"| Net {name} | {27 + step}.10 | {25 + step}.30 | {30 + step}.02 |" for step, name in enumerate("ABCDEF")]
+    text = "\n".join(["| Method | Harbour | Quay | Pier |", "|-|-|-|-|", *rows]).replace("28.30", "2.30")
+    (table,) = draft_claims(read("paper.md", text), "p")
+    assert not table.arithmetic and any("2.30" in note for note in table.notes)
