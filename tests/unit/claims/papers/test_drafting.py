@@ -14,7 +14,7 @@ from upscale_audit.claims.rules.schema import Publication
 def draft(read):
     def draft(text):
         """The claims as a run would load them. Each must be at its place."""
-        paper = read("paper.md", text)
+        paper = read("paper.tex" if text.startswith("\\begin") else "paper.md", text)
         claims = "\n\n".join(one.toml() for one in draft_claims(paper, "p"))
         if not claims:
             return []
@@ -108,16 +108,15 @@ def test_a_doubtful_number_gets_a_comment(read):
     assert "# Check A/Change against the paper: (1.5) may stand for -1.5." in table.toml()
 
 
-SCORES = """Ours reaches 29.14 dB on Harbour.
+SCORES = r"""\begin{document}Ours reaches 29.14 dB on Harbour.
 
-Table 1: PSNR. The best is in bold.
-
-| Method | Harbour | Quay | Pier |
-|---|---|---|---|
-| Plain | 27.10 | 25.30 | 30.02 |
-| Smooth | 28.40 | 26.11 | 31.15 |
-| Sharpnet | 29.17 | 26.70 | 31.60 |
-| Ours | **29.14** | **26.95** | **31.88** |
+\begin{table}\caption{PSNR. The best is in bold.}\begin{tabular}{lrrr}
+Method & Harbour & Quay & Pier \\ \hline
+Plain & 27.10 & 25.30 & 30.02 \\
+Smooth & 28.40 & 26.11 & 31.15 \\
+Sharpnet & 29.17 & 26.70 & 31.60 \\
+Ours & \textbf{29.14} & \textbf{26.95} & \textbf{31.88} \\
+\end{tabular}\end{table}\end{document}
 """
 PLOTS = (
     "| Plot | Sown | Sprouted |\n|-|-|-|\n| A | 250 | 161 |\n| B | 240 | 198 |\n| C | 9 | 2 |\n| Total | 499 | 361 |"
