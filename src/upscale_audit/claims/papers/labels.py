@@ -30,7 +30,7 @@ NAMING = [
     rf"\b(?:DOI|ISBN|ISSN|PMID):? \d[\d.X-]*(?:(?:/|,? and )\d+\.\d+{END})*",
     rf"\b{NOT_A_COMMON_NOUN}[Vv]ersion \d+(?:\.\d+)*(?:-\d+)?{END}",
     r"\b\d+(?:\.\d+){2,}(?:-\d+)?",
-    r"\b\d+(?!(?:h|m|min)\d)(?:_\d|[A-DF-WYZa-df-wyz]{1,9}\d)\w*|\b[1-4]D\b",
+    r"\b\d+(?!(?:h|m|min)\d)(?:_\d(?!\d*\.\d)|[A-DF-WYZa-df-wyz]{1,9}\d)\w*|\b[1-4]D\b",
     r"\b(?=(?:\d*[a-f]){2})[0-9a-f]{7,64}\b",  # a hash
     rf"\b[A-Z][A-Za-z]\w{{0,30}}-(?!0\.)\d+(?:\.\d)?{END}",  # ResNet-50
     # Dates

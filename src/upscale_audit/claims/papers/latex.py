@@ -20,12 +20,14 @@ from upscale_audit.claims.papers.latex_source import (
     GAP,
     LISTING,
     LITERAL,
+    UNDECIDED,
     UNREAD,
     Source,
     Tokens,
     parameters_of,
     source_of,
     tokenise,
+    undecided,
 )
 from upscale_audit.claims.papers.latex_tables import (
     ColumnTypes,
@@ -39,9 +41,11 @@ from upscale_audit.claims.papers.latex_tables import (
 GROUP, MATH, CELL = "{", "$", "&"  # the kinds of scope that are no environment
 REFERENCE = re.compile("\x06([^\x06\x07]*)\x07([^\x06\x07]*)\x07")  # a \ref's noun and labels, until all are known
 LIGATURES = {"--": "–", "---": "—", "``": "“", "''": "”", "~": "\u00a0", "\\ ": " "}
+NUMBER_MARKS = ("-", "−", "+", "×", ".", ",", "\u2009")
 FRONT_MATTER = re.compile(r"\\(?:\w*title|\w*abstract|highlights)", re.IGNORECASE)
 UNIT = r"(?:true)?(?:pt|em|ex|mm|cm|in|bp|mu|sp|fil+)\b"
 DIMENSION = rf"-?[\d.]+ ?(?:{UNIT}|\\[A-Za-z@]+)"
+LAYOUT = re.compile(rf"-?[\d.]+{UNIT}|[\d.]*\\(?:\w+width|\w+height|baselineskip)")
 ASSIGNMENT = re.compile(rf" ?(?:= ?-?[\d.]+ ?(?:{UNIT})?|-?[\d.]+{UNIT})")  # as in \tabcolsep=3pt
 GLUE = re.compile(rf" ?=? ?(?:{DIMENSION}|-?\d+)(?: ?(?:plus|minus) ?{DIMENSION})*")
 TAKES_GLUE = re.compile(r"\\(?:[vhm]skip|m?kern|penalty|raise|lower|@height|tabcolsep|baselineskip|setbox)")
@@ -148,7 +152,8 @@ class _Printer:
             "\\cdot": self._dot,
             "\\hrule": self._rule,
             "\\@rule": self._rule,
-            "\\vrule": lambda: source.take_text(RULE_SIZE),
+            **dict.fromkeys(("\\vrule", "\\vbox"), lambda: source.take_text(RULE_SIZE)),
+            "\\hbox": self._hbox,
             "\\@startdata": self._start_data,
             "\\@math": lambda: self._set_math(is_math=True),
             "\\@text": lambda: self._set_math(is_math=False),
@@ -243,7 +248,8 @@ class _Printer:
 
     def _gap(self) -> None:
         """TeX drops the space after a command. It is kept between words, where the command may have put it back."""
-        if self._pieces and not self._pieces[-1].endswith(("-", "−", "+", ".", ",", "\u2009")):
+        within_a_number = "".join(self._pieces[-1:]).endswith(NUMBER_MARKS) and self._source.peek().isdigit()
+        if not within_a_number:
             self._pieces.append(" ")
 
     def _unknown(self, command: str) -> None:
@@ -254,6 +260,8 @@ class _Printer:
         groups = self._groups()
         if groups and not self._has_begun and FRONT_MATTER.fullmatch(command):
             source.push([token for group in groups for token in ("\\@front", *group)])
+        elif command.startswith("\\if"):
+            source.push(undecided(command, [token for group in groups for token in group]))
         elif groups:
             self._keep_apart(groups)
         elif source.peek() == "\\%" or self._fills_a_cell():
@@ -267,8 +275,9 @@ class _Printer:
         return groups
 
     def _keep_apart(self, groups: list[Tokens]) -> None:
-        """They are printed, with spaces wherever two numbers might become one."""
-        tokens = [token for group in groups for token in (" ", *group)]
+        """All but lengths are printed, with spaces wherever two numbers might become one."""
+        printed = (group for group in groups if not LAYOUT.fullmatch(source_of(group[1:-1])))
+        tokens = [token for group in printed for token in (" ", *group)]
         self._source.push([" "] if self._source.peek().isdigit() else [])
         self._source.push(tokens if self._follows_a_digit() else tokens[1:])
 
@@ -283,9 +292,7 @@ class _Printer:
                 self._source.push(["[", *given, "]"] if given else ["["])
 
     def _leave_unread(self, what: str) -> None:
-        """In the preamble only a missing file matters, since it may define figures."""
-        if self._has_begun or self._scope.is_front or not what.startswith("the text under"):
-            self._unread[what] = None
+        self._unread[what] = None
 
     def _unread_file(self, what: Tokens, file: Tokens) -> None:
         self._leave_unread(f"{source_of(what)} {Path(self._source.text(file)).name}".strip())
@@ -336,9 +343,8 @@ class _Printer:
             return
         self._break()
         if name == "document" and not self._has_begun:
-            self._parts = [part for part in self._parts if part.is_front]
-            self._has_begun = True
-        if name in TABLES and not (name == "array" and self._scope.float_name.lower().find("table") < 0):
+            self._end_preamble()
+        if name in TABLES and not (name == "array" and "table" not in self._scope.float_name):
             self._begin_known_table(name)
             return
         if name in source.environments:
@@ -357,11 +363,21 @@ class _Printer:
             self._keep_apart(self._groups())
         self._begin_environment(name)
 
+    def _end_preamble(self) -> None:
+        """Only its definitions, its title and abstract, and the files that it lacks matter."""
+        self._leave_to(1)
+        self._scopes = [_Scope("", rounding=self._scope.rounding)]
+        self._break()
+        self._parts = [part for part in self._parts if part.is_front]
+        self._unread = {what: None for what in self._unread if not what.startswith(UNDECIDED)}
+        self._sections = [0] * len(self._sections)
+        self._has_begun = True
+
     def _begin_environment(self, name: str) -> None:
         scope = self._enter(name)
         if name.rstrip("*") in FORMULAS:
             self._set_math(is_math=True)
-        if re.search("(?:table|figure)\\*?$", name) and name != "threeparttable":
+        if re.search(r"(?:table|figure|algorithm)\*?$", name) and name != "threeparttable":
             scope.float_name = name
         if name in ("abstract", "highlights"):
             scope.is_front = True
@@ -392,7 +408,7 @@ class _Printer:
         return text
 
     def _break(self) -> None:
-        if self._scope.is_inline or (self._scope.is_math and self._open[MATH]):
+        if self._scope.is_inline or self._scope.is_math:
             self._pieces.append(" ")
         elif text := self._take(0).strip():
             self._parts.append(_Part("text", text, is_front=self._scope.is_front))
@@ -431,9 +447,10 @@ class _Printer:
             self._table_number = str(self._counters["table"] + 1) if name == "subtable" else ""
             self._add(_Part("text", self.text(content)))
         elif "table" not in name:
-            self._counters["figure"] += 1
+            counter = "algorithm" if "algorithm" in name else "figure"
+            self._counters[counter] += 1
             self._table_number = ""
-            self._add(_Part("text", f"Figure {self._counters['figure']}: {self.text(content)}"))
+            self._add(_Part("text", f"{counter.title()} {self._counters[counter]}: {self.text(content)}"))
         elif content:  # A long table's later heads have an empty one.
             self._counters["table"] += 1
             printed = blocks.one_line(self.text(["\\thetable"]))
@@ -485,6 +502,10 @@ class _Printer:
 
     def _set_math(self, *, is_math: bool) -> None:
         self._scope.is_math = self._source.in_math = is_math
+
+    def _hbox(self) -> None:
+        self._source.take_text(RULE_SIZE)
+        self._source.push(["\\text"] if self._source.peek() == "{" else [])
 
     def _begin_math(self) -> None:
         self._enter(MATH)
@@ -575,15 +596,17 @@ class _Printer:
             if depth < 0 or (token == "&" and not depth):
                 self._source.charge(count // 4, "nested environments")
                 return token == "&"
+        self._source.charge(len(self._source.waiting), "an environment that is never ended")
         return False
 
     def _begin_unknown_table(self, name: str) -> None:
-        source, columns = self._source, []
+        source = self._source
+        columns: Tokens = []
         while not columns and source.peek() == "{":
             group = source.argument()
             if COLUMN_LETTERS.fullmatch(source_of(group)):
                 columns = group
-            elif not re.fullmatch(rf"{DIMENSION}|\\\w+", source_of(group)):
+            elif not LAYOUT.fullmatch(source_of(group)):
                 source.push(["{", *group, "}"])
                 break
         self._begin_table(name, columns)

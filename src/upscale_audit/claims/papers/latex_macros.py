@@ -25,9 +25,9 @@ def _add(names: str, arguments: str, body: str = "", *, protected: bool = False)
 
 
 # Layout, whose lengths and counts are no figures of the paper
-_add("vspace hphantom vphantom phantom pagestyle thispagestyle tag index pagenumbering", "sm")
+_add("vspace hphantom vphantom phantom pagestyle thispagestyle tag index enlargethispage pagenumbering", "sm")
 _add("bibliography bibliographystyle graphicspath hypersetup lstset linespread nocite tikzset pgfplotsset", "m")
-_add("firstpage enlargethispage received accepted revised epsfig setstretch extracolsep newlength geometry", "m")
+_add("firstpage received accepted revised epsfig setstretch extracolsep newlength geometry", "m")
 _add("tablewidth tablecolumns tabletypesize SetRow SetColumn stepcounter refstepcounter newcounter", "m")
 _add("arrayrulecolor includegraphics documentclass captionsetup setlist pagecolor rowcolor cellcolor", "som")
 _add("author address affiliation affil institute email date orcid keywords pacs ccsdesc history editor", "som")
@@ -42,11 +42,16 @@ _add("maketitle today tableofcontents", "", protected=True)
 _add(
     """centering raggedright raggedleft arraybackslash noindent indent smallskip medskip bigskip relax protect noexpand
     tiny scriptsize footnotesize small normalsize large Large LARGE huge Huge rm sf tt sc sl rmfamily sffamily ttfamily
-    scshape slshape selectfont displaystyle textstyle scriptstyle scriptscriptstyle left right big Big bigg Bigg strut
+    scshape slshape selectfont displaystyle textstyle scriptstyle scriptscriptstyle big Big bigg Bigg strut
     long outer protected makeatletter makeatother xspace unskip ignorespaces nobreak allowbreak empty @empty leavevmode
     NoValue BooleanTrue BooleanFalse headrow ns ms bs lineup tabularfont 0 m ! / - @""",
     "",
 )
+_add("left right", "t.")
+_add("titlespacing", "smmmmo")
+_add("titleformat", "smo")
+_add("newtheorem", "smomo")
+_add("IEEEPARstart lettrine", "omm", "#2#3")
 _add("hspace", "sm", " ")
 _add("; : > quad qquad enspace enskip newline hfill hfil space and", "", " ")
 _add(", thinspace", "", "\u2009")
@@ -70,7 +75,7 @@ _add(
     "{#1}",
 )
 _add("operatorname", "sm", "{#2}")
-_add("text hbox", "m", r"{\@text#1}")
+_add("text", "m", r"{\@text#1}")
 _add("ensuremath", "m", r"{\@math#1}")
 _add("texorpdfstring @firstoftwo", "mm", "#1")
 _add("@secondoftwo", "mm", "#2")
@@ -202,11 +207,12 @@ _add("SIrange qtyrange", "ommm", r"\numrange[#1]{#2}{#3} {#4}")
 _add("ang", "om", "#2°")
 _add("ding", "m", "•")
 
+# Beside those that pylatexenc lists
 _SIGNS = """textminus − lt < gt > textless < textgreater > sim ~ le ≤ leq ≤ leqslant ≤ ge ≥ geq ≥ geqslant ≥ ne ≠ iff ⇔
 checkmark ✓ Checkmark ✓ CheckmarkBold ✓ XSolidBrush ✗ faCheck ✓ faTimes ✗ degree ° blacktriangledown ▼ triangledown ▽
 | ‖ i i percent % decibel dB second s minute min hour h metre m meter m gram g kilogram kg byte B hertz Hz watt W
 volt V kelvin K per / nano n micro µ milli m centi c kilo k mega M giga G % %"""
-SYMBOLS = dict(re.findall(r"(\S+) (\S+)", _SIGNS.replace("\n", " ")))  # beside those that pylatexenc lists
+SYMBOLS: dict[str, str] = dict(re.findall(r"(\S+) (\S+)", _SIGNS.replace("\n", " ")))
 _ACCENTS = """' 301 ` 300 " 308 ^ 302 ~ 303 = 304 . 307 c 327 H 30b k 328 r 30a u 306 v 30c hat 302 tilde 303 bar 305
 dot 307 ddot 308 vec 20d7 check 30c not 338"""
 for _name, _code in re.findall(r"(\S+) (\w+)", _ACCENTS):

@@ -49,6 +49,7 @@ NEW_COMMANDS = ("\\newcommand", "\\renewcommand", "\\providecommand", "\\Declare
 DOCUMENT_COMMANDS = tuple(f"\\{verb}DocumentCommand" for verb in ("New", "Renew", "Provide", "Declare"))
 DEFS = ("\\def", "\\gdef", "\\edef", "\\xdef")
 DEFINERS = (*NEW_COMMANDS, *DOCUMENT_COMMANDS, *DEFS)
+UNDECIDED = "the text under"
 MAX_DEPTH = 20  # of files that input others
 MAX_STEPS = 3_000_000  # tokens that macros may add and conditions may skip
 
@@ -143,7 +144,7 @@ class TokenStack:
             depth += (token == "{") - (token == "}")
             if depth < 0:
                 break
-        self.charge(len(waiting) // 4, "an argument that is never closed")
+        self.charge(len(waiting), "an argument that is never closed")
         return []
 
     def arguments(self, parameters: tuple[Parameter, ...]) -> list[Tokens]:
@@ -250,6 +251,7 @@ class Source(TokenStack):
             **dict.fromkeys(("\\input", "\\include", "\\subfile"), self._input),
             **dict.fromkeys(("\\usepackage", "\\RequirePackage"), self._package),
             **dict.fromkeys(("\\else", "\\or"), self._else),
+            "\\unless": self._unless,
             "\\fi": lambda _: None,
             "\\let": self._let,
             "\\newif": self._new_switch,
@@ -434,7 +436,7 @@ class Source(TokenStack):
         if macro := self.macros.get(token):
             return macro.body in ((f"{BUILT_IN}\\iftrue",), (f"{BUILT_IN}\\iffalse",))
         name = token.removeprefix(BUILT_IN)
-        if not name.startswith("\\if") or name in TEMPLATES or name in self._primitives:
+        if not name.startswith("\\if") or name == "\\iff" or name in TEMPLATES or name in self._primitives:
             return False
         return following != "{" or name in ("\\if", "\\iftrue", "\\iffalse", "\\ifmmode")
 
@@ -482,7 +484,12 @@ class Source(TokenStack):
         """One that cannot be decided is taken as false, as a switch is until someone sets it."""
         if not holds:
             skipped = self._skip(("\\else", "\\fi"))
-            self.push(_undecided(name, skipped) if holds is None else [])
+            self.push(undecided(name, skipped) if holds is None else [])
+
+    def _unless(self, _: str) -> None:
+        name = self._name()
+        holds = self._decide(source_of(list(self._meaning(name).body)))
+        self._branch(name, None if holds is None else not holds)
 
     def _else(self, _: str) -> None:
         self._skip(("\\fi",))
@@ -501,7 +508,7 @@ class Source(TokenStack):
                 depth -= 1
             elif name.startswith("\\if") and waiting[index + 1 : index + 2] != ["\\newif"]:
                 depth += self._is_condition(token, waiting[index - 1])
-        self.charge(len(waiting) // 4, "a condition that is never ended")
+        self.charge(len(waiting), "a condition that is never ended")
         return []
 
     def _if_same_text(self, _: str) -> None:
@@ -519,7 +526,7 @@ class Source(TokenStack):
         holds: bool | None
         if test.take("\\boolean"):
             switch = self.macros.get(f"\\if{self.text(test.argument())}")
-            holds = switch and switch == self._meaning("\\iftrue")
+            holds = switch == self._meaning("\\iftrue") if switch else None
         elif test.take("\\equal"):
             holds = self.text(test.argument()) == self.text(test.argument())
         elif test.take("\\isempty"):
@@ -528,7 +535,7 @@ class Source(TokenStack):
             holds = _holds(self.text(test.waiting[::-1]))
             test.waiting.clear()
         if holds is None or test.peek():
-            self.push([*_undecided(name, then), *otherwise])
+            self.push([*undecided(name, then), *otherwise])
         else:
             self.push(then if holds != negated else otherwise)
 
@@ -576,9 +583,10 @@ def _holds(comparison: str) -> bool | None:
     return bool(RELATIONS[found[2]](int(found[1]), int(found[3]))) if found else None
 
 
-def _undecided(name: str, skipped: Tokens) -> Tokens:
+def undecided(name: str, skipped: Tokens) -> Tokens:
+    """A note of what a condition has hidden, if that could hold a figure."""
     has_figures = re.search(r"\d", LENGTH.sub("", source_of(skipped)))
-    return [f"{UNREAD}the text under {name}, which may be switched on or off"] if has_figures else []
+    return [f"{UNREAD}{UNDECIDED} {name}, which may be switched on or off"] if has_figures else []
 
 
 def _plain_definitions(tokens: Tokens) -> Tokens:

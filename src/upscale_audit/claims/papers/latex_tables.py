@@ -5,10 +5,11 @@ import re
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
 
-from upscale_audit.claims.papers.blocks import Cell, one_line
+from upscale_audit.claims.papers.blocks import Cell
 from upscale_audit.claims.papers.latex_source import Tokens, TokenStack, is_command, source_of
 
 MAX_COLUMNS = 200
+MAX_ROW_SPAN = 99
 MAX_SPECIFIERS = 5000  # Column types may refer to each other.
 JOINERS = {".": ".", ",": ",", "/": "/", "\\cdot": "·", "\\pm": " ± ", "±": " ± ", "--": "–", "\\times": "×"}
 SPACING = re.compile(r"\\[,;:! ]|\\hspace\*?\{[^{}]*\}|[\s~${}]")
@@ -104,8 +105,9 @@ class Tabular:
         return self._column(self.position)
 
     def span(self, *, rows: int | None = None, columns: int | None = None) -> None:
+        rows = max(min(rows or self.cell.rows, MAX_ROW_SPAN), -MAX_ROW_SPAN)
         columns = min(max(columns or self.cell.columns, 1), MAX_COLUMNS)
-        self.cell = replace(self.cell, rows=rows or self.cell.rows, columns=columns)
+        self.cell = replace(self.cell, rows=rows, columns=columns)
 
     def end_cell(self, text: str) -> None:
         if self._covered and not text.strip():
@@ -168,18 +170,19 @@ def _settle_row_spans(rows: list[list[Cell]]) -> None:
     for down, row in enumerate(rows):
         for start, index in places[down].items():
             cell = row[index]
+            if cell.rows == 1:
+                continue
             step = 1 if cell.rows > 0 else -1
             last = down
             while abs(last - down) + 1 < abs(cell.rows) and 0 <= last + step < len(rows):
                 other = places[last + step].get(start)
-                if other is None or one_line(rows[last + step][other].text):
+                if other is None or rows[last + step][other].text.strip():
                     break
                 last += step
-            if cell.rows != 1:
-                top = min(down, last)
-                row[index] = replace(cell, text="", rows=1)
-                target = rows[top][places[top][start]]
-                rows[top][places[top][start]] = replace(target, text=cell.text, rows=abs(last - down) + 1)
+            top = min(down, last)
+            row[index] = replace(cell, text="", rows=1)
+            target = rows[top][places[top][start]]
+            rows[top][places[top][start]] = replace(target, text=cell.text, rows=abs(last - down) + 1)
 
 
 def _starts(row: list[Cell]) -> list[int]:

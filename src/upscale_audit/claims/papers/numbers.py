@@ -8,16 +8,15 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from decimal import Decimal
 from functools import lru_cache
 
 from upscale_audit.claims.rules.figures import FIGURE, Figure
+from upscale_audit.claims.rules.units import unit_of
 
 SPELLINGS = """zero one two three four five six seven eight nine ten eleven twelve
 thirteen fourteen fifteen sixteen seventeen eighteen nineteen twenty"""
 SPELT = {word: str(value) for value, word in enumerate(SPELLINGS.split())}
 WORD = re.compile(r"[^\W\d]\w*(?:\.\d+)*|[=/]")
-SAME_UNIT = {"percent": "%", "kB": "KB", "FPS": "fps", "bits": "bit", "µs": "μs", "µm": "μm", "mL": "ml"}
 DASHES = "-−–\u2010\u2011"
 CONTEXT = 80  # characters beside a number that can bear on it
 
@@ -25,6 +24,8 @@ CONTEXT = 80  # characters beside a number that can bear on it
 FIGURE_START = re.compile(rf"[{DASHES}+<>≤≥⩽⩾($€£.0-9](?:(?<=[0-9])|(?=[{DASHES}+=($€£.\s]{{0,5}}[0-9]))")
 OTHER_DIGIT = re.compile(r"[^\x00-\x7f](?<=\d)")
 TIMES = re.compile(r"x(?<=\dx)(?<!\b0x)(?=\d)")  # as in 64x64, which is no name, but not in 0x94
+RAISED_EXPONENT = re.compile(r"⁻(?<=\d[eE]⁻)[⁰¹²³⁴-⁹]+")  # as in 1e⁻⁴
+LOWERED_FIGURE = re.compile(r"_(?<=\d_)(?=\d*\.\d)")  # a spread that is set as a subscript, as in 31.5_0.3
 RAISED_POINT = re.compile(r"\d(?<![\w.·⋅∙]\d)\d*[·⋅∙](?!10[⁺⁻⁰¹²³⁴-⁹^])\d+(?!\d|[.·⋅∙](?!10[⁺⁻⁰¹²³⁴-⁹^])\d)")
 APOSTROPHES = re.compile(r"[1-9](?<![\w.]\d)\d{0,2}(?:['\u2019]\d{3})+(?!\d)")
 POINTS_THEN_COMMA = re.compile(r"[1-9](?<![\w.,]\d)\d{0,2}(?:\.\d{3})+,\d\d?(?![.,]?\d)")
@@ -84,13 +85,11 @@ class Number:
 
     @property
     def spelling(self) -> str:
-        """For a ledger. The zeros of "about 1,200" only fill places, and so it is 1.2e3."""
+        """For a ledger. A hedge is kept where it matters: the zeros of "about 1,200" only fill places."""
         figure = self.figure
         text = re.sub(r"(?<=\d)[\u2009\u200a\u202f](?=\d)", ",", figure.text)
-        if self.approximate and figure.is_whole and figure.number and figure.number % 10 == 0:
-            rounded = f"{Decimal(abs(int(figure))).normalize():e}".replace("+", "")
-            return re.sub(r"\d[\d,]*", rounded, text, count=1)
-        return text
+        is_rounder = self.approximate and figure.is_whole and figure.number and figure.number % 10 == 0
+        return f"about {text}" if is_rounder else text
 
     def agrees(self, printed: Figure) -> bool:
         """To the last digit. The ledger may leave out a unit, a bound or a ±, but may not give another."""
@@ -102,7 +101,7 @@ class Number:
             return False
         if printed.bound and printed.bound != found.bound:
             return False
-        if printed.unit and found.unit and _unit(printed) != _unit(found):
+        if printed.unit and found.unit and not _same_unit(printed.unit, found.unit):
             return False
         return not printed.spread or bool(self.spread and self.spread.agrees(printed.spread))
 
@@ -185,6 +184,8 @@ class _Marks:
         self._decimal_commas = False
         text = OTHER_DIGIT.sub(lambda found: str(unicodedata.digit(found[0])), text)
         text = TIMES.sub("×", text).replace("...", " … ")
+        text = RAISED_EXPONENT.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
+        text = LOWERED_FIGURE.sub(" ", text)
         text = RAISED_POINT.sub(lambda found: re.sub(r"\D", ".", found[0]), text)
         text = POINTS_THEN_COMMA.sub(self._decimal_comma, text)
         text = COMMAS.sub(self._commas, text)
@@ -233,9 +234,13 @@ class _Marks:
         """A plot's ticks, and a row whose cells ran together, look the same."""
         first, *groups = found[0].split(" ")
         if not any(group[0] == "0" for group in groups):
-            if LABEL.search(_before(found.string, found.start())) or (len(first) == 3 and len(groups) > 1):
+            before = _before(found.string, found.start())
+            has_decimals = re.match(r"\.\d", found.string[found.end() : found.end() + 2])
+            if LABEL.search(before) or (len(first) == 3 and len(groups) > 1):
                 return found[0]
-            if len(first) == 3 or re.match(r"\.\d", found.string[found.end() : found.end() + 2]):
+            if has_decimals and before.endswith(") "):  # Some fonts give their = as a 5, as in "t(9) 5 104.2".
+                return found[0]
+            if len(first) == 3 or has_decimals:
                 self._doubts[found.start()] = f"{found[0]} is read as one number, and may be two", ""
         return found[0].replace(" ", ",")
 
@@ -277,7 +282,7 @@ def _read_sign(text: str, number: Number, previous: Number | None) -> None:
 
 def _read_hedge(text: str, number: Number, previous: Number | None) -> None:
     figure = number.figure
-    if figure.bound or figure.spread:
+    if figure.bound or figure.spread or text.startswith((" − ", " + "), number.end):  # as in "at least 1 − p"
         return
     before = _before(text, number.start)
     found = HEDGE.search(before) if before.rstrip(" ").lower().endswith(HEDGE_ENDINGS) else None
@@ -352,6 +357,8 @@ def _in_a_cell(text: str, start: int, end: int) -> bool:
     return not LETTERS.search(f"{_before(text, start)} {after}")
 
 
-def _unit(figure: Figure) -> str:
-    unit = figure.unit.split()[0]
-    return SAME_UNIT.get(unit, unit)
+def _same_unit(first: str, second: str) -> bool:
+    """However it is spelt. Points and percentages add up alike, but are not the same to a reader."""
+    unit = unit_of(first)
+    is_equal = unit is not None and unit == unit_of(second) and "pp" not in (first, second)
+    return is_equal or first.split()[0] == second.split()[0]

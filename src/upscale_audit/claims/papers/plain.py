@@ -2,24 +2,28 @@
 
 import re
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from upscale_audit.claims.papers.blocks import LIST_MARK, Block, code, could_be_heading, heading, paragraph, table
 
 SENTENCE_GAP = re.compile(r"(?<=[.?!:])  (?=\S)")  # as typists leave it
-MOST_RUN_IN_WORDS = 5  # of a heading with no blank line below it
+MAX_RUN_IN_WORDS = 5  # of a heading with no blank line below it
 
 
 def read_plain(text: str) -> Iterator[Block]:
     for chunk in re.split(r"\n\s*\n", text.replace("\f", "\n")):
         lines = [line.rstrip(" ") for line in chunk.split("\n") if line.strip()]
-        lines = [line for line in lines if set(line) - set("-=_+|: \t")]
-        for is_row, group in groupby(lines, lambda line: len(_cells(line)) > 1):
-            run = list(group)
+        ruled = [(line, _is_rule(above)) for above, line in pairwise(["text", *lines]) if not _is_rule(line)]
+        for is_row, group in groupby(ruled, lambda pair: len(_cells(pair[0])) > 1):
+            run, rules = zip(*group, strict=True)
             if is_row and len(run) > 1:
-                yield table([_cells(line) for line in run])
+                yield table([_cells(line) for line in run], ruled={row for row, rule in enumerate(rules) if rule})
             else:
-                yield from _prose(run)
+                yield from _prose(list(run))
+
+
+def _is_rule(line: str) -> bool:
+    return not line.strip("-=_+|: \t")
 
 
 def _cells(line: str) -> list[str]:
@@ -33,7 +37,7 @@ def _cells(line: str) -> list[str]:
 def _prose(lines: list[str]) -> Iterator[Block]:
     first = lines[0].strip()
     alone = len(lines) == 1
-    run_in = not alone and len(first.split()) <= MOST_RUN_IN_WORDS and not lines[1][0].islower()
+    run_in = not alone and len(first.split()) <= MAX_RUN_IN_WORDS and not lines[1][0].islower()
     indents = {len(line) - len(line.lstrip()) for line in lines[1:]}
     if len(indents) > 1 and not LIST_MARK.match(first):
         yield code("\n".join(lines))

@@ -66,6 +66,8 @@ MACROS = [
         "71 72",
     ),
     (r"\ifdefined\old 9\else 71\fi, \ifx\old\undefined 72\fi, \let\ifold\iffalse \ifold $a \iff b$ 9\fi", "71 72"),
+    (r"\newif\ifold \unless\ifold 71\else 9\fi, \hbox to 9cm{72}, \Needspace{9cm} $73.5_{0.4}$", "71 72 73.5 0.4"),
+    (r"$a \iff b$ 71 \iffalse 9\fi", "71"),
     (r"\excludecomment{old}\begin{old}9\end{old} \newcommand{\hide}[1]{}\hide{9} 71", "71"),
 ]
 
@@ -92,6 +94,7 @@ def test_a_style_file_beside_the_paper_gives_its_macros_and_nothing_else(read, w
         (r"It is \acc\%.", r"\acc"),
         (r"\begin{tabular}{ll} A & \acc \\ \end{tabular}", r"\acc"),
         (r"\ifjournal It is 9. \fi", r"\ifjournal"),
+        (r"\ifdefstring{\mode}{draft}{It is 9.}{}", r"\ifdefstring"),
         (r"\def\loop{\loop} \loop", r"\loop"),
         (r"\Sexpr{round(x, 9)}", "computed"),
         (r"\begin{tikzpicture}\addplot coordinates {(9,9)};\end{tikzpicture}", "tikzpicture"),
@@ -164,6 +167,10 @@ def test_spans_and_rules_are_kept(read, name):
     assert rows(paper)[4:] == [["four", "Plain net", "25.1", "0.71"], ["", "Ours", "26.2", "0.72"]]
 
 
+def test_a_line_of_dashes_divides_a_plain_table(read):
+    assert shape(read("paper.txt", "A  B\n====\na  1\nb  2\n----\nc  3\n")) == ({}, [1, 3])
+
+
 def test_an_empty_or_dashed_row_divides_a_markdown_table(read):
     paper = read("paper.md", "| A | B |\n|--|--|\n| a | 1 |\n| | |\n| b | 2 |\n|---|---|\n| c | 3 |\n| d | - |\n")
     assert shape(paper) == ({}, [1, 2, 3])
@@ -183,6 +190,13 @@ EMPHASISED = {
 def test_each_digit_keeps_its_emphasis(read, name):
     expected = {"11": "bold+red|bold+red", "12": "underline|underline", "13": "bold|bold", "14": "blue|blue"}
     assert emphasis(read(name, EMPHASISED[name])) == expected | {"17/18": "bold|"}
+
+
+def test_a_preamble_that_we_misread_does_not_colour_the_paper(read):
+    preamble = r"\odd\bfseries \odd{\section} $ \ifodd 9\fi"
+    paper = read("paper.tex", preamble + r"\begin{document}\section{A}\begin{tabular}{ll} a & 1-2\end{tabular}")
+    assert paper.text == "1 A\n\na\t1-2"
+    assert emphasis(paper) == {}
 
 
 def test_tables_get_their_own_captions_and_references_their_numbers(read):
@@ -264,8 +278,9 @@ def test_front_matter_that_cannot_be_read_is_listed(read, fields, cause):
 
 
 TEX = r"""{ } $ $$ & \\ ^ _ [ ] # #1 1 a \a \def\a \newcommand \NewDocumentCommand \let \if \ifx \ifnum \else \fi
-\csname \expandafter \begin \end \begin{tabular} {r@{.}l} \end{tabular} \begin{table} \end{table} \multicolumn \multirow{-3}
-\caption \section \hline \cline \endhead \color \ref \label \input \title \Block \SetCell \startdata \enddata \num
+\csname \expandafter \begin \end \begin{tabular} {r@{.}l} \end{tabular} \begin{table} \end{table} \multicolumn
+\multirow{-3} \caption \section \hline \cline \endhead \color \ref \label \input \title
+\Block \SetCell \startdata \enddata \num
 \begin{odd} \begin{longtable} \begin{document} \end{document} \ifthenelse \csvautotabular \par \newcolumntype * \'"""
 
 

@@ -32,7 +32,9 @@ def spellings(text):
         ("It stays within 0.1 dB, and r < − 0.25.", "≤ 0.1 dB | < -0.25"),
         ("Averaged over 10 runs under 3 settings, on over 500 scans.", "10 | 3 | > 500"),
         ("Its 31.2 dB is higher than 30.9 dB, a gain of up to 0.30 dB.", "31.2 dB | 30.9 dB | 0.30 dB"),
-        ("About 1,200 people, ~40 ms, nearly 57% and 30 ~ 40 days.", "1.2e3 | 4e1 ms | 57% | 30 | 40"),
+        ("About 1,200 people, ~40 ms, nearly 57% and 30 ~ 40 days.", "about 1,200 | about 40 ms | 57% | 30 | 40"),
+        ("With chance at least 1 − p, and t(9) 5 104.2.", "1 | 9 | 5 | 104.2"),
+        ("A rate of 1e⁻⁴ gives 31.5_0.3.", "1e-4 | 31.5 | 0.3"),
         ("Moreover 0.5 is kept.", "0.5"),
         ("715K\t1.6 M\t900 ms\t1.2 GB", "715K | 1.6 M | 900 ms | 1.2 GB"),
     ],
@@ -68,8 +70,10 @@ def test_an_ambiguous_number_says_so_and_the_ledger_may_choose(text, expected, m
 @pytest.mark.parametrize(
     ("text", "same", "other"),
     [
-        ("about 1,200", ["1,200", "1.2e3", "1.20e3"], ["1e3", "1200.0", "> 1,200"]),
-        ("just 1,200", ["1 200"], ["1.2e3"]),
+        ("about 1,200", ["1,200", "about 1,200", "1.2e3", "1.20e3"], ["1e3", "1200.0", "> 1,200"]),
+        ("just 1,200", ["1 200"], ["1.2e3", "about 1,200"]),
+        ("1.2 seconds", ["1.2 s", "1.2 sec"], ["1.2 ms", "1.2 images"]),
+        ("5 pp", ["5 pp", "5"], ["5%"]),
         ("is over 90%", ["> 90%", "90%"], ["< 90%", "≥ 90%", "> 90 ms"]),
         ("was − 0.3", ["-0.3"], ["0.3"]),
     ],
