@@ -46,7 +46,7 @@ def render_page(audit: Audit) -> str:
         text=text,
         marked_blocks=marked_blocks,
         by_id={claim.id: claim for claim in audit.claims},
-        cell_results=cell_results(audit),
+        figure_results=figure_results(audit),
     )
 
 
@@ -120,7 +120,12 @@ def marked_blocks(coverage: Coverage) -> Iterator[MarkedBlock]:
         yield MarkedBlock("table", rows, list(dict.fromkeys(claim for stop in inside for claim in endings[stop])))
 
 
-def cell_results(audit: Audit) -> dict[tuple[str, str], CellResult]:
-    """By claim and name. A table's cell is marked with its own result, and not with its claim's verdict."""
-    rows = ((claim.id, row) for claim in audit.claims if claim.table for row in claim.table.rows.values())
-    return {(claim, cell.name): cell.result for claim, row in rows for cell in row if cell.result}
+def figure_results(audit: Audit) -> dict[tuple[str, str], CellResult]:
+    """By claim and name, for the figures that do not take their claim's verdict: cells, and those that nothing read."""
+    results: dict[tuple[str, str], CellResult] = {}
+    for claim in audit.claims:
+        if claim.verdict != "untested":
+            results |= {(claim.id, name): "unchecked" for name in claim.unchecked}
+        for row in claim.table.rows.values() if claim.table else ():
+            results |= {(claim.id, cell.name): cell.result for cell in row if cell.result}
+    return results

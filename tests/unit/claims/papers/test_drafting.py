@@ -1,11 +1,13 @@
 """What `init` drafts, and what it passes over."""
 
+import re
 import tomllib
 
 import pytest
 
 from upscale_audit.claims.coverage.cover import cover
 from upscale_audit.claims.drafting.claims import draft_claims
+from upscale_audit.claims.drafting.project import draft_project
 from upscale_audit.claims.rules.arithmetic.findings import work_out
 from upscale_audit.claims.rules.schema import Publication
 
@@ -154,3 +156,25 @@ def test_an_outlier_is_a_comment_and_no_arithmetic(read):
     text = "\n".join(["| Method | Harbour | Quay | Pier |", "|-|-|-|-|", *rows]).replace("28.30", "2.30")
     (table,) = draft_claims(read("paper.md", text), "p")
     assert not table.arithmetic and any("2.30" in note for note in table.notes)
+
+
+def test_a_fresh_draft_under_the_gates_and_on_its_page(write, run, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")  # for speed
+    text = f"Of 240 beans, 198 sprouted (82.5%).\n\nThey grew 3.5 cm.\n\n{PLOTS}"
+    ledger = draft_project(write("paper.md", text), tmp_path / "audit").ledger
+
+    def audit(*options, status):
+        return run(*options, module="pytest", cwd=tmp_path / "audit", status=status).stdout
+
+    assert "2 consistent, 1 untested (1 draft)" in audit("--fail-on=refuted", "--claims-smt=smt", status=0)
+    assert len(list((tmp_path / "audit/smt").iterdir())) == 3
+
+    mended = ledger.read_text("utf-8").replace("| 499 ", "| 490 ").replace("| 361 ", "| 360 ")
+    ledger.write_text(f'{mended}misread = {{ "Total/Sown" = "499", "Total/Sprouted" = "361" }}', "utf-8")
+    said = audit("--fail-on=uncovered", "--claims-html=a.html", status=1)
+    assert "0 uncovered, 0 missing, 2 overruled" in said and "none reads 1 drafted" in said
+    page = (tmp_path / "audit/a.html").read_text("utf-8")
+    failures = re.search(r'<ul class="failures">(.*?)</ul>', page)[1]
+    assert "comes to 499" in failures and "comes to 361" in failures
+    assert page.count('<td data-result="conflicting">') == 8 and "the ledger reads 490" in page
+    assert "What nobody has tested" in page and "What stands" not in page and "turned into a test" not in page
