@@ -331,8 +331,8 @@ def _relation(paper: Paper, grid: Grid, mark: _Mark, *, is_down: bool) -> Relati
     if not mark.ahead:
         return Relation("best" if mark.rank == 1 else "second", True, numbers, formula)
     rival = mark.ahead[0]
-    labels = grid.rows[entry.row].text, grid.columns[entry.column].text
-    rival_name = grid.rows[rival.row].text if is_down else grid.columns[rival.column].text
+    labels = grid.rows[entry.row].name, grid.columns[entry.column].name
+    rival_name = grid.rows[rival.row].name if is_down else grid.columns[rival.column].name
     style = "underlined" if mark.style == "underline" else mark.style
     text = (
         f"{place(paper, entry.number, table_name(grid), labels[is_down])}: the {style} {digits(entry.number)} of {labels[not is_down]} "

@@ -16,7 +16,10 @@ MAX_PEERS = 40
 MIN_DIGITS = 3  # With fewer, any value is one slip from any other.
 MIN_RESIDUAL = 8  # in standard errors of the prediction
 MIN_SHARE = 0.025  # of the predicted value
+GROSS_SHARE = 0.15
 MAX_ERROR = 0.03  # of a prediction, as a share of it; a looser one tells no slip from a poor score
+
+Floats = NDArray[np.float64]
 
 
 def check_outliers(paper: Paper, grids: list[Grid]) -> Iterator[Relation]:
@@ -85,27 +88,35 @@ def _judged(lines: list[list[Entry | None]]) -> Iterator[tuple[Entry, float | No
     predicted, errors = _predictions(values, 10.0**-places)
     closest = errors.argmin(axis=2)[..., None]
     expected, error = (np.take_along_axis(array, closest, 2)[..., 0] for array in (predicted, errors))
-    residuals = np.abs(values[..., None] - predicted) / errors
-    for row, column in zip(*np.nonzero(error < MAX_ERROR * np.abs(expected)), strict=True):
-        entry = lines[row][column]
-        if entry is None:
-            continue
-        guess, slack = float(expected[row, column]), float(error[row, column])
-        distance = abs(values[row, column] - guess)
-        is_odd = distance > max(MIN_RESIDUAL * slack, MIN_SHARE * abs(guess))
-        if is_odd:
-            peers = errors[row, column] < 4 * slack
-            others = np.delete(values[:, column], row)
-            outside = max(np.nanmin(others) - values[row, column], values[row, column] - np.nanmax(others))
-            is_alone = outside > np.nanmax(others) - np.nanmin(others)
-            # With one peer, either might be the wrong one, unless this one is also far from its own column.
-            is_agreed = peers.sum() > 1 and np.isfinite(others).sum() >= MIN_LINES + 1
-            is_odd = (is_agreed or is_alone) and residuals[row, column, peers].min() > MIN_RESIDUAL / 2
-            is_odd = is_odd and any(abs(fix - guess) < 3 * slack for fix in slips(digits(entry.number), places))
-        yield entry, guess if is_odd else None
+    is_far = np.abs(values - expected) > np.maximum(MIN_RESIDUAL * error, MIN_SHARE * np.abs(expected))
+    for row, column in np.argwhere(error < MAX_ERROR * np.abs(expected)).tolist():
+        entry, guess = lines[row][column], float(expected[row, column])
+        if entry and is_far[row, column] and _is_odd(values, row, column, predicted[row, column], errors[row, column]):
+            slack = max(3 * error[row, column], 0.1 * abs(values[row, column] - guess))
+            yield entry, guess if any(abs(fix - guess) < slack for fix in slips(digits(entry.number), places)) else None
+        elif entry:
+            yield entry, None
 
 
-def _predictions(values: NDArray[np.float64], last_digit: float) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def _is_odd(values: Floats, row: int, column: int, predicted: Floats, errors: Floats) -> bool:
+    """Whether the cell is the one at fault, and its row is not merely weak or strong."""
+    peers = errors < 4 * errors.min()
+    distances = values[row, column] - predicted
+    if (np.abs(distances[peers]) < MIN_RESIDUAL / 2 * errors[peers]).any():
+        return False
+    others = np.delete(values, row, axis=0)
+    lowest, highest = np.fmin.reduce(others), np.fmax.reduce(others)
+    distance = distances[errors.argmin()]
+    beyond = values[row] - highest if distance > 0 else lowest - values[row]
+    is_alone = beyond[column] > highest[column] - lowest[column]
+    is_extreme_row = 2 * (np.delete(beyond, column) > 0).sum() >= np.isfinite(beyond).sum() - 1
+    if abs(distance) > GROSS_SHARE * abs(predicted[errors.argmin()]):
+        return bool(is_alone or (peers.sum() > 1 and np.isfinite(others[:, column]).sum() >= MIN_LINES))
+    is_well_known = peers.sum() > 1 and np.isfinite(others[:, column]).sum() > MIN_LINES
+    return bool(is_well_known and not is_extreme_row)
+
+
+def _predictions(values: Floats, last_digit: float) -> tuple[Floats, Floats]:
     """By row, column and peer column: a cell's value from a line fitted to the other rows, and its standard error."""
     known = np.isfinite(values[:, :, None] + values[:, None, :])
     y = np.where(known, values[:, :, None], 0)

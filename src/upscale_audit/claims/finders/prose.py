@@ -5,12 +5,13 @@ labels it names. It fails only if no table bears it out in any reading, since te
 """
 
 import re
-from bisect import bisect_left
-from collections import defaultdict
+import unicodedata
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import combinations
+from itertools import combinations, product
+from operator import attrgetter
 
 from upscale_audit.claims.finders.relations import Relation, digits, half_digit, is_plain, place, table_name
 from upscale_audit.claims.papers.grids import CONDITION, Entry, Grid
@@ -50,6 +51,12 @@ BEST_RIVAL = re.compile(
     r"(?i)second[- ]best|(?:previous|prior|existing|next) best|runner-up|(?:best|strongest) (?:baseline|compet|previous|prior|rival)"
 )
 ON_AVERAGE = re.compile(r"(?i)averag|\bmean\b|overall")
+RIVALS = re.compile(
+    r"(?i)\b(?:than|over|against|compar\w+ (?:to|with)|(?:outperform|surpass|exceed|beat)\w*|superior to|ahead of|above)"
+    r" (?=(.{1,80}?)(?: (?:by|on|in|at|for|with|our|we|the proposed)\b|[;:]|\.?$|, (?:the|it)\b))"
+)
+COINED = re.compile(r"(?:\b(?:[Oo]ur|proposed|dubbed|named|called|termed)(?: proposed| as)?) ([A-Z][\w+-]+)")
+CLAUSE_BREAK = re.compile(r"[;:]|\b(?:while|whereas|and|but)\b")
 FROM_TO = re.compile(r"from \0 to \0|\0 (?:vs\.?|versus) \0")
 STOP_NAMES = {
     "the",
@@ -79,8 +86,12 @@ class _Cell:
     value: float
 
     @property
+    def all_names(self) -> frozenset[str]:
+        return frozenset().union(*self.names)
+
+    @property
     def label(self) -> str:
-        return f"{self.grid.rows[self.entry.row].text}, {self.grid.columns[self.entry.column].text}"
+        return f"{self.grid.rows[self.entry.row].name}, {self.grid.columns[self.entry.column].name}"
 
 
 @dataclass
@@ -96,15 +107,15 @@ class _Table:
 class _Sentence:
     text: str
     names: set[str]
+    rivals: set[str]  # the names that something is compared with
     tables: set[str]  # the numbers of those that its paragraph refers to
     is_overview: bool
 
 
 def check_prose(paper: Paper, grids: list[Grid]) -> Iterator[Relation]:
-    title = _keys(next((block.text for block in paper.blocks if block.kind != "table"), "")[:200])
-    tables = [_table(grid, title) for grid in grids if grid.entries]
+    own = _own_names(paper, grids)
+    tables = [_table(grid, own) for grid in grids if grid.entries]
     vocabulary = {name for table in tables for level in table.levels for name in level}
-    values = sorted(abs(cell.value) for table in tables for cell in table.cells)
     sentences = defaultdict(list)
     for number in paper.numerals:
         is_measured = not number.naming and (number.figure.places > 0 or number.figure.unit in ("%", "dB"))
@@ -123,12 +134,15 @@ def check_prose(paper: Paper, grids: list[Grid]) -> Iterator[Relation]:
         if block not in references:
             references[block] = _references(paper.blocks[block].text)
         is_overview = bool(OVERVIEW.search(paper.headings[block])) or paper.blocks[block].page == 1
-        sentence = _Sentence(text, _named(text, vocabulary), _references(text) or references[block], is_overview)
+        rivals = {name for found in RIVALS.finditer(text) for name in _named(found[1], vocabulary)}
+        sentence = _Sentence(
+            text, _named(text, vocabulary), rivals, _references(text) or references[block], is_overview
+        )
         gains = _gains(paper, stretch, numbers) if COMPARES.search(text) else []
         for gain in gains:
             yield from _within_sentence(paper, gain, gains, numbers) or _check_gain(paper, sentence, gain, tables)
         quoted = [number for number in numbers if number not in gains and is_plain(number) and not number.approximate]
-        yield from _check_quotes(paper, sentence, quoted, tables, values) if sentence.names else ()
+        yield from _check_quotes(paper, sentence, quoted, tables) if sentence.names else ()
 
 
 def _references(text: str) -> set[str]:
@@ -139,7 +153,12 @@ def _references(text: str) -> set[str]:
 
 
 def _keys(text: str) -> list[str]:
-    words = SCALE.sub(lambda found: f" x{found[1] or found[2] or found[3]} ", text).lower().replace("/", " ").split()
+    words = (
+        SCALE.sub(lambda found: f" x{found[1] or found[2] or found[3]} ", unicodedata.normalize("NFKC", text))
+        .lower()
+        .replace("/", " ")
+        .split()
+    )
     return [key for word in words if (key := re.sub(r"['’]s\b|[^\w+]|_", "", word))]
 
 
@@ -175,9 +194,21 @@ def _names_of(label: str) -> frozenset[str]:
     return frozenset(names | ({OURS} if OURS_LABEL.search(label) else set()))
 
 
-def _table(grid: Grid, title: list[str]) -> _Table:
+def _own_names(paper: Paper, grids: list[Grid]) -> set[str]:
+    """What the authors call their method: the label of a table that most often follows "our" or "proposed"."""
+    labels = {
+        name
+        for grid in grids
+        for label in (*grid.rows, *grid.columns)
+        for part in label.parts
+        for name in _names_of(part)
+    }
+    counts = Counter(name for word in COINED.findall(paper.text) for name in _names_of(word) & labels)
+    return {name for name, _ in counts.most_common(1)}
+
+
+def _table(grid: Grid, coined: set[str]) -> _Table:
     has_scales = any(CONDITION.fullmatch(word) for word in grid.corner.text.split())
-    coined = {_singular(key) for key in title[:1]}  # A title often opens with the method's name.
 
     def names(part: str) -> frozenset[str]:
         own = _names_of(f"x{part}" if has_scales and part.isdigit() else part)
@@ -206,38 +237,46 @@ def _spoken_of(table: _Table, names: set[str]) -> tuple[list[int], list[_Cell]]:
 # A cell that the text quotes
 
 
-def _check_quotes(
-    paper: Paper, sentence: _Sentence, numbers: list[Number], tables: list[_Table], values: list[float]
-) -> Iterator[Relation]:
+def _check_quotes(paper: Paper, sentence: _Sentence, numbers: list[Number], tables: list[_Table]) -> Iterator[Relation]:
     spoken = [(table, *_spoken_of(table, sentence.names)) for table in tables] if numbers else []
     quoted = {
         number: [cell for _, _, cells in spoken for cell in cells if _rounds_to(cell, number)] for number in numbers
     }
     used = {cell for cells in quoted.values() for cell in cells}
+    sure = [cell for table, levels, cells in spoken if _is_sure(sentence, table, levels, cells, used) for cell in cells]
     for number, equal in quoted.items():
+        if _significant(number) < 3:
+            continue
         if equal:
-            if _significant(number) > 2:
-                yield Relation("text", True, (number, equal[0].entry.number), "{0} == {1}")
+            yield Relation("text", True, (number, equal[0].entry.number), "{0} == {1}")
             continue
-        if _significant(number) < 3 or OTHER_SETTING.search(sentence.text):
+        near = [cell for cell in sure if cell not in used and _is_near(cell, number)]
+        cell = min(near, key=lambda cell: abs(cell.value - float(number.figure.number)), default=None)
+        if cell is None or OTHER_SETTING.search(sentence.text):
             continue
-        near = []
-        for table, levels, cells in spoken:
-            has_both = bool(levels) and levels[0] < table.row_levels <= levels[-1]
-            is_whole = all(level in levels for level, telling in enumerate(table.telling) if telling)
-            is_cited = table.grid.number in sentence.tables
-            is_anchored = any(cell.grid is table.grid for cell in used)
-            is_sure = (has_both and (is_whole or is_cited or is_anchored or sentence.is_overview)) or (
-                is_cited and (is_anchored or len(cells) < 3)
-            )
-            # A number that stands elsewhere in a table is an error only if there is no doubt which cell is meant.
-            if is_sure and (is_cited or not sentence.tables) and not _is_in(values, number):
-                near += [cell for cell in cells if cell not in used and _is_near(cell, number)]
-        if near:
-            cell = min(near, key=lambda cell: abs(cell.value - float(number.figure.number)))
+        # It may be another cell of that table, or one of another table that shares a label with the sentence.
+        related = (
+            one for table in tables for one in table.cells if table.grid is cell.grid or sentence.names & one.all_names
+        )
+        if not any(_gives(one, number) for one in related):
             against = digits(cell.entry.number)
             text = f"{place(paper, number)}: the text says {digits(number)}, but {table_name(cell.grid)} has {against} for {cell.label}."
             yield Relation("text", False, (number, cell.entry.number), "{0} == {1}", (), against, text)
+
+
+def _is_sure(sentence: _Sentence, table: _Table, levels: list[int], cells: list[_Cell], used: set[_Cell]) -> bool:
+    """Whether the sentence speaks of this table, and not of a like result elsewhere."""
+    is_cited = table.grid.number in sentence.tables
+    is_quoted = any(cell.grid is table.grid for cell in used)
+    if not levels or (sentence.tables and not is_cited and not is_quoted):
+        return False
+    telling = [level for level in levels if table.telling[level]]
+    names_both_ways = levels[0] < table.row_levels <= levels[-1]
+    tells_both_ways = bool(telling) and telling[0] < table.row_levels <= telling[-1]
+    is_whole = tells_both_ways and len(telling) == sum(table.telling)
+    if names_both_ways and (is_whole or is_cited or is_quoted or (tells_both_ways and sentence.is_overview)):
+        return True
+    return is_quoted and (is_cited or len(used) > 1) or (is_cited and len(cells) < 3)
 
 
 def _significant(number: Number) -> int:
@@ -256,13 +295,10 @@ def _rounds_to(cell: _Cell, number: Number) -> bool:
     )
 
 
-def _is_in(values: list[float], number: Number) -> bool:
-    """Whether some cell gives it, rounded or cut short, as a fraction or as a percentage."""
+def _gives(cell: _Cell, number: Number) -> bool:
+    """Rounded or cut short, as a fraction or as a percentage."""
     size, digit = abs(float(number.figure.number)), 10.0**-number.figure.places
-    return any(
-        bisect_left(values, (size - 0.51 * digit) * scale) < bisect_left(values, (size + 0.99 * digit) * scale)
-        for scale in (1, 0.01, 100)
-    )
+    return any(-0.51 * digit < abs(cell.value) * scale - size < 0.99 * digit for scale in (1, 0.01, 100))
 
 
 def _is_near(cell: _Cell, number: Number) -> bool:
@@ -272,6 +308,8 @@ def _is_near(cell: _Cell, number: Number) -> bool:
         or other.figure.unit not in ("", number.figure.unit)
         or not 0 <= other.figure.places - number.figure.places <= 1
     ):
+        return False
+    if number.spread and not other.spread:
         return False
     ours, theirs = digits(number), digits(other)
     is_swapped = sorted(ours) == sorted(theirs) and sum(map(str.__ne__, ours, theirs)) == 2
@@ -341,6 +379,8 @@ def _within_sentence(paper: Paper, gain: Number, gains: list[Number], numbers: l
     ):
         return []
     one, other = others
+    if CLAUSE_BREAK.search(paper.text, min(gain.end, other.end), max(gain.start, one.start)):
+        return []
     if not FROM_TO.search(f"{paper.text[max(one.start - 5, 0) : one.start]}\0{paper.text[one.end : other.start]}\0"):
         return []
     return _failed_gain(paper, gain, one, other, f"{digits(one)} and {digits(other)}")
@@ -358,7 +398,7 @@ def _check_gain(paper: Paper, sentence: _Sentence, gain: Number, tables: list[_T
         if relation := _borne_out(gain, one.entry.number, other.entry.number):
             return [relation] if (one, other) in sure else []
     is_vague = OTHER_SETTING.search(sentence.text) or (
-        ON_AVERAGE.search(sentence.text) and not all("average" in set().union(*one.names) for one, _ in sure)
+        ON_AVERAGE.search(sentence.text) and not all("average" in one.all_names for one, _ in sure)
     )
     sure = [pair for pair in sure if gain.figure.unit != "dB" or min(cell.value for cell in pair) > 5]
     if is_vague or not sure or gain.figure.bound in ("<", "≤"):
@@ -370,37 +410,42 @@ def _check_gain(paper: Paper, sentence: _Sentence, gain: Number, tables: list[_T
 
 
 def _comparisons(table: _Table, sentence: _Sentence) -> Iterator[tuple[list[tuple[_Cell, _Cell]], bool, bool]]:
-    """For each level that may be the one compared: the pairs of cells that differ only there, whether the sentence names
-    both, and whether it also names where they are compared."""
+    """For each level that may be the one compared: pairs of cells that differ only there, whether the sentence names
+    both as rivals, and whether it also names where they are compared."""
     levels = [index for index, level in enumerate(table.levels) if level & sentence.names and table.telling[index]]
     for level in levels:
-        is_down = level < table.row_levels
         others = [other for other in levels if other != level]
-        groups = defaultdict(list)
-        for cell in table.cells:
-            if is_plain(cell.entry.number) and all(cell.names[other] & sentence.names for other in others):
-                rest = tuple(
-                    names
-                    for index, names in enumerate(cell.names)
-                    if index != level
-                    and (index in others or not is_down or len(table.levels[index]) < len(table.grid.rows) / 2)
-                )
-                groups[cell.entry.column if is_down else (cell.entry.row, cell.entry.part), rest].append(cell)
-        named, unnamed, runners_up = [], [], []
-        for group in groups.values():
-            own = [cell for cell in group[:MAX_GROUP] if cell.names[level] & sentence.names]
-            rivals = [cell for cell in group[:MAX_GROUP] if cell not in own]
-            named += [
-                (one, other)
-                for one, other in combinations(own, 2)
-                if one.names[level] & sentence.names != other.names[level] & sentence.names
-            ]
-            unnamed += [(one, other) for one in own for other in group[:MAX_GROUP] if other is not one]
-            if rivals and own and BEST_RIVAL.search(sentence.text):
-                runners_up += [(one, min(rivals, key=lambda rival: abs(rival.value - one.value))) for one in own]  # noqa: B023
-        is_placed = any((other < table.row_levels) != is_down for other in others)
-        yield named or runners_up, True, is_placed
-        yield [] if named else unnamed, False, is_placed
+        named, unnamed = [], []
+        for group in _rival_cells(table, sentence, level, others):
+            own = [cell for cell in group if cell.names[level] & sentence.names]
+            rivals = [cell for cell in own if cell.names[level] & sentence.rivals]
+            subjects = [cell for cell in own if cell not in rivals]
+            rest = [cell for cell in group if cell not in own]
+            if rest and not rivals and BEST_RIVAL.search(sentence.text):
+                subjects = [cell for cell in own if OURS in cell.names[level]]
+                rivals = [choose(rest, key=attrgetter("value")) for choose in (max, min)]
+            named += product(subjects, rivals)
+            unnamed += combinations(own, 2) if subjects and rivals else product(own, group)
+        is_placed = any((other < table.row_levels) != (level < table.row_levels) for other in others)
+        yield named, True, is_placed
+        yield unnamed, False, is_placed
+
+
+def _rival_cells(table: _Table, sentence: _Sentence, level: int, others: list[int]) -> list[list[_Cell]]:
+    """Groups of cells that differ at `level`, and have one of the sentence's names at each of `others`."""
+    is_down = level < table.row_levels
+    # A stub column with a new label in most rows, such as a venue, only describes the row.
+    fixed = [
+        at
+        for at, names in enumerate(table.levels)
+        if at != level and (not is_down or 2 * len(names) <= len(table.grid.rows))
+    ]
+    groups = defaultdict(list)
+    for cell in table.cells:
+        if all(cell.names[other] & sentence.names for other in others) and is_plain(cell.entry.number):
+            line = cell.entry.column if is_down else (cell.entry.row, cell.entry.part)
+            groups[line, *(cell.names[at] for at in fixed)].append(cell)
+    return [group[:MAX_GROUP] for group in groups.values()]
 
 
 def _failed_gain(paper: Paper, gain: Number, one: Number, other: Number, between: str) -> list[Relation]:

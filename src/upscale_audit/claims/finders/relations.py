@@ -79,4 +79,4 @@ def place(paper: Paper, number: Number, *within: str) -> str:
 
 
 def cell_place(paper: Paper, grid: Grid, entry: Entry) -> str:
-    return place(paper, entry.number, table_name(grid), grid.rows[entry.row].text, grid.columns[entry.column].text)
+    return place(paper, entry.number, table_name(grid), grid.rows[entry.row].name, grid.columns[entry.column].name)

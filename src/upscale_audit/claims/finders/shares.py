@@ -51,6 +51,14 @@ class _Pair:
     def is_cut_short(self, base: float) -> bool:
         return 0 <= 100 * value(self.count) / base - value(self.share) < 2 * half_digit(self.share)
 
+    def is_meant_for(self, base: float) -> bool:
+        """And not a mean with its standard deviation, in the same column."""
+        exact = 100 * value(self.count) / base
+        has_its_digits = sorted(f"{exact:.{max(self.share.figure.places, 0)}f}") == sorted(digits(self.share))
+        return exact <= 100 and (
+            has_its_digits or bool(self.share.figure.unit) or 0.6 * exact < value(self.share) < 1.6 * exact
+        )
+
     def fits_fewer(self, base: float) -> bool:
         """As where some answers are missing, or the row is about a subgroup."""
         fewest = math.ceil(100 * value(self.count) / (value(self.share) + half_digit(self.share)))
@@ -104,7 +112,7 @@ def _spelt_out(paper: Paper, entries: dict[Number, tuple[Grid, Entry]]) -> Itera
 
 
 def _says_percent(grid: Grid, entry: Entry) -> bool:
-    return bool(PERCENT.search(f"{grid.columns[entry.column].text} {grid.rows[entry.row].text} {grid.caption}"))
+    return bool(PERCENT.search(f"{grid.columns[entry.column].name} {grid.rows[entry.row].name} {grid.caption}"))
 
 
 def _pairs(grid: Grid) -> dict[int, list[_Pair]]:
@@ -119,7 +127,7 @@ def _pairs(grid: Grid) -> dict[int, list[_Pair]]:
             or len(one.number.figure.text) > 20
         ):
             continue
-        label = grid.rows[one.row].text
+        label = grid.rows[one.row].name
         is_in_cell = one.place == other.place and sizes[one.row, one.place] == 2 and "(" in one.text
         is_beside = other.place == one.place + 1 and sizes[one.row, one.place] == sizes[one.row, other.place] == 1
         is_named = other.number.figure.unit or PERCENT.search(" ".join(grid.columns[other.column].parts[-1:]))
@@ -152,12 +160,12 @@ def _check_column(
     }
     complete = {pair for group in groups if sum(value(one.count) for one in group) == size for pair in group}
     cut = sum(pair.is_cut_short(size) and pair not in held for pair in pairs)
-    cuts_short = cut >= sum(not pair.is_cut_short(size) for pair in held)
+    cuts_short = cut >= 2 * sum(not pair.is_cut_short(size) for pair in held)
     for pair in pairs:
-        where = _where(paper, grid, pair.row, pair.share, grid.columns[column].text)
+        where = _where(paper, grid, pair.row, pair.share, grid.columns[column].name)
         if pair in held or pair not in own_bases:
-            is_sure = pair in complete or not (
-                pair.fits_fewer(size) or value(pair.count) > size or 2 * len(held) < len(pairs)
+            is_sure = pair in complete or (
+                pair.is_meant_for(size) and not pair.fits_fewer(size) and 2 * len(held) >= len(pairs)
             )
             if pair in held or is_sure:
                 yield _relation(pair, base, where, is_excused=cuts_short and pair.is_cut_short(size))
@@ -228,13 +236,14 @@ def _size(base: Base) -> float:
 
 
 def _where(paper: Paper, grid: Grid, row: int, number: Number, column: str = "") -> str:
-    return place(paper, number, table_name(grid), grid.rows[row].text, column)
+    return place(paper, number, table_name(grid), grid.rows[row].name, column)
 
 
 def _relation(pair: _Pair, base: Base, where: str, *, is_excused: bool = False) -> Relation:
     numbers = (pair.share, pair.count, *base)
     formula = f"{{0}} == 100 * {{1}} / {'{2}' if len(base) == 1 else f'sum({holes(2, len(base))})'}"
-    if pair.fits(_size(base)) or is_excused:
+    is_rounded_twice = abs(100 * value(pair.count) / _size(base) - value(pair.share)) < 1.12 * half_digit(pair.share)
+    if is_rounded_twice or is_excused:
         return Relation("share", True, numbers, formula if pair.fits(_size(base)) else "", numbers[1:])
     against = f"{100 * value(pair.count) / _size(base):.{max(pair.share.figure.places, 0)}f}"
     text = f"{where}: {digits(pair.count)} of {_size(base):,.0f} is {against}%, not {digits(pair.share)}%."

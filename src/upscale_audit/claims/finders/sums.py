@@ -30,7 +30,7 @@ MAX_RUN = 60  # cells in one sum
 NEAR = 0.1  # A lone total that is further off than this share is a total of something else.
 AVERAGING = 0.01  # The mean of several runs' F1 lies up to this share below the F1 of their means.
 TOTAL = re.compile(r"(?i)\b(?:(?:sub)?totals?|sum|all|overall)\b")
-AVERAGE = re.compile(r"(?i)average|\b(?:avg|ave|mean|overall)\b")
+AVERAGE = re.compile(r"(?i)average|\b(?:avg|ave|mean)\b|^overall$")
 PRECISION = re.compile(r"(?i)(?:p|pre|prec|precision)\.?(?: ?\(?%\)?)? ?↑?")
 RECALL = re.compile(r"(?i)(?:r|rec|recall)\.?(?: ?\(?%\)?)? ?↑?")
 F1 = re.compile(r"(?i)f(?:[-_ ]?[1₁])?(?:[- ](?:score|measure))?\.?(?: ?\(?%\)?)? ?↑?")
@@ -64,15 +64,22 @@ def check_sums(paper: Paper, grids: list[Grid]) -> Iterator[Relation]:
 
 
 def _summaries(paper: Paper, grid: Grid, view: _View, kind: RelationKind, name: re.Pattern[str]) -> Iterator[Relation]:
-    named = {index for index, label in enumerate(view.labels) if any(name.search(part) for part in label.parts)}
+    named = {
+        index for index, label in enumerate(view.labels) if any(map(name.search, label.parts[bool(view.blocks) :]))
+    }
     for index in sorted(named)[:MAX_RUN]:
         trials = [list(_sums(view, index, terms, kind)) for terms in _terms(view, index, named)]
         sums = max(trials, key=lambda trial: (sum(one.holds for one in trial), -sum(map(_error, trial))), default=[])
+        sums = [one for one in sums if one.holds or kind == "average" or not _lies_among(one)]
         failed = [one for one in sums if not one.holds]
-        held = len(sums) - len(failed)
+        held = sum(one.holds and _is_telling(one) for one in sums)
         is_exact_name = kind == "total" and view.labels[index].parts[-1].lower() == "total"
         is_near = len(failed) == 1 and _error(failed[0]) < NEAR
-        if held >= max(2 * len(failed), 2) or (held and not failed) or (is_near and (held or is_exact_name)):
+        if (
+            held >= max(2 * len(failed), 2)
+            or (sums and not failed and (held or len(sums) > 1))
+            or (is_near and (held or is_exact_name))
+        ):
             entries = {entry.number: entry for entry in view.lines[index].values()}
             yield from (one if one.holds else _worded(paper, grid, entries[one.numbers[0]], one) for one in sums)
 
@@ -143,6 +150,17 @@ def _are_all_exact(view: _View, index: int, terms: tuple[int, ...], but: int) ->
 def _computed(relation: Relation) -> float:
     terms = relation.numbers[1:]
     return sum(map(value, terms)) / (len(terms) if relation.kind == "average" else 1)
+
+
+def _is_telling(relation: Relation) -> bool:
+    """Any average of cells that are nearly equal is right."""
+    terms = [value(number) for number in relation.numbers[1:]]
+    return relation.kind == "total" or max(terms) - min(terms) > 10 * half_digit(relation.numbers[0])
+
+
+def _lies_among(relation: Relation) -> bool:
+    """As a median or a rate does, in a column of totals."""
+    return value(relation.numbers[0]) <= max(map(value, relation.numbers[1:]))
 
 
 def _error(relation: Relation) -> float:

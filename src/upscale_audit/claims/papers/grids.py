@@ -28,6 +28,7 @@ class Label:
     text: str  # No other row, or column, has the same.
     numbers: list[Number] = field(default_factory=list)
     parts: tuple[str, ...] = ()  # A row's: its section, then each stub column. A column's: each level of the header.
+    name: str = ""  # as a person would say it, which another may share
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,7 @@ def grid_of(paper: Paper, block: int) -> Grid:
     depth = _header_depth(lines, ruled)
     stub = _stub_width(lines[:depth], lines[depth:])
     body = _body(lines, ruled, depth, stub)
-    columns, entries = _entries(body, stub, caption)
+    columns, entries = _entries(body, stub, caption + _implied_metrics(paper, body))
     cells: list[list[Number | None]] = [[None] * len(columns) for _ in body]
     for entry in entries:
         cells[entry.row][entry.column] = entry.number
@@ -148,17 +149,17 @@ def _place(paper: Paper, cell: Cell, start: int) -> _Place:
 def _header_depth(lines: list[_Line], ruled: list[list[bool]]) -> int:
     rules = [index for index, row in enumerate(ruled) if index and sum(row) > len(row) / 2]
     first_rule = rules[0] if rules and len(rules) < len(lines) - 1 else None
+    if not any(place.is_figure for line in lines for place in line[1:]):
+        return min(1, len(lines) - 1)
     for depth, line in enumerate(lines[: min(MAX_HEADER_ROWS, len(lines) - 1)]):
-        if (
-            depth
-            and _is_heading(line)
-            and (first_rule <= depth if first_rule and first_rule <= MAX_HEADER_ROWS else line[0].text)
-        ):
+        below = lines[depth + 1]
+        names_follow = len(_once(below[1:])) > 1 and not any(place.is_figure for place in below)
+        is_ruled_off = first_rule <= depth if first_rule and first_rule <= MAX_HEADER_ROWS else bool(line[0].text)
+        if depth and _is_heading(line) and is_ruled_off and not names_follow:
             return depth
         if not _could_be_header(lines, depth, first_rule):
             return depth
-    is_all_words = not any(place.is_figure for line in lines for place in line[1:])
-    return min(1 if is_all_words else MAX_HEADER_ROWS, len(lines) - 1)
+    return min(MAX_HEADER_ROWS, len(lines) - 1)
 
 
 def _could_be_header(lines: list[_Line], index: int, first_rule: int | None) -> bool:
@@ -185,7 +186,10 @@ def _could_be_header(lines: list[_Line], index: int, first_rule: int | None) -> 
     is_needed = len(set(above)) < len(above)
     has_no_name = not line[0].text or line[0] is lines[index - 1][0]
     is_above_rule = first_rule is not None and index < first_rule <= index + 2
-    return is_needed and (is_unlike or has_no_name or not compared) and (has_no_name or is_above_rule)
+    if is_above_rule:
+        return is_needed and (is_unlike or has_no_name or not compared)
+    is_whole = all(place.text.isdecimal() for place in figures.values())
+    return is_needed and (not compared or (is_unlike and (is_series or has_no_name) and is_whole))
 
 
 def _is_heading(line: _Line) -> bool:
@@ -281,24 +285,30 @@ def _row_labels(body: list[_Row], stub: int) -> list[Label]:
 
 def _filled(body: list[_Row], at: int, stub: int) -> _Line:
     """A stub column, in which a label that is printed once for several rows stands in each."""
-    column = [
-        place
-        for run in _runs(_breaks(body, at), len(body))
-        for place in _unwrapped([body[index].places[at] for index in run])
-    ]
+    ruled = _runs(_breaks(body, at), len(body))
+    column = [place for run in ruled for place in _unwrapped([body[index].places[at] for index in run])]
     named = [index for index, place in enumerate(column) if place.text]
-    is_inner = at == stub - 1 and not all(
-        SCALE.fullmatch(column[index].text) or column[index].is_figure for index in named
-    )
-    if not named or len(named) == len(column) or (at and (is_inner or 2 * len(named) > len(column))):
+    is_condition = all(SCALE.fullmatch(column[index].text) or column[index].is_figure for index in named)
+    is_outer = at == 0 or (2 * len(named) <= len(column) and (is_condition or at < stub - 1))
+    if not named or len(named) == len(column) or not is_outer:
         return column
-    for starts in (_breaks(body, at), *(_cycles(body, other) for other in range(stub) if other != at)):
-        runs = [(run, [index for index in named if index in run]) for run in _runs(starts, len(body))]
-        if all(len({id(column[index]) for index in own}) == 1 for _, own in runs):
-            return [column[own[0]] for run, own in runs for _ in run]
-    filled = []
-    for run in _runs(_breaks(body, at), len(body)):
-        filled += _spread(column[run.start : run.stop], filled[-1] if filled and not body[run.start].opens else EMPTY)
+    cuts = [[run.start for run in ruled], *(_cycles(body, other) for other in range(stub) if other != at)]
+    if is_condition:  # A rule inside a block parts only the authors' own rows.
+        cuts.append([run.start for run in ruled if any(column[index].text for index in run)])
+    if named[0] and len(column) % len(named) == 0 and (is_condition or len(ruled) == 1):
+        cuts.append(list(range(0, len(column), len(column) // len(named))))
+    for starts in cuts:
+        runs = [(run, _once(column[run.start : run.stop])) for run in _runs(starts, len(body))]
+        if starts[:1] == [0] and all(len(own) == 1 for _, own in runs):
+            return [own[0] for run, own in runs for _ in run]
+    if is_condition and named[0]:
+        return _spread(column, EMPTY)
+    filled: _Line = []
+    for run in ruled:
+        carries_on = (
+            filled and named[0] == 0 and not body[run.start].opens and not (at and body[run.start].places[0].text)
+        )
+        filled += _spread(column[run.start : run.stop], filled[-1] if carries_on else EMPTY)
     return filled
 
 
@@ -306,7 +316,7 @@ def _unwrapped(column: _Line) -> _Line:
     """A label in the middle of its rows may take two or three of their lines."""
     named = [index for index, place in enumerate(column) if place.text]
     places = _once(column)
-    if not 1 < len(places) < 4 or named[0] == 0 or named[-1] == len(column) - 1 or named[-1] - named[0] > len(places):
+    if not 1 < len(places) < 6 or named[0] == 0 or named[-1] == len(column) - 1 or named[-1] - named[0] > len(places):
         return column
     label = _label(places)
     return [_Place(Cell(label.text), places[0].start, label.numbers, is_figure=False)] * len(column)
@@ -322,9 +332,6 @@ def _spread(column: _Line, above: _Place) -> _Line:
     named = [index for index, place in enumerate(column) if place.text]
     if not named:
         return [above] * len(column)
-    size = len(column) // len(named)
-    if named[0] and [index // size for index in named] == list(range(len(named))) and len(column) % size == 0:
-        return [column[named[min(index // size, len(named) - 1)]] for index in range(len(column))]
     starts = [0]
     for index, following in pairwise(named):
         starts.append(following if named[0] == 0 else min(max(2 * index - starts[-1], index) + 1, following))
@@ -362,6 +369,15 @@ def _entries(body: list[_Row], stub: int, caption: str) -> tuple[list[Label], li
     return [label for _, label in columns.values()], entries
 
 
+def _implied_metrics(paper: Paper, body: list[_Row]) -> str:
+    """Papers on images pair PSNR with SSIM so routinely that many tables do not say so. Their sizes tell which is which."""
+    pairs = [place.numbers for row in body[:3] for place in row.places if len(place.numbers) == 2 and "/" in place.text]
+    orders = {tuple("SSIM" if number.figure.number <= 1 else "PSNR" for number in pair) for pair in pairs}
+    if orders in ({("PSNR", "SSIM")}, {("SSIM", "PSNR")}) and "PSNR" in paper.text and "SSIM" in paper.text:
+        return ". " + "/".join(*orders)
+    return ""
+
+
 def _parts(place: _Place) -> list[tuple[int, Number]]:
     """In "–/0.93" the figure is the second."""
     skipped = place.text[: place.numbers[0].start - place.start].replace("N/A", "").count("/")
@@ -390,7 +406,7 @@ def _split_name(names: list[str], count: int, caption: str) -> list[tuple[str, .
     bracketed = BRACKETED_NAME.fullmatch(names[-1]) if names else None
     if bracketed and count == 2 and re.fullmatch(r"%|(?i:s\.?[de]\.?m?)", bracketed[2]):
         return [(*names[:-1], bracketed[1]), (*names[:-1], bracketed[1], f"({bracketed[2]})")]
-    for slashed in SLASHED_NAMES.finditer(caption):
+    for slashed in reversed(list(SLASHED_NAMES.finditer(caption))):
         if slashed[0].count("/") == count - 1:
             return [(*names, piece.strip()) for piece in slashed[0].split("/")]
     return [(*names, "")] * count
@@ -424,5 +440,5 @@ def _distinct(labels: list[Label], kind: str) -> list[Label]:
             seen[text] += 1
             text = f"{text} ({seen[text]})"
         seen[text] = 1
-        distinct.append(Label(text, label.numbers, label.parts))
+        distinct.append(Label(text, label.numbers, label.parts, label.text))
     return distinct

@@ -115,8 +115,8 @@ def cells_of(phrases: list[Phrase], page_rules: Rules, page: int, turns: int) ->
         return []
     for row in rows:
         row.pieces = [_placed(piece, columns) for whole in row.pieces for piece in _by_column(whole, columns)]
-    header = _merged_overlaps(rows[:depth], em)
-    body = _merged_wraps(_merged_overlaps(rows[depth:], em), rules, columns)
+    header = _merged_overlaps(rows[:depth], MIN_ROW_PITCH * em)
+    body = _merged_wraps(_merged_overlaps(rows[depth:], MIN_ROW_PITCH * em), rules, columns)
     _span_names(header, columns, rules, em)
     for is_names, run in groupby(body, lambda row: not row.has_figures and len(row.pieces) > 1):
         if is_names:
@@ -259,7 +259,11 @@ def _by_column(piece: _Piece, columns: list[Span]) -> list[_Piece]:
     runs = [list(run) for _, run in groupby(phrase.words, lambda word: _under(word.left, word.right, columns))]
     is_one_each = all(len(_under(run[0].left, run[-1].right, columns)) == 1 for run in runs)
     is_spaced = all(other[0].left - one[-1].right > 0.36 * phrase.size for one, other in pairwise(runs))
-    return [_Piece(Phrase(run)) for run in runs] if is_one_each and is_spaced else [piece]
+    offsets = (
+        sum(columns[_under(run[0].left, run[-1].right, columns)[0]]) - run[0].left - run[-1].right for run in runs
+    )
+    is_centred = all(abs(offset) < 0.5 * phrase.size for offset in offsets)
+    return [_Piece(Phrase(run)) for run in runs] if is_one_each and (is_spaced or is_centred) else [piece]
 
 
 def _placed(piece: _Piece, columns: list[Span]) -> _Piece:
@@ -268,18 +272,14 @@ def _placed(piece: _Piece, columns: list[Span]) -> _Piece:
     return piece
 
 
-def _merged_overlaps(rows: list[_Row], em: float) -> list[_Row]:
+def _merged_overlaps(rows: list[_Row], pitch: float) -> list[_Row]:
     """A line that stands half a line off a fuller one belongs to it: it is a label that wraps, or spans rows."""
     kept = []
     for index, row in enumerate(rows):
-        near = [
-            other
-            for other in rows[max(index - 2, 0) : index + 3]
-            if abs(other.baseline - row.baseline) < MIN_ROW_PITCH * em
-        ]
+        near = [other for other in rows[max(index - 2, 0) : index + 3] if abs(other.baseline - row.baseline) < pitch]
         hosts = [other for other in near if _weight(other) > _weight(row) and not _clash(row, other)]
         if hosts:
-            min(hosts, key=lambda other: round(abs(other.baseline - row.baseline) / em, 1)).joined.append(row)
+            min(hosts, key=lambda other: round(abs(other.baseline - row.baseline) / pitch, 1)).joined.append(row)
         else:
             kept.append(row)
     return kept

@@ -106,7 +106,11 @@ def lines_of(words: list[Word], page: int) -> Iterator[Line]:
             ):
                 yield Line([Phrase(run) for run in runs], main.baseline, main.size, page, main.turns)
                 runs, main = [[]], None
-            elif word.left - last.right > MIN_PHRASE_GAP * em or word.right < runs[-1][0].left:
+            elif (
+                word.left - last.right > MIN_PHRASE_GAP * em
+                or (word.baseline != last.baseline and _is_stacked(word, last, em))
+                or word.right < runs[-1][0].left
+            ):
                 runs.append([])
         else:
             runs.append([])
@@ -116,6 +120,11 @@ def lines_of(words: list[Word], page: int) -> Iterator[Line]:
             main = word
     if main:
         yield Line([Phrase(run) for run in runs], main.baseline, main.size, page, main.turns)
+
+
+def _is_stacked(word: Word, last: Word, em: float) -> bool:
+    """Off the line, but too large for a power or an index."""
+    return abs(word.baseline - last.baseline) > 0.35 * em and min(word.size, last.size) > SCRIPT_SIZE * em
 
 
 def _text(words: list[Word], main: Word, *, marked: bool) -> str:

@@ -90,8 +90,11 @@ def find_tables(lines: list[Line], content: Content) -> list[Table]:
 def choose_captions(tables: list[Table]) -> None:
     """A table between two captions takes the one on the side where this paper puts them."""
     lead = sum(bool(table.above) - bool(table.below) for table in tables)
+    usual = {table.above if lead > 0 else table.below for table in tables if lead}
     for table in tables:
-        if table.above and table.below:
+        if (table.below if lead > 0 else table.above) in usual - {None}:
+            table.caption = table.above if lead > 0 else table.below
+        elif table.above and table.below:
             is_nearer = _distance(table.bounds, table.above.bounds) <= _distance(table.bounds, table.below.bounds)
             table.caption = table.above if lead > 0 or (lead == 0 and is_nearer) else table.below
         else:
@@ -134,7 +137,8 @@ def _captions(lines: list[Line], rules: Rules) -> Iterator[Caption]:
         own = [line]
         for following in lines[index + 1 :]:
             is_title = len(own) == 1 and opening.end() == len(line.text) and 0 < following.drop_from(line) < 2.6
-            is_cells = len(following.phrases) > 1 and not any(phrase.is_prose for phrase in following.phrases)
+            gaps = [other.left - one.right for one, other in pairwise(following.phrases)]
+            is_cells = bool(gaps) and (max(gaps) > 2 * line.size or not any(one.is_prose for one in following.phrases))
             if (
                 is_cells
                 or CAPTION_OPENING.match(following.text)
@@ -167,6 +171,7 @@ def _tables(sheet: _Sheet, seeds: list[Phrase], others: list[Line], content: Con
         table = Table(line.page, line.turns, _around([phrase.bounds for phrase in phrases]), phrases, [])
         above, below = (_caption_beside(sheet, table.bounds, direction) for direction in (1, -1))
         table.above, table.below = (one if one and one.is_of_table else None for one in (above, below))
+        table.above = table.above or _caption_in_margin(sheet, table.bounds)
         is_captioned = table.above or table.below
         if _is_drawn_over(table, content) and (not is_captioned or (below and not below.is_of_table)):
             continue
@@ -236,42 +241,58 @@ def _rows(sheet: _Sheet, seed: Phrase) -> list[list[Phrase]]:
 
 
 def _grown(sheet: _Sheet, rows: list[list[Phrase]], lane: Rectangle, *, is_ruled: bool) -> list[list[Phrase]]:
-    """The first rows that belong together. A row counts once a rule, or a row of cells, follows it."""
+    """The first rows that belong together. Any other line counts only once a rule, or a row of cells, follows it."""
     em, width = rows[0][0].size, lane.right - lane.left
-    count, long_lines, is_outside = 1, 0, False
+    is_upwards = rows[-1][0].baseline > rows[0][0].baseline
+    count, long_lines = 1, 0
+    is_past_rule = has_header = False  # since the last row of figures
     for index, (last, row) in enumerate(pairwise([*rows, []]), 1):
         here = last[0].baseline
-        is_upwards = rows[-1][0].baseline > rows[0][0].baseline
         there = row[0].baseline if row else here + (3 if is_upwards else -3) * em
+        gap = abs(there - here) / em
         rules = [rule for rule in sheet.rules.between(*sorted((here, there))) if _shared(rule, lane) > 0.85 * width]
-        if rules and min(abs(rule.top - here) for rule in rules) < 3 * em and (not is_outside or index - count < 3):
-            is_own = any(abs(rule.right - rule.left - width) < 2 * em for rule in rules)
-            count = index if is_own and not (is_outside and long_lines) else count
-        is_outside = is_outside or bool(rules)
-        is_new_table = len(rules) > 1 and (
-            rules[-1].top - rules[0].top > 0.55 * em or abs(rules[0].left - rules[-1].left) > 0.5 * em
+        is_closed = any(
+            abs(rule.right - rule.left - width) < 2 * em and abs(rule.top - here) < 3 * em for rule in rules
         )
-        if not row or is_new_table or abs(there - here) > (MAX_RULED_ROW_GAP if is_ruled else MAX_ROW_GAP) * em:
+        if is_closed and not (is_past_rule and (index - count > 2 or long_lines)):
+            count = index
+        is_past_rule = is_past_rule or bool(rules)
+        is_topped = has_header and bool(rules)
+        if (
+            not row
+            or _ends(sheet, row, rules, lane, em, is_ruled=is_ruled)
+            or gap > (MAX_RULED_ROW_GAP if is_ruled else MAX_ROW_GAP)
+        ):
             break
-        if any(phrase in sheet.in_captions or phrase in sheet.taken for phrase in row):
-            break
-        if is_ruled and (row[0].left < lane.left - 1.5 * em or row[-1].right > lane.right + 1.5 * em):
-            break
-        if SUBCAPTION.match(row[0].text) and row[0].left > lane.left + 2 * em and len(row) == 1:
-            break
-        if any(_is_prose(phrase) and phrase.right - phrase.left > 0.7 * width for phrase in row):
+        is_near = gap < MAX_ROW_GAP + bool(rules) and abs(row[0].size - em) < 0.25 * em
+        if len(row) < 3 and any(_is_prose(phrase) and phrase.right - phrase.left > 0.7 * width for phrase in row):
             long_lines += 1
             if long_lines > 1 or not is_ruled:
                 break
-        elif _is_row_of_cells(row) and abs(there - here) < MAX_ROW_GAP * em and abs(row[0].size - em) < 0.25 * em:
-            has_figures = any(_is_seed(phrase) for phrase in row[1:] or row)
-            if has_figures or (is_upwards and index - count < 2 and not long_lines) or not (is_ruled or long_lines):
-                count, long_lines, is_outside = index + 1, 0, False
+        elif _is_row_of_cells(row) and is_near and any(_is_seed(phrase) for phrase in row[1:] or row):
+            count, long_lines, is_past_rule, has_header = index + 1, 0, False, False
+        elif _is_row_of_cells(row) and is_near and not long_lines:
+            if not is_ruled or (is_upwards and index - count < 4 and not is_topped):
+                count, is_past_rule, has_header = index + 1, False, True
         elif not is_ruled and index - count > 2:
             break
-        elif not is_ruled and is_upwards and index == count and len(row) == 1 and row[0].left > lane.left + width / 4:
-            count += abs(there - here) < 1.5 * em  # a name over several columns
+        elif is_upwards and index == count and gap < 1.5 and not rules and row[0].left > lane.left + width / 4:
+            count += 1  # a name over several columns, or the first line of one
     return rows[:count]
+
+
+def _ends(
+    sheet: _Sheet, row: list[Phrase], rules: list[Rectangle], lane: Rectangle, em: float, *, is_ruled: bool
+) -> bool:
+    """Whether a line, or the rules before it, belong to something else."""
+    is_new_table = len(rules) > 1 and (
+        rules[-1].top - rules[0].top > 0.55 * em or abs(rules[0].left - rules[-1].left) > 0.5 * em
+    )
+    is_wider = is_ruled and (row[0].left < lane.left - 1.5 * em or row[-1].right > lane.right + 1.5 * em)
+    is_subcaption = len(row) == 1 and row[0].left > lane.left + 2 * em and bool(SUBCAPTION.match(row[0].text))
+    return (
+        is_new_table or is_wider or is_subcaption or any(one in sheet.in_captions or one in sheet.taken for one in row)
+    )
 
 
 def _is_row_of_cells(row: list[Phrase]) -> bool:
@@ -302,6 +323,17 @@ def _caption_beside(sheet: _Sheet, bounds: Rectangle, direction: int) -> Caption
             distances[caption] = _distance(bounds, own) / caption.lines[0].size
     nearest = min(distances, key=distances.__getitem__, default=None)
     return nearest if nearest and distances[nearest] < MAX_CAPTION_GAP else None
+
+
+def _caption_in_margin(sheet: _Sheet, bounds: Rectangle) -> Caption | None:
+    """Some journals set it at the table's left, level with its top. Nothing else stands under it there."""
+    for caption in sheet.captions:
+        own, em = caption.bounds, caption.lines[0].size
+        if caption.is_of_table and abs(own.top - bounds.top) < 2 * em and 0 < bounds.left - own.right < 10 * em:
+            under = sheet.between(max(own.bottom - 4 * em, bounds.bottom), own.bottom)
+            if not any(own.left < phrase.middle < own.right for phrase in under):
+                return caption
+    return None
 
 
 def _is_drawn_over(table: Table, content: Content) -> bool:
@@ -342,6 +374,7 @@ def _is_table(cells: list[list[Cell]], *, is_captioned: bool) -> bool:
     filled = sum(bool(cell.text) for cell in places)
     named = sum(bool(re.search(r"[^\W\d]{2}", row[0].text)) for row in rows)
     has_header = sum(bool(re.search(r"[^\W\d]{2}", cell.text)) for cell in cells[0]) > len(cells[0]) / 2
-    is_numbered = all(re.fullmatch(r"\(\d+\w?\)", row[-1].text) for row in rows)  # as formulas are
-    is_full = filled > 0.6 * len(places) and figures >= 0.4 * filled and figures > 2
+    is_cited = any(re.fullmatch(r"\[\d+\]", row[0].text) for row in cells)  # as references are
+    is_numbered = is_cited or all(re.fullmatch(r"\(\d+\w?\)", row[-1].text) for row in rows)  # as formulas are
+    is_full = filled > 0.6 * len(places) and figures >= 0.5 * filled and figures > 2 and 3 * len(rows) > len(cells)
     return is_full and not is_numbered and (2 * named > len(rows) or (has_header and cells[0] is not rows[0]))
