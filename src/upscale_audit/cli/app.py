@@ -11,7 +11,7 @@ import typer
 
 from upscale_audit.base.console import warn
 from upscale_audit.base.errors import InputError, command_line_wording, is_out_of_memory
-from upscale_audit.cli import audit, blocks, compare, detect, init, mask, measure, models
+from upscale_audit.cli import audit, blocks, check, compare, detect, init, mask, measure, models
 
 app = typer.Typer(
     help="Verdicts on published claims about image upscaling, and the tools that measure them.",
@@ -23,6 +23,7 @@ app = typer.Typer(
 )
 # `verify` shares its options with pytest, so argparse reads them.
 PASS_ON = {"allow_extra_args": True, "ignore_unknown_options": True}
+app.command()(check.check)
 app.command(context_settings=PASS_ON, add_help_option=False)(audit.verify)
 for command in (
     *(measure.measure, audit.claims, init.init),
@@ -48,7 +49,7 @@ def _keep_freed_memory() -> None:
 
 def _quieten_decoders() -> None:
     """The reader reports what matters about a file, and pydicom's warnings quote its fields."""
-    for library in ("PIL", "imagecodecs", "tifffile", "pydicom", "pi_heif"):
+    for library in ("PIL", "imagecodecs", "tifffile", "pydicom", "pillow_heif"):
         warnings.filterwarnings("ignore", module=library)
         logging.getLogger(library).addHandler(logging.NullHandler())
 

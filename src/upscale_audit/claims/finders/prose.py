@@ -21,6 +21,9 @@ from upscale_audit.claims.papers.paper import Paper, Stretch
 MAX_NAME_WORDS = 5
 MAX_SENTENCE = 700  # characters
 MAX_GROUP = 60  # cells that are compared with each other
+MAX_UNMATCHED = 2  # A sentence with more numbers that no cell has gives results of its own.
+MAX_CANDIDATES = 3  # Among more cells of its size, one is always near.
+BEFORE, AFTER = 90, 50  # characters round a number, in which a name says what it is
 NEAR = 0.03  # A number further than this share from a cell, and more than a slip, is another result.
 OURS = "\0ours"
 ASIDE = re.compile(r"\[[\d,–\- ]+\]|\([^()]*\)|\^\w+")
@@ -57,6 +60,8 @@ RIVALS = re.compile(
 )
 COINED = re.compile(r"(?:\b(?:[Oo]ur|proposed|dubbed|named|called|termed)(?: proposed| as)?) ([A-Z][\w+-]+)")
 CLAUSE_BREAK = re.compile(r"[;:]|\b(?:while|whereas|and|but)\b")
+LOWER_CASE_WORD = re.compile(r" [a-z]{2,}\b")
+FIGURE_CAPTION = re.compile(r"(?i)fig(?:ure|\.) ?\w+[:.]")
 FROM_TO = re.compile(r"from \0 to \0|\0 (?:vs\.?|versus) \0")
 STOP_NAMES = {
     "the",
@@ -129,7 +134,11 @@ def check_prose(paper: Paper, grids: list[Grid]) -> Iterator[Relation]:
     references: dict[int, set[str]] = {}
     for stretch, numbers in sentences.items():
         text, block = paper.text[stretch.start : stretch.end], paper.block_at(stretch.start)
-        if len(text) > MAX_SENTENCE:
+        if (
+            len(text) > MAX_SENTENCE
+            or not _is_prose(text, len(numbers))
+            or FIGURE_CAPTION.match(paper.blocks[block].text)
+        ):
             continue
         if block not in references:
             references[block] = _references(paper.blocks[block].text)
@@ -143,6 +152,11 @@ def check_prose(paper: Paper, grids: list[Grid]) -> Iterator[Relation]:
             yield from _within_sentence(paper, gain, gains, numbers) or _check_gain(paper, sentence, gain, tables)
         quoted = [number for number in numbers if number not in gains and is_plain(number) and not number.approximate]
         yield from _check_quotes(paper, sentence, quoted, tables) if sentence.names else ()
+
+
+def _is_prose(text: str, count: int) -> bool:
+    """And not the scores under a figure's pictures."""
+    return len(LOWER_CASE_WORD.findall(text)) >= max(count / 2, 2)
 
 
 def _references(text: str) -> set[str]:
@@ -244,13 +258,20 @@ def _check_quotes(paper: Paper, sentence: _Sentence, numbers: list[Number], tabl
     }
     used = {cell for cells in quoted.values() for cell in cells}
     sure = [cell for table, levels, cells in spoken if _is_sure(sentence, table, levels, cells, used) for cell in cells]
+    unmatched = sum(not cells and _significant(number) > 2 for number, cells in quoted.items())
     for number, equal in quoted.items():
         if _significant(number) < 3:
             continue
         if equal:
             yield Relation("text", True, (number, equal[0].entry.number), "{0} == {1}")
             continue
-        near = [cell for cell in sure if cell not in used and _is_near(cell, number)]
+        if unmatched > min(MAX_UNMATCHED, len(used) + 1):
+            continue
+        candidates = _named_beside(paper, sentence, number, [cell for cell in sure if cell not in used])
+        size = abs(float(number.figure.number))
+        if sum(abs(abs(cell.value) - size) < 5 * NEAR * size for cell in candidates) > MAX_CANDIDATES:
+            continue
+        near = [cell for cell in candidates if _is_near(cell, number)]
         cell = min(near, key=lambda cell: abs(cell.value - float(number.figure.number)), default=None)
         if cell is None or OTHER_SETTING.search(sentence.text):
             continue
@@ -262,6 +283,16 @@ def _check_quotes(paper: Paper, sentence: _Sentence, numbers: list[Number], tabl
             against = digits(cell.entry.number)
             text = f"{place(paper, number)}: the text says {digits(number)}, but {table_name(cell.grid)} has {against} for {cell.label}."
             yield Relation("text", False, (number, cell.entry.number), "{0} == {1}", (), against, text)
+
+
+def _named_beside(paper: Paper, sentence: _Sentence, number: Number, cells: list[_Cell]) -> list[_Cell]:
+    """Where a sentence speaks of many cells, those that the words round this number name best."""
+    stretch = paper.sentence_at(number.start)
+    words = paper.text[max(stretch.start, number.start - BEFORE) : min(stretch.end, number.end + AFTER)]
+    names = sentence.names if "respectively" in sentence.text else _named(words, sentence.names) & sentence.names
+    counts = {cell: sum(bool(own & names) for own in cell.names) for cell in cells}
+    most = max(counts.values(), default=0)
+    return [cell for cell, count in counts.items() if count == most > 0]
 
 
 def _is_sure(sentence: _Sentence, table: _Table, levels: list[int], cells: list[_Cell], used: set[_Cell]) -> bool:

@@ -292,7 +292,10 @@ def _filled(body: list[_Row], at: int, stub: int) -> _Line:
     is_outer = at == 0 or (2 * len(named) <= len(column) and (is_condition or at < stub - 1))
     if not named or len(named) == len(column) or not is_outer:
         return column
-    cuts = [[run.start for run in ruled], *(_cycles(body, other) for other in range(stub) if other != at)]
+    cuts = [
+        [run.start for run in ruled],
+        *(starts for other in range(stub) if other != at and len(starts := _cycles(body, other)) > 1),
+    ]
     if is_condition:  # A rule inside a block parts only the authors' own rows.
         cuts.append([run.start for run in ruled if any(column[index].text for index in run)])
     if named[0] and len(column) % len(named) == 0 and (is_condition or len(ruled) == 1):

@@ -173,7 +173,10 @@ def _tables(sheet: _Sheet, seeds: list[Phrase], others: list[Line], content: Con
         table.above, table.below = (one if one and one.is_of_table else None for one in (above, below))
         table.above = table.above or _caption_in_margin(sheet, table.bounds)
         is_captioned = table.above or table.below
-        if _is_drawn_over(table, content) and (not is_captioned or (below and not below.is_of_table)):
+        is_in_figure = below and not below.is_of_table
+        if (is_in_figure and not is_captioned) or (
+            (is_in_figure or not is_captioned) and _is_drawn_over(table, content)
+        ):
             continue
         turned = _turned_labels(table, others)
         table.cells = cells_of([*phrases, *turned.values()], sheet.rules, line.page, line.turns)

@@ -1,0 +1,44 @@
+"""`check`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from upscale_audit.base.console import warn
+from upscale_audit.base.output import Kind, check_outputs, page, write_text
+from upscale_audit.cli.common import say, say_json
+
+CHECK_PAGE = Kind("check page", page("check"))
+
+
+def check(
+    papers: Annotated[list[Path], Argument(metavar="PAPER...", help="PDF, LaTeX, Markdown or text files, or folders.")],
+    as_json: Annotated[bool, Option("--json", help="Print a line of JSON for each paper, with its tables.")] = False,
+    html: Annotated[Path | None, Option(metavar="FILE", help="Write a page with each finding on a crop.")] = None,
+) -> None:
+    """Find where a paper's numbers contradict each other. Exits with 1 if it has a finding."""
+    from upscale_audit.base.pages import render
+    from upscale_audit.review.papers import papers_in, review_papers
+
+    paths = papers_in(papers)
+    check_outputs([(html, CHECK_PAGE)], besides=paths)
+    reviews = []
+    for review in review_papers(paths, with_crops=html is not None):
+        reviews.append(review)
+        if review.error:
+            warn(f"error: {review.error}")
+        if as_json:
+            say_json(review.as_json())
+        elif not review.error:
+            say(f"{review.path}: {review.headline}")
+            for line in (*(slip.text for slip in review.slips), review.extent):
+                say(f"  {line}")
+            for note in review.unread:
+                say(f"  Not read: {note}.")
+    if html:
+        write_text(html, CHECK_PAGE, render("review/page.html", reviews=reviews))
+    if any(review.error for review in reviews):
+        raise Exit(2)
+    if any(review.slips for review in reviews):
+        raise Exit(1)
