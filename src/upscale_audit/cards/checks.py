@@ -3,6 +3,7 @@
 import math
 import os
 import re
+from bisect import bisect_left
 from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,19 +11,21 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from upscale_audit.base.distributions import f_sf
 from upscale_audit.base.errors import InputError
 from upscale_audit.base.files import sha256
 from upscale_audit.cards.onnx_file import count_parameters, model_files
 from upscale_audit.cards.search import TOLERANCE, parity
 from upscale_audit.claims.check import Check
 from upscale_audit.claims.rules.units import unit_of
-from upscale_audit.claims.sampling import Share
+from upscale_audit.claims.sampling import Estimate, Share
 
 if TYPE_CHECKING:
     import torch
 
 HEX = re.compile(r"\b[0-9a-f]{8,64}\b")  # A card may shorten a checksum.
 FLOAT32_ROUNDING = 2e-7  # relative: a card's tools print every digit of a float, and the last ones are noise
+STEPS = 10**9  # between 0 and 1, for an interval's ends
 
 
 def check_parity(
@@ -95,7 +98,7 @@ def check_accuracy(
     """On the card's own test set it must round to the figure. On `independent` data its interval meets the margin."""
     figure = check.printed(name, of=of)
     scale = 100 if figure.unit in ("%", "percent") or figure.number > 1 else 1
-    estimate, printed = (share * scale).estimate(), float(figure.number)
+    estimate, printed = _estimate(share, scale), float(figure.number)
     if check.result.evidence == "independent":
         errors = f"{1 - estimate.value / scale:.1%} wrong, against the card's {1 - printed / scale:.1%}"
         better = ", so better than printed" if estimate.low > printed else ""
@@ -108,6 +111,29 @@ def check_accuracy(
         check.matches(name, figure.number, of=of, label=label)
     else:
         check.matches(name, estimate.value, of=of, label=label)
+
+
+def _estimate(share: Share, scale: int) -> Estimate:
+    """Items that are each right or wrong have an exact interval, which is narrower than the bootstrap's."""
+    (weight, part, whole), *others = share.terms
+    if others or weight != 1 or not np.isin([part, whole], (0, 1)).all() or (part > whole).any() or not whole.any():
+        return (share * scale).estimate()
+    right, asked = int(part.sum()), int(whole.sum())
+
+    def interval(tail: float) -> tuple[float, float]:
+        return scale * _lower_bound(right, asked, tail), scale * (1 - _lower_bound(asked - right, asked, tail))
+
+    return Estimate(scale * right / asked, *interval(0.025), units=asked, narrow=interval(0.05))
+
+
+def _lower_bound(successes: int, trials: int, tail: float) -> float:
+    """Clopper and Pearson's (1934): the rate that gives at least so many successes with the chance `tail`."""
+    a, b = successes, trials - successes + 1
+
+    def chance(step: int) -> float:
+        return f_sf(a * (STEPS - step) / (b * step), 2 * b, 2 * a)
+
+    return bisect_left(range(STEPS), tail, lo=1, key=chance) / STEPS if successes else 0
 
 
 def _scales(check: Check, name: str, unit: str, dimension: str) -> tuple[Fraction, ...]:

@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, contextmanager
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, TypeVar
+from unittest import SkipTest
 
 from upscale_audit.base.output import PNG_SIGNATURE
 from upscale_audit.claims.records import Experiment, Measure, Records, Rows, Tolerance
@@ -31,6 +32,7 @@ from upscale_audit.claims.rules.tables import PrintedTable
 from upscale_audit.claims.sampling import Estimate
 
 Reading = TypeVar("Reading")
+UNWRITTEN = "your code"
 RECOMPUTED_TOLERANCE = 1e-4  # of a value that has no printed digits, for a baseline
 ARITHMETIC_ASSUMES = (
     "The expression says what the authors meant, counts are exact, and other figures are rounded to their last digit."
@@ -252,6 +254,11 @@ class Check:
     def waits_for(self, what: str) -> None:
         """What the check waits for, should it stay open or be skipped. Open claims are counted by these few words."""
         self.result.waits_for = what
+
+    def unwritten(self, advice: str) -> None:
+        """Skips a drafted check that still lacks its author's code. `claims_own` allows no other skip."""
+        self.waits_for(UNWRITTEN)
+        raise SkipTest(advice)
 
     @contextmanager
     def about(self, subject: str) -> Iterator[None]:

@@ -5,6 +5,7 @@ import math
 import os
 import platform
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -90,6 +91,8 @@ class Records:
     packages: Sequence[str] = ()
     _read: dict[str, Record | None] = field(default_factory=dict)
     _measured: dict[tuple[str, ...], Row] = field(default_factory=dict)
+    _added: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))  # by this run, to each record
+    _restarted: dict[str, str] = field(default_factory=dict)  # why each record was stale at first
     _checksums: dict[tuple[Path, int, int], str] = field(default_factory=dict)
 
     def evidence(self, experiment: Experiment) -> Evidence:
@@ -98,7 +101,9 @@ class Records:
         units = experiment.units if experiment.units is not None else list(record.rows if record else [])
         use = RecordUse(name=experiment.name, stale=_why_stale(record, experiment.inputs, checksums))
         if self.recording and all(checksums):
-            record, use.added = self._extend(experiment, checksums, units)
+            record = self._extend(experiment, checksums, units)
+            use.stale = self._restarted.setdefault(experiment.name, use.stale)
+            use.added = len(self._added[experiment.name].intersection(units))
         elif use.stale:
             record = None
 
@@ -148,8 +153,8 @@ class Records:
                 return None
         return self._measured[key]
 
-    def _extend(self, experiment: Experiment, checksums: list[str], units: list[str]) -> tuple[Record | None, int]:
-        """The record with the units that it lacked, and their number."""
+    def _extend(self, experiment: Experiment, checksums: list[str], units: list[str]) -> Record | None:
+        """The record with the units that it lacked."""
         path = record_path(self.ledger_folder, experiment.name)
         inputs = [
             {"file": one.name, "sha256": checksum} for one, checksum in zip(experiment.inputs, checksums, strict=True)
@@ -175,9 +180,10 @@ class Records:
                 write_record(path, record)
             journal.path.unlink(missing_ok=True)
         if not record.rows:  # A stale record stays until there is something to put in its place.
-            return None, 0
+            return None
         self._read[experiment.name] = record
-        return record, len(added)
+        self._added[experiment.name].update(added)
+        return record
 
     def _provenance(self, units: int) -> dict[str, Any]:
         return {

@@ -12,13 +12,18 @@ from upscale_audit.cli.common import say
 def init(
     paper: Annotated[Path, Argument(metavar="PAPER", help="A PDF, LaTeX, Markdown or text file.")],
     output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="The new project's folder.")],
+    model: Annotated[Path | None, Option(metavar="FILE.onnx", help="PAPER is your card for this model.")] = None,
 ) -> None:
-    """Draft an audit of any paper: a claim for each table and each sentence that states a result."""
+    """Draft an audit of any paper, or the checks of your own model card."""
+    from upscale_audit.cards.drafting import draft_card
     from upscale_audit.claims.drafting.project import draft_project
 
-    drafted = draft_project(paper, output)
-    tables = sum(bool(claim.table) for claim in drafted.claims)
-    say(f"Drafted {drafted.ledger}. Sentences: {len(drafted.claims) - tables:,}. Tables: {tables:,}.")
-    if not drafted.names_paper:
+    project = draft_card(paper, model, output) if model else draft_project(paper, output)
+    drafts = sum(claim.draft for claim in project.claims)
+    say(f"Drafted {project.ledger}. Claims: {len(project.claims):,}. Without a check: {drafts:,}.")
+    if not project.holds_paper:
         say("The paper lies outside the project, so only this machine knows where. Elsewhere, give --claims-source.")
-    say(f"Next: cd {shlex.quote(str(output))} && pytest --claims-html=audit.html")
+    if model:
+        say(f"Next: fill in {output / 'check_card.py'}, and run: pytest {shlex.quote(str(output))}")
+    else:
+        say(f"Next: cd {shlex.quote(str(output))} && pytest --claims-html=audit.html")

@@ -32,7 +32,7 @@ class Draft:
         lines = ["[[claim]]", f"id = {toml_string(keys.pop('id'))}"]
         lines += [f"# {' '.join(note.split())}" for note in dict.fromkeys(self.notes)]
         for key, value in keys.items():
-            lines.append(f"{key} = {_table(self.table) if key == 'table' else _value(value)}")
+            lines.append(f"{key} = {toml_table(self.table) if key == 'table' else _value(value)}")
         return "\n".join(lines)
 
     def _keys(self) -> dict[str, Any]:
@@ -51,7 +51,7 @@ def _value(value: bool | str | list[str] | dict[str, str]) -> str:
     return line if len(line) < WIDTH else _lines("[", (f"    {toml_string(item)}," for item in value), "]")
 
 
-def _table(rows: list[list[str]]) -> str:
+def toml_table(rows: list[list[str]]) -> str:
     cells = [[toml_string(cell)[1:-1] for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return _lines('"""', ("| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in cells), '"""')

@@ -3,7 +3,7 @@
 import os
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from upscale_audit.base.errors import InputError
@@ -34,43 +34,52 @@ OPENING = """\
 MAX_NAME_LENGTH, MAX_TITLE_LENGTH = 30, 150
 
 
-@dataclass(frozen=True)
-class Drafted:
-    ledger: Path
-    claims: list[Draft]
-    names_paper: bool
+@dataclass
+class Project:
+    source: Path
+    paper: Paper
+    folder: Path
+    name: str  # the first part of each id
+    claims: list[Draft] = field(default_factory=list)
+    files: dict[str, str] = field(default_factory=lambda: {"pytest.ini": SETTINGS})  # besides the ledger
+
+    @property
+    def ledger(self) -> Path:
+        return self.folder / "claims" / f"{self.name}.toml"
+
+    @property
+    def holds_paper(self) -> bool:
+        """Whether the way to the paper names no folder that a reader of the project could not see."""
+        folder, place = self.folder.resolve(), self.source.parent.resolve()
+        repository = next((one for one in (folder, *folder.parents) if (one / ".git").exists()), folder)
+        is_home = Path.home().is_relative_to(repository)  # Some people keep their settings in git.
+        return place.is_relative_to(folder if is_home else repository) or place == folder.parent
+
+    def write(self) -> None:
+        file = relative_path(self.source, self.ledger.parent) if self.holds_paper else None
+        texts = {self.folder / name: text for name, text in self.files.items()}
+        texts[self.ledger] = _ledger(_title(self.paper, self.source), file, self.claims)
+        check_folder(self.ledger.parent)
+        for target in (*texts, *sorted(self.ledger.parent.glob("*.toml"))):
+            if os.path.lexists(target):
+                raise InputError(f"{target}: already exists, and nothing is overwritten; choose another folder")
+        _refuse_other_settings(self.folder)
+        remember_paper(self.ledger, None if file else self.source)
+        for target, text in texts.items():
+            write_text(target, NEW_FILE, text)
 
 
-def draft_project(path: Path, folder: Path) -> Drafted:
-    name = _name(path)
-    ledger = folder / "claims" / f"{name}.toml"
-    files = {folder / "pytest.ini": SETTINGS}
-    check_folder(ledger.parent)
-    for target in (*files, ledger, *sorted(ledger.parent.glob("*.toml"))):
-        if os.path.lexists(target):
-            raise InputError(f"{target}: already exists, and nothing is overwritten; choose another folder")
-    _refuse_other_settings(folder)
-    paper = read_paper(path)
-    claims = draft_claims(paper, name)
-    if not claims:
+def draft_project(path: Path, folder: Path) -> Project:
+    project = Project(path, read_paper(path), folder, _name(path))
+    project.claims = draft_claims(project.paper, project.name)
+    if not project.claims:
         raise InputError(f"{path}: states no result in figures, so there is nothing to draft; write its claims by hand")
-    file = relative_path(path, ledger.parent) if _is_in_project(path, folder) else None
-    remember_paper(ledger, None if file else path)
-    for target, text in {ledger: _ledger(_title(paper, path), file, claims), **files}.items():
-        write_text(target, NEW_FILE, text)
-    return Drafted(ledger, claims, names_paper=bool(file))
+    project.write()
+    return project
 
 
 def relative_path(path: Path, folder: Path) -> str:
     return Path(os.path.relpath(path.parent.resolve() / path.name, folder.resolve())).as_posix()
-
-
-def _is_in_project(path: Path, folder: Path) -> bool:
-    """Whether the way from the folder to the file names no folder that a reader of the project could not see."""
-    folder, place = folder.resolve(), path.parent.resolve()
-    repository = next((one for one in (folder, *folder.parents) if (one / ".git").exists()), folder)
-    root = folder if Path.home().is_relative_to(repository) else repository  # A home may be a repository of settings.
-    return place.is_relative_to(root) or place == folder.parent
 
 
 def _refuse_other_settings(folder: Path) -> None:
@@ -82,7 +91,7 @@ def _refuse_other_settings(folder: Path) -> None:
 
 
 def _name(path: Path) -> str:
-    """The first part of each id, and so without a dot."""
+    """Without a dot, which ends the first part of an id."""
     stem = unicodedata.normalize("NFKD", path.stem).encode("ascii", "ignore").decode().lower()
     return re.sub(r"[^a-z0-9]+", "-", stem)[:MAX_NAME_LENGTH].strip("-") or "paper"
 

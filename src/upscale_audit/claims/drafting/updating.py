@@ -9,6 +9,7 @@ import tomlkit
 from upscale_audit.base.errors import InputError
 from upscale_audit.base.files import replacing
 from upscale_audit.claims.coverage.sources import cover_papers
+from upscale_audit.claims.drafting.draft import toml_table
 from upscale_audit.claims.rules.ledger import Ledger
 from upscale_audit.claims.rules.places import Coverage
 from upscale_audit.claims.rules.tables import PrintedTable, cell_name
@@ -54,8 +55,8 @@ def _rewrite(path: Path, changed: dict[str, dict[str, str]]) -> None:
         for name in printed:
             entry["printed"][name] = figures[name]
         if figures.keys() - printed:
-            table = _table_text(PrintedTable.parse(entry["table"].unwrap()), figures)
-            entry["table"] = tomlkit.string(table, multiline=True)
+            rows = _updated_rows(PrintedTable.parse(entry["table"].unwrap()), figures)
+            entry["table"] = tomlkit.value(toml_table(rows))
     try:
         with replacing(path.resolve()) as draft:
             draft.write_text(tomlkit.dumps(document), "utf-8", newline="")
@@ -63,11 +64,9 @@ def _rewrite(path: Path, changed: dict[str, dict[str, str]]) -> None:
         raise InputError(f"{path}: cannot be written ({error.strerror})") from None
 
 
-def _table_text(table: PrintedTable, figures: dict[str, str]) -> str:
+def _updated_rows(table: PrintedTable, figures: dict[str, str]) -> list[list[str]]:
     rows = [[table.corner, *table.columns]]
     for label, cells in table.rows.items():
         names = [cell_name(label, column) for column in table.columns]
         rows.append([label, *(figures.get(name, cell) for name, cell in zip(names, cells, strict=True))])
-    rows = [[cell.replace("|", r"\|") for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n" + "".join("| " + " | ".join(map(str.ljust, row, widths)) + " |\n" for row in rows)
+    return [[cell.replace("|", r"\|") for cell in row] for row in rows]

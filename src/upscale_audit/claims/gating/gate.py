@@ -8,6 +8,7 @@ from typing import Self
 
 from upscale_audit.base.errors import InputError
 from upscale_audit.base.output import Kind, json_object, write_text
+from upscale_audit.claims.check import UNWRITTEN
 from upscale_audit.claims.gating.baseline import Baseline, baseline_text, lock, read_baseline
 from upscale_audit.claims.gating.differences import differences, updated
 from upscale_audit.claims.privacy import Privacy
@@ -89,12 +90,12 @@ class Gate:
 
 
 def _own_failures(claim: ClaimResult) -> Iterator[str]:
-    """An auditor is content with any verdict. An owner must also have the data, though not yet for a draft."""
+    """An auditor is content with any verdict. An owner's checks must run, and hold."""
     for check in claim.checks:
         if check.verdict in ("refuted", "differs", "inconclusive"):
             findings = (one.text for one in check.findings if one.counts and one.outcome == check.outcome)
             yield f"claims_own: {claim.id}: {check.verdict}. {check.reason or next(findings, '')}"
-        elif check.verdict == "untested" and check.outcome == "skipped" and not claim.draft:
+        elif check.verdict == "untested" and check.outcome == "skipped" and check.waits_for != UNWRITTEN:
             yield f"claims_own: {claim.id}: a check was skipped. {check.reason}"
     for module in claim.skipped_modules:
         yield f"claims_own: {claim.id}: {module} was skipped whole."

@@ -1,0 +1,55 @@
+"""Drafted by `upscale-audit init`. Delete a test, and its claim, if that figure is about another model."""
+
+from pathlib import Path
+
+import onnxruntime
+import pytest
+import stripes
+
+from upscale_audit import cards
+
+MODEL = Path(__file__).parent / "../model.onnx"
+SESSION = onnxruntime.InferenceSession(MODEL)
+
+
+@pytest.mark.claim("card.parameters", "original")
+def test_parameters(check):
+    cards.check_parameters(check, MODEL)
+
+
+@pytest.mark.claim("card.size", "original")
+def test_size(check):
+    cards.check_size(check, MODEL)
+
+
+@pytest.mark.claim("card.checksum", "original")
+def test_checksum(check):
+    cards.check_checksum(check, MODEL, Path(__file__).parent / "../README.md")
+
+
+@pytest.mark.claim("card.parity", "original")
+def test_parity(check):
+    module, examples = stripes.load(), [stripes.picture(0)[0]]
+    cards.check_parity(check, module, MODEL, examples, float(check.printed("gap").number))
+
+
+def measure(item):
+    """One item of the test set: its class's number, and the model's."""
+    picture, label = stripes.picture(int(item))
+    return {"label": label, "answer": SESSION.run(None, {"image": picture.numpy()})[0].argmax()}
+
+
+def accuracy(check, of_class=None):
+    rows = check.recorded("answers", map(str, stripes.TEST_SET), measure, inputs=cards.model_files(MODEL))
+    return cards.accuracy(rows["label"], rows["answer"], of_class=of_class)
+
+
+@pytest.mark.claim("card.accuracy", "original")
+def test_accuracy(check):
+    cards.check_accuracy(check, accuracy(check))
+
+
+@pytest.mark.claim("card.accuracy-by-class", "original")
+def test_accuracy_by_class(check):
+    for number, name in enumerate(["level", "diagonal", "upright"]):  # in the order of the classes' numbers
+        cards.check_accuracy(check, accuracy(check, of_class=number), name)

@@ -1,0 +1,170 @@
+"""`init`, in a user's project, and docs/any-model-card.md with its real commands."""
+
+import hashlib
+import re
+import runpy
+import shlex
+import shutil
+
+import pytest
+
+from upscale_audit import InputError
+from upscale_audit.cards.drafting import draft_card
+from upscale_audit.claims.coverage.sources import cover_papers
+from upscale_audit.claims.drafting.project import draft_project
+from upscale_audit.claims.drafting.updating import update_ledger
+from upscale_audit.claims.rules.ledger import load_ledger
+from upscale_audit.resources import resource
+
+EXAMPLE = resource("examples/model-card")
+GUIDE = resource("docs/any-model-card.md").read_text("utf-8")
+PAPER = "Of 240 beans, 198 sprouted (82.5%).\n"
+
+
+@pytest.fixture
+def pytest_run(run, monkeypatch):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")  # for speed
+    return lambda *options, status=0: " ".join(run(*options, module="pytest", status=status).stdout.split())
+
+
+def write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, "utf-8")
+    return path
+
+
+def edit(path, old, new):
+    assert old in path.read_text("utf-8")
+    write(path, path.read_text("utf-8").replace(old, new))
+
+
+def coverage(folder):
+    ledger = load_ledger(folder / "claims")
+    return cover_papers(ledger, ledger.folder, [], list(ledger.claims))
+
+
+@pytest.mark.parametrize(
+    ("card", "figures"),
+    [
+        ("It has 46,899 trainable parameters, in 187 KB.", {"parameters": ["46,899"], "size": ["187 KB"]}),
+        ("An 11M-parameter model. It needs 2 GB of memory, and has 3 parameters to set.", {"parameters": ["11M"]}),
+        (
+            "| Fact | Value |\n|-|-|\n| Params (M) | 11.7 |\n| Size (MB) | 45 |",
+            {"parameters": ["11.7"], "size": ["45"]},
+        ),
+        ("| Model | Params | Accuracy |\n|-|-|-|\n| A | 11M | 0.91 |\n| B | 25M | 0.93 |", {}),
+        ("Top-1 accuracy is 71.5%, and top-5 accuracy is 90.1%.", {"accuracy": ["71.5%"]}),
+        ("It reaches 97.5% test accuracy on 1,000 images, with a loss of 0.12.", {"accuracy": ["97.5%"]}),
+        ("ONNX and PyTorch differ by less than 1e-5.", {"parity": ["< 1e-5"]}),
+        ("ONNX and PyTorch differ by 2.8e-07.", {}),
+        (
+            "| Class | Recall | N |\n|-|-|-|\n| sea lion | 0.91 | 50 |\n| 猫 | 0.93 | 50 |\n| Macro avg | 0.92 |",
+            {"accuracy-by-class": ["0.91", "0.93"]},
+        ),
+    ],
+)
+def test_only_the_models_own_figures_get_a_test(tmp_path, model, card, figures):
+    project = draft_card(write(tmp_path / "README.md", card), model, tmp_path / "audit")
+    tests = runpy.run_path(tmp_path / "audit/check_card.py")
+    tested = {test.pytestmark[0].args[0] for name, test in tests.items() if name.startswith("test_")}
+    found = {one.id.removeprefix("card."): list(one.printed.values()) for one in project.claims if one.id in tested}
+    assert found == {"parity": []} | figures
+    assert tests["MODEL"].samefile(model) and not coverage(tmp_path / "audit")[0].missing
+
+
+def test_a_wrong_model_or_a_file_in_the_way_leaves_nothing_written(tmp_path, model):
+    card = write(tmp_path / "README.md", "It has 224 parameters.")
+    write(tmp_path / "audit/check_card.py", "mine")
+    for file, message in ((card, "is not an ONNX model"), (model, "already exists")):
+        with pytest.raises(InputError, match=message):
+            draft_card(card, file, tmp_path / "audit")
+    assert [path.name for path in (tmp_path / "audit").iterdir()] == ["check_card.py"]
+
+
+def test_the_projects_own_run_is_left_alone_and_an_owners_wrong_figure_is_red(run, pytest_run, tmp_path, model):
+    write(tmp_path / "pyproject.toml", "[tool.pytest.ini_options]\n")
+    write(tmp_path / "tests/conftest.py", "ANSWER = 1\n")
+    write(tmp_path / "tests/test_a.py", "from conftest import ANSWER\ndef test_a(): assert ANSWER\n")
+    card = write(tmp_path / "README.md", "It has 224 parameters. Its accuracy is 90%.")
+    run("init", card, "--model", model, "-o", "audit")
+    assert "1 passed in" in pytest_run()
+    assert "3 claims: 1 reproduced, 2 untested" in pytest_run("audit")
+
+    edit(card, "224", "300")
+    tests = tmp_path / "audit/check_card.py"
+    edit(tests, '"card.accuracy", "original"', '"card.accuracy", "independent"')
+    edit(tests, "accuracy(check))", "cards.accuracy([0] * 100, [0, 1] * 50))")
+    edit(tests, 'check.unwritten("Give', 'pytest.skip("Give')
+    edit(tmp_path / "audit/claims/card.toml", '{ accuracy = "90%" }', '{ accuracy = "90%" }\nmargins.accuracy = "2"')
+    output = pytest_run("audit", "--ledger-update", "--baseline=baseline.json", "--baseline-update", status=1)
+    assert "card.parameters/parameters was 224, is 300" in output and not (tmp_path / "baseline.json").exists()
+    for failure in ("card.parameters: inconclusive", "card.accuracy: differs", "card.parity: a check was skipped"):
+        assert f"claims_own: {failure}" in output
+
+
+@pytest.mark.parametrize(
+    ("place", "file"),
+    [
+        ("repo/audit/p.md", "../p.md"),
+        ("repo/docs/p.md", "../../docs/p.md"),
+        ("home/user/secret/p.md", None),
+        ("p.md", None),
+    ],
+)
+def test_a_ledger_names_only_a_paper_in_its_project_and_this_machine_finds_any(tmp_path, place, file):
+    (tmp_path / "repo/.git").mkdir(parents=True)
+    paper, folder = write(tmp_path / place, PAPER), tmp_path / "repo/audit"
+    project = draft_project(paper, folder)
+    (publication,) = load_ledger(folder / "claims").publications.values()
+    assert publication.source.file == file and "secret" not in project.ledger.read_text("utf-8")
+    assert len(coverage(folder)[0].claimed) == 3
+    if file is None:
+        assert coverage(shutil.copytree(folder, tmp_path / "clone")) == []
+
+
+def test_an_update_changes_only_the_figures(tmp_path):
+    paper = write(
+        tmp_path / "p.md", PAPER + "\n| Tray | Sown | Rate |\n|-|-|-|\n| A\\|B | 120 | 0.80 |\n| C | 90 | 0.85 |"
+    )
+    ledger = draft_project(paper, tmp_path).ledger
+    before = write(ledger, ledger.read_text("utf-8") + "# A remark\n").read_text("utf-8")
+    assert update_ledger(load_ledger(ledger.parent), [], []) == [] and ledger.read_text("utf-8") == before
+    edit(paper, "198", "189")
+    edit(paper, "0.85", "0.58")
+    assert len(update_ledger(load_ledger(ledger.parent), [], [])) == 2
+    assert ledger.read_text("utf-8") == before.replace("198", "189").replace("0.85", "0.58")
+
+
+def test_the_guide_gates_a_card_and_follows_a_retraining(run, pytest_run, tmp_path):
+    torch = pytest.importorskip("torch")
+    shutil.copytree(EXAMPLE, tmp_path, dirs_exist_ok=True, ignore=shutil.ignore_patterns("audit", ".*"))
+    run(*shlex.split(re.search(r"^upscale-audit (init .*)", GUIDE, re.MULTILINE)[1]))
+    for name in ("pytest.ini", "claims/card.toml"):
+        assert (tmp_path / "audit" / name).read_text("utf-8") == (EXAMPLE / "audit" / name).read_text("utf-8")
+    tests = (EXAMPLE / "audit/check_card.py").read_text("utf-8")
+    written = re.findall(r"```python\n(.*?)```", GUIDE, re.DOTALL)[0]
+    assert set(written.splitlines()) <= set(tests.splitlines())
+
+    shutil.copytree(EXAMPLE / "audit", tmp_path / "audit", dirs_exist_ok=True, ignore=shutil.ignore_patterns(".*"))
+    job = re.search(r"run: pytest (.*) --claims-markdown", (EXAMPLE / ".github/workflows/card.yml").read_text())[1]
+    assert "6 claims: 6 reproduced" in pytest_run(*job.split())
+
+    stripes = runpy.run_path(tmp_path / "stripes.py")
+    old_export = (tmp_path / "model.onnx").read_bytes()
+    with pytest.deprecated_call():
+        stripes["train"](steps=12)
+    new_export = (tmp_path / "model.onnx").read_bytes()
+    (tmp_path / "model.onnx").write_bytes(old_export)
+    assert "1 refuted, 5 reproduced" in pytest_run("audit", status=1)
+
+    (tmp_path / "model.onnx").write_bytes(new_export)
+    pictures, labels = zip(*map(stripes["picture"], stripes["TEST_SET"]), strict=True)
+    right = (stripes["load"]().eval()(torch.cat(pictures)).argmax(1) == torch.tensor(labels)).double()
+    card = (tmp_path / "README.md").read_text("utf-8").replace("value: 0.99", f"value: {right.mean():.3f}")
+    card = card.replace(hashlib.sha256(old_export).hexdigest(), hashlib.sha256(new_export).hexdigest())
+    for number, name in enumerate(stripes["CLASSES"]):
+        card = re.sub(rf"{name} \| \d+%", f"{name} | {right[number::3].mean():.0%}", card)
+    write(tmp_path / "README.md", card)
+    output = pytest_run(*shlex.split(re.findall(r"^pytest (.*--ledger-update.*)", GUIDE, re.MULTILINE)[-1]))
+    assert "6 claims: 6 reproduced" in output and "was stale, and was started afresh" in output
+    assert "6 claims: 6 reproduced" in pytest_run(*job.split())
