@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from upscale_audit.claims.coverage.phrases import Finder
 from upscale_audit.claims.coverage.sections import Scope, holds
-from upscale_audit.claims.papers.citations import BRACKET
 from upscale_audit.claims.papers.grids import Grid, Label
+from upscale_audit.claims.papers.naming import BRACKET
 from upscale_audit.claims.papers.numbers import Number, Word, parse_figure, tokens_in
 from upscale_audit.claims.papers.paper import Paper
 from upscale_audit.claims.rules.places import GAP, HOLE, Phrase

@@ -4,7 +4,7 @@ import re
 from itertools import pairwise
 
 from upscale_audit.claims.papers.blocks import CAPTION
-from upscale_audit.claims.papers.citations import REFERENCES, is_reference
+from upscale_audit.claims.papers.naming import REFERENCES, is_reference
 from upscale_audit.claims.papers.numbers import Number
 from upscale_audit.claims.papers.paper import Paper, Stretch
 from upscale_audit.claims.rules.arithmetic.terms import Exactness

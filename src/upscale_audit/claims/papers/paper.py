@@ -8,8 +8,7 @@ from functools import cached_property
 from operator import attrgetter, itemgetter
 
 from upscale_audit.claims.papers.blocks import CAPTION, DIGIT, Block, Box, count_digits
-from upscale_audit.claims.papers.citations import citation_spans, is_reference
-from upscale_audit.claims.papers.labels import naming_spans, section_numbers
+from upscale_audit.claims.papers.naming import citation_spans, is_reference, naming_spans, section_numbers
 from upscale_audit.claims.papers.numbers import Number, Token, numbers_in, with_words
 
 SENTENCE_END = re.compile(r"[.!?][)”\u2019\"]* (?=[^\sa-z])")
