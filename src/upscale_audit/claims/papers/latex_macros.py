@@ -205,12 +205,13 @@ _add("SI qty", "omom", r"\@number{#1}{#2} {#4}")
 _add("numrange", "omm", r"\num[#1]{#2} to \num[#1]{#3}")
 _add("SIrange qtyrange", "ommm", r"\numrange[#1]{#2}{#3} {#4}")
 _add("ang", "om", "#2°")
+_add("second", "g", r"\IfValueTF{#1}{{#1}}{s}")  # A unit, but with an argument it is some class's mark for second best.
 _add("ding", "m", "•")
 
 # Beside those that pylatexenc lists
 _SIGNS = """textminus − lt < gt > textless < textgreater > sim ~ le ≤ leq ≤ leqslant ≤ ge ≥ geq ≥ geqslant ≥ ne ≠ iff ⇔
 checkmark ✓ Checkmark ✓ CheckmarkBold ✓ XSolidBrush ✗ faCheck ✓ faTimes ✗ degree ° blacktriangledown ▼ triangledown ▽
-| ‖ i i percent % decibel dB second s minute min hour h metre m meter m gram g kilogram kg byte B hertz Hz watt W
+| ‖ i i percent % decibel dB minute min hour h metre m meter m gram g kilogram kg byte B hertz Hz watt W
 volt V kelvin K per / nano n micro µ milli m centi c kilo k mega M giga G % %"""
 SYMBOLS: dict[str, str] = dict(re.findall(r"(\S+) (\S+)", _SIGNS.replace("\n", " ")))
 _ACCENTS = """' 301 ` 300 " 308 ^ 302 ~ 303 = 304 . 307 c 327 H 30b k 328 r 30a u 306 v 30c hat 302 tilde 303 bar 305

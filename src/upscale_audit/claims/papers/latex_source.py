@@ -402,7 +402,11 @@ class Source(TokenStack):
     def _let(self, _: str) -> None:
         name = self._name()
         self.take("=")
-        self._define(name, self._meaning(self._name()))
+        other = self._name()
+        if other in ("\\undefined", "\\@undefined"):
+            self.macros.pop(name, None)
+        else:
+            self._define(name, self._meaning(other))
 
     def _meaning(self, token: str) -> Macro:
         return self.macros.get(token) or Macro((), (BUILT_IN + token if is_command(token) else token or GAP,))

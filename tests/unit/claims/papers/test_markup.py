@@ -41,7 +41,7 @@ def shape(paper):
 
 
 MACROS = [
-    (r"\newcommand{\a}{71}\providecommand{\a}{9}\providecommand{\z}{72} \a, \z", "71 72"),
+    (r"\newcommand{\a}{71}\providecommand{\a}{9}\def\z{9}\let\z\undefined\providecommand{\z}{72} \a, \z", "71 72"),
     (
         r"\NewDocumentCommand{\pm@}{s O{72} m}{\IfBooleanTF{#1}{#3}{#2, #3}} \pm@*{71}; \pm@{73}; \pm@[74]{75}",
         "71 72 73 74 75",
@@ -52,7 +52,7 @@ MACROS = [
     (r"\def\span(#1,#2){#1 to #2}\edef\x{\span(71,72)}\def\span{9} \x", "71 72"),
     (r"\expandafter\def\csname acc:a\endcsname{71}\newcommand\get[1]{\csname acc:#1\endcsname} \get{a}", "71"),
     (r"71\hspace{9pt}72\hspace*{9mm}73 \vskip 9pt plus 9fil \tabcolsep=9pt \leftmargin9em 74", "71 72 73 74"),
-    (r"\newcommand{\code}[1]{\href{https://a.org/9%20}{#1} \href{#1}{72}} \code{71}", "71 72"),
+    (r"\newcommand{\code}[1]{\href{https://a.org/9\%20}{#1} \href{#1}{72}} \code{71}", "71 72"),
     (r"\newenvironment{res}[1]{Of #1:}{and 73.} \begin{res}{71} 72 \end{res}", "71 72 73"),
     ("Call it ``A''.\\\n2) It has 71.", "2 71"),
     (r"$- 1.5$, $2\cdot3$, 33$\cdot$6, $p\lt.05$, $90^\circ$, $$71$$ $72$$73$", "-1.5 2 3 33.6 <.05 90° 71 7273"),
@@ -68,6 +68,7 @@ MACROS = [
     (r"\ifdefined\old 9\else 71\fi, \ifx\old\undefined 72\fi, \let\ifold\iffalse \ifold $a \iff b$ 9\fi", "71 72"),
     (r"\newif\ifold \unless\ifold 71\else 9\fi, \hbox to 9cm{72}, \Needspace{9cm} $73.5_{0.4}$", "71 72 73.5 0.4"),
     (r"$a \iff b$ 71 \iffalse 9\fi", "71"),
+    (r"\SI{71}{\milli\second}, \second{72}", "71ms 72"),
     (r"\excludecomment{old}\begin{old}9\end{old} \newcommand{\hide}[1]{}\hide{9} 71", "71"),
 ]
 
