@@ -1,4 +1,4 @@
-"""The places where an upscaler changed a picture the most: a map of scores, boxes on its peaks, and a name for each.
+"""The places where an upscaler changed a picture the most: maps of scores, boxes on their peaks, and a name for each.
 
 The pictures are split into octaves of detail, as in a Laplacian pyramid, which leaves out their brightness. The
 difference in an octave is divided by what is usual there: its median nearby, plus a share of the detail that both
@@ -7,6 +7,7 @@ pictures have, since every upscaler redraws an edge a little.
 No constant was fitted to an image that bench/regions scores.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
@@ -27,7 +28,7 @@ MAX_SIDE = 96  # pixels
 SURROUNDINGS = 128  # pixels; the side of the square in which a region is named
 # Pixels at the frame's edge show how an upscaler pads, and how a scan was cut. The rim is left out, and scores fade in.
 RIM, FADE = 8, 16
-TILE, MARGIN = 1024, 192  # The filters of `_score_map` reach no further than the margin, so tiles leave no seam.
+TILE, MARGIN = 1024, 192  # The filters of `_score_maps` reach no further than the margin, so tiles leave no seam.
 OUTLINE = 0.45  # A region is what is joined to its peak, and scores at least this share of it.
 PAD, APART = 1, 3  # cells around the outline: in the box, and closed to later regions
 
@@ -79,34 +80,35 @@ def find_regions(reference: Grey, upscaled: Grey, count: int, *, shave: int = 0)
     height, width = views.shape
     shaved = round(shave * height / reference.pixels.shape[0])  # It counts the reference's pixels.
     rim = max(shaved, min(RIM, height // 8, width // 8))
-    score = _whole_map(views, rim)
-    score *= _fade(score.shape[0])[:, None]
-    score *= _fade(score.shape[1])
+    maps = _whole_maps(views, rim)
+    maps *= _fade(maps.shape[1])[:, None]
+    maps *= _fade(maps.shape[2])
     regions: list[Region] = []
     while len(regions) < count:
-        _, peak, _, (column, row) = cv2.minMaxLoc(score)
+        which, row, column = map(int, np.unravel_index(maps.argmax(), maps.shape))
+        peak = float(maps[which, row, column])
         if peak < MIN_SCORE:
             break
-        rows, columns = _outline(score, row, column)
+        rows, columns = _outline(maps[which], row, column)  # so that thin things nearby do not stretch a box
         left, right = _in_pixels(columns, rim, width)
         top, bottom = _in_pixels(rows, rim, height)
         kind, brightness = _name(views, slice(top, bottom), slice(left, right))
         regions.append(Region(kind, left, top, right - left, bottom - top, round(peak, 2), brightness))
-        score[_widened(rows, APART), _widened(columns, APART)] = 0
+        maps[:, _widened(rows, APART), _widened(columns, APART)] = 0
     return regions
 
 
-def _whole_map(views: Views, rim: int) -> Plane:
-    """Of what lies within the rim. Tile by tile, so that only the map grows with the picture."""
+def _whole_maps(views: Views, rim: int) -> Plane:
+    """Of what lies within the rim. Tile by tile, so that only the maps grow with the picture."""
     height, width = (side - 2 * rim for side in views.shape)
-    whole = np.empty((-(-height // CELL), -(-width // CELL)), np.float32)
+    whole = np.empty((2, -(-height // CELL), -(-width // CELL)), np.float32)
     for top, left in product(range(0, height, TILE), range(0, width, TILE)):
         above, before = min(top, MARGIN), min(left, MARGIN)
         rows = slice(rim + top - above, rim + min(top + TILE + MARGIN, height))
         columns = slice(rim + left - before, rim + min(left + TILE + MARGIN, width))
-        tile = _score_map(*map(_padded, views.cut(rows, columns)))
-        core = whole[top // CELL :, left // CELL :][: TILE // CELL, : TILE // CELL]
-        core[:] = tile[above // CELL :, before // CELL :][: core.shape[0], : core.shape[1]]
+        tile = _score_maps(*map(_padded, views.cut(rows, columns)))
+        core = whole[:, top // CELL :, left // CELL :][:, : TILE // CELL, : TILE // CELL]
+        core[:] = tile[:, above // CELL :, before // CELL :][:, : core.shape[1], : core.shape[2]]
     return whole
 
 
@@ -140,7 +142,7 @@ def _in_pixels(cells: slice, rim: int, side: int) -> tuple[int, int]:
     return rim + CELL * padded.start, min(rim + CELL * padded.stop, side - rim)
 
 
-# The map of scores
+# The maps of scores
 
 CELL = 4  # pixels to one value of a map
 STRIDE = 32  # pixels; the median is over 5×5 squares of this side
@@ -150,10 +152,10 @@ SHARED_DETAIL, SHARED_SPOT = 0.08, 0.005  # of the energy that both pictures hav
 SPOT_WEIGHT = 1.2
 # Learned upscalers draw thin lines of their own, as strong as a hairline fracture. So the score for thin things levels
 # off: it earns them a place on the list, but it crowds out nothing notable, and raises no alarm by itself.
-MAX_THIN_SCORE = 4.9
+MAX_THIN_SCORE = 4.4
 THIN_POOLING = 0.9  # cells
 THIN_SHARED, THIN_FLOOR = 0.15, 0.8  # as SHARED_DETAIL and FLOOR
-THIN_MIDPOINT = 0.42  # the ratio that scores half of MAX_THIN_SCORE
+THIN_MIDPOINT = 0.3  # the ratio that scores half of MAX_THIN_SCORE
 
 
 @dataclass(frozen=True)
@@ -168,8 +170,8 @@ class Octave:
 OCTAVES = (Octave(0.45), Octave(1.2, thin=True), Octave(1.4, spots=(1.0, 1.8)), Octave(1.0))
 
 
-def _score_map(reference: Plane, upscaled: Plane) -> Plane:
-    """Each cell's score. The pictures are on [0, 255], and their sides are multiples of STRIDE."""
+def _score_maps(reference: Plane, upscaled: Plane) -> Plane:
+    """Each cell's score, and its score for thin things. The pictures are on [0, 255], with sides in whole STRIDEs."""
     height, width = reference.shape
     cells = (width // CELL, height // CELL)
     squares = np.zeros(cells[::-1], np.float32)
@@ -180,12 +182,12 @@ def _score_map(reference: Plane, upscaled: Plane) -> Plane:
         ratio = changed / (usual + SHARED_DETAIL * shared + FLOOR**2)
         squares = np.maximum(squares, octave.weight**2 * ratio)
         if octave.thin:
-            squares = np.maximum(squares, _thin_score(before, after, changed, usual) ** 2)
+            thin = _thin_score(before, after, changed, usual)
         for blur in octave.spots:
             roundness, curvature = (_resized(plane, cells) for plane in _spots(y - x, blur))
             ratio = roundness / (_usual(curvature) + SHARED_SPOT * shared + FLOOR**2)
             squares = np.maximum(squares, SPOT_WEIGHT**2 * ratio)
-    return np.sqrt(squares)
+    return np.array([np.sqrt(squares), thin])
 
 
 def _octaves(picture: Plane) -> Iterator[tuple[Plane, Plane]]:
@@ -337,12 +339,15 @@ def _hessian(plane: Plane) -> Plane:
 
 
 def _blurred(plane: Plane, sigma: float) -> Plane:
-    return cv2.GaussianBlur(plane, (0, 0), sigma, borderType=cv2.BORDER_REFLECT)
+    side = 2 * math.ceil(3 * sigma) + 1  # OpenCV would go out to 4 σ, which only costs time.
+    return cv2.GaussianBlur(plane, (side, side), sigma, borderType=cv2.BORDER_REFLECT)
 
 
 def _resized(plane: Plane, size: tuple[int, int]) -> Plane:
-    interpolation = cv2.INTER_AREA if size[0] < plane.shape[1] else cv2.INTER_LINEAR
-    return cv2.resize(plane, size, interpolation=interpolation)
+    """By a power of 2. OpenCV halves twice in a third of the time that it takes to quarter."""
+    while plane.shape[1] > size[0]:
+        plane = cv2.resize(plane, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return plane if plane.shape[1] == size[0] else cv2.resize(plane, size, interpolation=cv2.INTER_LINEAR)
 
 
 def _halved(*planes: Plane) -> list[Plane]:

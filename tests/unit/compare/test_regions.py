@@ -138,6 +138,18 @@ def test_a_thin_thing_outranks_edges_that_were_only_sharpened(chest, shape, leve
         assert np.hypot(worst.x + worst.width / 2 - x, worst.y + worst.height / 2 - y) < 24
 
 
+def test_looking_for_thin_things_adds_and_moves_no_notable_region(chest, monkeypatch):
+    output = redrawn(chest)
+    for x, y in PLACES:
+        output = added(output, 8 * shapes(chest, x, y)["blob"] - 10 * shapes(chest, x + 18, y + 12)["hairline"])
+    with_thin = find(chest, output)
+    monkeypatch.setattr(regions, "MAX_THIN_SCORE", 0)
+    without = find(chest, output)
+    notable = [region for region in without if region.score >= NOTABLE]
+    assert notable and notable == [region for region in with_thin if region.score >= NOTABLE]
+    assert with_thin != without
+
+
 def test_bicubic_is_not_notable(chest, photo):
     for pixels in (chest, photo):
         assert 0 < find(pixels, bicubic(pixels))[0].score < NOTABLE
