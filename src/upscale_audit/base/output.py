@@ -4,6 +4,7 @@ An earlier output is known by its content, never by its name. A new kind takes o
 `Kind("table", starts_with("name,value\\n"))`. Call `check_outputs` before the work, and `write_text` after it.
 """
 
+import hashlib
 import json
 import os
 import re
@@ -28,6 +29,7 @@ HEAD = 4096  # bytes that hold the opening of any of our text files
 PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 XML_DECLARATION = '<?xml version="1.0" encoding="utf-8"?>'
 JUNIT_OPENING = f"{XML_DECLARATION}<!-- upscale-audit -->"
+CHECKSUM = "checksum ................"  # where `sealed` writes it
 SOURCE_KEY = "upscale-audit source"  # in a reconstruction: the SHA-256 of its original's file
 
 
@@ -64,9 +66,8 @@ def json_object(*keys: str) -> Recogniser:
     """The whole file is one JSON object, which has all these keys."""
 
     def recognise(file: BinaryIO) -> bool:
-        if (
-            not file.read(HEAD).removeprefix(BOM_UTF8).lstrip().startswith(b"{")
-        ):  # So no other large file is read whole.
+        head = file.read(HEAD).removeprefix(BOM_UTF8).lstrip()
+        if not head.startswith(b"{"):  # So no other large file is read whole.
             return False
         file.seek(0)
         try:
@@ -105,11 +106,27 @@ def picture(word: str) -> Recogniser:
     return lambda file: png_notes(file).get("Software") == f"upscale-audit {word}"
 
 
-def _is_our_junit(file: BinaryIO) -> bool:
-    head = file.read(HEAD)
-    if head.startswith(f"{XML_DECLARATION}<testsuites".encode()):  # 0.1.0 left it as pytest wrote it.
-        return b'<property name="check_verdict" ' in head + file.read()
-    return head.startswith(JUNIT_OPENING.encode())
+def sealed(text: str) -> str:
+    """The text with each `CHECKSUM` in it filled in, so that `unedited` can tell whether anyone has changed it."""
+    return text.replace(CHECKSUM, f"checksum {_digest(text.encode('utf-8', 'backslashreplace'))}")
+
+
+def unedited(opening: Recogniser) -> Recogniser:
+    """For the formats that people add to: a `sealed` file that opens so, and is just as we wrote it."""
+
+    def recognise(file: BinaryIO) -> bool:
+        if not opening(file):
+            return False
+        file.seek(0)
+        content = file.read().replace(b"\r\n", b"\n")
+        stated = set(re.findall(rb"checksum ([0-9a-f]{16})", content))
+        return any(_digest(content.replace(b"checksum " + one, CHECKSUM.encode())) == one.decode() for one in stated)
+
+    return recognise
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
 
 
 OVERLAY = Kind("overlay", picture("mask"))
@@ -117,7 +134,7 @@ EVIDENCE_PLOT = Kind("evidence plot", picture("evidence"))
 RECONSTRUCTION = Kind("reconstruction", lambda file: SOURCE_KEY in png_notes(file))
 REPORT_PAGE = Kind("block report", page("report"))
 COMPARE_PAGE = Kind("comparison page", page("comparison"))
-JUNIT = Kind("JUnit file", _is_our_junit)
+JUNIT = Kind("JUnit file", starts_with(JUNIT_OPENING))
 
 
 def made_by_us(path: Path) -> Kind | None:
@@ -281,7 +298,7 @@ def _visible_files(folder: Path) -> list[str]:
     return sorted(path.relative_to(folder).as_posix() for path in found)
 
 
-LONGEST_NAME = 255  # bytes
+MAX_NAME_BYTES = 255  # bytes
 
 
 def shortened(name: str, size: int) -> str:

@@ -7,23 +7,19 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import TypeAlias
 
 from upscale_audit.base.console import progress, warn
 from upscale_audit.base.errors import InputError, check_flags, check_path, option
 from upscale_audit.base.files import sha256
 from upscale_audit.base.parallel import stream
 from upscale_audit.base.workers import in_a_worker
-from upscale_audit.blocks.database import Note
-from upscale_audit.blocks.measure import Summed, measure
+from upscale_audit.blocks.measure import NamedFiles, Note, Summed, attempt
 from upscale_audit.blocks.store import Store, open_store
 from upscale_audit.blocks.sums import SIDE
-from upscale_audit.images.data_range import MaxValues, check_max_values
+from upscale_audit.images.data_range import Limits, MaxValues, Ranges
 from upscale_audit.images.folders import listing
-from upscale_audit.images.formats import header_pixels
+from upscale_audit.images.formats import DICOM, format_of_file, header_pixels
 from upscale_audit.images.pairing import pair
-
-Job: TypeAlias = tuple[str, tuple[Path, ...]]  # an image's id and its files
 
 # A commit comes at whichever is first. They bound the memory in use and the work that a crash can lose.
 BATCH_BLOCKS = 8 * 122_880  # whole DuckDB row groups, which skip its log
@@ -43,6 +39,7 @@ class Built:
     dropped_pixels: int  # in margins narrower than a block
     cropped: list[str]  # compared on their common top left part
     mismatched: list[str]  # admitted by `allow_mismatch`
+    clipped_pixels: int  # of scans that this run stored, which lay outside their window
     unpaired: list[str] = field(default_factory=list)
     left_out: list[Path] = field(default_factory=list)  # files that are no images, or are our own outputs
     rules: list[str] = field(default_factory=list)  # how the names were paired
@@ -55,6 +52,7 @@ def build(
     *,
     tta: str | os.PathLike[str] | None = None,
     max_value: MaxValues = None,
+    window: Limits = None,
     prune: bool = False,
     replace: bool = False,
     allow_mismatch: bool = False,
@@ -63,13 +61,13 @@ def build(
     """Pair the images of folders or patterns, and store their blocks. Running it again carries on where it stopped.
 
     Stored images that the folders lack are an error unless `prune`, and ones whose files changed unless `replace`.
-    `allow_mismatch` admits partners that do not show their original's picture.
+    `allow_mismatch` admits counterparts that do not show their original's picture.
     """
     sides = [check_path(gt, "gt"), check_path(notta, "notta")]
     if tta is not None:
         sides.append(check_path(tta, "tta"))
     path = check_path(output, "output")
-    check_max_values(max_value)
+    Ranges.checked(max_value, window)
     check_flags(prune=prune, replace=replace, allow_mismatch=allow_mismatch, show_progress=show_progress)
     pairing = pair(*sides)
     if show_progress:
@@ -80,6 +78,7 @@ def build(
         path,
         unpaired=len(pairing.unpaired),
         max_value=max_value,
+        window=window,
         prune=prune,
         replace=replace,
         allow_mismatch=allow_mismatch,
@@ -95,17 +94,18 @@ def build_pairs(
     *,
     unpaired: int = 0,
     max_value: MaxValues = None,
+    window: Limits = None,
     prune: bool = False,
     replace: bool = False,
     allow_mismatch: bool = False,
     show_progress: bool = False,
 ) -> Built:
     """`pairs` maps each image id to its original, its reconstruction and, optionally, its TTA reconstruction."""
-    whites = check_max_values(max_value)
+    ranges = Ranges.checked(max_value, window)
 
-    attempt = in_a_worker(partial(_attempt, whites=whites, allow_mismatch=allow_mismatch))
+    measure = in_a_worker(partial(attempt, ranges=ranges, allow_mismatch=allow_mismatch))
     tta = any(len(paths) > 2 for paths in pairs.values())
-    with open_store(output, pairs, tta=tta, whites=whites) as store:
+    with open_store(output, pairs, tta=tta, ranges=ranges) as store:
         gone = [name for name in store.checksums if name not in pairs]
         if gone and not prune:
             raise InputError(
@@ -116,16 +116,18 @@ def build_pairs(
         if changed and not replace:
             advice = f"Choose another name, or pass {option('replace', True)} to store these in their place"
             raise InputError(listing(f"{output}: holds other pictures under the same names", changed) + f"\n{advice}")
+        if not store.has_scans_in_units():
+            _check_scans_read_as_stored(store, pairs, changed, ranges, output)
 
         store.plan(pairs, changed=changed, unpaired=unpaired)
         todo = [name for name in pairs if name not in store.checksums] + changed
         jobs = [(name, pairs[name]) for name in todo]
-        problems, added = list[str](), set[str]()
+        problems, added = list[str](), dict[str, int]()  # image -> its clipped pixels
         with progress("Building", len(todo), show=show_progress) as advance:
-            for results in _batches(stream(attempt, jobs, ahead=AHEAD, pixels=_pixels)):
+            for results in _batches(stream(measure, jobs, ahead=AHEAD, pixels=_pixels)):
                 problems += [result for result in results if isinstance(result, str)]
                 store.add([result for result in results if isinstance(result, Summed)])
-                added.update(result.image_id for result in results if isinstance(result, Summed))
+                added.update((result.image_id, result.clipped) for result in results if isinstance(result, Summed))
                 advance(len(results))
                 results.clear()  # Or these sums would stay in memory while the next are made.
         # Last, and only after a clean run, since the new images may be what was to take their place.
@@ -145,17 +147,38 @@ def build_pairs(
             dropped_pixels=sum(width * height for width, height, _ in sizes) - blocks * SIDE**2,
             cropped=store.noted(Note.CROPPED),
             mismatched=store.noted(Note.MISMATCHED),
+            clipped_pixels=sum(added.values()),
         )
 
 
-def _attempt(job: Job, *, whites: tuple[float | None, float | None], allow_mismatch: bool) -> Summed | str:
-    try:
-        return measure(*job, whites, allow_mismatch=allow_mismatch)
-    except InputError as error:
-        return str(error)
+def _check_scans_read_as_stored(
+    store: Store,
+    pairs: dict[str, tuple[Path, ...]],
+    changed: list[str],
+    ranges: Ranges,
+    output: Path,
+) -> None:
+    """An older file holds scans on their stored values. It is extended only if their units give the same blocks."""
+    scans = {name for name, paths in pairs.items() if DICOM in map(format_of_file, paths)}
+    if not scans:
+        return
+    totals = store.totals()
+    at_hand = pairs.keys() - set(changed)
+    # A deep image whose files are gone may have been a scan, and cannot be measured again.
+    other_scale = [name for name in totals if name not in at_hand and totals[name][0] != 255]
+    jobs = [(name, pairs[name]) for name in sorted(scans & at_hand & totals.keys())]
+    measure = partial(attempt, ranges=ranges, allow_mismatch=True)
+    for (name, _), now in zip(jobs, stream(measure, jobs, pixels=_pixels), strict=True):
+        if isinstance(now, str) or (now.data_range, now.sums[0].sum(), now.sums[2].sum()) != totals[name]:
+            other_scale.append(name)
+    if other_scale:
+        raise InputError(
+            f"{output}: was built before scans were read in their units, so its blocks of {other_scale[0]} may be on "
+            "another scale than new ones. It still opens for report and calibrate; build under another name"
+        )
 
 
-def _pixels(job: Job) -> int:
+def _pixels(job: NamedFiles) -> int:
     _, paths = job
     return sum(map(header_pixels, paths))
 

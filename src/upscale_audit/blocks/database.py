@@ -5,7 +5,6 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from enum import StrEnum
 from pathlib import Path
 from typing import Literal, TypeAlias
 
@@ -13,16 +12,8 @@ import duckdb
 
 from upscale_audit.base.errors import InputError, option
 from upscale_audit.blocks import formulas
+from upscale_audit.blocks.measure import Note
 from upscale_audit.resources import resource
-
-
-class Note(StrEnum):
-    """The values are stored."""
-
-    CROPPED = "cropped"  # compared on the top left part that its partner covers
-    MISMATCHED = "mismatched"  # admitted, though its partner failed the picture check
-    OUTDATED = "outdated"  # still has its old blocks, in a file where others were replaced
-
 
 Connection: TypeAlias = duckdb.DuckDBPyConnection
 
@@ -51,7 +42,7 @@ class Database:
     settings: dict[str, str]  # empty unless `build` made the file
     has_tta: bool
     unfinished: list[str]  # images that belong in the file, but whose blocks are not there or are outdated
-    unpaired: int | None  # files that the last build left without a partner, if it recorded that
+    unpaired: int | None  # files that the last build left without a counterpart, if it recorded that
     cropped: list[str]
     mismatched: list[str]
 
@@ -98,7 +89,8 @@ def connect(path: Path, *, write: bool = False) -> Iterator[Connection]:
                     connection.execute("SET enable_external_access = false")
                 yield connection
             except duckdb.Error as error:
-                raise InputError(f"{path}: {_cause(error)}") from None
+                cause = str(error).partition("\n")[0]
+                raise InputError(f"{path}: cannot be used ({cause})") from None
             except RuntimeError as error:
                 if str(error) == "Query interrupted":  # DuckDB's wrapping of Ctrl-C
                     raise KeyboardInterrupt from None
@@ -192,17 +184,3 @@ def _check_no_function_is_redefined(connection: Connection, path: Path) -> None:
 def _names(connection: Connection, kind: Literal["table", "view"]) -> set[str]:
     query = f"SELECT lower({kind}_name) FROM duckdb_{kind}s() WHERE database_name = 'stored' AND schema_name = 'main'"
     return {row[0] for row in connection.execute(query).fetchall()}
-
-
-def _cause(error: duckdb.Error) -> str:
-    text = str(error).partition("\n")[0]
-    causes = {
-        "set lock": "is locked, since another program has it open",
-        "not a valid DuckDB": "is not a DuckDB database",
-        "version number": "was written by a newer or much older DuckDB",
-        "read enough bytes": "is truncated",
-        "Corrupt database": "is damaged",
-        "No space left": "the disk is full; free some space and run the same command again",
-    }
-    cause = next((cause for sign, cause in causes.items() if sign in text), "cannot be used")
-    return f"{cause} ({text})"

@@ -30,11 +30,11 @@ def comoment(count: Any, sum_xy: Any, sum_x: Any, sum_y: Any) -> Any:
     return count * sum_xy - sum_x * sum_y
 
 
-def comp_contrast(root: Any, count: Any, peak: Any) -> Any:
+def comp_contrast(root: Any, count: Any, data_range: Any) -> Any:
     """RMS contrast on the 8-bit scale, from the root of a block's comoment with itself."""
-    return root / count * (255 / peak)
+    return root / count * (255 / data_range)
 
 
-def sigma(root: Any, count: Any, peak: Any) -> Any:
+def sigma(root: Any, count: Any, data_range: Any) -> Any:
     """The standard deviation on [0, 1], from the same root."""
-    return root / (count * peak)
+    return root / (count * data_range)

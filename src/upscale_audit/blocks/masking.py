@@ -14,14 +14,15 @@ from upscale_audit.base.errors import InputError, check_path, option
 from upscale_audit.blocks import formulas
 from upscale_audit.blocks.sums import AREA, SIDE, block_sums
 from upscale_audit.blocks.terms import terms_from_sums
-from upscale_audit.images.data_range import check_max_value
+from upscale_audit.images.data_range import Limits, check_window
 from upscale_audit.images.models import MODELS, TITLES
+from upscale_audit.images.pair_check import no_units
 from upscale_audit.images.read import Grey, Source, read_grey
 from upscale_audit.images.write import save_picture
 
 # From the masking report's Table 2. A guard keeps them equal to the ledger's.
 PUBLISHED = {"standard": 0.101, "swinir": 0.08, "high-fidelity": 0.086, "digital-art": 0.075}
-LARGEST_SIGMA = 0.5  # half black and half white
+MAX_SIGMA = 0.5  # half black and half white
 
 
 def resolve_sigma_stat(given: float | str) -> float:
@@ -32,8 +33,8 @@ def resolve_sigma_stat(given: float | str) -> float:
         value = float(given)
     except (TypeError, ValueError, OverflowError):
         raise InputError(f"{shown}: is neither a number nor one of {', '.join(MODELS)}") from None
-    if isinstance(given, bool) or not 0 <= value <= LARGEST_SIGMA:
-        raise InputError(f"{shown}: must lie in 0 to {LARGEST_SIGMA}; divide an 8-bit value by 255")
+    if isinstance(given, bool) or not 0 <= value <= MAX_SIGMA:
+        raise InputError(f"{shown}: must lie in 0 to {MAX_SIGMA}; divide an 8-bit value by 255")
     return value
 
 
@@ -125,17 +126,20 @@ class Mask:
         save_picture(self.overlay(), check_path(path, "path"), kind="mask")
 
 
-def mask(image: Source, sigma_stat: float | str, *, max_value: float | None = None) -> Mask:
+def mask(image: Source, sigma_stat: float | str, *, max_value: float | None = None, window: Limits = None) -> Mask:
     """Which blocks of a reconstruction are at risk. `sigma_stat` is a number or a published model's name."""
     threshold = resolve_sigma_stat(sigma_stat)
-    grey = read_grey(image, max_value=check_max_value(max_value))
+    grey = read_grey(image, max_value=max_value, window=check_window(window))
+    name = image if isinstance(image, str | os.PathLike) else "the image"
+    if window and not grey.window:
+        raise no_units(name)
     try:
-        (total, squares), peak = block_sums([grey])
+        (total, squares), data_range = block_sums([grey])
     except InputError as error:
-        raise InputError(f"{image if isinstance(image, str | os.PathLike) else 'the image'}: {error}") from None
+        raise InputError(f"{name}: {error}") from None
     root = np.sqrt(formulas.comoment(AREA, squares, total, total))
-    flagged = at_risk(formulas.comp_contrast(root, AREA, peak), threshold)
-    return Mask(flagged, threshold, grey, blindness(formulas.sigma(root, AREA, peak)))
+    flagged = at_risk(formulas.comp_contrast(root, AREA, data_range), threshold)
+    return Mask(flagged, threshold, grey, blindness(formulas.sigma(root, AREA, data_range)))
 
 
 CELLS = ("true_positive", "false_negative", "false_positive", "true_negative")

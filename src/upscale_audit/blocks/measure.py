@@ -1,48 +1,71 @@
-"""One image's files to the sums that are stored."""
+"""One image's files to the sums that are stored. Worker processes import this, and so it imports no DuckDB."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 from pathlib import Path
+from typing import TypeAlias
 
 from upscale_audit.base.errors import InputError
-from upscale_audit.blocks.database import Note
 from upscale_audit.blocks.sums import AREA, Sums, block_sums
-from upscale_audit.images.pair_check import common_part, fault, load, objection, pooled
+from upscale_audit.images.data_range import Ranges
+from upscale_audit.images.pair_check import common_part, fault, is_y_plane, load_pair, objection, pooled
+
+NamedFiles: TypeAlias = tuple[str, tuple[Path, ...]]  # an image's id and its files
+
+
+class Note(StrEnum):
+    """What a report has to say of an image. The values are stored."""
+
+    CROPPED = "cropped"  # compared on the top left part that its counterpart covers
+    MISMATCHED = "mismatched"  # admitted, though its counterpart failed the pair check
+    OUTDATED = "outdated"  # still has its old blocks, in a file where others were replaced
 
 
 @dataclass(frozen=True)
 class Summed:
+    """One image, as it is stored."""
+
     image_id: str
     checksums: tuple[str, ...]
     width: int
     height: int
     from_colour: bool
     sums: Sums
-    peak: int
+    data_range: int
     notes: list[Note]
+    clipped: int
 
 
-def measure(
-    image_id: str, paths: tuple[Path, ...], whites: tuple[float | None, float | None], *, allow_mismatch: bool
-) -> Summed:
-    original = load(paths[0], whites[0])
-    partners = [load(path, whites[1]) for path in paths[1:]]
-    pictures = common_part(original, partners)
+def attempt(job: NamedFiles, *, ranges: Ranges, allow_mismatch: bool) -> Summed | str:
     try:
-        sums, peak = block_sums(pictures)
+        return _measure(*job, ranges, allow_mismatch=allow_mismatch)
+    except InputError as error:
+        return str(error)
+
+
+def _measure(image_id: str, paths: tuple[Path, ...], ranges: Ranges, *, allow_mismatch: bool) -> Summed:
+    original, *counterparts = load_pair(paths, ranges)
+    pictures = common_part(original, counterparts)
+    try:
+        sums, data_range = block_sums(pictures)
     except InputError as error:
         raise InputError(f"{' and '.join(map(str, paths))}: {error}") from None
 
     notes = set()
-    means = pooled(sums[0], AREA * peak)
-    for partner, partner_sums in zip(partners, sums[2::3], strict=True):
-        cause = fault(original.picture, partner.picture, means, pooled(partner_sums, AREA * peak))
-        if found := objection(original, partner, cause):
+    x = pooled(sums[0], AREA * data_range)
+    for counterpart, its_sums in zip(counterparts, sums[2::3], strict=True):
+        y = pooled(its_sums, AREA * data_range)
+        cause = fault(original, counterpart, x, y, ranges)
+        if cause is None and is_y_plane(original.picture, counterpart.picture, x, y):
+            cause = "is a Y plane on 16 to 235, and blocks are measured on full-range luma"
+        if found := objection(original, counterpart, cause):
             if not allow_mismatch:
                 raise InputError(found)
             notes.add(Note.MISMATCHED)
     height, width = pictures[0].pixels.shape
     if (height, width) != original.picture.pixels.shape:
         notes.add(Note.CROPPED)
-    checksums = tuple(each.checksum for each in (original, *partners))
+    checksums = tuple(each.checksum for each in (original, *counterparts))
     from_colour = any(picture.from_colour for picture in pictures)
-    return Summed(image_id, checksums, width, height, from_colour, sums, peak, sorted(notes))
+    clipped = sum(picture.clipped for picture in pictures)
+    return Summed(image_id, checksums, width, height, from_colour, sums, data_range, sorted(notes), clipped)

@@ -76,9 +76,9 @@ SECTIONS = {
     "DOI 1.20.1, Table 2: the masking classifier": ("masking/confusion",),
 }
 PAIR_REMARKS = {
-    "n_files_unpaired": "Files left out, since they have no partner",
+    "n_files_unpaired": "Files left out, since they have no counterpart",
     "n_images_cropped": "Images compared on their common top left part, since the reconstruction is a little smaller",
-    "n_images_mismatched": "MISMATCH: images admitted although their partners failed the picture check",
+    "n_images_mismatched": "MISMATCH: images admitted although their counterparts failed the pair check",
 }
 
 

@@ -15,10 +15,10 @@ from upscale_audit.blocks.calibration import STEPS, sigma_grids
 from upscale_audit.blocks.database import Database
 from upscale_audit.blocks.queries import DOMAIN, Row, rows
 from upscale_audit.blocks.report import COLUMNS, FIGURES, SCORES, show
-from upscale_audit.blocks.store import UNSTATED
+from upscale_audit.blocks.store import stored_ranges
 from upscale_audit.blocks.sums import SIDE
 from upscale_audit.images.crops import data_uri, span, stretched
-from upscale_audit.images.pair_check import load
+from upscale_audit.images.pair_check import load_pair
 from upscale_audit.images.pairing import pair
 from upscale_audit.images.read import Grey
 
@@ -84,7 +84,7 @@ CROP = 5 * SIDE
 
 
 @dataclass(frozen=True)
-class Crop:
+class BlockCrop:
     pictures: list[str]  # the original and the reconstruction, as data URIs
     size: tuple[int, int]
     corner: tuple[int, int]  # of the block within them
@@ -92,7 +92,7 @@ class Crop:
 
 def block_crops(
     database: Database, blocks: list[Row], folders: tuple[Path, Path], *, tta: bool
-) -> dict[tuple[str, int, int], Crop]:
+) -> dict[tuple[str, int, int], BlockCrop]:
     """By image id, row and column. Only the very files that were measured are shown."""
     if not database.settings:
         raise InputError(f"{database.path}: records no checksums, so no file can be matched to it; leave out --images")
@@ -111,23 +111,17 @@ def block_crops(
 def _measured(database: Database, image: str, paths: tuple[Path, ...], *, tta: bool) -> list[Grey]:
     query = f"SELECT gt_sha256, {'tta' if tta else 'notta'}_sha256 FROM images WHERE image_id = ?"
     checksums = database.connection.execute(query, [image]).fetchall()[0]
-    pictures = []
-    for path, white, checksum in zip(paths, _whites(database), checksums, strict=True):
-        loaded = load(path, white)
+    both = load_pair(paths, stored_ranges(database.settings))
+    for loaded, checksum in zip(both, checksums, strict=True):
         if loaded.checksum != checksum:
-            raise InputError(f"{path}: is not the file that {database.path} was built from; their checksums differ")
-        pictures.append(loaded.picture)
-    return pictures
+            raise InputError(
+                f"{loaded.path}: is not the file that {database.path} was built from; their checksums differ"
+            )
+    return [loaded.picture for loaded in both]
 
 
-def _whites(database: Database) -> list[float | None]:
-    """As `build` was given them."""
-    stated = database.settings["max_value"].split(",")
-    return [None if word == UNSTATED else float(word) for word in (stated[0], stated[-1])]
-
-
-def _crop(pictures: list[Grey], x: int, y: int) -> Crop:
+def _crop(pictures: list[Grey], x: int, y: int) -> BlockCrop:
     height, width = np.min([picture.pixels.shape for picture in pictures], axis=0).tolist()
     rows, columns = span(y + SIDE // 2, CROP, height), span(x + SIDE // 2, CROP, width)
     shown = stretched([picture.pixels[rows, columns] * (255 / picture.data_range) for picture in pictures])
-    return Crop([data_uri(picture) for picture in shown], shown[0].size, (x - columns.start, y - rows.start))
+    return BlockCrop([data_uri(picture) for picture in shown], shown[0].size, (x - columns.start, y - rows.start))

@@ -4,11 +4,11 @@ import os
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any
 
 import numpy as np
-import pyarrow as pa
 from filelock import FileLock, Timeout
+from numpy.typing import NDArray
 
 from upscale_audit.base.errors import InputError, option
 from upscale_audit.base.files import fingerprint
@@ -17,14 +17,14 @@ from upscale_audit.blocks.database import (
     CHOICES,
     FORMAT_VERSION,
     Connection,
-    Note,
     connect,
     noted,
     read_settings,
     schema,
     sql,
 )
-from upscale_audit.blocks.measure import Summed
+from upscale_audit.blocks.measure import Note, Summed
+from upscale_audit.images.data_range import Ranges, parse_window
 
 SUM_COLUMNS = (
     *("sum_gt", "squares_gt"),
@@ -32,6 +32,8 @@ SUM_COLUMNS = (
     *("sum_tta", "squares_tta", "products_tta"),
 )
 AMONG = "image IN (SELECT unnest(?))"
+UNSTATED = "none"
+EIGHT_BIT = "255.0"
 
 
 class Store:
@@ -70,14 +72,9 @@ class Store:
     def add(self, batch: list[Summed]) -> None:
         if not batch:
             return
-        facts = [
-            {"image": self._numbers[one.image_id], "w": one.width, "h": one.height, "colour": one.from_colour}
-            | {"checksums": list(one.checksums)}
-            for one in batch
-        ]
+        facts = [(self._numbers[one.image_id], one.width, one.height, one.from_colour, one.checksums) for one in batch]
         replaced = [one.image_id for one in batch if one.image_id in self.checksums]
         self._connection.execute("SET memory_limit = '200MB'")  # Appending never reads back what DuckDB would cache.
-        self._connection.register("new_images", pa.Table.from_pylist(facts))
         self._connection.register("new_sums", self._rows(batch))
         with self._transaction():
             if replaced:
@@ -90,7 +87,9 @@ class Store:
             self._connection.execute(
                 "UPDATE stored.main.images SET done = true, width = w, height = h, from_colour = colour,"
                 " gt_sha256 = checksums[1], notta_sha256 = checksums[2], tta_sha256 = checksums[3]"
-                " FROM new_images WHERE images.image = new_images.image"
+                " FROM (SELECT unnest(?), unnest(?), unnest(?), unnest(?), unnest(?))"
+                " AS new (image, w, h, colour, checksums) WHERE images.image = new.image",
+                [list(column) for column in zip(*facts, strict=True)],
             )
         self._connection.unregister("new_sums")
 
@@ -102,17 +101,29 @@ class Store:
         query = "SELECT width, height, from_colour FROM stored.main.images WHERE done"
         return self._connection.execute(query).fetchall()
 
+    def has_scans_in_units(self) -> bool:
+        """False for a file whose blocks all date from before scans were read in their units."""
+        query = "FROM stored.main.upscale_audit WHERE key = 'window'"
+        return bool(self._connection.execute(query).fetchall())
+
+    def totals(self) -> dict[str, tuple[int, int, int]]:
+        """Each image's data range, and the sums of its original's and its reconstruction's pixels."""
+        query = """SELECT image_id, max(peak), sum(sum_gt), sum(sum_notta)
+            FROM stored.main.block_sums JOIN stored.main.images USING (image) GROUP BY image_id"""
+        return {row[0]: row[1:] for row in self._connection.execute(query).fetchall()}
+
     def noted(self, note: Note) -> list[str]:
         return noted(self._connection, note)
 
-    def _rows(self, batch: list[Summed]) -> pa.RecordBatch:
+    def _rows(self, batch: list[Summed]) -> dict[str, NDArray[Any]]:
         """In one piece, which DuckDB writes in half the time of many."""
         counts = [one.sums[0].size for one in batch]
         row, col = np.concatenate([np.indices(one.sums.shape[1:], np.int32).reshape(2, -1) for one in batch], axis=1)
-        image, peak = np.array([(self._numbers[one.image_id], one.peak) for one in batch], np.int32).T.repeat(counts, 1)
+        image = np.array(self._of([one.image_id for one in batch]), np.int32).repeat(counts)
+        data_range = np.array([one.data_range for one in batch], np.int32).repeat(counts)
         sums = np.concatenate([one.sums.reshape(len(one.sums), -1) for one in batch], axis=1)
-        columns = {"image": image, "row": row, "col": col, "peak": peak}
-        return pa.record_batch(columns | dict(zip(SUM_COLUMNS, sums, strict=False)))
+        columns = {"image": image, "row": row, "col": col, "peak": data_range}
+        return columns | dict(zip(SUM_COLUMNS, sums, strict=False))
 
     def _of(self, image_ids: Collection[str]) -> list[int]:
         return [self._numbers[name] for name in image_ids]
@@ -135,14 +146,16 @@ class Store:
         self._connection.commit()
 
 
-Whites: TypeAlias = tuple[float | None, float | None]  # in the originals, and in the reconstructions
-
-UNSTATED = "none"
-EIGHT_BIT = "255.0"
+def stored_ranges(settings: dict[str, str]) -> Ranges:
+    """As `build` was given them."""
+    stated = settings["max_value"].split(",")
+    original, counterpart = (None if word == UNSTATED else float(word) for word in (stated[0], stated[-1]))
+    window = settings.get("window", UNSTATED)
+    return Ranges.checked((original, counterpart), None if window == UNSTATED else parse_window(window))
 
 
 @contextmanager
-def open_store(output: Path, image_ids: Collection[str], *, tta: bool, whites: Whites) -> Iterator[Store]:
+def open_store(output: Path, image_ids: Collection[str], *, tta: bool, ranges: Ranges) -> Iterator[Store]:
     """A new file that ends without a single image is removed again."""
     path = Path(os.path.realpath(output))  # A link stays a link.
     try:
@@ -152,9 +165,9 @@ def open_store(output: Path, image_ids: Collection[str], *, tta: bool, whites: W
         with _alone(path):
             fresh = not path.exists() or not path.stat().st_size
             if fresh:
-                _create(path, image_ids, tta=tta, whites=whites)
+                _create(path, image_ids, tta=tta, ranges=ranges)
             with connect(path) as connection:  # read-only, until we know that the file is ours
-                settings = _settings_to_write(connection, output, tta=tta, whites=whites)
+                settings = _settings_to_write(connection, output, tta=tta, ranges=ranges)
             with connect(path, write=True) as connection:
                 store = Store(connection, settings)
                 yield store
@@ -183,9 +196,9 @@ def _alone(path: Path) -> Iterator[None]:
             Path(lock.lock_file).unlink()
 
 
-def _create(path: Path, image_ids: Collection[str], *, tta: bool, whites: Whites) -> None:
+def _create(path: Path, image_ids: Collection[str], *, tta: bool, ranges: Ranges) -> None:
     settings = {"format_version": str(FORMAT_VERSION), **CHOICES, "tta": str(tta).lower()}
-    settings["max_value"] = _joined(_spelt(whites))
+    settings |= {"max_value": _joined(_spelt(ranges)), "window": _spelt_window(ranges)}
     draft = _beside(path, "draft")
     _remove(draft)  # from a build that was killed
     try:
@@ -200,7 +213,7 @@ def _create(path: Path, image_ids: Collection[str], *, tta: bool, whites: Whites
         _remove(draft)
 
 
-def _settings_to_write(connection: Connection, path: Path, *, tta: bool, whites: Whites) -> dict[str, str]:
+def _settings_to_write(connection: Connection, path: Path, *, tta: bool, ranges: Ranges) -> dict[str, str]:
     """Refuses a file that is not ours, or that was built in another way."""
     settings = read_settings(connection, path)
     if not settings:
@@ -209,34 +222,41 @@ def _settings_to_write(connection: Connection, path: Path, *, tta: bool, whites:
         how = "without" if tta else "with"
         raise InputError(f"{path}: was built {how} {option('tta')}; keep to that or choose another name")
 
-    stated = _spelt(whites)
+    stated, window = _spelt(ranges), _spelt_window(ranges)
     if not _any_block(connection, "true"):
-        return {"max_value": _joined(stated)}
+        return {"max_value": _joined(stated), "window": window}
     # Blocks read under one stated range must not meet blocks read under another.
+    if (earlier_window := settings.get("window", UNSTATED)) != window:
+        how = f"another {option('window')} ({earlier_window})"
+        raise InputError(f"{path}: was built with {how}; keep to that or choose another name")
     earlier = settings["max_value"].split(",")
     kept = []
     for old, new in zip((earlier[0], earlier[-1]), stated, strict=True):
-        if new in (old, EIGHT_BIT):  # 8-bit files were always read with that white.
+        if new in (old, EIGHT_BIT):  # 8-bit files were always read with that range.
             kept.append(old)
         elif old == UNSTATED and not _any_block(connection, "peak <> 255"):
             kept.append(new)
         else:
             how = f"another {option('max_value')} ({settings['max_value']})"
             raise InputError(f"{path}: was built with {how}; keep to that or choose another name")
-    return {"max_value": _joined(kept)}
+    return {"max_value": _joined(kept), "window": window}
 
 
 def _any_block(connection: Connection, condition: str) -> bool:
     return bool(connection.execute(f"SELECT 1 FROM stored.main.block_sums WHERE {condition} LIMIT 1").fetchall())
 
 
-def _spelt(whites: Whites) -> list[str]:
-    return [UNSTATED if white is None else str(white) for white in whites]
+def _spelt(ranges: Ranges) -> list[str]:
+    return [UNSTATED if value is None else str(value) for value in (ranges.original, ranges.counterpart)]
 
 
-def _joined(whites: list[str]) -> str:
+def _spelt_window(ranges: Ranges) -> str:
+    return f"{ranges.window.low}:{ranges.window.high}" if ranges.window else UNSTATED
+
+
+def _joined(values: list[str]) -> str:
     """One value where both sides share it."""
-    return ",".join(dict.fromkeys(whites))
+    return ",".join(dict.fromkeys(values))
 
 
 def _beside(path: Path, kind: str) -> Path:

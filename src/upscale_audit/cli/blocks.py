@@ -1,5 +1,6 @@
 """`build`, `report` and `calibrate`."""
 
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated
 
@@ -7,7 +8,8 @@ from typer import Argument, Option
 
 from upscale_audit.base.console import warn
 from upscale_audit.base.errors import InputError
-from upscale_audit.cli.common import Json, MaxValuePair, finish, say, say_json, say_table
+from upscale_audit.base.extras import require_extra
+from upscale_audit.cli.common import Json, MaxValuePair, WindowText, finish, say, say_json, say_table
 
 DatabaseFile = Annotated[Path, Argument(metavar="FILE.duckdb")]
 UseTta = Annotated[bool, Option("--tta", help="Read the TTA columns.")]
@@ -21,24 +23,28 @@ def build(
     output: Annotated[Path, Option("--output", "-o", metavar="FILE.duckdb")],
     tta: Annotated[Path | None, Option(metavar="UPSCALED", help="Reconstructions made with TTA.")] = None,
     max_value: MaxValuePair = None,
+    window: WindowText = None,
     prune: Annotated[bool, Option("--prune", help="Remove stored images that the folders no longer have.")] = False,
     replace: Annotated[bool, Option("--replace", help="Replace stored images whose files have changed.")] = False,
     allow_mismatch: Annotated[
-        bool, Option("--allow-mismatch", help="Admit partners that do not show their original's picture.")
+        bool, Option("--allow-mismatch", help="Admit outputs that do not show their original's picture.")
     ] = False,
 ) -> None:
     """Store SSIM's terms for every 8×8 block. Run it again to carry on, or to add images."""
-    from upscale_audit import build
     from upscale_audit.base.workers import worker_processes
-    from upscale_audit.images.data_range import parse_max_values
+    from upscale_audit.images.data_range import parse_max_values, parse_window
 
+    import_module("upscale_audit.blocks.measure")  # once, for all the workers
     with worker_processes():
+        from upscale_audit import build  # after the fork, since importing DuckDB starts a thread
+
         built = build(
             gt,
             notta,
             output,
             tta=tta,
             max_value=parse_max_values(max_value),
+            window=parse_window(window),
             prune=prune,
             replace=replace,
             allow_mismatch=allow_mismatch,
@@ -48,15 +54,16 @@ def build(
         finish(built.problems, "nothing was stored")
     say(f"{output}: {built.blocks:,} blocks of {built.images:,} images ({built.added:,} stored in this run).")
     remarks = {
-        "Files left out, since they have no partner": len(built.unpaired),
+        "Files left out, since they have no counterpart": len(built.unpaired),
         "Files left out, since they are no images or are our own output": len(built.left_out),
         "Images replaced": len(built.changed),
         "Images removed": len(built.removed),
         "Images compared on their common top left part, since the reconstruction is a little smaller": len(
             built.cropped
         ),
-        "Images admitted although their partners failed the picture check": len(built.mismatched),
+        "Images admitted although their counterparts failed the pair check": len(built.mismatched),
         "Colour images, measured as BT.601 luma": built.from_colour,
+        "Pixels of scans that this run clipped to their range": built.clipped_pixels,
         "Pixels dropped in margins that fill no whole block": built.dropped_pixels,
     }
     for remark, count in remarks.items():
@@ -85,6 +92,7 @@ def report(
 
     threshold = resolve_sigma_stat(sigma_stat)
     if html:
+        require_extra("images", "--html")
         check_output(html, REPORT_PAGE)
     elif images:
         raise InputError("--images is for the page's crops, so it needs --html")

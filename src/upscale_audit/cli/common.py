@@ -21,6 +21,12 @@ MaxValuePair = Annotated[
         metavar="X[,Y]",
     ),
 ]
+WindowText = Annotated[
+    str | None,
+    typer.Option(
+        "--window", help="The range of scans, in their units. CT's default is -1024:3071.", metavar="LOW:HIGH"
+    ),
+]
 Data = Annotated[
     Path | None,
     typer.Option(help="The data folder. Default: UPSCALE_AUDIT_DATA, or the download cache.", metavar="DIR"),

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
-from upscale_audit.cli.common import Json, MaxValuePair, finish, say, say_json, say_table
+from upscale_audit.base.extras import require_extra
+from upscale_audit.cli.common import Json, MaxValuePair, WindowText, finish, say, say_json, say_table
 
 if TYPE_CHECKING:
     from upscale_audit.compare.result import Comparison
@@ -36,35 +37,37 @@ def compare(
     latex: Annotated[Path | None, Option(metavar="FILE", help="Write the table for a paper.")] = None,
     html: Annotated[Path | None, Option(metavar="FILE", help="Write a page, in one file.")] = None,
     max_value: MaxValuePair = None,
+    window: WindowText = None,
     allow_mismatch: Annotated[
         bool, Option("--allow-mismatch", help="Admit outputs that do not show their reference's picture.")
     ] = False,
 ) -> None:
     """Score upscalers by PSNR and SSIM, and say which is better and where each went wrong."""
+    require_extra("images", "compare")
     import cv2
 
     from upscale_audit.base.output import COMPARE_PAGE, check_outputs, write_text
     from upscale_audit.compare import tables
-    from upscale_audit.compare.pair import Settings
-    from upscale_audit.compare.protocol import Protocol
+    from upscale_audit.compare.latex import LATEX_TABLE, as_latex
+    from upscale_audit.compare.protocol import CompareOptions, Protocol
     from upscale_audit.compare.run import compare_files
-    from upscale_audit.images.data_range import check_max_values, parse_max_values
+    from upscale_audit.images.data_range import Ranges, parse_max_values, parse_window
 
     cv2.setNumThreads(1)  # The images already share the cores.
-    check_outputs([(csv, tables.CSV_TABLE), (latex, tables.LATEX_TABLE), (html, COMPARE_PAGE)])
+    check_outputs([(csv, tables.CSV_TABLE), (latex, LATEX_TABLE), (html, COMPARE_PAGE)])
     if regions is None:
         regions = PAGE_REGIONS if html else 0
-    whites = check_max_values(parse_max_values(max_value))
-    settings = Settings(Protocol(channel, shave, from_inputs), regions, whites, allow_mismatch)
-    comparison = compare_files(reference, upscaled, settings, names=names, show_progress=True)
+    ranges = Ranges.checked(parse_max_values(max_value), parse_window(window))
+    options = CompareOptions(Protocol(channel, shave, from_inputs), regions, ranges, allow_mismatch)
+    comparison = compare_files(reference, upscaled, options, names=names, show_progress=True)
     if csv:
         write_text(csv, tables.CSV_TABLE, tables.as_csv(comparison))
     if latex:
-        write_text(latex, tables.LATEX_TABLE, tables.as_latex(comparison))
+        write_text(latex, LATEX_TABLE, as_latex(comparison))
     if html:
         from upscale_audit.compare.page import render_page
 
-        write_text(html, COMPARE_PAGE, render_page(comparison, settings, show_progress=True))
+        write_text(html, COMPARE_PAGE, render_page(comparison, options, show_progress=True))
     # After the files, since a reader such as `head` may close the pipe.
     if as_json:
         say_json(tables.as_json(comparison))
@@ -76,7 +79,7 @@ def compare(
 
 
 def _say_scores(comparison: "Comparison") -> None:
-    from upscale_audit.compare.differences import describe
+    from upscale_audit.compare.differences import describe, describe_within_folders
     from upscale_audit.compare.tables import difference_rows, score_rows
 
     say_table(score_rows(comparison))
@@ -87,7 +90,12 @@ def _say_scores(comparison: "Comparison") -> None:
         say()
         say_table(difference_rows(comparison))
         say()
-        say(describe(len(comparison.methods)))
+        say(describe(comparison))
+    if comparison.folder_differences:
+        say()
+        say_table(difference_rows(comparison, within_folders=True))
+        say()
+        say(describe_within_folders(comparison))
 
 
 def _say_regions(comparison: "Comparison") -> None:

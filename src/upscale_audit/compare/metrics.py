@@ -1,52 +1,80 @@
-"""PSNR, and the SSIM of Wang, Bovik, Sheikh and Simoncelli (2004) with their Gaussian window."""
+"""The scores: PSNR, and the SSIM of Wang, Bovik, Sheikh and Simoncelli (2004) with their Gaussian window.
+
+A new one is a function of the planes, and an entry in METRICS.
+"""
 
 import math
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any, TypeAlias
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
+
+PlanePairs: TypeAlias = Sequence[tuple[NDArray[Any], NDArray[Any]]]  # the reference's and the output's, by channel
 
 K1, K2 = 0.01, 0.03
 SIGMA, RADIUS = 1.5, 5
 WINDOW = 2 * RADIUS + 1
 BAND_PIXELS = 1 << 18  # Bands this small stay in the processor's cache.
-FEWEST_ROWS = 32  # in a band, since each also filters the 10 rows around it
+MIN_ROWS = 32  # in a band, since each also filters the 10 rows around it
 
 ROUNDING = 4 * 2.0**-24  # float32's relative error in a window's mean square
 TOLERANCE = 5e-6  # in SSIM
 
 
-def psnr(squared_error: float, white: float) -> float:
-    """From the mean squared error."""
-    return 10 * math.log10(white**2 / squared_error) if squared_error else math.inf
+@dataclass(frozen=True)
+class Metric:
+    key: str  # in `scores`, JSON and CSV
+    title: str
+    unit: str
+    digits: int  # that tables show
+    measure: Callable[[PlanePairs, float], float]  # which also takes the data range
+    higher_is_better: bool = True
+
+    def merit(self, score: float) -> float:
+        """The score, signed so that more is better."""
+        return score if self.higher_is_better else -score
 
 
-def mean_squared_error(x: NDArray[Any], y: NDArray[Any]) -> float:
-    return cv2.norm(x, y, cv2.NORM_L2SQR) / x.size
+def psnr(pairs: PlanePairs, data_range: float) -> float:
+    import cv2
+
+    squared_error = fmean(cv2.norm(x, y, cv2.NORM_L2SQR) / x.size for x, y in pairs)
+    return 10 * math.log10(data_range**2 / squared_error) if squared_error else math.inf
 
 
-def ssim(x: NDArray[Any], y: NDArray[Any], white: float) -> float:
+def ssim(pairs: PlanePairs, data_range: float) -> float:
+    return fmean(_plane_ssim(x, y, data_range) for x, y in pairs)
+
+
+METRICS = [Metric("psnr", "PSNR", "dB", 2, psnr), Metric("ssim", "SSIM", "", 4, ssim)]
+
+
+def _plane_ssim(x: NDArray[Any], y: NDArray[Any], data_range: float) -> float:
     """The mean over every position at which the window lies within two planes of one size."""
     height, width = x.shape
-    step = max(FEWEST_ROWS, BAND_PIXELS // width)
+    step = max(MIN_ROWS, BAND_PIXELS // width)
     total = 0.0
     for top in range(0, height - 2 * RADIUS, step):
         rows = slice(top, top + step + 2 * RADIUS)
-        band, doubt = _band(x[rows], y[rows], white, np.float32)
+        band, doubt = _band(x[rows], y[rows], data_range, np.float32)
         if doubt > TOLERANCE:
-            band, _ = _band(x[rows], y[rows], white, np.float64)
+            band, _ = _band(x[rows], y[rows], data_range, np.float64)
         total += band
     return total / int((height - 2 * RADIUS) * (width - 2 * RADIUS))
 
 
-def _band(x: NDArray[Any], y: NDArray[Any], white: float, kind: type) -> tuple[float, float]:
+def _band(x: NDArray[Any], y: NDArray[Any], data_range: float, kind: type) -> tuple[float, float]:
     """The sum of the SSIM map, and how far float32's rounding could move its mean.
 
     In terms of s = x + y and d = x − y, SSIM takes four filters in place of five:
 
         (1 − 2 μd² / (μs² + μd² + 2 C1)) × (1 − 2 σd² / (σs² + σd² + 2 C2))
     """
+    import cv2
+
     s: NDArray[Any] = x.astype(kind)
     y = y.astype(kind)
     d = s - y
@@ -68,11 +96,11 @@ def _band(x: NDArray[Any], y: NDArray[Any], white: float, kind: type) -> tuple[f
 
     # Each term is a half minus its ratio, so a quarter of the map is left.
     mu_s += mu_d
-    mu_s += 2 * (K1 * white) ** 2
+    mu_s += 2 * (K1 * data_range) ** 2
     mu_d /= mu_s
     mu_d -= 0.5
     var_s += var_d
-    var_s += 2 * (K2 * white) ** 2
+    var_s += 2 * (K2 * data_range) ** 2
     var_d /= var_s
     doubt = 2 * ROUNDING * np.mean((square_s * var_d[some] + square_d) / var_s[some])
     var_d -= 0.5
@@ -82,5 +110,7 @@ def _band(x: NDArray[Any], y: NDArray[Any], white: float, kind: type) -> tuple[f
 
 def _filtered(values: NDArray[Any]) -> NDArray[Any]:
     """Only the valid rows. The columns at each side stay until the end, since whole rows are faster to work on."""
+    import cv2
+
     weights = cv2.getGaussianKernel(WINDOW, SIGMA)
     return cv2.sepFilter2D(values, -1, weights, weights)[RADIUS:-RADIUS]

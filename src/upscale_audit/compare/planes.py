@@ -6,18 +6,19 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from upscale_audit.compare.metrics import PlanePairs
 from upscale_audit.compare.protocol import Channel
+from upscale_audit.images.pair_check import STUDIO_BLACK, STUDIO_RANGE
 from upscale_audit.images.read import Grey
 
 Plane: TypeAlias = NDArray[Any]
 
 # As in MATLAB's rgb2ycbcr: Y = 16 + 65.481 R + 128.553 G + 24.966 B, for R, G and B on [0, 1].
-STUDIO_BLACK = 16
 STUDIO_THOUSANDTHS = (65481, 128553, 24966)
 
 
-def planes(reference: Grey, upscaled: Grey, channel: Channel) -> tuple[list[tuple[Plane, Plane]], int]:
-    """Pairs of planes of one type, and their white.
+def planes(reference: Grey, upscaled: Grey, channel: Channel) -> tuple[PlanePairs, int]:
+    """Pairs of planes of one type, and their data range.
 
     The reference says whether the image is grey, so all methods are scored alike, however they tint or save it.
     """
@@ -26,9 +27,9 @@ def planes(reference: Grey, upscaled: Grey, channel: Channel) -> tuple[list[tupl
     elif not reference.from_colour:
         first, second = [reference.pixels], [upscaled.pixels]
     else:
-        white = 255 if reference.data_range <= 255 else 65535
-        x, y = (_studio_luma(picture, white, rounded=channel == "luma") for picture in (reference, upscaled))
-        return [(x, y)], white
+        data_range = 255 if reference.data_range <= 255 else 65535
+        x, y = (_studio_luma(picture, data_range, rounded=channel == "luma") for picture in (reference, upscaled))
+        return [(x, y)], data_range
     if reference.data_range != upscaled.data_range:
         first = [plane.astype(np.float64) for plane in first]
         second = [plane.astype(np.float64) * reference.data_range / upscaled.data_range for plane in second]
@@ -47,20 +48,26 @@ def reduced(upscaled: Grey, small: Grey) -> Grey:
     return Grey(reduce(upscaled.pixels), small.data_range, upscaled.from_colour, colour=colour)
 
 
+def from_y_plane(picture: Grey) -> Grey:
+    """A studio-range Y plane as the full-range luma that it stands for. `_studio_luma` gives the plane back exactly."""
+    level = picture.data_range // 255
+    return Grey(picture.pixels.astype(np.int32) - STUDIO_BLACK * level, STUDIO_RANGE * level)
+
+
 def _rgb(picture: Grey) -> list[Plane]:
     if picture.colour is None:
         return [picture.pixels] * 3
     return [picture.colour[..., channel] for channel in range(3)]
 
 
-def _studio_luma(picture: Grey, white: int, *, rounded: bool) -> Plane:
+def _studio_luma(picture: Grey, data_range: int, *, rounded: bool) -> Plane:
     """Whole numbers until the one division, so that an exact half stays one. MATLAB rounds it up, and NumPy to even."""
     luma = np.zeros(picture.pixels.shape)
     for plane, weight in zip(_rgb(picture), STUDIO_THOUSANDTHS, strict=True):
-        luma += plane * np.float64(weight * white // 255)
+        luma += plane * np.float64(weight * data_range // 255)
     luma /= 1000 * picture.data_range
-    luma += STUDIO_BLACK * white // 255
+    luma += STUDIO_BLACK * data_range // 255
     if not rounded:
         return luma
     luma += 0.5
-    return luma.astype(np.uint8 if white == 255 else np.uint16)
+    return luma.astype(np.uint8 if data_range == 255 else np.uint16)

@@ -16,12 +16,12 @@ Side: TypeAlias = Source | Sequence[Source]  # A path may also be a folder or a 
 
 
 @dataclass(frozen=True)
-class Sorted:
+class Matched:
     images: Mapping[str, tuple[Source, ...]]  # image -> its reference, then each method's picture
     pairing: Pairing  # of those that are files
 
 
-def sort_into_images(sides: Sequence[Side]) -> Sorted:
+def sort_into_images(sides: Sequence[Side]) -> Matched:
     """Folders and patterns are paired by name. Lists and single images are paired by position."""
     paths = [_path(side) for side in sides]
     if missing := next((path for path in paths if path and "*" not in str(path) and not os.path.lexists(path)), None):
@@ -29,7 +29,7 @@ def sort_into_images(sides: Sequence[Side]) -> Sorted:
     many = [path for path in paths if path and not os.path.isfile(path)]  # noqa: PTH113 (Path's may raise)
     if len(many) == len(sides):
         pairing = pair(*many)
-        return Sorted(pairing.paired, pairing)
+        return Matched(pairing.paired, pairing)
     if many:
         raise InputError(
             f"{many[0]}: a folder or a pattern can only be compared with others, not with single images. "
@@ -49,7 +49,7 @@ def sort_into_images(sides: Sequence[Side]) -> Sorted:
         check_distinct(found)
         if len(found) == len(sources):
             files[name] = found
-    return Sorted(images, Pairing(files, [], [], [], [], Inventory([], [], [])))
+    return Matched(images, Pairing(files, [], [], [], [], Inventory([], [], [])))
 
 
 def method_names(sides: Sequence[Side], given: Sequence[str] | None) -> list[str]:

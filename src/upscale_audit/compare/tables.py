@@ -1,74 +1,70 @@
-"""A comparison as rows of text, JSON, CSV and LaTeX. Each states the protocol."""
+"""A comparison as rows of text, JSON and CSV. Each states the protocol."""
 
 import csv
 import io
 import math
-import re
 from dataclasses import asdict
 from typing import Any
 
 from upscale_audit.base.console import plain
-from upscale_audit.base.output import Kind, opens_with, starts_with, text_cell
-from upscale_audit.compare.differences import describe
-from upscale_audit.compare.protocol import Metric
-from upscale_audit.compare.result import Comparison, Difference, Scored
+from upscale_audit.base.output import CHECKSUM, Kind, opens_with, sealed, text_cell, unedited
+from upscale_audit.compare.differences import describe, describe_within_folders
+from upscale_audit.compare.metrics import Metric
+from upscale_audit.compare.result import Comparison, Method, PairedDifference, Scored
 
-LATEX_OPENING = "% Written by upscale-audit compare.\n"
-LATEX_TABLE = Kind("LaTeX table", starts_with(LATEX_OPENING))
-CSV_TABLE = Kind("table of scores", opens_with(r"method,image,(lr_)?psnr,(lr_)?ssim,(masked_share,)?protocol\n"))
-
-LATEX_ESCAPES = str.maketrans(
-    {character: rf"\{character}" for character in "#$%&_{}"}
-    | {character: f"{{{character}}}" for character in "[]*`"}  # After a row's end, or in a ligature, these would act.
-    | {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}", "\n": " "}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
-    | {"×": r"$\times$", "σ": r"$\sigma$", "−": "$-$", "∞": r"$\infty$"}
-)
-SMALLEST_P = 0.0001
+CSV_TABLE = Kind("unedited table of scores", unedited(opens_with(r"method,image,[\w,]+,protocol\n")))
+MIN_P = 0.0001  # that is printed
 
 
 def score_rows(comparison: Comparison) -> list[list[str]]:
+    """A row for each method. With folders, a row for each of them comes before that of their mean."""
     metrics = comparison.protocol.metrics
-    rows = [["Method", *map(_heading, metrics), "Images"]]
+
+    def cells(method: Method) -> list[str]:
+        return [*(number(method.scores[metric.key], metric) for metric in metrics), f"{len(method.images):,}"]
+
+    rows = [["Method", *(["Folder"] if comparison.folders else []), *map(heading, metrics), "Images"]]
     for method in comparison.methods:
-        scores = [_number(method.scores[metric.key], metric) for metric in metrics]
-        rows.append([method.name, *scores, f"{comparison.count:,}"])
+        rows += [[method.name, folder, *cells(part)] for folder, part in method.folders.items()]
+        rows.append([method.name, *(["(mean of folders)"] if comparison.folders else []), *cells(method)])
     return rows
 
 
-def difference_rows(comparison: Comparison) -> list[list[str]]:
+def difference_rows(comparison: Comparison, *, within_folders: bool = False) -> list[list[str]]:
     metrics = {metric.key: metric for metric in comparison.protocol.metrics}
-    rows = [["Difference", "Score", "Mean", "95% interval", "p", "Finding"]]
-    for one in comparison.differences:
+    rows = [[*(["Folder"] if within_folders else []), "Difference", "Score", "Mean", "95% interval", "p", "Finding"]]
+    for one in comparison.folder_differences if within_folders else comparison.differences:
         metric = metrics[one.metric]
-        mean, low, high = (_number(value, metric, sign="+") for value in (one.mean, one.low, one.high))
+        mean, low, high = (number(value, metric, sign="+") for value in (one.mean, one.low, one.high))
         interval = f"{low} to {high}" if low else ""
         finding = _finding(one, comparison.protocol.from_inputs)
-        rows.append([f"{one.first} − {one.second}", _heading(metric), mean, interval, _p(one.p_value), finding])
+        cells = [f"{one.first} − {one.second}", heading(metric), mean, interval, _p(one.p_value), finding]
+        rows.append([one.folder, *cells] if one.folder else cells)
     return rows
 
 
 def as_json(comparison: Comparison) -> dict[str, Any]:
-    methods = []
-    for method in comparison.methods:
-        images = [
-            {"image": one.image, **_json_scores(one), "identical": one.identical}
-            | {"masked_share": one.masked_share, "regions": [asdict(region) for region in one.regions]}
-            for one in method.images
-        ]
-        ranking = [one.image for one in method.ranked]
-        methods.append({"name": method.name, **_json_scores(method), "images": images, "worst_first": ranking})
-    test = describe(len(methods)) if comparison.differences else None
+    protocol = comparison.protocol
     return {
-        "protocol": asdict(comparison.protocol) | {"text": comparison.protocol.text, "test": test},
-        "methods": methods,
+        "protocol": {
+            "channel": protocol.channel,
+            "shave": protocol.shave,
+            "from_inputs": protocol.from_inputs,
+            "text": protocol.text,
+            "test": describe(comparison) if comparison.differences else None,
+            "folder_test": describe_within_folders(comparison) if comparison.folder_differences else None,
+        },
+        "methods": [_json_method(method) for method in comparison.methods],
         "differences": [asdict(one) for one in comparison.differences],
+        "folder_differences": [asdict(one) for one in comparison.folder_differences],
         "n_images": comparison.count,
         "n_images_colour": comparison.from_colour,
+        "n_images_grey_as_colour": protocol.grey_as_colour,
         "n_images_unusable": len(comparison.problems),
         "n_images_cropped": len(comparison.cropped),
         "n_images_mismatched": len(comparison.mismatched),
         "n_files_unpaired": len(comparison.unpaired),
+        "n_pixels_clipped": comparison.clipped_pixels,
         "remarks": comparison.remarks,
     }
 
@@ -77,7 +73,7 @@ def as_csv(comparison: Comparison) -> str:
     """CSV has no comments, so the protocol is a column, and stays with a row that is filtered or merged."""
     keys = [metric.key for metric in comparison.protocol.metrics]
     masked = comparison.methods[0].images[0].masked_share is not None
-    protocol = plain(" ".join([comparison.protocol.text, *comparison.remarks]))
+    protocol = plain(" ".join([comparison.protocol.text, *comparison.remarks, f"({CHECKSUM})"]))
     text = io.StringIO()
     print(",".join(["method", "image", *keys, *(["masked_share"] if masked else []), "protocol"]), file=text)
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
@@ -85,23 +81,14 @@ def as_csv(comparison: Comparison) -> str:
         for one in method.images:
             numbers = [*(one.scores[key] for key in keys), *([one.masked_share] if masked else [])]
             writer.writerow([text_cell(method.name), text_cell(one.image), *numbers, protocol])
-    return text.getvalue()
+    return sealed(text.getvalue())
 
 
-def as_latex(comparison: Comparison) -> str:
-    """Needs no package."""
-    text = LATEX_OPENING + _latex_table(score_rows(comparison), "lrrr", [comparison.protocol.text, *comparison.remarks])
-    if comparison.differences:
-        caption = [describe(len(comparison.methods)), comparison.protocol.text]
-        text += "\n" + _latex_table(difference_rows(comparison), "llrrrp{7em}", caption)
-    return text
-
-
-def _heading(metric: Metric) -> str:
+def heading(metric: Metric) -> str:
     return f"{metric.title} ({metric.unit})" if metric.unit else metric.title
 
 
-def _number(value: float | None, metric: Metric, sign: str = "") -> str:
+def number(value: float | None, metric: Metric, sign: str = "") -> str:
     if value is None:
         return ""
     return "∞" if value == math.inf else f"{value:{sign}.{metric.digits}f}".replace("-", "−")
@@ -110,13 +97,15 @@ def _number(value: float | None, metric: Metric, sign: str = "") -> str:
 def _p(value: float | None) -> str:
     if value is None:
         return ""
-    return f"<{SMALLEST_P}" if value < SMALLEST_P else f"{value:.4f}"
+    return f"<{MIN_P}" if value < MIN_P else f"{value:.4f}"
 
 
-def _finding(difference: Difference, from_inputs: bool) -> str:
+def _finding(difference: PairedDifference, from_inputs: bool) -> str:
     if difference.higher is None:
         return difference.note or "no clear difference"
-    return f"{difference.higher} {'stays closer to the inputs' if from_inputs else 'scores higher'}"
+    if from_inputs:
+        return f"{difference.better} stays closer to the inputs"
+    return f"{difference.better} scores {'higher' if difference.better == difference.higher else 'lower, so better'}"
 
 
 def _json_scores(scored: Scored) -> dict[str, float | None]:
@@ -125,19 +114,16 @@ def _json_scores(scored: Scored) -> dict[str, float | None]:
     return {"psnr": None, "ssim": None, **finite}
 
 
-def _latex_text(text: str) -> str:
-    return re.sub(r"-(?=-)", "-{}", plain(text).translate(LATEX_ESCAPES))
-
-
-def _latex_table(rows: list[list[str]], columns: str, caption: list[str]) -> str:
-    heading, *body = (" & ".join(map(_latex_text, row)) + r" \\" for row in rows)
-    lines = [
-        r"\begin{table}",
-        r"\centering\small",
-        rf"\caption{{{_latex_text(' '.join(caption))}}}",
-        rf"\begin{{tabular}}{{{columns}}}",
-        *(r"\hline", heading, r"\hline", *body, r"\hline"),
-        r"\end{tabular}",
-        r"\end{table}",
+def _json_method(method: Method) -> dict[str, Any]:
+    images = [
+        {"image": one.image, **_json_scores(one), "identical": one.identical}
+        | {"shift": one.shift and [one.shift.right, one.shift.down], "swapped": one.swapped, "y_plane": one.y_plane}
+        | {"masked_share": one.masked_share, "regions": [asdict(region) for region in one.regions]}
+        for one in method.images
     ]
-    return "\n".join(lines) + "\n"
+    folders = [
+        {"folder": folder, **_json_scores(part), "n_images": len(part.images)}
+        for folder, part in method.folders.items()
+    ]
+    ranking = [one.image for one in method.ranked]
+    return {"name": method.name, **_json_scores(method), "folders": folders, "images": images, "worst_first": ranking}

@@ -12,7 +12,7 @@ from upscale_audit.base.extras import require_extra
 from upscale_audit.detection.films.files import Pipe, is_film, is_pipe, open_pipe
 from upscale_audit.detection.frames import Examination, judge_frames
 from upscale_audit.detection.networks import WEIGHTS, load_networks
-from upscale_audit.images.read import Grey, Pixels, Source, read_grey
+from upscale_audit.images.read import Pixels, Source, read_grey
 
 
 def examine(
@@ -50,14 +50,8 @@ def _examine_film(
 
 
 def _frames(source: Source, max_value: float | None, content: bytes | None = None) -> list[Pixels]:
-    grey = read_grey(source, max_value=max_value, transparent_ok=True, stored_luma=True, content=content)
-    pixels = _stretched(grey) if grey.from_dicom and grey.data_range > 255 else grey.eight_bit()
+    grey = read_grey(source, max_value=max_value, stretch=True, transparent_ok=True, stored_luma=True, content=content)
+    pixels = grey.eight_bit()
     if grey.visible is not None:  # Hidden pixels never count, and flat areas say nothing.
         pixels = np.where(grey.visible, pixels, np.uint8(pixels[grey.visible].mean() if grey.visible.any() else 0))
     return [pixels]
-
-
-def _stretched(grey: Grey) -> Pixels:
-    """A scan often fills a thirtieth of its stored range, and rounding that to 8 bits would leave only steps."""
-    above_darkest = grey.pixels - grey.pixels.min()
-    return Grey(above_darkest, max(int(above_darkest.max()), 256)).eight_bit()

@@ -17,7 +17,7 @@ HOUSEKEEPING = (".", "__MACOSX", "@eaDir", "Thumbs.db", "desktop.ini", "DICOMDIR
 PAPERWORK = frozenset(
     {".txt", ".md", ".json", ".csv", ".xml", ".xmp", ".yaml", ".yml", ".toml", ".log", ".html", ".duckdb", ".wal"}
 )
-MOST_NAMED = 20
+MAX_NAMED = 20
 
 
 @dataclass(frozen=True)
@@ -37,9 +37,9 @@ class Inventory:
 
 def listing(heading: str, items: Sequence[object]) -> str:
     """A heading with a count, and the first items under it."""
-    lines = [f"{heading} ({len(items):,}):", *map(str, items[:MOST_NAMED])]
-    if len(items) > MOST_NAMED:
-        lines.append(f"and {len(items) - MOST_NAMED:,} more")
+    lines = [f"{heading} ({len(items):,}):", *map(str, items[:MAX_NAMED])]
+    if len(items) > MAX_NAMED:
+        lines.append(f"and {len(items) - MAX_NAMED:,} more")
     return "\n  ".join(lines)
 
 

@@ -1,6 +1,6 @@
 """Which files belong together, by their names. Each side is a folder, or a pattern such as `Set5/*_HR.png`.
 
-`partners` then reads a pair, and checks that it shows one picture.
+`pair_check` then reads a pair, and checks that it shows one picture.
 """
 
 import glob
@@ -14,7 +14,7 @@ from typing import TypeAlias
 from upscale_audit.base.errors import InputError
 from upscale_audit.images.folders import Inventory, image_id, inventory, listing, portable, sort_out
 
-Names: TypeAlias = dict[str, list[Path]]  # a name in lower case -> the files that have it
+FilesByName: TypeAlias = dict[str, list[Path]]  # a name in lower case -> the files that have it
 
 # How upscalers and data sets start an ending: `_HR`, `-4x`, ` (copy)`, `x4`. A bare number names another image.
 MARKED = re.compile(r"[-_. ]+\(?\d*[^\W\d_]|x\d")
@@ -22,12 +22,13 @@ MARKED = re.compile(r"[-_. ]+\(?\d*[^\W\d_]|x\d")
 
 @dataclass(frozen=True)
 class Pairing:
-    paired: dict[str, tuple[Path, ...]]  # image id -> the original, then its partner on each other side
+    paired: dict[str, tuple[Path, ...]]  # image id -> the original, then its counterpart on each other side
     rules: list[str]  # for each other side, how its names follow from the originals'
     missing: list[str]  # files whose image is not on every side
-    strays: list[str]  # partners that lack an original
+    strays: list[str]  # counterparts that lack an original
     ambiguous: list[str]
     left_out: Inventory
+    lacking: list[str] = field(default_factory=list)  # images that some of the other sides have, and some do not
 
     @property
     def unpaired(self) -> list[str]:
@@ -38,17 +39,17 @@ class Pairing:
         """What a command prints before it starts work."""
         remarks = [*self.rules, *self.left_out.remarks]
         if self.unpaired:
-            remarks.append(listing("Left out, for want of a partner", self.unpaired))
+            remarks.append(listing("Left out, for want of a counterpart", self.unpaired))
         return remarks
 
 
 @dataclass(frozen=True)
 class Rule:
-    """`NAME + ending` is the partner of `NAME + original_ending`."""
+    """`NAME + ending` is the counterpart of `NAME + original_ending`."""
 
     original_ending: str
     ending: str
-    links: dict[str, str] = field(default_factory=dict)  # an original's name -> its partner's
+    links: dict[str, str] = field(default_factory=dict)  # an original's name -> its counterpart's
 
     @property
     def exact(self) -> bool:
@@ -56,14 +57,14 @@ class Rule:
 
 
 @dataclass(frozen=True)
-class Side:
+class ImageSet:
     source: Path
     ids: dict[Path, str]
     found: Inventory
 
     @property
-    def names(self) -> Names:
-        names: Names = defaultdict(list)
+    def names(self) -> FilesByName:
+        names: FilesByName = defaultdict(list)
         for path, name in self.ids.items():
             names[name.casefold()].append(path)
         return dict(names)
@@ -106,32 +107,34 @@ def pair_folders(originals: Path, *others: Path) -> Pairing:
         for name, paths in names.items():
             if name not in taken:
                 strays += [f"{path}: has no original in {originals}" for path in paths]
-        columns.append({name: names[partner] for name, partner in rule.links.items()})
+        columns.append({name: names[counterpart] for name, counterpart in rule.links.items()})
 
-    paired, missing = {}, []
+    paired, missing, lacking = {}, [], []
     for name, (original, *_) in known.items():
         found = [column.get(name, []) for column in columns]
         if clash := next((paths for paths in found if len(paths) > 1), None):
             ambiguous.append(f"{' and '.join(map(str, clash))}: are ambiguous, since they name the same image")
         elif [] in found:
-            lacking = sides[found.index([])].source
-            missing += [f"{paths[0]}: has no partner in {lacking}" for paths in found if paths]
+            short = sides[found.index([])].source
+            missing += [f"{paths[0]}: has no counterpart in {short}" for paths in found if paths]
+            if any(found[1:]):
+                lacking.append(f"{short}: lacks {first.ids[original]}, which another method has")
         else:
             paired[first.ids[original]] = tuple(paths[0] for paths in found)
     used = {path for side in sides for path in side.ids}
     passed_over = sorted({path for side in sides for path in side.found.passed_over})
     ours = sorted({path for side in sides for path in side.found.ours} - used)
-    return Pairing(paired, rules, missing, strays, ambiguous, Inventory([], passed_over, ours))
+    return Pairing(paired, rules, missing, strays, ambiguous, Inventory([], passed_over, ours), lacking)
 
 
 def _is_pattern(source: Path) -> bool:
     return "*" in str(source) and not os.path.isdir(source)  # noqa: PTH112 (Path's raises for too long a name)
 
 
-def _side(source: Path, *, originals: bool) -> Side:
+def _side(source: Path, *, originals: bool) -> ImageSet:
     if not _is_pattern(source):
         found = inventory(source, originals=originals)
-        return Side(source, {path: image_id(path, source) for path in found.files}, found)
+        return ImageSet(source, {path: image_id(path, source) for path in found.files}, found)
     if str(source).count("*") > 1:
         raise InputError(f"{source}: a pattern has one *, which stands for the image's name")
     # The shell leaves a quoted ~ alone.
@@ -142,10 +145,10 @@ def _side(source: Path, *, originals: bool) -> Side:
     for path in found.files:
         name = str(path).removeprefix(before).removesuffix(after)
         ids[path] = portable(name) if after else image_id(Path(name), Path())
-    return Side(source, ids, found)
+    return ImageSet(source, ids, found)
 
 
-def _apart(sides: list[Side]) -> list[Side]:
+def _apart(sides: list[ImageSet]) -> list[ImageSet]:
     """A side gives up the files of another that lies within it, as Upscayl's output folder does in its input folder."""
     real = {folder: folder.resolve() for folder in {path.parent for side in sides for path in side.ids}}
     places = [{real[path.parent] / path.name: path for path in side.ids} for side in sides]
@@ -158,13 +161,13 @@ def _apart(sides: list[Side]) -> list[Side]:
                     ids.pop(own[place], None)
         if not ids:
             raise InputError("\n".join([f"{side.source}: holds no images", *side.found.remarks]))
-        apart.append(Side(side.source, ids, side.found))
+        apart.append(ImageSet(side.source, ids, side.found))
     return apart
 
 
-def _best_rules(originals: Names, partners: Names) -> list[Rule]:
+def _best_rules(originals: FilesByName, counterparts: FilesByName) -> list[Rule]:
     """The rule that pairs the most, then any that leave it in doubt."""
-    rules = _rules(originals, partners)
+    rules = _rules(originals, counterparts)
     rules.sort(key=lambda rule: (-len(rule.links), len(rule.original_ending), len(rule.ending), rule.ending))
     if not rules:
         return [Rule("", "")]
@@ -180,15 +183,15 @@ def _best_rules(originals: Names, partners: Names) -> list[Rule]:
     return [best, *rivals]
 
 
-def _rules(originals: Names, partners: Names) -> list[Rule]:
+def _rules(originals: FilesByName, counterparts: FilesByName) -> list[Rule]:
     """Every rule that pairs something, and whose endings are not one file's own."""
     shared = Counter(ending for name in originals for ending in _endings(name) if MARKED.match(ending))
     original_endings = ["", *(ending for ending, count in shared.items() if count > len(originals) / 2)]
-    counts = Counter(ending for name in partners for ending in _endings(name))
+    counts = Counter(ending for name in counterparts for ending in _endings(name))
     rules: dict[tuple[str, str], Rule] = {}
-    for name in partners:
+    for name in counterparts:
         for ending in ["", *_endings(name)]:
-            alone = len(partners) == 1 or name.removesuffix(ending) in partners
+            alone = len(counterparts) == 1 or name.removesuffix(ending) in counterparts
             if ending and counts[ending] == 1 and not (alone and MARKED.match(ending)):
                 continue
             for original_ending in original_endings:
@@ -204,9 +207,9 @@ def _endings(name: str) -> list[str]:
     return [stem[cut:] for cut in range(1, len(stem)) if not stem[cut - 1 : cut + 1].isdigit()]
 
 
-def _describe(originals: Side, partners: Side, rule: Rule) -> tuple[str, str]:
-    original, partner = next(iter(rule.links.items()))
-    return originals.shape(original, rule.original_ending), partners.shape(partner, rule.ending)
+def _describe(originals: ImageSet, counterparts: ImageSet, rule: Rule) -> tuple[str, str]:
+    original, counterpart = next(iter(rule.links.items()))
+    return originals.shape(original, rule.original_ending), counterparts.shape(counterpart, rule.ending)
 
 
 def check_distinct(paths: tuple[Path, ...]) -> None:

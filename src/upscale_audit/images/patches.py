@@ -36,6 +36,6 @@ def crops(
 
 def laplacians(patches: Pixels) -> NDArray[np.float32]:
     """Of each patch, with its edges reflected."""
-    import cv2  # late, since `verify` imports this module on a base install
-
-    return np.array([cv2.Laplacian(patch, cv2.CV_32F) for patch in patches], np.float32)
+    padded = np.pad(np.asarray(patches, np.float32), ((0, 0), (1, 1), (1, 1)), "reflect")
+    neighbours = padded[:, :-2, 1:-1] + padded[:, 2:, 1:-1] + padded[:, 1:-1, :-2] + padded[:, 1:-1, 2:]
+    return np.asarray(neighbours - 4 * padded[:, 1:-1, 1:-1], np.float32)

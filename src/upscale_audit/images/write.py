@@ -13,7 +13,7 @@ from upscale_audit.base.errors import InputError
 from upscale_audit.base.files import fingerprint
 from upscale_audit.base.output import (
     EVIDENCE_PLOT,
-    LONGEST_NAME,
+    MAX_NAME_BYTES,
     OVERLAY,
     Kind,
     below_common_folder,
@@ -55,9 +55,13 @@ def picture_paths(sources: Sequence[Path], folder: Path | None, *, kind: str) ->
     paths: dict[Path, Path | None] = {}
     for source, name in zip(sources, _short_names(sources), strict=True):
         path = folder / f"{name}.{kind}.png"
-        if len(os.fsencode(path.name)) > LONGEST_NAME or name_key(path) in taken or _shows_another(path, kind, source):
+        if (
+            len(os.fsencode(path.name)) > MAX_NAME_BYTES
+            or name_key(path) in taken
+            or _shows_another(path, kind, source)
+        ):
             ending = f"-{_tag(source)}.{kind}.png"
-            path = path.with_name(shortened(name.name, LONGEST_NAME - len(ending)) + ending)
+            path = path.with_name(shortened(name.name, MAX_NAME_BYTES - len(ending)) + ending)
             warn(f"{source}: its picture is {path}, since the usual name is taken or too long.")
         taken.add(name_key(path))
         paths[source] = path

@@ -13,6 +13,7 @@ from PIL import Image, PngImagePlugin
 from upscale_audit import InputError, mask
 from upscale_audit.base.output import (
     JUNIT,
+    JUNIT_OPENING,
     OVERLAY,
     REPORT_PAGE,
     Kind,
@@ -68,10 +69,10 @@ def test_a_file_that_only_resembles_ours_is_left(tmp_path, kind, text):
         (HTML, PAGE.format("upscale-audit claims")),
         (REPORT_PAGE, PAGE.format("upscale-audit report")),
         (MARKDOWN, SUMMARY),
-        (JUNIT, f'{XML}<testcase><properties><property name="check_verdict" value="proved" />'),
+        (JUNIT, JUNIT_OPENING),
     ],
 )
-def test_an_output_of_0_1_0_is_replaced(tmp_path, kind, text, line_end):
+def test_an_earlier_output_is_replaced(tmp_path, kind, text, line_end):
     (path := tmp_path / "file").write_text(text, newline=line_end)
     write_text(path, kind, NEW)
     assert path.read_text() == NEW

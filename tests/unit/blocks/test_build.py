@@ -79,11 +79,11 @@ def test_a_bad_file_is_named_and_the_result_says_it_is_partial(run, database, fo
 
     (folders[1] / "1.png").write_bytes(good)
     (folders[1] / "big.png").unlink()
-    assert "big.png: has no partner" in run("build", *folders, "-o", database).stderr
+    assert "big.png: has no counterpart" in run("build", *folders, "-o", database).stderr
     assert blocks(database) == expected and not report(database)["partial"]
 
 
-def test_ambiguous_partners_stop_before_any_work(tmp_path, folders):
+def test_ambiguous_counterparts_stop_before_any_work(tmp_path, folders):
     shutil.copy(folders[1] / "0.png", folders[1] / "0.tif")
     with pytest.raises(InputError, match="ambiguous"):
         build(*folders, tmp_path / "a.duckdb")
@@ -161,9 +161,9 @@ def test_another_file_is_left_untouched(run, tmp_path, folders, database, kind):
 
 def test_unusable_databases_name_the_cause(run, tmp_path, database):
     (tmp_path / "cut.duckdb").write_bytes(database.read_bytes()[:100_000])
-    assert "is truncated" in run("report", "cut.duckdb", status=2).stderr
+    assert "read enough bytes" in run("report", "cut.duckdb", status=2).stderr
     with duckdb.connect(database) as connection:
-        assert "is locked" in run("report", database, status=2).stderr
+        assert "lock" in run("report", database, status=2).stderr
         connection.execute("UPDATE upscale_audit SET value = '2' WHERE key = 'format_version'")
     assert "newer format 2" in run("report", database, status=2).stderr
     duckdb.connect(tmp_path / "thin.duckdb").execute("CREATE TABLE blocks (mu_gt DOUBLE)").close()

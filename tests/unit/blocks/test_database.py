@@ -115,7 +115,7 @@ def test_a_creation_that_fails_leaves_no_litter(tmp_path, folders, monkeypatch):
         raise duckdb.IOException("No space left on device")
 
     monkeypatch.setattr(store.Store, "plan", full_disk)
-    with pytest.raises(InputError, match="the disk is full"):
+    with pytest.raises(InputError, match="No space left"):
         build(*folders, tmp_path / "a.duckdb")
     assert names(tmp_path) == {"gt", "notta"}
 

@@ -4,7 +4,6 @@ from collections import Counter
 
 import duckdb
 import numpy as np
-import pyarrow as pa
 import pytest
 
 from upscale_audit.blocks.queries import row, rows
@@ -37,7 +36,7 @@ def table():
 @pytest.fixture(scope="module")
 def connection(table):
     with duckdb.connect() as connection:
-        connection.register("blocks", pa.table(table))
+        connection.register("blocks", table)
         yield connection
 
 
@@ -117,7 +116,7 @@ def test_worst_blocks(table, connection, query):
 
 def test_identical_ties_have_no_lowest_ssim(table):
     with duckdb.connect() as connection:
-        connection.register("blocks", pa.table(table | {f"ssim_{term}_notta": np.ones(6000) for term in "cs"}))
+        connection.register("blocks", table | {f"ssim_{term}_notta": np.ones(6000) for term in "cs"})
         assert list(row(connection, "luminance/tie_content").values()) == [100, 0, None]
 
 
@@ -162,7 +161,7 @@ def test_contrast_gap(table, connection):
 def test_means_digest_changes_with_any_one_mean(table):
     def digests(mu):
         with duckdb.connect() as connection:
-            connection.register("blocks", pa.table(table | {"mu_gt": mu}))
+            connection.register("blocks", table | {"mu_gt": mu})
             return {one["image_id"]: one["digest"] for one in rows(connection, "ours/means_digest")}
 
     nudged = table["mu_gt"].copy()

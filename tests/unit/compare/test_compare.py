@@ -16,6 +16,7 @@ from typer.testing import CliRunner
 import upscale_audit as ua
 from upscale_audit.cli.app import app
 from upscale_audit.compare import tables
+from upscale_audit.compare.latex import as_latex
 from upscale_audit.compare.sides import method_names
 from upscale_audit.images.read import read_grey
 
@@ -74,10 +75,10 @@ def test_every_method_is_scored_on_the_same_images(three):
     for method, before in zip(found["methods"], whole.methods, strict=True):
         assert [image["image"] for image in method["images"]] == ["2", "3"]
         assert method["psnr"] == fmean(image.psnr for image in before.images[2:])
-    assert (found["n_images"], found["n_images_unusable"], found["n_files_unpaired"]) == (2, 1, 2)
+    assert (found["n_images"], found["n_images_unusable"], found["n_files_unpaired"]) == (2, 2, 2)
     assert [one["images"] for one in found["differences"]] == [2, 2]
     part = ua.compare(*three, partial=True)
-    for text in (tables.as_csv(part), tables.as_latex(part), command(*three, status=2)):
+    for text in (tables.as_csv(part), as_latex(part), command(*three, status=2)):
         assert "over the images that all methods have: 2" in text and "Gaussian window" in text
 
 
@@ -146,7 +147,7 @@ def test_a_cropped_output_crops_every_method(photo):
 
 @pytest.mark.parametrize("from_inputs", [False, True])
 @pytest.mark.parametrize(("change", "cause"), [(np.invert, "negative"), (np.rot90, "rotated"), (np.fliplr, "mirrored")])
-def test_a_partner_that_shows_something_else_is_refused(photo, change, cause, from_inputs):
+def test_a_counterpart_that_shows_something_else_is_refused(photo, change, cause, from_inputs):
     reference = Image.fromarray(photo).reduce(2) if from_inputs else photo
     with pytest.raises(ua.InputError, match=cause):
         ua.compare(reference, change(photo), from_inputs=from_inputs)

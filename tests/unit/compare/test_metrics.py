@@ -68,7 +68,7 @@ def test_bright_flat_pictures_keep_their_digits(white, left, change):
         step = np.rint(pattern * depth * white / 255)
         x = np.where(bright, white, 0).astype(np.uint16)
         y = np.where(bright, white - step, step).astype(np.uint16)
-        assert (metrics.psnr(metrics.mean_squared_error(x, y), white), metrics.ssim(x, y, white)) == oracle(x, y, white)
+        assert (metrics.psnr([(x, y)], white), metrics.ssim([(x, y)], white)) == oracle(x, y, white)
 
 
 @pytest.mark.parametrize("shave", [0, 4])

@@ -55,7 +55,7 @@ def test_the_page_and_the_json_rank_the_images_and_show_the_spot(sides, capsys, 
 
 
 def test_only_the_worst_images_get_pictures_and_all_are_listed(sides, monkeypatch):
-    monkeypatch.setattr(page, "MOST_CROPS", 1)
+    monkeypatch.setattr(page, "MAX_CROPS", 1)
     text = written(sides)
     assert text.count("<figure") == 1 and ">2. b</td>" in text and ">3. a</td>" in text
 

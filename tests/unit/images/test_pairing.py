@@ -26,21 +26,23 @@ def touch(folder, names):
     return Path(folder)
 
 
-def paired(originals, partners, folder="out"):
-    return pair_folders(touch("gt", originals), touch(folder, partners))
+def paired(originals, counterparts, folder="out"):
+    return pair_folders(touch("gt", originals), touch(folder, counterparts))
 
 
 def stems(found):
     return {name: paths[1].stem for name, paths in found.paired.items()}
 
 
-@pytest.mark.parametrize("partner", ["a.png", "a.JPG", "A.png", "a_upscayl_4x_model.png", "a_SwinIR.png", "a-4x.webp"])
-def test_partner_names(partner):
-    assert paired("a", partner).paired["a"][1].name == partner
+@pytest.mark.parametrize(
+    "counterpart", ["a.png", "a.JPG", "A.png", "a_upscayl_4x_model.png", "a_SwinIR.png", "a-4x.webp"]
+)
+def test_counterpart_names(counterpart):
+    assert paired("a", counterpart).paired["a"][1].name == counterpart
 
 
 @pytest.mark.parametrize(
-    ("originals", "partners", "rule"),
+    ("originals", "counterparts", "rule"),
     [
         ("0801 0802", "0801x4 0802x4", "gt/NAME.* with out/NAMEx4.*"),
         ("0801", "0801x4", "gt/NAME.* with out/NAMEx4.*"),
@@ -53,37 +55,39 @@ def test_partner_names(partner):
         ("1 11 1_a", "1 11 1_a", "gt/NAME.* with out/NAME.*"),
     ],
 )
-def test_an_ending_that_a_whole_folder_shares(originals, partners, rule):
-    found = paired(originals, partners)
-    assert stems(found) == dict(zip(originals.split(), partners.split(), strict=True))
+def test_an_ending_that_a_whole_folder_shares(originals, counterparts, rule):
+    found = paired(originals, counterparts)
+    assert stems(found) == dict(zip(originals.split(), counterparts.split(), strict=True))
     assert found.rules == [f"Pairing {rule}".replace("/", os.sep)] and not found.ambiguous
 
 
 @pytest.mark.parametrize("others", ["p2", "p2 p3", "p2_x4 p3_x4"])
-def test_an_ending_of_one_files_own_is_no_partner(others):
+def test_an_ending_of_one_files_own_is_no_counterpart(others):
     found = paired("patient1 p2 p3", f"patient1_lateral {others}")
     assert list(found.paired) == [name[:2] for name in others.split()] and not found.ambiguous
     assert "patient1_lateral.png: has no original" in found.remarks[-1]
 
 
-def test_such_a_file_does_not_put_the_true_partner_in_doubt():
+def test_such_a_file_does_not_put_the_true_counterpart_in_doubt():
     for ending in ("", "_x4"):
         found = paired("a b", f"a{ending} b{ending} a_lateral", folder=f"out{ending}")
         assert (list(found.paired), len(found.strays), found.ambiguous) == (["a", "b"], 1, [])
 
 
-@pytest.mark.parametrize(("originals", "partners"), [("a", "a_2 ab"), ("1 2", "10 20"), ("7_000 8_000", "7_001 8_001")])
-def test_a_number_names_another_image(originals, partners):
-    assert not paired(originals, partners).paired
+@pytest.mark.parametrize(
+    ("originals", "counterparts"), [("a", "a_2 ab"), ("1 2", "10 20"), ("7_000 8_000", "7_001 8_001")]
+)
+def test_a_number_names_another_image(originals, counterparts):
+    assert not paired(originals, counterparts).paired
 
 
 @pytest.mark.parametrize(
-    ("originals", "partners"),
+    ("originals", "counterparts"),
     [("a", "a a_x4"), ("a.png a.jpg", "a"), ("a b", "a_x2 b_x2 a_x4 b_x4"), ("a b c", "a_lateral b_lateral c")],
 )
-def test_ambiguous_partners_are_refused(originals, partners):
+def test_ambiguous_counterparts_are_refused(originals, counterparts):
     with pytest.raises(InputError, match="ambiguous"):
-        pair(touch("gt", originals), touch("out", partners))
+        pair(touch("gt", originals), touch("out", counterparts))
 
 
 def test_patterns_in_one_folder():
@@ -145,10 +149,10 @@ def test_our_own_pictures_are_left_out_and_named(folders):
 def test_a_scan_reads_a_file_or_names_it(save, photo, capsys):
     for name in ("lung.mask.png", "no extension", "1.2.840.7"):
         save(photo, Path("in", name), format="PNG")
-    touch("in", "film.vob raw.h264 a.psd")
+    touch("in", "film.vob raw.h264 a.pdf")
     assert {path.name for path in expand([Path("in")])} == {"lung.mask.png", "no extension", "1.2.840.7"}
     said = capsys.readouterr().err
-    assert all(word in said for word in ("(3)", "film.vob", "raw.h264", "a.psd"))
+    assert all(word in said for word in ("(3)", "film.vob", "raw.h264", "a.pdf"))
     assert Path("in/film.vob") in inventory(Path("in"), {".vob"}).files
 
 
@@ -183,7 +187,7 @@ def test_a_scanners_extension_is_no_part_of_the_name():
 def test_a_picture_of_an_unread_kind_is_refused_as_such(save, photo):
     save(photo, Path("gt/a.jp2"))
     save(photo, Path("out/a.png"))
-    with pytest.raises(InputError, match="JPEG 2000 picture, which is not read"):
+    with pytest.raises(InputError, match="no other kind is read"):
         compare("gt", "out")
 
 

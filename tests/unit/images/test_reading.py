@@ -161,10 +161,10 @@ def test_a_huge_image_is_refused_from_its_header(tmp_path, photo, side):
     content[16:24] = struct.pack(">II", side, side)
     content[29:33] = struct.pack(">I", zlib.crc32(content[12:29]))
     (tmp_path / "a.png").write_bytes(content)
-    with pytest.raises(InputError, match="is past the limit of 250 megapixels"):
+    with pytest.raises(InputError, match="is past the limit of 179 megapixels"):
         read_grey(tmp_path / "a.png")
 
 
 @pytest.mark.slow
-def test_two_hundred_megapixels_are_read(tmp_path, save):
-    assert read_grey(save(np.zeros((10_000, 20_000), np.uint8), tmp_path / "a.png")).size == "20000×10000"
+def test_170_megapixels_are_read(tmp_path, save):
+    assert read_grey(save(np.zeros((10_000, 17_000), np.uint8), tmp_path / "a.png")).size == "17000×10000"

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import cv2
 import duckdb
 import imagecodecs
 import numpy as np
@@ -16,6 +17,7 @@ from upscale_audit import InputError, block_terms, detect
 from upscale_audit.cli import app as cli
 from upscale_audit.detection.networks import WEIGHTS
 from upscale_audit.images.data_range import parse_max_values
+from upscale_audit.images.patches import laplacians
 from upscale_audit.images.read import read_grey
 
 
@@ -139,7 +141,7 @@ Image.init()
 before = state()
 import upscale_audit
 for path in sys.argv[1:]:
-    upscale_audit.block_terms(path, path)
+    upscale_audit.block_terms(path, path, max_value=4095)
 assert state() == before
 """
 
@@ -149,3 +151,35 @@ def test_the_host_programs_libraries_stay_as_they_were(tmp_path, photo, save):
     paths += [Path(__file__).parent / "heic" / "plain.heic"]
     paths += [Path(pydicom.__file__).parent / "data" / "test_files" / "MR_small_jpeg_ls_lossless.dcm"]
     subprocess.run([sys.executable, "-c", HOST, *paths], check=True)
+
+
+BASE_INSTALL = """
+import sys
+for name in "av cv2 imagecodecs kornia_rs matplotlib pillow_heif pyarrow pydicom scipy tifffile".split():
+    sys.modules[name] = None
+import pytest
+import upscale_audit as ua
+
+assert ua.build("gt", "notta", "a.duckdb").blocks == ua.report("a.duckdb")["n_total_blocks_in_db"] == 768
+assert ua.mask("a.jpg", 0.1).share > 0
+for extra, call in [
+    ("images", lambda: ua.mask("a.tif", 0.1)),
+    ("images", lambda: ua.mask("deep.png", 0.1)),
+    ("images", lambda: ua.compare("gt", "notta")),
+    ("heic", lambda: ua.mask(sys.argv[1], 0.1)),
+]:
+    with pytest.raises(ua.InputError, match=rf"pip install .*\\[{extra}\\]"):
+        call()
+"""
+
+
+def test_the_base_install_reads_ordinary_files_and_names_the_extra_for_others(tmp_path, folders, photo, save):
+    for name, pixels in {"a.jpg": photo, "a.tif": photo, "deep.png": photo * np.uint16(256)}.items():
+        save(pixels, tmp_path / name)
+    heic = Path(__file__).parent / "heic" / "plain.heic"
+    subprocess.run([sys.executable, "-c", BASE_INSTALL, heic], check=True, cwd=tmp_path)
+
+
+def test_the_laplacian_is_opencvs(photo):
+    patches = np.stack([photo[:64, :64], photo[200:264, 100:164]])
+    assert np.array_equal(laplacians(patches), [cv2.Laplacian(patch, cv2.CV_32F) for patch in patches])

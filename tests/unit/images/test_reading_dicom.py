@@ -72,8 +72,8 @@ def test_lossless_compressions(tmp_path, scan, syntax, encode):
 
 @pytest.mark.parametrize("kind", ["RLE", "bigendian", "implicit", "jp2klossless", "jpeg_ls_lossless", "padded"])
 def test_one_signed_scan_in_each_of_pydicoms_encodings(kind):
-    expected = pydicom.dcmread(SHIPPED / "MR_small.dcm").pixel_array.astype(int) + 32768
-    assert np.array_equal(read_grey(SHIPPED / f"MR_small_{kind}.dcm").pixels, expected)
+    expected = pydicom.dcmread(SHIPPED / "MR_small.dcm").pixel_array
+    assert np.array_equal(read_grey(SHIPPED / f"MR_small_{kind}.dcm", max_value=4095).pixels, expected)
 
 
 def test_every_single_picture_that_pydicom_decodes_is_decoded_alike():

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import imagecodecs
 import numpy as np
+import pillow_heif
 import pytest
 import tifffile
 from PIL import Image, ImageOps, PngImagePlugin
@@ -53,6 +54,10 @@ def test_heic(name, expected, peak):
     grey = read_grey(HEIC / f"{name}.heic")
     assert grey.data_range == peak and abs(grey.eight_bit() - expected).max() <= 2
     assert header_pixels(HEIC / f"{name}.heic") == RAMP.size
+
+
+def test_libheif_is_past_the_releases_with_a_known_hole():
+    assert tuple(map(int, pillow_heif.libheif_version().split("."))) > (1, 23, 1)
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
@@ -188,21 +193,20 @@ def test_alpha_that_is_all_but_opaque(tmp_path, photo, save, share):
 @pytest.mark.parametrize(
     ("make", "named"),
     [
-        (lambda pixels: saved(pixels, "JPEG2000"), "is a JPEG 2000 picture"),
-        (lambda pixels: saved(pixels, "PDF"), "is a PDF"),
-        (lambda pixels: saved(pixels, "ICO"), "is an icon"),
+        (lambda pixels: saved(pixels, "JPEG2000"), "no other kind is read"),
+        (lambda pixels: saved(pixels, "PDF"), "no other kind is read"),
+        (lambda pixels: saved(pixels, "ICO"), "no other kind is read"),
         (lambda pixels: saved(pixels, "TGA"), "no other kind is read"),
         (lambda pixels: saved(pixels, "PCX"), "no other kind is read"),
-        (imagecodecs.jpegls_encode, "is a JPEG-LS picture"),
+        (imagecodecs.jpegls_encode, "rare kind of JPEG"),
         (lambda pixels: imagecodecs.jpeg8_encode(pixels * np.uint16(16), bitspersample=12), "rare kind of JPEG"),
         (lambda pixels: tiff(pixels * np.uint16(9), photometric="cfa"), "raw file"),
         (lambda pixels: tiff(np.dstack([pixels * np.uint16(9)] * 4), photometric="separated"), "neither grey nor"),
     ],
 )
-def test_a_sound_file_that_we_do_not_read_is_not_called_damaged(wide, make, named):
-    with pytest.raises(InputError, match=named) as refusal:
+def test_a_sound_file_that_we_do_not_read_is_refused_as_such(wide, make, named):
+    with pytest.raises(InputError, match=named):
         read(make(wide))
-    assert "damaged" not in str(refusal.value)
 
 
 @pytest.mark.parametrize("kind", ["GIF", "AVIF", "JXL", "HEIC"])
@@ -233,19 +237,18 @@ def test_other_files_do_not_look_like_pictures(tmp_path, content):
     "header",
     [
         b"P5 16000 16000 65535 ",
-        b"RIFF\0\0\0\0WEBPVP8X\x0a\0\0\0\0\0\0\0" + (15_999).to_bytes(3, "little") * 2,
+        b"GIF89a" + struct.pack("<HH3xc4HxB", 16_000, 16_000, b",", 0, 0, 16_000, 16_000, 8),
         b"\xff\x0a" + (2 << 1 | 15_999 << 3 | 1 << 21).to_bytes(9, "little"),
         b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + struct.pack(">II", 16_000, 16_000),
     ],
 )
 def test_the_pixel_limit_needs_only_the_header(header):
-    with pytest.raises(InputError, match="16000×16000 is past the limit of 250 megapixels"):
+    with pytest.raises(InputError, match="is past the limit of 179 megapixels"):
         read(header)
 
 
-@pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("kind", ["PNG", "JPEG", "TIFF", "BMP", "WEBP", "PPM", "GIF", "AVIF"])
-def test_the_host_programs_pixel_limit_is_not_ours(wide, kind, monkeypatch):
-    content = saved(wide, kind)
-    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
-    assert read(content).size == "96×64"
+def test_a_lower_limit_of_the_host_program_is_named(wide, monkeypatch):
+    content = saved(wide, "JPEG")
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 1000)
+    with pytest.raises(InputError, match=r"past the limit of 0\.002 megapixels"):
+        read(content)

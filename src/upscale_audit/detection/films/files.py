@@ -94,7 +94,7 @@ def _is_picture_sequence(head: bytes) -> bool:
 
 def _starts_as_film(head: bytes, suffix: str) -> bool:
     kind = format_of(head)
-    if kind and kind.picture:
+    if kind:
         return False
     if suffix.lower() in VIDEO_SUFFIXES | AUDIO_SUFFIXES:
         return True

@@ -8,7 +8,7 @@ import imagecodecs
 import numpy as np
 from PIL import AvifImagePlugin
 
-from upscale_audit.images.samples import Samples, check_one_frame, orientation, upright
+from upscale_audit.images.codecs import Samples, check_one_frame, orientation, upright
 
 EXIF_ITEM = re.compile(rb"(infe\x02.{7})Exif", re.DOTALL)
 CODEC_FLAGS = re.compile(rb"av1C\x81.(.)", re.DOTALL)

@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 import imagecodecs
 
-from upscale_audit.images.samples import Samples, check_one_frame
+from upscale_audit.images.codecs import Samples, check_one_frame
 
 SIGNATURE = b"\xff\x0a"
 RATIOS = tuple(map(Fraction, ("1", "12/10", "4/3", "3/2", "16/9", "5/4", "2")))

@@ -1,38 +1,30 @@
-"""JPEG, BMP, GIF and PNM, and the pictures that Pillow already holds."""
+"""JPEG, WebP, BMP, GIF and PNM, and the pictures that Pillow already holds."""
 
 import io
 import re
-from collections.abc import Callable
 from typing import BinaryIO
 
 import numpy as np
-from PIL import BmpImagePlugin, GifImagePlugin, Image, ImageFile, JpegImagePlugin, PpmImagePlugin
+from PIL import Image, ImageFile
 
-from upscale_audit.base.errors import InputError
-from upscale_audit.images.samples import Samples, check_one_frame, orientation, upright
+from upscale_audit.images.codecs import Samples, check_one_frame, orientation, upright
 
-# Called directly, as `Image.open` refuses 179 megapixels unless a setting of the whole program is changed.
-# The JPEG class also passes over the preview or gain map that a phone adds as a second frame.
-OPENERS: dict[bytes, Callable[[BinaryIO], Image.Image]] = {
-    b"\xff": JpegImagePlugin.JpegImageFile,
-    b"B": BmpImagePlugin.BmpImageFile,
-    b"G": GifImagePlugin.GifImageFile,
-    b"P": PpmImagePlugin.PpmImageFile,
-}
+FORMATS = ("JPEG", "WEBP", "BMP", "GIF", "PPM")
 PLAIN_MODES = ("L", "LA", "RGB", "RGBA")
 DEEP_MODES = ("F", "I", "I;16", "I;16B", "I;16L", "I;16N")
-PNM_MAXVAL = re.compile(rb"P[2356](?:(?:\s|#[^\n]*\n)+(\d+)){3}")
+PNM_HEADER = re.compile(rb"P([2356])" + rb"(?:\s|#[^\n]*\n)+(\d+)" * 3 + rb"\s")
 
 
 def size(file: BinaryIO) -> tuple[int, int]:
-    return _open(file).size
+    return Image.open(file, formats=FORMATS).size
 
 
 def decode(content: bytes, *, stored_luma: bool = False) -> Samples:
-    if (header := PNM_MAXVAL.match(content)) and int(header[1]) > 255:
-        return _deep_pnm(content, peak=int(header[1]))
-    with _open(io.BytesIO(content)) as image:
-        check_one_frame(getattr(image, "n_frames", 1))
+    if (header := PNM_HEADER.match(content)) and int(header[4]) > 255:
+        return _deep_pnm(content[header.end() :], *map(int, header.groups()))
+    with Image.open(io.BytesIO(content), formats=FORMATS) as image:
+        if image.format != "MPO":  # A phone adds a preview or a gain map to a JPEG as a second frame.
+            check_one_frame(getattr(image, "n_frames", 1))
         if stored_luma:
             image.draft("L", None)
         return from_image(image)
@@ -43,7 +35,8 @@ def from_image(image: Image.Image) -> Samples:
     turn = 1 if image.format == "TIFF" else orientation(image.info)
     plain = image.mode in PLAIN_MODES and "transparency" not in image.info
     if not plain and image.mode not in DEEP_MODES:
-        image = image.convert("RGBA" if image.has_transparency_data else "RGB")
+        colours = "L" if image.mode in ("1", "L") else "RGB"
+        image = image.convert(f"{colours}A" if image.has_transparency_data else colours)
     return Samples(upright(np.asarray(image), turn))
 
 
@@ -58,16 +51,9 @@ def _load(image: Image.Image) -> None:
         image.filename = name
 
 
-def _open(file: BinaryIO) -> Image.Image:
-    opener = OPENERS[file.read(1)]
-    file.seek(0)
-    return opener(file)
-
-
-def _deep_pnm(content: bytes, peak: int) -> Samples:
-    import cv2  # Pillow rescales deep PNM samples.
-
-    values = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)
-    if values is None:
-        raise InputError("truncated or damaged")
-    return Samples(values[..., ::-1] if values.ndim == 3 else values, peak if peak < 65535 else None)
+def _deep_pnm(body: bytes, variant: int, width: int, height: int, largest: int) -> Samples:
+    """Pillow rescales deep samples, and cuts those in colour to 8 bits."""
+    shape = (height, width, 3) if variant in (3, 6) else (height, width)
+    count = int(np.prod(shape))
+    values = np.frombuffer(body, ">u2", count) if variant >= 5 else np.array(body.split()[:count])
+    return Samples(values.astype(np.uint16).reshape(shape), largest if largest < 65535 else None)

@@ -6,15 +6,16 @@ from typing import Any, BinaryIO
 
 import numpy as np
 import tifffile
-from PIL import Image, TiffImagePlugin, TiffTags
+from PIL import TiffImagePlugin, TiffTags
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, SAMPLEFORMAT
 
 from upscale_audit.base.errors import InputError
+from upscale_audit.images.codecs import Samples, check_one_frame, not_read, upright
 from upscale_audit.images.codecs.pillow import from_image
-from upscale_audit.images.samples import Samples, check_one_frame, not_read, upright
 
 GREY = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE)
 RAW = (PHOTOMETRIC.CFA, PHOTOMETRIC.LINEAR_RAW)
+CANON_RAW = b"CR\2"  # Its first page is a JPEG preview.
 ALPHA = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
 NOT_IN_EVERY_PILLOW = (COMPRESSION.WEBP, COMPRESSION.ZSTD)
 
@@ -29,7 +30,7 @@ def decode(content: bytes) -> Samples:
     with tifffile.TiffFile(io.BytesIO(content)) as tiff:
         pictures = _pictures(tiff)
         page = pictures[0]
-        if page.photometric in RAW:
+        if page.photometric in RAW or content.startswith(CANON_RAW, 8):
             raise not_read("a camera's raw file")
         check_one_frame(max(len(pictures), page.imagedepth, _stacked(tiff)))
         if page.photometric in GREY and page.samplesperpixel > 2:
@@ -77,9 +78,7 @@ def _converted(content: bytes, tiff: tifffile.TiffFile, page: Any) -> Samples:
         pointer = struct.pack(tiff.tiff.offsetformat, page.offset)
         content = content[: len(pointer)] + pointer + content[2 * len(pointer) :]
     with TiffImagePlugin.TiffImageFile(io.BytesIO(content)) as image:
-        # Pillow applies the whole program's pixel limit only if it has to make room for the pixels itself.
-        image.im = Image.new(image.mode, (page.imagewidth, page.imagelength)).im
-        # It would also parse the EXIF and GPS directories, and fail on a broken one.
+        # Pillow would parse the EXIF and GPS directories, and fail on a broken one.
         exif = image.getexif()
         for directory in set(exif) & set(TiffTags.TAGS_V2_GROUPS):
             del exif[directory]
@@ -97,10 +96,10 @@ def _stored(page: Any) -> Samples:
     if page.extrasamples:
         alpha = [colours + place for place, kind in enumerate(page.extrasamples) if kind in ALPHA]
         values = values[..., [*range(colours), *alpha[:1]]]
-    peak = 2**page.bitspersample - 1
+    largest = 2**page.bitspersample - 1
     if page.photometric == PHOTOMETRIC.MINISWHITE:
         if values.dtype.kind != "u":
             raise not_read(f"a TIFF of {values.dtype} values in which 0 is white")
-        values[..., 0] = peak - values[..., 0]
-    stated = peak if peak < 65535 and values.dtype.kind == "u" else None
+        values[..., 0] = largest - values[..., 0]
+    stated = largest if largest < 65535 and values.dtype.kind == "u" else None
     return Samples(upright(values, page.tags.valueof("Orientation", 1)), stated)

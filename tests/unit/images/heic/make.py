@@ -1,4 +1,4 @@
-"""Makes the HEIC files beside it. Needs pillow-heif, whose encoder is under the GPL and so is not installed."""
+"""Makes the HEIC files beside it."""
 
 from pathlib import Path
 

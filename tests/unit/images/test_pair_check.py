@@ -1,4 +1,4 @@
-"""Partners must show the same picture."""
+"""Counterparts must show the same picture."""
 
 import json
 
@@ -135,7 +135,7 @@ def test_the_command_prints_its_rule_and_every_result_counts_the_unpaired(run, t
     said = run("build", "gt/*.png", "notta", "-o", "a.duckdb").stderr
     assert "NAMEx4" in said and "stray.png" in said
     assert json.loads(run("report", "a.duckdb", "--json", "--html", "a.html").stdout)["n_files_unpaired"] == 2
-    assert "since they have no partner: 2." in (tmp_path / "a.html").read_text("utf-8")
+    assert "since they have no counterpart: 2." in (tmp_path / "a.html").read_text("utf-8")
     assert calibrate(tmp_path / "a.duckdb").pairs["n_files_unpaired"] == 2
 
 

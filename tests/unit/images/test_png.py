@@ -1,11 +1,13 @@
-"""The quick way through a PNG gives libpng's pixels, and takes no file that libpng refuses."""
+"""Every way through a PNG gives libpng's pixels, and takes no file that libpng refuses."""
 
+import io
 import struct
 import zlib
 
 import imagecodecs
 import numpy as np
 import pytest
+from PIL import Image
 
 from upscale_audit import InputError
 from upscale_audit.images.codecs import png
@@ -36,8 +38,17 @@ def rows(row_bytes=9, height=20):
 def test_the_pixels_are_libpngs(colour_type, channels, width, height, monkeypatch):
     gamma = chunk(b"gAMA", (100_000).to_bytes(4)) + chunk(b"sBIT", b"\5" * channels)
     content = file(zlib.compress(rows(width * channels, height)), width, height, colour_type, gamma)
-    monkeypatch.delattr(png, "imagecodecs")
+    monkeypatch.delattr(imagecodecs, "png_decode")
     assert np.array_equal(decode(content).values, LIBPNG(content))
+
+
+@pytest.mark.parametrize("mode", ["1", "L", "LA", "P", "RGB", "RGBA"])
+@pytest.mark.parametrize("options", [{}, {"bits": 4}])
+def test_pillow_alone_reads_the_same(photo, mode, options, monkeypatch):
+    content = io.BytesIO()
+    Image.fromarray(np.dstack([photo, photo.T, ~photo])[:40, :50]).convert(mode).save(content, "PNG", **options)
+    monkeypatch.setattr(png, "HAS_EXTRA", False)
+    assert np.array_equal(decode(content.getvalue()).values, LIBPNG(content.getvalue()))
 
 
 def test_a_transparent_colour_is_kept():
@@ -45,7 +56,9 @@ def test_a_transparent_colour_is_kept():
     assert decode(content).values.shape == (20, 9, 2)
 
 
-def test_damage_ends_as_it_does_with_libpng():
+@pytest.mark.parametrize("has_extra", [True, False])
+def test_damage_ends_as_it_does_with_libpng(monkeypatch, has_extra):
+    monkeypatch.setattr(png, "HAS_EXTRA", has_extra)
     stream = zlib.compress(rows())
     sound = file(stream)
 
