@@ -6,7 +6,7 @@ from upscale_audit.base.errors import InputError
 
 # What each extra of pyproject.toml brings.
 MODULES = {
-    "images": ("cv2", "imagecodecs", "matplotlib", "pydicom", "tifffile"),
+    "images": ("cv2", "imagecodecs", "kornia_rs", "matplotlib", "pydicom", "tifffile"),
     "video": ("av", "cv2"),
     "heic": ("pillow_heif",),
     "ncnn": ("ncnn",),
