@@ -12,7 +12,7 @@ import onnx
 from onnx import numpy_helper
 
 from upscale_audit.base.files import sha256
-from upscale_audit.claims.record_file import read_record, record_path, write_record
+from upscale_audit.claims.records import read_record, record_path, write_record
 from upscale_audit.resources import resource
 
 # Comparisons move by the least that they can: a boundary changes sides.

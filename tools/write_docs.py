@@ -12,8 +12,7 @@ from tests.support.model_card.model import validation_accuracies
 from tests.support.model_card.photos import LEDGER_FOLDER
 from tests.support.model_card.studies import AT_CONSTANT_RATE, BY_SEED, SHIPPED_SEED, Treatment
 from tests.support.model_card.trials import ACCURACY_COLUMNS, Scores
-from upscale_audit.claims.record_file import read_record, record_path
-from upscale_audit.claims.records import Rows
+from upscale_audit.claims.records import Rows, read_record, record_path
 from upscale_audit.claims.rules.results import Audit
 from upscale_audit.claims.rules.verdicts import VERDICTS
 from upscale_audit.claims.views.text import tally

@@ -50,7 +50,7 @@ class Parity:
 
 
 @dataclass(frozen=True)
-class Case:
+class Variant:
     example: int
     changes: tuple[Change, ...] = ()
 
@@ -102,7 +102,7 @@ class Search:
     def __init__(self, runtimes: "Runtimes", tolerance: float) -> None:
         self._runtimes, self._tolerance = runtimes, tolerance
         self._changes = [changes(runtimes.arguments, example) for example in runtimes.examples]
-        self._results: dict[Case, Deviation | None] = {}  # None where PyTorch gives no answer
+        self._results: dict[Variant, Deviation | None] = {}  # None where PyTorch gives no answer
 
     def run(self) -> Parity:
         failure = self._first_failure()
@@ -113,34 +113,34 @@ class Search:
     def _gap(self) -> float:
         return float(max(result.gap for result in self._results.values() if result))
 
-    def _first_failure(self) -> Case | None:
+    def _first_failure(self) -> Variant | None:
         examples = range(len(self._runtimes.examples))
-        if failing := list(filter(self._fails, map(Case, examples))):
+        if failing := list(filter(self._fails, map(Variant, examples))):
             return failing[0]
         for change in self._changes[0]:
-            if self._fails(case := Case(0, (change,))):
-                return case
-        cases = st.sampled_from(examples).flatmap(self._variations)
+            if self._fails(variant := Variant(0, (change,))):
+                return variant
+        variants = st.sampled_from(examples).flatmap(self._variants)
         try:
-            return find(cases, self._fails, settings=SEARCH, random=Random(0))
+            return find(variants, self._fails, settings=SEARCH, random=Random(0))
         except NoSuchExample:
             return None
 
-    def _variations(self, example: int) -> st.SearchStrategy[Case]:
+    def _variants(self, example: int) -> st.SearchStrategy[Variant]:
         steps = st.lists(st.sampled_from(self._changes[example]), min_size=1, max_size=MAX_CHANGES, unique=True)
-        return steps.filter(_is_modest).map(lambda chosen: Case(example, tuple(chosen)))
+        return steps.filter(_is_modest).map(lambda chosen: Variant(example, tuple(chosen)))
 
-    def _fails(self, case: Case) -> bool:
-        result = self._result(case)
+    def _fails(self, variant: Variant) -> bool:
+        result = self._result(variant)
         return result is not None and result.gap > self._tolerance
 
-    def _result(self, case: Case) -> "Deviation | None":
-        if case not in self._results:
-            self._results[case] = self._runtimes.trial(case.example, case.changes, self._tolerance)
-        return self._results[case]
+    def _result(self, variant: Variant) -> "Deviation | None":
+        if variant not in self._results:
+            self._results[variant] = self._runtimes.trial(variant.example, variant.changes, self._tolerance)
+        return self._results[variant]
 
     def _summarise(self) -> str:
-        compared = [case for case, result in self._results.items() if result and not result.excused]
+        compared = [variant for variant, result in self._results.items() if result and not result.excused]
         refused = list(self._results.values()).count(None)
         text = (
             f"The export agrees with PyTorch on {len(compared):,} inputs: "
@@ -150,32 +150,32 @@ class Search:
             text += f" PyTorch itself refuses {refused:,} more."
         if excused := len(self._results) - len(compared) - refused:
             text += f" On {excused:,} more, rounding alone decides an output."
-        resizes = [change for case in compared for change in case.changes if isinstance(change, Resize)]
+        resizes = [change for variant in compared for change in variant.changes if isinstance(change, Resize)]
         if not resizes:
             text += " No other size was compared, since the file or the module fixes them all."
         elif all(resize.axis.name for resize in resizes):
             text += " No other batch size was compared, since the file or the module fixes it."
         return text
 
-    def _explain(self, case: Case) -> str:
-        result = self._result(case)
+    def _explain(self, variant: Variant) -> str:
+        result = self._result(variant)
         assert result is not None
-        causes = " together with ".join(self._cause(case, change) for change in case.changes)
-        where = f"on {causes}" if causes else f"on example {case.example + 1} itself"
+        causes = " together with ".join(self._cause(variant, change) for change in variant.changes)
+        where = f"on {causes}" if causes else f"on example {variant.example + 1} itself"
         return f"The export departs from PyTorch {where}: {result.text}. The tolerance is {self._tolerance:g}."
 
-    def _cause(self, case: Case, change: Change) -> str:
+    def _cause(self, variant: Variant, change: Change) -> str:
         if isinstance(change, Revalue):
             arguments = self._runtimes.arguments
             level = f" (all {change.amount:.3g})" if change.effect == "flat" else ""
             where = f" in {arguments[change.argument].name}" if len(arguments) > 1 else ""
             return f"{change.effect} values{level}{where}"
-        return change.axis.describe(self._failing_sizes(case, change))
+        return change.axis.describe(self._failing_sizes(variant, change))
 
-    def _failing_sizes(self, case: Case, change: Resize) -> str:
-        def at(size: int) -> Case:
-            steps = (replace(change, size=size) if step == change else step for step in case.changes)
-            return Case(case.example, tuple(steps))
+    def _failing_sizes(self, variant: Variant, change: Resize) -> str:
+        def at(size: int) -> Variant:
+            steps = (replace(change, size=size) if step == change else step for step in variant.changes)
+            return Variant(variant.example, tuple(steps))
 
         def fails(size: int) -> bool:
             return self._fails(at(size))

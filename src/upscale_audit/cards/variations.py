@@ -17,7 +17,7 @@ GAINS = (0.5, 0.1, 0.001)  # the share of its contrast that a darker or brighter
 
 
 @dataclass(frozen=True)
-class Axis:
+class DynamicAxis:
     """Dynamic axes that change size together."""
 
     name: str  # empty for the batch
@@ -38,7 +38,7 @@ class Axis:
 
 @dataclass(frozen=True)
 class Resize:
-    axis: Axis
+    axis: DynamicAxis
     size: int
 
 
@@ -99,7 +99,7 @@ def apply(arguments: Sequence[Argument], example: Call, steps: Sequence[Change])
     return tuple(call)
 
 
-def _axes(arguments: Sequence[Argument], example: Call) -> list[Axis]:
+def _axes(arguments: Sequence[Argument], example: Call) -> list[DynamicAxis]:
     """Axes of one name change together. So do those of one size, since a file need not name them alike."""
     names = {(index, axis): name for index, one in enumerate(arguments) for axis, name in one.dynamic_axes.items()}
     batch = [place for place, name in names.items() if "batch" in name.lower()]
@@ -113,7 +113,7 @@ def _axes(arguments: Sequence[Argument], example: Call) -> list[Axis]:
     axes = []
     for (_, is_batch, size), places in groups.items():
         labels = [names[index, axis] or f"axis {axis} of {arguments[index].name}" for index, axis in places]
-        axes.append(Axis("" if is_batch else " and ".join(dict.fromkeys(labels)), tuple(places), size))
+        axes.append(DynamicAxis("" if is_batch else " and ".join(dict.fromkeys(labels)), tuple(places), size))
     return sorted(dict.fromkeys(axes), key=lambda axis: bool(axis.name))
 
 

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from unittest import SkipTest
 
 from upscale_audit.base.output import PNG_SIGNATURE
-from upscale_audit.claims.records import Experiment, Measure, Records, Rows, Tolerance
+from upscale_audit.claims.records import Measure, RecordRequest, Records, Rows, Tolerance
 from upscale_audit.claims.rules.arithmetic.findings import work_out
 from upscale_audit.claims.rules.figures import Figure, Margin
 from upscale_audit.claims.rules.judging import A_SHARPER_TEST
@@ -31,7 +31,7 @@ from upscale_audit.claims.rules.settings import SETTINGS
 from upscale_audit.claims.rules.tables import PrintedTable
 from upscale_audit.claims.sampling import Estimate
 
-Reading = TypeVar("Reading")
+Alternative = TypeVar("Alternative")
 UNWRITTEN = "your code"
 RECOMPUTED_TOLERANCE = 1e-4  # of a value that has no printed digits, for a baseline
 ARITHMETIC_ASSUMES = (
@@ -93,16 +93,16 @@ class Check:
         None stands for the record's own units. The check is skipped if no unit is recorded or can be measured.
         """
         names = None if units is None else list(units)
-        experiment = Experiment(name, names, measure, [Path(path) for path in inputs], tolerance, at_hand)
-        evidence = self._records.evidence(experiment)
-        if evidence.use not in self.result.records:
-            self.result.records.append(evidence.use)
-        if evidence.recorded:
-            self._recorded.update(evidence.recorded)
-            self._remade.update(evidence.remade)
+        request = RecordRequest(name, names, measure, [Path(path) for path in inputs], tolerance, at_hand)
+        answer = self._records.answer(request)
+        if answer.use not in self.result.records:
+            self.result.records.append(answer.use)
+        if answer.recorded:
+            self._recorded.update(answer.recorded)
+            self._remade.update(answer.remade)
             self.result.recorded = Recorded(units=len(self._recorded), remade=len(self._remade))
-            self.rests_on(f"record {name}", evidence.use.checksum)
-        return evidence.rows
+            self.rests_on(f"record {name}", answer.use.checksum)
+        return answer.rows
 
     def finding(self, holds: bool | None, text: str, *, about: Iterable[str] = ()) -> Finding:
         """Whether a part of the claim holds; None if the evidence cannot tell. The weakest finding decides.
@@ -303,7 +303,7 @@ class Check:
             self.result.controls.append(rival)
         return self._as("control", rival)
 
-    def readings(self, readings: Mapping[str, Reading]) -> Iterator[Reading]:
+    def readings(self, readings: Mapping[str, Alternative]) -> Iterator[Alternative]:
         """Loop over every reasonable reading, by name. The one that the ledger declares counts, or else the first."""
         question, answers = self._ledger.question(self.result.claim, list(readings))
         self.result.readings[question] = answers

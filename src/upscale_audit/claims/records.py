@@ -1,12 +1,17 @@
-"""Costly evidence, kept as a few numbers for each unit: read from a record, added to it, and spot-checked."""
+"""Costly evidence, kept as a few numbers for each unit: read from a record, added to it, and spot-checked.
+
+On disk a record is JSON lines: a header, one row a unit, and a checksum of them all.
+"""
 
 import hashlib
+import json
 import math
 import os
 import platform
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -14,19 +19,32 @@ from typing import Any, Self, TypeAlias
 from unittest import SkipTest
 
 import numpy as np
+from filelock import FileLock
 from numpy.typing import NDArray
 
-from upscale_audit.base.files import sha256
-from upscale_audit.claims.record_file import Journal, Record, Row, read_record, record_path, write_record, writer_lock
+from upscale_audit.base.errors import InputError
+from upscale_audit.base.files import cache_folder, fingerprint, replacing, sha256
 from upscale_audit.claims.rules.audit import versions
 from upscale_audit.claims.rules.results import RecordUse, SpotCheck
 
+UnitRow: TypeAlias = dict[str, float]
 Measure: TypeAlias = Callable[[str], Mapping[str, Any]]
 Tolerance: TypeAlias = float | Mapping[str, float]
 
+FORMAT = "upscale-audit record 1"
+REMEDY = "Restore it from version control, or delete it and run with --record"
 NAME = re.compile(r"\w[\w.-]*")
 MISS_RATE = 0.05
 ROUNDING = 1e-9  # relative: sums taken in another order differ by this much, whatever the tolerance
+
+
+@dataclass
+class Record:
+    name: str
+    inputs: list[dict[str, str]]  # each one's "file" name and "sha256"
+    rows: dict[str, UnitRow] = field(default_factory=dict)
+    made: list[dict[str, Any]] = field(default_factory=list)  # for each run that added rows: when, and with what
+    checksum: str = ""
 
 
 class Rows(dict[str, NDArray[Any]]):
@@ -46,7 +64,7 @@ class Rows(dict[str, NDArray[Any]]):
 
 
 @dataclass
-class Experiment:
+class RecordRequest:
     """What a check asks of `check.recorded`."""
 
     name: str
@@ -73,7 +91,7 @@ class Experiment:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class RecordAnswer:
     rows: Rows
     use: RecordUse
     recorded: list[str]  # the units whose rows come from the record
@@ -90,39 +108,39 @@ class Records:
     seed: int = 0
     packages: Sequence[str] = ()
     _read: dict[str, Record | None] = field(default_factory=dict)
-    _measured: dict[tuple[str, ...], Row] = field(default_factory=dict)
+    _measured: dict[tuple[str, ...], UnitRow] = field(default_factory=dict)
     _added: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))  # by this run, to each record
     _restarted: dict[str, str] = field(default_factory=dict)  # why each record was stale at first
     _checksums: dict[tuple[Path, int, int], str] = field(default_factory=dict)
 
-    def evidence(self, experiment: Experiment) -> Evidence:
-        checksums = [self._checksum(path) for path in experiment.inputs]
-        record = self._record(experiment.name)
-        units = experiment.units if experiment.units is not None else list(record.rows if record else [])
-        use = RecordUse(name=experiment.name, stale=_why_stale(record, experiment.inputs, checksums))
+    def answer(self, request: RecordRequest) -> RecordAnswer:
+        checksums = [self._checksum(path) for path in request.inputs]
+        record = self._record(request.name)
+        units = request.units if request.units is not None else list(record.rows if record else [])
+        use = RecordUse(name=request.name, stale=_why_stale(record, request.inputs, checksums))
         if self.recording and all(checksums):
-            record = self._extend(experiment, checksums, units)
-            use.stale = self._restarted.setdefault(experiment.name, use.stale)
-            use.added = len(self._added[experiment.name].intersection(units))
+            record = self._extend(request, checksums, units)
+            use.stale = self._restarted.setdefault(request.name, use.stale)
+            use.added = len(self._added[request.name].intersection(units))
         elif use.stale:
             record = None
 
         rows = {}
         kept = record.rows if record else {}
         for unit in units:
-            if (row := kept.get(unit) or self._measure(experiment, checksums, unit)) is not None:
+            if (row := kept.get(unit) or self._measure(request, checksums, unit)) is not None:
                 rows[unit] = row
         if not rows:
-            raise SkipTest(_why_nothing(experiment, use.stale))
-        _require_same_keys(experiment, rows)
+            raise SkipTest(_why_nothing(request, use.stale))
+        _require_same_keys(request, rows)
         recorded = [unit for unit in rows if unit in kept]
         use.units, use.measured, use.left_out = len(recorded), len(rows) - len(recorded), len(units) - len(rows)
         remade: list[str] = []
         if record and recorded:
             use.checksum = record.checksum[:16]
             if self.spot_check:
-                remade, use.spot_check = self._spot_check(experiment, checksums, {one: kept[one] for one in recorded})
-        return Evidence(Rows.of(rows), use, recorded, remade)
+                remade, use.spot_check = self._spot_check(request, checksums, {one: kept[one] for one in recorded})
+        return RecordAnswer(Rows.of(rows), use, recorded, remade)
 
     def _record(self, name: str) -> Record | None:
         if name not in self._read:
@@ -139,39 +157,39 @@ class Records:
             self._checksums[key] = sha256(path)
         return self._checksums[key]
 
-    def _measure(self, experiment: Experiment, checksums: list[str], unit: str) -> Row | None:
+    def _measure(self, request: RecordRequest, checksums: list[str], unit: str) -> UnitRow | None:
         """None if the unit's files, or the inputs, are not at hand."""
-        key = (experiment.name, unit, *checksums)
+        key = (request.name, unit, *checksums)
         if not all(checksums):
-            experiment.missing = f"{experiment.inputs[checksums.index('')].name} is not at hand"
+            request.missing = f"{request.inputs[checksums.index('')].name} is not at hand"
             return None
         if key not in self._measured:
             try:
-                self._measured[key] = _as_row(experiment.measure(unit))
+                self._measured[key] = _as_row(request.measure(unit))
             except FileNotFoundError as error:
-                experiment.missing = experiment.missing or str(error)
+                request.missing = request.missing or str(error)
                 return None
         return self._measured[key]
 
-    def _extend(self, experiment: Experiment, checksums: list[str], units: list[str]) -> Record | None:
+    def _extend(self, request: RecordRequest, checksums: list[str], units: list[str]) -> Record | None:
         """The record with the units that it lacked."""
-        path = record_path(self.ledger_folder, experiment.name)
+        path = record_path(self.ledger_folder, request.name)
         inputs = [
-            {"file": one.name, "sha256": checksum} for one, checksum in zip(experiment.inputs, checksums, strict=True)
+            {"file": one.name, "sha256": checksum} for one, checksum in zip(request.inputs, checksums, strict=True)
         ]
         with writer_lock(path):
             record = read_record(path)  # Again, since another worker may have written it.
-            if record is None or _why_stale(record, experiment.inputs, checksums):
-                record = Record(experiment.name, inputs)
+            if record is None or _why_stale(record, request.inputs, checksums):
+                record = Record(request.name, inputs)
             journal = Journal(path, inputs)
             added = {unit: row for unit, row in journal.rows().items() if unit not in record.rows}
             first = dict(list((record.rows | added).items())[:1])
             for unit in units:
                 if unit in record.rows or unit in added:
                     continue
-                if (row := self._measure(experiment, checksums, unit)) is not None:
+                if (row := self._measure(request, checksums, unit)) is not None:
                     first = first or {unit: row}
-                    _require_same_keys(experiment, first | {unit: row})
+                    _require_same_keys(request, first | {unit: row})
                     journal.add(unit, row)
                     added[unit] = row
             if added:
@@ -181,8 +199,8 @@ class Records:
             journal.path.unlink(missing_ok=True)
         if not record.rows:  # A stale record stays until there is something to put in its place.
             return None
-        self._read[experiment.name] = record
-        self._added[experiment.name].update(added)
+        self._read[request.name] = record
+        self._added[request.name].update(added)
         return record
 
     def _provenance(self, units: int) -> dict[str, Any]:
@@ -195,23 +213,23 @@ class Records:
         }
 
     def _spot_check(
-        self, experiment: Experiment, checksums: list[str], recorded: dict[str, Row]
+        self, request: RecordRequest, checksums: list[str], recorded: dict[str, UnitRow]
     ) -> tuple[list[str], SpotCheck]:
-        at_hand = experiment.at_hand
+        at_hand = request.at_hand
         candidates = draw(filter(at_hand, recorded) if at_hand else recorded, self.seed)
         remade: list[str] = []
         absent = 0
         for unit in candidates:
             if len(remade) == self.spot_check:
                 break
-            if (row := self._measure(experiment, checksums, unit)) is None:
+            if (row := self._measure(request, checksums, unit)) is None:
                 absent += 1
                 continue
-            _require_agreement(experiment, unit, recorded[unit], row, self.seed)
+            _require_agreement(request, unit, recorded[unit], row, self.seed)
             remade.append(unit)
         if not remade:
-            reason = f" ({experiment.missing})" if experiment.missing else ""
-            raise AssertionError(f"--spot-check: no unit of the record {experiment.name} is at hand{reason}")
+            reason = f" ({request.missing})" if request.missing else ""
+            raise AssertionError(f"--spot-check: no unit of the record {request.name} is at hand{reason}")
         pool = len(candidates) - absent
         exact = at_hand is not None or pool == len(remade)
         caught = share_caught(len(remade), pool if exact else None)
@@ -241,7 +259,7 @@ def share_caught(drawn: int, pool: int | None) -> float:
     return false / pool
 
 
-def _as_row(measured: Mapping[str, Any]) -> Row:
+def _as_row(measured: Mapping[str, Any]) -> UnitRow:
     if not isinstance(measured, Mapping) or not measured:
         raise TypeError(f"`measure` must return a dict of numbers, and not {measured!r:.60}")
     row = {}
@@ -264,36 +282,123 @@ def _why_stale(record: Record | None, inputs: Sequence[Path], checksums: list[st
     return ""
 
 
-def _why_nothing(experiment: Experiment, stale: str) -> str:
-    state = (
-        f"The record {experiment.name} is stale, since {stale}"
-        if stale
-        else f"Nothing of {experiment.name} is recorded"
-    )
-    reason = f" ({experiment.missing})" if experiment.missing else ""
+def _why_nothing(request: RecordRequest, stale: str) -> str:
+    state = f"The record {request.name} is stale, since {stale}" if stale else f"Nothing of {request.name} is recorded"
+    reason = f" ({request.missing})" if request.missing else ""
     return f"{state}, and no unit could be measured{reason}."
 
 
-def _require_same_keys(experiment: Experiment, rows: dict[str, Row]) -> None:
+def _require_same_keys(request: RecordRequest, rows: dict[str, UnitRow]) -> None:
     first, keys = next((unit, row.keys()) for unit, row in rows.items())
     for unit, row in rows.items():
         if odd := sorted(row.keys() ^ keys):
             raise AssertionError(
-                f"{experiment.name}: only one of {first} and {unit} has the key {odd[0]!r}. Give NaN for a number that "
+                f"{request.name}: only one of {first} and {unit} has the key {odd[0]!r}. Give NaN for a number that "
                 "a unit lacks; or, if `measure` has changed, delete the record's files and run with --record"
             )
-    if isinstance(experiment.tolerance, Mapping) and (unknown := sorted(experiment.tolerance.keys() - keys)):
-        raise AssertionError(f"{experiment.name}: the tolerance names {unknown[0]!r}, which the rows do not have")
+    if isinstance(request.tolerance, Mapping) and (unknown := sorted(request.tolerance.keys() - keys)):
+        raise AssertionError(f"{request.name}: the tolerance names {unknown[0]!r}, which the rows do not have")
 
 
-def _require_agreement(experiment: Experiment, unit: str, recorded: Row, remade: Row, seed: int) -> None:
-    heading = f"--spot-check (seed {seed}): {unit} in the record {experiment.name}"
+def _require_agreement(request: RecordRequest, unit: str, recorded: UnitRow, remade: UnitRow, seed: int) -> None:
+    heading = f"--spot-check (seed {seed}): {unit} in the record {request.name}"
     if odd := sorted(recorded.keys() ^ remade.keys()):
         raise AssertionError(f"{heading} has other keys than `measure` gives, such as {odd[0]!r}")
     for key, then in recorded.items():
-        now, tolerance = remade[key], experiment.tolerance
+        now, tolerance = remade[key], request.tolerance
         limit = tolerance.get(key, 0) if isinstance(tolerance, Mapping) else tolerance
         rounding = 0 if isinstance(then, int) and isinstance(now, int) else ROUNDING
         both_undefined = math.isnan(then) and math.isnan(now)
         if not (both_undefined or math.isclose(then, now, rel_tol=rounding, abs_tol=limit)):
             raise AssertionError(f"{heading} has {key} = {then!r}, but gives {now!r} (the tolerance is {limit:g})")
+
+
+def record_path(ledger_folder: Path, name: str) -> Path:
+    return ledger_folder / "records" / f"{name}.jsonl"
+
+
+def read_record(path: Path) -> Record | None:
+    try:
+        lines = path.read_text("utf-8-sig").strip().split("\n")
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: is not UTF-8 text, so it is no record. {REMEDY}.") from None
+    header, footer = _object(lines[0]), _object(lines[-1])
+    if header.get("format") != FORMAT:
+        raise InputError(f"{path}: does not begin as an {FORMAT} does. {REMEDY}.")
+    if "sha256" not in footer:
+        raise InputError(f"{path}: is cut short, since it does not end with its checksum. {REMEDY}.")
+    if footer["sha256"] != _checksum(lines[:-1]):
+        raise InputError(f"{path}: is damaged, edited or merged, since it fails its checksum. {REMEDY}.")
+    if header.get("name") != path.stem:
+        raise InputError(f"{path}: is the record of {header.get('name')!r}, under another name. {REMEDY}.")
+    try:
+        keys = header["keys"]
+        rows = {unit: dict(zip(keys, values, strict=True)) for unit, *values in map(json.loads, lines[1:-1])}
+        return Record(header["name"], header["inputs"], rows, header["made"], footer["sha256"])
+    except (KeyError, TypeError, ValueError):
+        raise InputError(f"{path}: was not written by --record. {REMEDY}.") from None
+
+
+def write_record(path: Path, record: Record) -> None:
+    keys = list(next(iter(record.rows.values())))
+    header = {"format": FORMAT, "name": record.name, "inputs": record.inputs, "made": record.made, "keys": keys}
+    lines = [_line(header)]
+    lines += [_line([unit, *(row[key] for key in keys)]) for unit, row in record.rows.items()]
+    record.checksum = _checksum(lines)
+    lines.append(_line({"units": len(record.rows), "sha256": record.checksum}))
+    with _writing(path), replacing(path) as draft:
+        draft.write_text("\n".join(lines) + "\n", "utf-8", newline="\n")
+
+
+def writer_lock(path: Path) -> FileLock:
+    """It lies in the cache, so that it leaves nothing to commit."""
+    lock = cache_folder() / "locks" / fingerprint(ascii(path.resolve()))
+    with _writing(lock):
+        lock.parent.mkdir(parents=True, exist_ok=True)
+    return FileLock(lock)
+
+
+class Journal:
+    """The rows of an unfinished --record. Each is on disk as soon as it is measured, so a killed run loses none."""
+
+    def __init__(self, record: Path, inputs: list[dict[str, str]]) -> None:
+        self.path = record.with_suffix(".unfinished")
+        self._inputs = fingerprint(_line(inputs))
+
+    def rows(self) -> dict[str, UnitRow]:
+        """A line that a kill tore, or that was measured on other inputs, is passed over."""
+        lines = self.path.read_text("utf-8", "replace").split("\n") if self.path.exists() else []
+        return {entry["unit"]: entry["row"] for entry in map(_object, lines) if entry.get("inputs") == self._inputs}
+
+    def add(self, unit: str, row: UnitRow) -> None:
+        with _writing(self.path):
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            with self.path.open("a", encoding="utf-8") as file:
+                file.write("\n" + _line({"inputs": self._inputs, "unit": unit, "row": row}))
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written ({error.strerror})") from None
+
+
+def _line(value: object) -> str:
+    return json.dumps(value, separators=(",", ":"))
+
+
+def _object(line: str) -> dict[str, Any]:
+    with suppress(ValueError):
+        if isinstance(found := json.loads(line), dict):
+            return found
+    return {}
+
+
+def _checksum(lines: list[str]) -> str:
+    return hashlib.sha256("\n".join(lines).encode()).hexdigest()

@@ -12,8 +12,7 @@ from upscale_audit.base.console import warn
 from upscale_audit.base.errors import InputError
 from upscale_audit.base.extras import require_extra
 from upscale_audit.base.files import sha256
-from upscale_audit.claims.record_file import read_record, record_path
-from upscale_audit.claims.records import draw, is_installed, share_caught
+from upscale_audit.claims.records import draw, is_installed, read_record, record_path, share_caught
 from upscale_audit.cli.common import finish, say, say_table
 from upscale_audit.cli.models import announce
 from upscale_audit.cli.suite import parse_options, run_suite

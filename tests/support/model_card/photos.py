@@ -14,8 +14,7 @@ from tests.support.model_card.model import WEIGHTS, Model
 from tests.support.model_card.studies import OTHER_SENSOR, RECIPE, RESTORED, RIVALS, VIDEO, Study, fitted_rivals
 from upscale_audit.base.files import fingerprint, sha256
 from upscale_audit.claims.check import Check
-from upscale_audit.claims.record_file import read_record, record_path
-from upscale_audit.claims.records import NAME, Rows
+from upscale_audit.claims.records import NAME, Rows, read_record, record_path
 from upscale_audit.images.folders import find_files
 from upscale_audit.images.pairing import pair_folders
 from upscale_audit.images.patches import SIDE, crops

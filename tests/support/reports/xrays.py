@@ -19,8 +19,7 @@ from upscale_audit.base.output import recorded_original
 from upscale_audit.base.parallel import stream
 from upscale_audit.blocks.masking import resolve_sigma_stat
 from upscale_audit.claims.check import Check
-from upscale_audit.claims.record_file import read_record, record_path
-from upscale_audit.claims.records import Rows
+from upscale_audit.claims.records import Rows, read_record, record_path
 from upscale_audit.images.models import MODELS, TITLES
 from upscale_audit.images.read import Pixels, read_grey
 

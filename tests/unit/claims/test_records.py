@@ -9,8 +9,7 @@ from fractions import Fraction
 import pytest
 
 from upscale_audit.base.errors import InputError
-from upscale_audit.claims.record_file import Record, read_record, write_record
-from upscale_audit.claims.records import Experiment, Records, draw, share_caught
+from upscale_audit.claims.records import Record, RecordRequest, Records, draw, read_record, share_caught, write_record
 
 LEDGER = """
 [source]
@@ -194,7 +193,7 @@ def test_a_windows_checkout_reads_the_same(written):
 
 
 def evidence(folder, units, measure, *, tolerance=0, at_hand=None, **run):
-    return Records(folder, **run).evidence(Experiment("scores", units, measure, [], tolerance, at_hand))
+    return Records(folder, **run).answer(RecordRequest("scores", units, measure, [], tolerance, at_hand))
 
 
 def only(**values):

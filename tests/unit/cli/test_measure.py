@@ -15,7 +15,7 @@ import pytest
 from onnx import helper, numpy_helper
 
 from upscale_audit.base.files import sha256
-from upscale_audit.claims.record_file import read_record, write_record
+from upscale_audit.claims.records import read_record, write_record
 from upscale_audit.images.folders import find_files
 from upscale_audit.images.models import MODELS
 from upscale_audit.images.read import read_grey

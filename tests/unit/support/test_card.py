@@ -19,8 +19,7 @@ from tests.support.model_card.studies import BY_DRAW, OTHER_SENSOR, TEN, WEBCAM_
 from tests.support.model_card.thresholds import Rule, fit
 from upscale_audit.cards import count_parameters
 from upscale_audit.claims.check import Check
-from upscale_audit.claims.record_file import read_record, record_path, write_record
-from upscale_audit.claims.records import Records
+from upscale_audit.claims.records import Records, read_record, record_path, write_record
 from upscale_audit.claims.rules.ledger import load_ledger
 from upscale_audit.claims.rules.results import CheckResult
 from upscale_audit.resources import resource

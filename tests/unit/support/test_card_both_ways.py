@@ -22,7 +22,7 @@ from tests.support.model_card.studies import (
 from tests.support.model_card.thresholds import Rule
 from upscale_audit.cards import check_parity
 from upscale_audit.claims.check import Check
-from upscale_audit.claims.record_file import read_record
+from upscale_audit.claims.records import read_record
 from upscale_audit.claims.rules.judging import judge
 from upscale_audit.claims.rules.ledger import load_ledger
 from upscale_audit.claims.rules.results import CheckResult

@@ -13,8 +13,7 @@ from tests.support.reports.folder import pinned_weights
 from upscale_audit.base.files import sha256
 from upscale_audit.base.output import SOURCE_KEY
 from upscale_audit.claims.check import Check
-from upscale_audit.claims.record_file import read_record, record_path, write_record
-from upscale_audit.claims.records import Records
+from upscale_audit.claims.records import Records, read_record, record_path, write_record
 from upscale_audit.claims.rules.ledger import load_ledger
 from upscale_audit.claims.rules.results import CheckResult
 from upscale_audit.resources import resource
