@@ -4,7 +4,7 @@ import json
 import random
 import re
 import tomllib
-from decimal import ROUND_HALF_DOWN, ROUND_HALF_UP, Decimal
+from decimal import ROUND_HALF_DOWN, ROUND_HALF_EVEN, ROUND_HALF_UP, Decimal
 from fractions import Fraction
 from itertools import product
 
@@ -263,6 +263,21 @@ def test_formulas_against_a_grid_of_true_values(formula):
             reached = low - Fraction(1, 2) <= hundredths <= high + Fraction(1, 2)
             printed = {"a": f"{tenths[0] / 10}", "b": f"{tenths[1] / 10}", "c": f"{hundredths / 100:.2f}"}
             assert outcome(f"c == {formula}", **printed) == ("holds" if reached else "fails"), printed
+
+
+@pytest.mark.parametrize("rounding", [ROUND_HALF_UP, ROUND_HALF_DOWN, ROUND_HALF_EVEN])
+@pytest.mark.parametrize("formula", ["a + b", "max(a, b)", "mean(a, b)", "abs(a - b)"])
+def test_true_times_are_never_refuted_however_they_are_printed(formula, rounding):
+    """Many of the true values lie on a boundary."""
+    rng = random.Random(formula)
+    for _ in range(15):
+        true = {name: Decimal(rng.randrange(950, 1200, 25)) for name in "ab"}
+        true["c"] = eval(formula, {"mean": lambda a, b: (a + b) / 2, **true})
+        printed = {}
+        for name, value in true.items():
+            in_seconds = (value / 1000).quantize(Decimal("0.1"), rounding)
+            printed[name] = rng.choice([f"{in_seconds} s", f"{in_seconds} s", f"{value.quantize(1, rounding)} ms"])
+        assert outcome(f"c == {formula}", **printed) == "holds", printed
 
 
 @pytest.mark.parametrize(

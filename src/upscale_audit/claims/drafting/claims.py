@@ -86,7 +86,7 @@ class Drafter:
     def _table(self, grid: Grid) -> Draft | None:
         paper = self._paper
         rows = [[grid.corner.text.replace("|", "") or "row", *(label.text for label in grid.columns)]]
-        cells = {}
+        cells: dict[Number, tuple[str, str]] = {}
         for label, numbers in zip(grid.rows, grid.cells, strict=True):
             rows.append([label.text, *(number.spelling if number else "" for number in numbers)])
             cells |= {one: (label.text, column.text) for column, one in zip(grid.columns, numbers, strict=True) if one}

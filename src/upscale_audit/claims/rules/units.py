@@ -9,7 +9,7 @@ SI_PREFIXES = {"n": -9, "µ": -6, "μ": -6, "u": -6, "m": -3, "c": -2, "": 0, "k
 SI_BASES = {"s": "time", "m": "length", "g": "mass", "l": "volume", "L": "volume", "FLOPS": "FLOPs", "FLOP": "FLOPs"}
 SI_BASES |= {base: base for base in ("Hz", "W", "J", "bps", "FLOPs", "MACs")}
 # Each spelling's size, in the dimension's base unit
-OTHER_UNITS = {
+OTHER_UNITS: dict[str, dict[str, Fraction | int]] = {
     NUMBER: {"k K thousand": 10**3, "M million": 10**6, "G B billion": 10**9, "T trillion": 10**12},
     "time": {
         "millisecond milliseconds": Fraction(1, 1000),
