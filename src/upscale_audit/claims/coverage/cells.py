@@ -1,5 +1,6 @@
 """Places a claim's table: each cell by the labels of its row and its column."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -12,11 +13,14 @@ from upscale_audit.claims.papers.paper import Paper
 from upscale_audit.claims.rules.places import GAP, HOLE, Phrase
 from upscale_audit.claims.rules.tables import PrintedTable, cell_name
 
+UNNAMED = re.compile(r"(?:row|column) \d+")  # a draft's label, where none was read
+
 
 @dataclass
 class PlacedTable:
     block: int | None = None
     cells: dict[str, Number] = field(default_factory=dict)
+    rows: dict[str, list[Number]] = field(default_factory=dict)  # the paper's figures, where the row's label is found
     labels: list[Number] = field(default_factory=list)  # the numbers in labels that the ledger has too
     relabelled: list[tuple[str, Label]] = field(default_factory=list)  # labels whose numbers differ
     reworded: list[tuple[str, Label]] = field(default_factory=list)  # other labels that differ, and are accepted
@@ -53,7 +57,7 @@ def place_table(table: PrintedTable, misread: Mapping[str, str], grids: list[Gri
 def _in_grid(
     table: PrintedTable, misread: Mapping[str, str], grid: Grid, rows: dict[str, int], columns: dict[str, int]
 ) -> PlacedTable:
-    placed = PlacedTable(grid.block)
+    placed = PlacedTable(grid.block, rows={row: list(filter(None, grid.cells[down])) for row, down in rows.items()})
     rows = _by_position(list(table.rows), grid.rows, rows)
     columns = _by_position(table.columns, grid.columns, columns)
     for row, down in rows.items():
@@ -63,6 +67,8 @@ def _in_grid(
     pairs = [(row, grid.rows[index]) for row, index in rows.items()]
     pairs += [(column, grid.columns[index]) for column, index in columns.items()]
     for written, label in [(table.corner, grid.corner), *pairs]:
+        if UNNAMED.fullmatch(written):
+            continue
         ours, theirs = _digits(misread.get(written, written)), _digits(label.text)
         if ours == theirs:
             placed.labels += label.numbers
@@ -108,6 +114,24 @@ def in_running_text(table: PrintedTable, scope: Scope, finder: Finder) -> Placed
         for place in [one for one in places if holds(scope, one.stretch.start)][:1]:
             placed.cells |= {names[int(index)]: number for index, number in place.figures}
     return placed
+
+
+def place_by_values(table: PrintedTable, placed: PlacedTable, numbers: list[Number]) -> list[str]:
+    """Places, and names, each row that its labels do not place but whose figures stand in a run among `numbers`."""
+    found, used = [], set(placed.cells.values())
+    for row in table.rows:
+        names = list(table.row(row).values())
+        if all(name in placed.cells for name in names):
+            continue
+        own = {placed.cells.get(name) for name in names}
+        free = [number for number in placed.rows.get(row, numbers) if number in own or number not in used]
+        figures = [parse_figure(table.figures[name]) for name in names]
+        runs = (free[start : start + len(names)] for start in range(len(free) - len(names) + 1))
+        if run := next((run for run in runs if all(map(Number.agrees, run, figures))), None):
+            placed.cells |= dict(zip(names, run, strict=True))
+            used.update(run)
+            found.append(row)
+    return found
 
 
 def _is_reworded(written: str, read: str) -> bool:

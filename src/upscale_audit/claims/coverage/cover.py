@@ -2,7 +2,7 @@
 
 from functools import cache, partial
 
-from upscale_audit.claims.coverage.cells import in_running_text, place_table, tables_at
+from upscale_audit.claims.coverage.cells import in_running_text, place_by_values, place_table, tables_at
 from upscale_audit.claims.coverage.phrases import Finder, Place
 from upscale_audit.claims.coverage.sections import Scope, Sections, joined
 from upscale_audit.claims.papers.grids import grid_of
@@ -13,6 +13,7 @@ from upscale_audit.claims.rules.schema import Claim, Excuse, Publication, toml_s
 from upscale_audit.claims.rules.tables import PrintedTable
 
 BE_EXACT = 'Its place was inferred; to give it exactly, add at = "a few words {%s}" to the claim.'
+NEARBY_BLOCKS = 1
 NOT_READ = "[Not read"  # opens the paragraph that a reader leaves in place of what it skips
 
 
@@ -146,6 +147,10 @@ class _Account:
             blocks = self._sections.tables(table.figures.values(), scope)
         placed = place_table(table, claim.misread, list(map(self._grid, blocks)))
         placed = placed or in_running_text(table, scope, self._finder)
+        if not placed.cells.keys() >= table.figures.keys():
+            numbers = self._numbers_near(places, blocks)
+            for row in place_by_values(table, placed, numbers):
+                self._overrule(claim, None, row, None, claim.section)
         for name in (name for name in table.figures if name not in named):
             self._compare(claim, name, placed.cells.get(name), exact=True)
         for number in dict.fromkeys(placed.labels):
@@ -158,6 +163,14 @@ class _Account:
             self.marks.append(Mark(stretch.end, stretch.end, "place", claim.id))
             for written, label in placed.reworded:
                 self._overrule(claim, None, written, label.text, paper.where(stretch.start))
+
+    def _numbers_near(self, places: list[Place], tables: list[int]) -> list[Number]:
+        """A table that was not read as one lies in the blocks around its place."""
+        paper, blocks = self._paper, set(tables)
+        for block in (paper.block_at(place.stretch.start) for place in places):
+            blocks.update(range(max(block - NEARBY_BLOCKS, 0), min(block + NEARBY_BLOCKS + 1, len(paper.blocks))))
+        tokens = (token for block in sorted(blocks) for token in paper.tokens_in(paper.stretches[block]))
+        return [token for token in tokens if isinstance(token, Number) and not token.naming]
 
     def _compare(self, claim: Claim, name: str, number: Number | None, *, exact: bool) -> None:
         text, misread = claim.figure(name).text, claim.misread.get(name)

@@ -140,6 +140,15 @@ def test_a_mended_label_is_shown(covered):
     assert [(one.text, one.paper) for one in mended.overruled] == [("Cubic", "Bicubic [3]"), ("Ours ×3", "Ours ×2")]
 
 
+def test_a_row_whose_labels_are_not_found_is_placed_by_its_figures_and_shown(covered):
+    table = 'statement = "So."\nat = "Scores"\ntable = [["", "column 1", "column 2"], ["%s", "%s", "%s"]]'
+    for row in ("row 1", "Bicubic"):
+        placed = covered(table % (row, "33.66", "0.9299"))
+        assert not placed.missing and [one.text for one in placed.overruled] == [row]
+    assert covered(table % ("row 1", "0.9299", "33.66")).missing
+    assert covered(table % ("Bicubic", "36.66", "0.9542")).missing
+
+
 def test_what_was_not_read_is_uncovered_until_an_excuse_names_it(covered):
     edit = "Table 1:", "[Not read: the plot in scores.csv]\n\nTable 1:"
     assert "[Not read: the plot in scores.csv]" in [one.context for one in covered(HEADS, *edit).uncovered]
