@@ -39,7 +39,7 @@ def tables_at(paper: Paper, offset: int) -> list[int]:
     return []
 
 
-def place_table(table: PrintedTable, misread: Mapping[str, str], grids: list[Grid]) -> PlacedTable | None:
+def place_table(table: PrintedTable, misread: Mapping[str, str], grids: list[Grid]) -> PlacedTable:
     """In the grid whose labels fit best. Values only break a tie."""
     best = None
     row_names = {row: misread.get(row, row) for row in table.rows}
@@ -48,10 +48,10 @@ def place_table(table: PrintedTable, misread: Mapping[str, str], grids: list[Gri
         rows, columns = _by_name(row_names, grid.rows), _by_name(column_names, grid.columns)
         placed = _in_grid(table, misread, grid, rows, columns)
         equal = sum(number.agrees(parse_figure(table.figures[name])) for name, number in placed.cells.items())
-        fit = len(rows) + len(columns), equal
-        if placed.cells and any(fit) and (best is None or fit > best[0]):
+        fit = bool(placed.cells), len(rows) + len(columns), equal
+        if any(fit[1:]) and (best is None or fit > best[0]):
             best = fit, placed
-    return best[1] if best else None
+    return best[1] if best else PlacedTable()
 
 
 def _in_grid(
@@ -104,16 +104,16 @@ def _by_position(names: list[str], labels: list[Label], paired: dict[str, int]) 
     return {name: index for index, name in enumerate(names) if index in free} | paired
 
 
-def in_running_text(table: PrintedTable, scope: Scope, finder: Finder) -> PlacedTable:
+def in_running_text(table: PrintedTable, scope: Scope, finder: Finder) -> dict[str, Number]:
     """For a table whose cells the reader could not tell apart: each row is its label, and then its figures."""
-    placed = PlacedTable()
+    cells: dict[str, Number] = {}
     for row in table.rows:
         names = list(table.row(row).values())
         holes = " ".join(f"{{{index}}}" for index in range(len(names)))
         places = finder.find(Phrase([f"{GAP.sub(' ', HOLE.sub(' ', row))} {holes}"], open_ended=False, only=None))
         for place in [one for one in places if holds(scope, one.stretch.start)][:1]:
-            placed.cells |= {names[int(index)]: number for index, number in place.figures}
-    return placed
+            cells |= {names[int(index)]: number for index, number in place.figures}
+    return cells
 
 
 def place_by_values(table: PrintedTable, placed: PlacedTable, numbers: list[Number]) -> list[str]:
@@ -121,7 +121,9 @@ def place_by_values(table: PrintedTable, placed: PlacedTable, numbers: list[Numb
     found, used = [], set(placed.cells.values())
     for row in table.rows:
         names = list(table.row(row).values())
-        if all(name in placed.cells for name in names):
+        # As anywhere, a label's words may differ and its numbers may not.
+        is_gone = placed.rows and row not in placed.rows and _digits(row) and not UNNAMED.fullmatch(row)
+        if is_gone or all(name in placed.cells for name in names):
             continue
         own = {placed.cells.get(name) for name in names}
         free = [number for number in placed.rows.get(row, numbers) if number in own or number not in used]

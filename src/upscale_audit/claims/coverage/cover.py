@@ -146,7 +146,7 @@ class _Account:
             scope = self._sections.scope(claim.section)
             blocks = self._sections.tables(table.figures.values(), scope)
         placed = place_table(table, claim.misread, list(map(self._grid, blocks)))
-        placed = placed or in_running_text(table, scope, self._finder)
+        placed.cells = placed.cells or in_running_text(table, scope, self._finder)
         if not placed.cells.keys() >= table.figures.keys():
             numbers = self._numbers_near(places, blocks)
             for row in place_by_values(table, placed, numbers):
