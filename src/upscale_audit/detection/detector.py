@@ -10,8 +10,8 @@ import numpy as np
 from upscale_audit.base.errors import check_path
 from upscale_audit.base.extras import require_extra
 from upscale_audit.detection.films.files import Pipe, is_film, is_pipe, open_pipe
-from upscale_audit.detection.frames import Examination, judge_frames
-from upscale_audit.detection.networks import WEIGHTS, load_networks
+from upscale_audit.detection.frames import Examination, Still, judge_frames
+from upscale_audit.detection.networks import WEIGHTS, Networks, load_networks
 from upscale_audit.images.read import Pixels, Source, read_grey
 
 
@@ -23,16 +23,19 @@ def examine(
     quick: bool = False,
     advance: Callable[[float], None] | None = None,
 ) -> Examination:
-    judge = partial(judge_frames, networks=load_networks(weights))
+    networks = load_networks(weights)
+    judge = partial(judge_frames, networks=networks)
     if not isinstance(source, str | os.PathLike):
-        return judge(_frames(source, max_value))
+        return _examine_still(source, max_value, networks)
     path = check_path(source, "image")
     if is_pipe(path):
         with open_pipe(path) as pipe:
             if pipe.holds_film:
                 return _examine_film(pipe, judge, quick, advance)
-            return judge(_frames(path, max_value, pipe.read_all()))
-    return _examine_film(path, judge, quick, advance) if is_film(path) else judge(_frames(path, max_value))
+            return _examine_still(path, max_value, networks, pipe.read_all())
+    if is_film(path):
+        return _examine_film(path, judge, quick, advance)
+    return _examine_still(path, max_value, networks)
 
 
 def _examine_film(
@@ -49,9 +52,21 @@ def _examine_film(
     return examine_film(source, judge, advance)
 
 
-def _frames(source: Source, max_value: float | None, content: bytes | None = None) -> list[Pixels]:
-    grey = read_grey(source, max_value=max_value, stretch=True, transparent_ok=True, stored_luma=True, content=content)
+def _examine_still(
+    source: Source, max_value: float | None, networks: Networks, content: bytes | None = None
+) -> Examination:
+    grey = read_grey(
+        source,
+        max_value=max_value,
+        stretch=True,
+        transparent_ok=True,
+        stored_luma=True,
+        keep_colour=True,
+        content=content,
+    )
     pixels = grey.eight_bit()
     if grey.visible is not None:  # Hidden pixels never count, and flat areas say nothing.
         pixels = np.where(grey.visible, pixels, np.uint8(pixels[grey.visible].mean() if grey.visible.any() else 0))
-    return [pixels]
+    if grey.colour is not None and grey.visible is None:
+        return judge_frames([pixels], networks, Still(grey.colour, grey.data_range))
+    return judge_frames([pixels], networks, Still(pixels, 255))

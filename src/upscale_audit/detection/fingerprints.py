@@ -37,10 +37,14 @@ class Match:
     purity: float  # the significance over that of the variation at large, which a codec's blocks raise
 
     @property
+    def over_limit(self) -> float:
+        return self.significance / LEAST_SIGNIFICANCE[self.factor]
+
+    @property
     def is_sure(self) -> bool:
         pure = self.purity >= LEAST_PURITY[self.factor]
         usual = LEAST_STRENGTH <= self.strength <= MOST_STRENGTH
-        return usual and self.significance >= LEAST_SIGNIFICANCE[self.factor] and pure
+        return usual and self.over_limit >= 1 and pure
 
 
 def statistics(picture: Pixels) -> NDArray[np.float32]:

@@ -5,20 +5,32 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from upscale_audit.detection import verdict
 from upscale_audit.detection.area import is_made_of_cells
 from upscale_audit.detection.features import Features, Inputs, gather
 from upscale_audit.detection.fingerprints import best_match
+from upscale_audit.detection.lattice import is_large_enough, line_strengths
 from upscale_audit.detection.look import looks_learned
 from upscale_audit.detection.networks import Networks, logistic
-from upscale_audit.detection.phases import guess, with_phases
+from upscale_audit.detection.phases import Guesses, guess, with_phases
 from upscale_audit.detection.spectrum import BINNED_ROWS, GLANCE_SAMPLES
 from upscale_audit.detection.tiles import REGIONS, choose_tiles
 from upscale_audit.detection.verdict import Detection, Opinion
 from upscale_audit.images.read import Pixels
 
 GLANCE = REGIONS**2  # tiles, one from each region
+# For each period, the strength of its lines that withholds "native", and the one that accuses. Demosaicing has the
+# period 2, and a reduction to 3/4 a little of 3. Tiles that look enlarged are a second sign, so less is needed then.
+LINE_LIMITS = {3: (4, 6), 4: (1.6, 3)}
+LINE_LIMITS_IF_ENLARGED_LOOK = {2: (4, np.inf), 3: (2, 6), 4: (1.25, 2.5)}
+
+
+@dataclass(frozen=True)
+class Still:
+    samples: NDArray[Any]  # RGB if there is any, and otherwise grey
+    data_range: int
 
 
 @dataclass(frozen=True)
@@ -29,7 +41,24 @@ class Examination:
     opinion: Opinion | None = None
 
 
-def judge_frames(frames: Sequence[Pixels], networks: Networks) -> Examination:
+@dataclass(frozen=True)
+class _Lines:
+    """The lattice's lines, judged."""
+
+    sure: dict[int, float]  # the periods that only a network explains, each with its strength over the limit
+    faint: set[int]  # the periods that a network might explain
+
+    @classmethod
+    def of(cls, strengths: dict[int, float], guesses: Guesses | None) -> "_Lines":
+        looks_enlarged = guesses is not None and guesses.looks[:, 0].mean() > 0
+        limits = LINE_LIMITS_IF_ENLARGED_LOOK if looks_enlarged else LINE_LIMITS
+        over = {period: strengths.get(period, 0) / sure for period, (_, sure) in limits.items()}
+        faint = {period for period, (least, _) in limits.items() if strengths.get(period, 0) >= least}
+        return cls({period: ratio for period, ratio in over.items() if ratio >= 1}, faint)
+
+
+def judge_frames(frames: Sequence[Pixels], networks: Networks, still: Still | None = None) -> Examination:
+    """Only a `still` is searched for the lattice's lines. A film's codec erases them, and leaves its own."""
     frame = frames[len(frames) // 2]
     features = gather(*frames, samples=GLANCE_SAMPLES) if networks.phases else gather(*frames, histories=False)
     if features is None:
@@ -37,42 +66,78 @@ def judge_frames(frames: Sequence[Pixels], networks: Networks) -> Examination:
     height, width = frame.shape
     pictures = [each[features.area] for each in frames]
     if networks.phases:
-        features, opinion = _glance_or_stare(frames, features, networks)
+        features, opinion, guesses = _glance_or_stare(frames, features, networks)
     else:
-        opinion = _opinion(features.inputs, networks.judge)
-    detection = verdict.decide(opinion, width, height)
-    if detection.verdict == "upscaled" and is_made_of_cells(frame[features.area]):
-        detection = verdict.undetermined(verdict.CELLS)
-    elif detection.verdict != "upscaled" and detection.reason != verdict.IN_PART and networks.look:
-        detection = _with_look(detection, pictures, networks, width, height)
-    return Examination(detection, frame, features, opinion)
+        opinion, guesses = _opinion(features.inputs, networks.judge), None
+    found = verdict.decide(opinion, width, height)
+    is_upscaled = found.verdict == "upscaled"
+    if found.reason != verdict.IN_PART and not (is_upscaled and verdict.is_clear(opinion)):
+        strengths = line_strengths(still.samples[features.area], still.data_range) if still else {}
+        lines = _Lines.of(strengths, guesses)
+        if is_upscaled:
+            found = _with_checked_factor(found, lines, width, height)
+        else:
+            found = _with_learned(found, opinion, lines, pictures, networks, width, height)
+    if found.verdict == "upscaled" and is_made_of_cells(frame[features.area]):
+        found = verdict.undetermined(verdict.CELLS)
+    if found.verdict == "native" and still and not is_large_enough(pictures[0]):
+        found = verdict.undetermined(verdict.TOO_SMALL_TO_CLEAR)
+    return Examination(found, frame, features, opinion)
 
 
-def _glance_or_stare(frames: Sequence[Pixels], features: Features, networks: Networks) -> tuple[Features, Opinion]:
+def _glance_or_stare(
+    frames: Sequence[Pixels], features: Features, networks: Networks
+) -> tuple[Features, Opinion, Guesses]:
     """`features` are those of a glance. Only if that leaves doubt are more lines and tiles read."""
     tiles = choose_tiles([frame[features.area] for frame in frames])
     guesses = guess(networks.phases, tiles[:GLANCE])
     opinion = _opinion(with_phases(features.inputs, guesses), networks.judge)
     if len(tiles.pixels) <= GLANCE or verdict.is_clear(opinion):
-        return features, opinion
+        return features, opinion, guesses
 
     if len(frames) * frames[0].size > GLANCE_SAMPLES * BINNED_ROWS:
         features = gather(*frames) or features
     guesses += guess(networks.phases, tiles[GLANCE:])
-    return features, _opinion(with_phases(features.inputs, guesses), networks.judge)
+    return features, _opinion(with_phases(features.inputs, guesses), networks.judge), guesses
 
 
-def _with_look(found: Detection, pictures: Sequence[Pixels], networks: Networks, width: int, height: int) -> Detection:
+def _with_checked_factor(found: Detection, lines: _Lines, width: int, height: int) -> Detection:
+    """A pattern of 4 pixels goes with 4× and 4/3×. Beside any other factor, one of the two misleads."""
+    if 4 not in lines.sure or verdict.is_same(found.factor or 1, 4 / 3):
+        return found
+    if verdict.is_same(found.factor or 1, 4):
+        return verdict.upscaled(found.confidence, 4, 4, width, height)
+    return Detection("upscaled", found.confidence)
+
+
+def _with_learned(
+    found: Detection,
+    opinion: Opinion,
+    lines: _Lines,
+    pictures: Sequence[Pixels],
+    networks: Networks,
+    width: int,
+    height: int,
+) -> Detection:
     """Drawings can have a learned upscaler's look, so the look alone can only withhold "native"."""
-    learned = looks_learned(pictures, networks.look)
+    learned = looks_learned(pictures, networks.look) if networks.look else 0
+    match = None
     if learned >= verdict.LOOK_FOR_FINGERPRINTS:
         match = best_match(pictures[len(pictures) // 2], networks.templates)
-        if match and match.factor == 2 and learned < verdict.LIKELY_LEARNED:
-            # A camera's colour filter repeats every 2 pixels too, and can match such a fingerprint.
-            return verdict.undetermined(verdict.LOOKS_LEARNED)
-        if match:
-            return verdict.upscaled(verdict.FINGERPRINT_CONFIDENCE, match.factor, match.factor, width, height)
-    return verdict.with_look(found, learned)
+    if lines.sure:
+        # Some 2× networks also work in cells of 4 pixels, so the period needs a second witness to be the factor.
+        period = max(lines.sure, key=lines.sure.__getitem__)
+        is_factor = opinion.favours(period) or (match is not None and match.factor == period)
+        return verdict.upscaled_by_test(lines.sure[period], period if is_factor else None, width, height)
+    if match and match.factor == 2 and learned < verdict.LIKELY_LEARNED:
+        # A camera's colour filter repeats every 2 pixels too, and can match such a fingerprint.
+        return verdict.undetermined(verdict.LOOKS_LEARNED)
+    if match:
+        # Another network's 4× has lines at 1/2 too, which can match a fingerprint of 2×.
+        is_factor = match.factor == 4 or (4 not in lines.faint and opinion.favours(match.factor))
+        return verdict.upscaled_by_test(match.over_limit, match.factor if is_factor else None, width, height)
+    found = verdict.with_look(found, learned)
+    return verdict.undetermined(verdict.FAINT_LINES) if found.verdict == "native" and lines.faint else found
 
 
 def _opinion(inputs: Inputs, judge: Any) -> Opinion:

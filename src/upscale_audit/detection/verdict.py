@@ -18,7 +18,7 @@ LIKELY_IN_PART = 0.5
 SOME_PEAK = 0.3
 LOOK_FOR_FINGERPRINTS = 0.1
 LIKELY_LEARNED = 0.5
-FINGERPRINT_CONFIDENCE = 0.95  # A match has no probability of its own, and validation is too small to support more.
+MAX_TEST_CONFIDENCE = 0.99  # of a statistical test, since the natives that set its limit are too few to support more
 CLEARLY_UPSCALED, HARDLY_UPSCALED = 0.995, 0.03
 CLEAR = 0.9  # for a factor, for native, and for the whole picture
 BLOCK_FACTORS = (8 / 6, 8 / 5, 8 / 3)  # rare as factors, and common as the marks of an earlier JPEG
@@ -31,6 +31,8 @@ TOO_SOFT = "too little fine detail to tell, as after blur or strong compression"
 WEAK_PEAK = "a trace of resampling that compression, a reduction or a pattern could also leave"
 LIKE_INTERLACING = "only its rows look doubled, as interlacing also leaves them"
 LOOKS_LEARNED = "it has the look of a learned upscaler, as drawings and noise reduction also have, but no sure trace"
+FAINT_LINES = "a faint pattern that a learned upscaler could have left"
+TOO_SMALL_TO_CLEAR = "too small to rule out a learned upscaler"
 CELLS = "it is made of large flat cells, as a heat map or pixel art is"
 IN_PART = "only a part of it is upscaled"
 
@@ -39,7 +41,7 @@ IN_PART = "only a part of it is upscaled"
 class Detection:
     verdict: Literal["upscaled", "native", "undetermined", "mixed"]  # Only a film can be mixed.
     confidence: float  # that the verdict is right; 0 if undetermined, since that is no verdict
-    factor: float | None = None  # the larger axis's
+    factor: float | None = None  # the larger axis's; None if it is not sure
     factor_x: float | None = None
     factor_y: float | None = None
     source_size: tuple[int | None, int | None] | None = None  # width and height of the whole frame, bars included
@@ -58,6 +60,10 @@ class Opinion:
     @property
     def native(self) -> NDArray[Any]:
         return self.probabilities[:, -2]
+
+    def favours(self, factor: float) -> bool:
+        """Whether this is the likeliest factor on an axis, if the picture was enlarged at all."""
+        return any(is_same(_axis(self, axis).factor, factor) for axis in (0, 1))
 
     def of(self, factor: float, axis: int) -> float:
         near = np.abs(self.rates[axis] * factor - 1) < SAME_RATE
@@ -97,7 +103,7 @@ def _of_the_whole(opinion: Opinion, width: int, height: int) -> Detection:
     x, y = _axis(opinion, 0), _axis(opinion, 1)
     confidence, native = max(x.of_upscaled, y.of_upscaled), min(x.of_native, y.of_native)
     lead = max(x, y, key=lambda axis: axis.of_factor)
-    like_blocks = any(_same(lead.factor, factor) for factor in BLOCK_FACTORS)
+    like_blocks = any(is_same(lead.factor, factor) for factor in BLOCK_FACTORS)
     least = SURE_IF_LIKE_BLOCKS if like_blocks else 0
     same_factor = abs(x.factor / y.factor - 1) < 2 * SAME_RATE
     # Two enlargements in a row leave two right factors, which share the probability.
@@ -105,7 +111,7 @@ def _of_the_whole(opinion: Opinion, width: int, height: int) -> Detection:
     if same_factor and (x.of_factor + y.of_factor) / 2 >= max(least, enough):
         return upscaled(confidence, x.factor, y.factor, width, height)
     if lead.of_factor >= max(least, SURE_IF_AXES_DIFFER):
-        if x.answer in (None, 1) and _same(y.factor, 2):
+        if x.answer in (None, 1) and is_same(y.factor, 2):
             return undetermined(LIKE_INTERLACING)
         return upscaled(confidence, x.answer, y.answer, width, height)
     if native >= SURE_NATIVE:
@@ -118,6 +124,14 @@ def upscaled(confidence: float, across: float | None, down: float | None, width:
     factors = [round(float(factor), 3) if factor else None for factor in (across, down)]
     largest = max(factor for factor in factors if factor)
     return Detection("upscaled", _probability(confidence), largest, factors[0], factors[1], source)
+
+
+def upscaled_by_test(over_limit: float, factor: int | None, width: int, height: int) -> Detection:
+    """`over_limit` is a test's statistic over its limit. The doubt starts as the judge's, and falls with its square."""
+    confidence = min(1 - (1 - SURE_UPSCALED) / over_limit**2, MAX_TEST_CONFIDENCE)
+    if factor is None:
+        return Detection("upscaled", _probability(confidence))
+    return upscaled(confidence, factor, factor, width, height)
 
 
 def undetermined(reason: str) -> Detection:
@@ -134,7 +148,7 @@ def with_look(found: Detection, learned: float) -> Detection:
     return undetermined(LOOKS_LEARNED if 1 - learned < found.confidence else TOO_SOFT)
 
 
-def _same(one: float, other: float) -> bool:
+def is_same(one: float, other: float) -> bool:
     return abs(one / other - 1) < SAME_RATE
 
 

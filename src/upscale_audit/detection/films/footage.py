@@ -26,7 +26,7 @@ def judge_footage(frames: Sequence[Frame], judge: Judge) -> Examination:
     pictures = [frame.upright for frame in frames]
     found = _minding_fields(frames, judge(pictures), judge)
     detection = found.detection
-    if detection.verdict != "upscaled":
+    if detection.factor is None:
         return found
     width, height = _size_inside_bars(pictures)
     across, down = detection.factor_x, detection.factor_y

@@ -106,6 +106,8 @@ def figures(found: Detection) -> tuple[str, str, str]:
         across, down = (f"{each:.2f}×" if each else "?" for each in (found.factor_x, found.factor_y))
         factor = across if across == down else f"{across} wide, {down} high"
         source = "×".join(str(side or "?") for side in found.source_size)
+    elif found.verdict in ("upscaled", "mixed"):
+        factor = source = "?"
     return factor, source, "" if found.verdict == "undetermined" else f"{found.confidence:.3f}"
 
 

@@ -1,0 +1,144 @@
+"""Spectral lines that any upscaling network leaves, whether or not the detector has met it.
+
+A network that enlarges 4× computes each of a source pixel's 16 outputs in its own way. So the fine detail's statistics
+repeat every 4 pixels, and their 2-D spectrum has lines at multiples of 1/4 cycle a pixel. Other things leave lines too,
+but each lacks one of two kinds:
+
+- Additive lines, in the detail itself. A block transform or a resampler treats dark and bright alike, and leaves none.
+- Modulated lines, in the detail times the coarse picture's slope or curvature. Dither and sensor patterns leave none.
+
+Nothing here is learned. The limits were set on COCO's train2017 under the histories of bench/detect_colour.py.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+TILE, MARGIN = 48, 4  # in pixels; 6 and 8 divide a tile
+SIDE = TILE + 2 * MARGIN
+MIN_TILES, MAX_TILES = 16, 144
+MAX_FLAT_SHARE = 0.4  # of a tile's pixels; text and plots have more, and often lie on a grid of their own
+CONTRAST_WINDOW = (7, 7)
+# Both are blind to every pattern of 2, 3 or 4 pixels, so the coarse picture holds none.
+SLOPE = np.array([1, 1, 1, 0, -1, -1, -1], np.float32)
+SMOOTH = np.array([1, 3, 5, 6, 5, 3, 1], np.float32) / 32
+ADDITIVE, MODULATED, ENERGY = [0], [1, 2, 3], [4]  # the statistics of a plane
+MAX_ENERGY_RATIO = 3  # Past this, against the other lines on the axes, the energy's lines are a codec's block edges.
+BLOCK_DISCOUNT = 1.5  # WebP's blocks leave weak lines off the axes too.
+# A colour filter's chequerboard, after a reduction to 2/3 or 3/4, has both kinds. But its energy is on the diagonals.
+MAX_DIAGONAL_RATIO, CHANCE_POWER = 1.5, 5
+MAX_AMPLITUDE = 0.6  # of the additive pattern, in local deviations; a halftone screen's is about 1
+
+
+@dataclass(frozen=True)
+class _Spectrum:
+    """Of the statistics folded to a period: at each multiple of 1 / period cycles a pixel."""
+
+    power: NDArray[Any]  # planes × statistics × period × period: Student's t² over the tiles, about 1 by chance
+    amplitude: NDArray[Any]  # period × period, of the brightness's additive pattern
+
+    def lines(self, period: int) -> NDArray[np.bool_]:
+        """The frequencies of a pattern with this period, but for those of a 2-pixel one if it is longer."""
+        size = len(self.amplitude)
+        frequencies = np.indices((size, size))
+        of_shorter = (frequencies * (1 if period == 2 else 2) % size == 0).all(axis=0)
+        return np.asarray((frequencies * period % size == 0).all(axis=0) & ~of_shorter)
+
+    @property
+    def axes(self) -> NDArray[np.bool_]:
+        return np.asarray((np.indices(self.amplitude.shape) == 0).any(axis=0))
+
+    def is_chequered(self, period: int) -> bool:
+        step = len(self.amplitude) // period
+        energy = self.power[:, ENERGY].mean(axis=(0, 1))
+        on_diagonals = (energy[step, step] + energy[step, -step]) / 2
+        on_axes = (energy[step, 0] + energy[0, step]) / 2
+        return bool(on_diagonals > MAX_DIAGONAL_RATIO * on_axes + CHANCE_POWER)
+
+    def mean(self, statistics: list[int], where: NDArray[np.bool_]) -> float:
+        return float(self.power[:, statistics][..., where].mean())
+
+
+def line_strengths(picture: NDArray[Any], data_range: int = 255) -> dict[int, float]:
+    """For the periods 2, 3 and 4, the weaker kind of line over its chance level; nothing if too little can be read.
+
+    `picture` is grey or RGB. The lines are often clearest in the colour differences, which have little other detail.
+    """
+    if not is_large_enough(picture) or len(tiles := _tiles(picture)) < MIN_TILES:
+        return {}
+    statistics = _statistics(np.float32(255 / data_range) * tiles)
+    eighths, sixths = _spectrum(statistics, 8), _spectrum(statistics, 6)
+    if max(np.linalg.norm(each.amplitude) for each in (eighths, sixths)) > MAX_AMPLITUDE:
+        return {}
+
+    # Lines that no period of 2, 3 or 4 explains show how far a JPEG's blocks, or the scene, raise all of them.
+    others = [(eighths, eighths.lines(8) & ~eighths.lines(4)), (sixths, sixths.lines(6) & ~sixths.lines(3))]
+
+    def strength(spectrum: _Spectrum, where: NDArray[np.bool_]) -> float:
+        return min(
+            spectrum.mean(kind, where) / max(1, *(each.mean(kind, rest & ~each.axes) for each, rest in others))
+            for kind in (ADDITIVE, MODULATED)
+        )
+
+    quarters = eighths.lines(4)
+    on_axes = quarters & eighths.axes
+    usual = (eighths.mean(ADDITIVE, quarters) + eighths.mean(MODULATED, quarters)) / 2
+    thirds = 0 if sixths.is_chequered(3) else strength(sixths, sixths.lines(3))
+    if eighths.mean(ENERGY, on_axes) > MAX_ENERGY_RATIO * usual:
+        return {3: thirds, 4: strength(eighths, quarters & ~on_axes) / BLOCK_DISCOUNT}
+    fourths = 0 if eighths.is_chequered(4) else strength(eighths, quarters)
+    return {2: strength(eighths, eighths.lines(2)), 3: thirds, 4: fourths}
+
+
+def is_large_enough(picture: NDArray[Any]) -> bool:
+    down, across = _tile_counts(picture)
+    return down * across >= MIN_TILES
+
+
+def _tile_counts(picture: NDArray[Any]) -> tuple[int, int]:
+    down, across = (max(0, side - 2 * MARGIN) // TILE for side in picture.shape[:2])
+    return down, across
+
+
+def _tiles(picture: NDArray[Any]) -> NDArray[Any]:
+    """From all over the picture, so that no one texture decides, and all in phase with one another."""
+    down, across = _tile_counts(picture)
+    chosen = np.random.default_rng(0).choice(down * across, min(down * across, MAX_TILES), replace=False)
+    tiles = np.array([picture[place // across * TILE :, place % across * TILE :][:SIDE, :SIDE] for place in chosen])
+    steps = cv2.morphologyEx(tiles.reshape(-1, *tiles.shape[2:]), cv2.MORPH_GRADIENT, np.ones((3, 3)))
+    if steps.ndim == 3:
+        steps = steps[..., 0] | steps[..., 1] | steps[..., 2]
+    flat_shares = 1 - np.count_nonzero(steps.reshape(len(tiles), -1), axis=1) / SIDE**2
+    return np.asarray(tiles[flat_shares < MAX_FLAT_SHARE])
+
+
+def _statistics(tiles: NDArray[np.float32]) -> list[list[NDArray[Any]]]:
+    """By plane. In each array the tiles lie one under another, and their margins take what the filters mix."""
+    stack = tiles.reshape(-1, *tiles.shape[2:])
+    planes: list[NDArray[Any]] = [stack]
+    if stack.ndim == 3:
+        red, green, blue = cv2.split(stack)
+        planes = [(red + green + blue) / 3, (red + blue) / 2 - green, red - blue]
+    across, down = cv2.sepFilter2D(planes[0], -1, SLOPE, SMOOTH), cv2.sepFilter2D(planes[0], -1, SMOOTH, SLOPE)
+    slope = np.sqrt(across * across + down * down + 1)
+    curvature = np.sign(cv2.Laplacian(cv2.sepFilter2D(planes[0], -1, SMOOTH, SMOOTH), -1))
+    coarse = across / slope, down / slope, curvature
+    statistics = []
+    for plane in planes:
+        residual = 4 * (plane - cv2.blur(plane, (3, 3)))
+        detail = residual / np.sqrt(cv2.blur(residual * residual, CONTRAST_WINDOW) + 1)
+        statistics.append([detail, *(detail * each for each in coarse), np.abs(detail)])
+    return statistics
+
+
+def _spectrum(statistics: list[list[NDArray[Any]]], period: int) -> _Spectrum:
+    fold = np.pad(np.tile(np.eye(period, dtype=np.float32), (TILE // period, 1)), ((MARGIN, MARGIN), (0, 0)))
+    folded = np.array([[fold.T @ (each @ fold).reshape(-1, SIDE, period) for each in plane] for plane in statistics])
+    transforms = np.fft.fft2(folded)  # planes × statistics × tiles × period × period
+    transforms[..., 0, 0] = 0
+    size = np.abs(transforms.mean(axis=2))
+    power = size**2 * (transforms.shape[2] - 1) / (transforms.var(axis=2) + 1e-3)
+    return _Spectrum(power, size[0, 0] / TILE**2)
