@@ -1,7 +1,6 @@
 """The part of a frame that is the picture: no bars, and no subtitle or logo that was added later."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import cv2
 import numpy as np
@@ -44,7 +43,7 @@ def _block_bends(picture: Pixels) -> NDArray[np.uint8]:
     taps = np.array([[1, -2, 1]], np.float32)
     bends = cv2.convertScaleAbs(cv2.filter2D(rows, cv2.CV_16S, taps))
     by_block_row = bends.reshape(down, BLOCK // ROW_STEP, across * BLOCK).max(axis=1)
-    return np.asarray(by_block_row.reshape(down, across, BLOCK).max(axis=2), np.uint8)
+    return np.asarray(cv2.transpose(by_block_row).reshape(across, BLOCK, down).max(axis=1).T, np.uint8)
 
 
 def _clear_rows(pictures: Sequence[Pixels]) -> tuple[int, int]:
@@ -64,15 +63,22 @@ def _clear_rows(pictures: Sequence[Pixels]) -> tuple[int, int]:
 def _inside_bars(frames: Sequence[Pixels]) -> tuple[slice, slice]:
     """Drops the edge rows and columns that are flat in every frame, and a few more for the ringing next to them."""
 
-    def busy(ranges: list[NDArray[Any]]) -> slice:
-        if not (found := np.flatnonzero(np.max(ranges, axis=0) > BAR_RANGE)).size:
-            return slice(0, 1)
-        start, stop = found[0], found[-1] + 1
-        if start > 0:
-            start += BAR_EDGE
-        if stop < len(ranges[0]):
-            stop -= BAR_EDGE
-        return slice(start, stop) if start < stop else slice(0, 1)
+    rows = _busy_rows([frame[:, ::3] for frame in frames])
+    return rows, _busy_rows([frame[rows][::3].T for frame in frames])
 
-    rows = busy([np.ptp(frame[:, ::3], axis=1) for frame in frames])
-    return rows, busy([np.ptp(frame[rows][::3], axis=0) for frame in frames])
+
+def _busy_rows(frames: Sequence[Pixels]) -> slice:
+    def are_busy(rows: slice | list[int]) -> NDArray[np.bool_]:
+        return np.asarray(np.max([np.ptp(frame[rows], axis=1) for frame in frames], axis=0) > BAR_RANGE)
+
+    height = len(frames[0])
+    if are_busy([0, -1]).all():  # Most pictures have no bars, and need no search.
+        return slice(0, height)
+    if not (found := np.flatnonzero(are_busy(slice(None)))).size:
+        return slice(0, 1)
+    start, stop = found[0], found[-1] + 1
+    if start > 0:
+        start += BAR_EDGE
+    if stop < height:
+        stop -= BAR_EDGE
+    return slice(start, stop) if start < stop else slice(0, 1)

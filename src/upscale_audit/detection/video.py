@@ -5,7 +5,6 @@ import struct
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -20,6 +19,7 @@ from av.video.reformatter import VideoReformatter
 
 from upscale_audit.base.errors import InputError, is_out_of_memory
 from upscale_audit.detection.films.files import Pipe
+from upscale_audit.detection.films.pieces import Frame, Stop
 from upscale_audit.images.formats import MAX_PIXELS
 from upscale_audit.images.read import Pixels
 
@@ -42,25 +42,6 @@ UNKNOWN_FRAMES = 2**30  # From here, a header's count is the placeholder of a wr
 ASF_FILE_PROPERTIES = UUID("8CABDCA1-A947-11CF-8EE4-00C00C205365").bytes_le
 ASF_TIMES = struct.Struct("<48xQ8xQI")  # after that GUID: the play duration in 100 ns, the preroll in ms, and flags
 ASF_HEADER_BYTES = 2**20
-
-
-@dataclass(frozen=True)
-class Frame:
-    pixels: Pixels  # as stored, so that the fields are its rows
-    turns: int  # the quarter turns that make it upright
-    interlaced: bool  # by its flag, which may be wrong either way
-    start: float = 0  # in seconds from the first frame
-
-    @property
-    def upright(self) -> Pixels:
-        return np.ascontiguousarray(np.rot90(self.pixels, self.turns))
-
-
-@dataclass(frozen=True)
-class Stop:
-    """From here there is no picture: the film ends, or cannot be decoded."""
-
-    start: float
 
 
 def sample_frames(path: Path) -> list[Pixels]:

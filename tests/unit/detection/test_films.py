@@ -18,10 +18,10 @@ from upscale_audit import InputError, detect
 from upscale_audit.cli.app import app
 from upscale_audit.detection.films.files import find_pictures_and_films
 from upscale_audit.detection.films.footage import Examination, judge_footage
-from upscale_audit.detection.films.pieces import Moment
+from upscale_audit.detection.films.pieces import Frame, Moment
 from upscale_audit.detection.films.shots import UNREADABLE, WEAK_ALONE, Judged, as_shot, conclude
 from upscale_audit.detection.verdict import WEAK_PEAK, Detection, undetermined
-from upscale_audit.detection.video import Frame, is_cut_short
+from upscale_audit.detection.video import is_cut_short
 
 NATIVE, UNCLEAR = Detection("native", 0.9), undetermined("soft")
 
@@ -132,8 +132,10 @@ def test_an_interlaced_native_is_not_accused(film, photo, rows, flags, quick):
     assert found.verdict == "native" or (rows == 1 and not flags and "interlacing" in found.reason)
 
 
-@pytest.mark.parametrize(("of_fields", "verdict"), [(NATIVE, "undetermined"), (UNCLEAR, "upscaled")])
-def test_native_fields_overrule_a_doubling(photo, of_fields, verdict):
+@pytest.mark.parametrize(
+    ("of_fields", "verdict"), [(NATIVE, "undetermined"), (Detection("native", 0.7), "upscaled"), (UNCLEAR, "upscaled")]
+)
+def test_clearly_native_fields_overrule_a_doubling(photo, of_fields, verdict):
     def judge(pictures):
         return Examination(doubled(0.999) if len(pictures[0]) == len(smooth) else of_fields, smooth, None)
 

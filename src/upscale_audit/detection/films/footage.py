@@ -7,9 +7,9 @@ from typing import TypeAlias
 import cv2
 import numpy as np
 
+from upscale_audit.detection.films.pieces import Frame
 from upscale_audit.detection.frames import Examination
-from upscale_audit.detection.verdict import LIKE_INTERLACING, SAME_RATE, Detection, undetermined
-from upscale_audit.detection.video import Frame
+from upscale_audit.detection.verdict import CLEAR, LIKE_INTERLACING, SAME_RATE, Detection, undetermined
 from upscale_audit.images.read import Pixels
 
 Judge: TypeAlias = Callable[[Sequence[Pixels]], Examination]
@@ -45,7 +45,7 @@ def _minding_fields(frames: Sequence[Frame], whole: Examination, judge: Judge) -
         if _enlarged(along) and _stands_still(frames):  # Then both fields show one moment.
             return whole
         # Slow motion combs nothing, and the rows' trace can carry the other axis with it. The fields lack that trace.
-        if doubled and (not _enlarged(along) or _judge_fields(frames, judge).detection.verdict == "native"):
+        if doubled and (not _enlarged(along) or _is_clearly_native(_judge_fields(frames, judge).detection)):
             return replace(whole, detection=undetermined(LIKE_INTERLACING))
         return whole
 
@@ -64,6 +64,11 @@ def _minding_fields(frames: Sequence[Frame], whole: Examination, judge: Judge) -
     x, y = (known, field_along) if sideways else (field_along, known)
     detection = replace(fields.detection, factor=max(x or 1, y or 1), factor_x=x, factor_y=y)
     return replace(fields, detection=detection, frame=whole.frame)
+
+
+def _is_clearly_native(fields: Detection) -> bool:
+    """The fields of a true 2× keep its trace on one axis only, so after strong compression they lean to native too."""
+    return fields.verdict == "native" and fields.confidence >= CLEAR
 
 
 def _may_be_twice(fields: Examination, factor: float, axis: int) -> bool:

@@ -12,7 +12,6 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from upscale_audit.detection.video import Frame, Stop
 from upscale_audit.images.read import Pixels
 
 LONGEST_PIECE = 24  # in frames that were kept, of which there are about 6 a second
@@ -26,6 +25,25 @@ MEASURED_ROWS = 128
 FINE = np.array([[1, -4, 6, -4, 1]], np.float32)  # passes what an enlargement lacks
 COARSE = np.array([[1, 0, 0, 0, -2, 0, 0, 0, 1]], np.float32)  # passes what it keeps
 SHARPNESS_STEP = 0.1  # as a natural logarithm
+
+
+@dataclass(frozen=True)
+class Frame:
+    pixels: Pixels  # as stored, so that the fields are its rows
+    turns: int  # the quarter turns that make it upright
+    interlaced: bool  # by its flag, which may be wrong either way
+    start: float = 0  # in seconds from the first frame
+
+    @property
+    def upright(self) -> Pixels:
+        return np.ascontiguousarray(np.rot90(self.pixels, self.turns))
+
+
+@dataclass(frozen=True)
+class Stop:
+    """From here there is no picture: the film ends, or cannot be decoded."""
+
+    start: float
 
 
 @dataclass(frozen=True)
