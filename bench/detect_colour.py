@@ -80,6 +80,8 @@ def patterned_natives(picture, rng):
     yield "lossless", picture
     yield "JPEG", stored(picture, "JPEG", quality=quality + 4, subsampling=int(rng.choice([0, 2])))
     yield "WebP", stored(picture, "WEBP", quality=quality + 5, method=2)
+    grey = np.asarray(Image.fromarray(picture).convert("L"))
+    yield "WebP, grey", stored(grey, "WEBP", quality=int(rng.integers(10, 100)), method=4)
     yield "AVIF", stored(picture, "AVIF", quality=quality - 10, speed=9, max_threads=1)
     yield "H.264", video_frame(picture, "libx264", crf=crf, preset=str(rng.choice(["medium", "ultrafast"])))
     quiet = {"x265-params": "log-level=none:pools=none:bframes=0"}

@@ -2,11 +2,12 @@
 
 A network that enlarges 4× computes each of a source pixel's 16 outputs in its own way. So the fine detail's statistics
 repeat every 4 pixels, and their 2-D spectrum has lines at multiples of 1/4 cycle a pixel. Other things leave lines too,
-but each lacks one of two kinds:
+but most lack one of two kinds:
 
 - Additive lines, in the detail itself. A block transform or a resampler treats dark and bright alike, and leaves none.
 - Modulated lines, in the detail times the coarse picture's slope or curvature. Dither and sensor patterns leave none.
 
+WebP's prediction in blocks of 4 leaves both, and so does a reduced camera picture. The detail's energy tells them apart.
 Nothing here is learned. The limits were set on COCO's train2017 under the histories of bench/detect_colour.py.
 """
 
@@ -26,10 +27,11 @@ CONTRAST_WINDOW = (7, 7)
 SLOPE = np.array([1, 1, 1, 0, -1, -1, -1], np.float32)
 SMOOTH = np.array([1, 3, 5, 6, 5, 3, 1], np.float32) / 32
 ADDITIVE, MODULATED, ENERGY = [0], [1, 2, 3], [4]  # the statistics of a plane
-MAX_ENERGY_RATIO = 3  # Past this, against the other lines on the axes, the energy's lines are a codec's block edges.
-BLOCK_DISCOUNT = 1.5  # WebP's blocks leave weak lines off the axes too.
-# A colour filter's chequerboard, after a reduction to 2/3 or 3/4, has both kinds. But its energy is on the diagonals.
-MAX_DIAGONAL_RATIO, CHANCE_POWER = 1.5, 5
+MAX_EDGE_RATIO = 3  # Past this, against the other lines, the energy's lines on the axes are a codec's block edges.
+OFF_AXIS_DISCOUNT = 1.5  # There are fewer such lines, so chance moves their mean further.
+MAX_MACROBLOCK_POWER = 1.3
+# A colour filter's chequerboard, after a reduction to 2/3 or 3/4, has both kinds. But on the diagonals, energy rules.
+MAX_DIAGONAL_RATIO, CHANCE_POWER = 4, 5
 MAX_AMPLITUDE = 0.6  # of the additive pattern, in local deviations; a halftone screen's is about 1
 
 
@@ -53,17 +55,15 @@ class _Spectrum:
 
     def is_chequered(self, period: int) -> bool:
         step = len(self.amplitude) // period
-        energy = self.power[:, ENERGY].mean(axis=(0, 1))
-        on_diagonals = (energy[step, step] + energy[step, -step]) / 2
-        on_axes = (energy[step, 0] + energy[0, step]) / 2
-        return bool(on_diagonals > MAX_DIAGONAL_RATIO * on_axes + CHANCE_POWER)
+        diagonals = self.power[..., step, [step, -step]].mean(axis=0)
+        return bool(diagonals[ENERGY].min() > MAX_DIAGONAL_RATIO * diagonals[MODULATED].mean() + CHANCE_POWER)
 
     def mean(self, statistics: list[int], where: NDArray[np.bool_]) -> float:
         return float(self.power[:, statistics][..., where].mean())
 
 
 def line_strengths(picture: NDArray[Any], data_range: int = 255) -> dict[int, float]:
-    """For the periods 2, 3 and 4, the weaker kind of line over its chance level; nothing if too little can be read.
+    """For the periods 2, 3 and 4, the weaker kind of line over its chance level; none for a period that is hidden.
 
     `picture` is grey or RGB. The lines are often clearest in the colour differences, which have little other detail.
     """
@@ -83,14 +83,18 @@ def line_strengths(picture: NDArray[Any], data_range: int = 255) -> dict[int, fl
             for kind in (ADDITIVE, MODULATED)
         )
 
-    quarters = eighths.lines(4)
-    on_axes = quarters & eighths.axes
-    usual = (eighths.mean(ADDITIVE, quarters) + eighths.mean(MODULATED, quarters)) / 2
-    thirds = 0 if sixths.is_chequered(3) else strength(sixths, sixths.lines(3))
-    if eighths.mean(ENERGY, on_axes) > MAX_ENERGY_RATIO * usual:
-        return {3: thirds, 4: strength(eighths, quarters & ~on_axes) / BLOCK_DISCOUNT}
-    fourths = 0 if eighths.is_chequered(4) else strength(eighths, quarters)
-    return {2: strength(eighths, eighths.lines(2)), 3: thirds, 4: fourths}
+    quarters, on_axes = eighths.lines(4), eighths.axes
+    odd_eighths = eighths.lines(8) & ~quarters
+    strengths = {3: 0 if sixths.is_chequered(3) else strength(sixths, sixths.lines(3))}
+    edges = eighths.mean(ENERGY, quarters & on_axes)
+    if edges <= MAX_EDGE_RATIO * np.sqrt(eighths.mean(ADDITIVE, quarters) * eighths.mean(MODULATED, quarters)):
+        strengths[2] = strength(eighths, eighths.lines(2))
+        strengths[4] = 0 if eighths.is_chequered(4) else strength(eighths, quarters)
+    elif edges <= MAX_EDGE_RATIO * eighths.mean(ENERGY, odd_eighths & on_axes):  # blocks of 8, and none of 4
+        strengths[4] = strength(eighths, quarters & ~on_axes) / OFF_AXIS_DISCOUNT
+    # Strong compression smooths the blocks' edges away, but its macroblocks still show off the axes.
+    macroblocks = eighths.power[0, ENERGY][:, odd_eighths & ~on_axes].mean() / MAX_MACROBLOCK_POWER
+    return {period: float(value / max(1, macroblocks) ** 2) for period, value in strengths.items()}
 
 
 def is_large_enough(picture: NDArray[Any]) -> bool:

@@ -1,6 +1,8 @@
 """`detect` on bundled photographs, which it was never trained on. bench/detect has the accuracy figures."""
 
 import json
+import subprocess
+import sys
 
 import cv2
 import numpy as np
@@ -123,3 +125,14 @@ def test_training_gives_weights_that_detect_can_use(run):
     photos = resource("fixtures/images/photographs")
     run("train-detector", photos, "-o", "out", "--pictures", 200, "--epochs", 2)
     assert "camera.png" in run("detect", photos, "--weights", "out").stdout
+
+
+@pytest.mark.parametrize(("absent", "name", "said"), [("cv2", "a.png", '".[images]"'), ("av", "a.mp4", '".[video]"')])
+def test_a_missing_extra_is_named(tmp_path, photo, save, absent, name, said):
+    save(photo, tmp_path / "a.png")
+    script = f"import sys; sys.modules['{absent}'] = None; from upscale_audit.cli.app import main; main()"
+    done = subprocess.run(
+        [sys.executable, "-c", script, "detect", "a.png", name], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert done.returncode == 2 and said in done.stderr and "Traceback" not in done.stderr
+    assert ("native" in done.stdout) == (absent == "av")
