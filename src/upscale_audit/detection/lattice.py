@@ -7,7 +7,7 @@ but most lack one of two kinds:
 - Additive lines, in the detail itself. A block transform or a resampler treats dark and bright alike, and leaves none.
 - Modulated lines, in the detail times the coarse picture's slope or curvature. Dither and sensor patterns leave none.
 
-WebP's prediction in blocks of 4 leaves both, and so does a reduced camera picture. The detail's energy tells them apart.
+WebP's prediction in blocks of 4 leaves both, as does a reduced camera picture. The detail's energy tells them apart.
 Nothing here is learned. The limits were set on COCO's train2017 under the histories of bench/detect_colour.py.
 """
 
