@@ -5,6 +5,7 @@ import pytest
 from hypothesis import strategies as st
 
 from tests.support.model_card.findings import above_zero_and_beyond, at_chance, beyond
+from tests.support.model_card.photos import needs_extra
 from tests.support.model_card.studies import MOST_TEXTURED, NETWORK, ONE_PATCH, SAYS, TEN, VOTE, VOTERS, Treatment
 from tests.support.model_card.trials import ACCURACY_COLUMNS, orders, trials
 from upscale_audit.cards import check_accuracy
@@ -124,7 +125,7 @@ def test_flat_patches(check, card):
 
 @claim("card.flat-patches-say-nothing", "property")
 def test_a_perfectly_flat_patch_is_the_same_at_every_factor(check):
-    pytest.importorskip("cv2")
+    needs_extra("images")
     examples = st.tuples(st.integers(0, 255), st.sampled_from(FACTORS), st.sampled_from(list(KERNELS)))
 
     @for_every(check, "a constant patch survives resampling unchanged, which covers a deviation of 0 only", examples)

@@ -8,7 +8,7 @@ import pytest
 import z3
 
 from tests.support.model_card.model import SHIPPED, WEIGHTS, half_precision, load_model
-from tests.support.model_card.photos import REBUILD, bundled_crops, bundled_photos
+from tests.support.model_card.photos import REBUILD, bundled_crops, bundled_photos, needs_extra
 from tests.support.model_card.trials import ORDERS
 from upscale_audit.base.extras import missing_extra
 from upscale_audit.base.files import sha256
@@ -80,7 +80,7 @@ def test_three_logits_leave_no_way_to_say_native(check):
 
 @claim("card.five-kernels", "guard")
 def test_our_five_kernels_give_five_pictures(check):
-    pytest.importorskip("cv2")
+    needs_extra("images")
     image = bundled_photos()[0].pixels
     for reading in check.readings(ORDERS):
         pictures = {

@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from itertools import combinations, product
+from itertools import chain, combinations, product
 from pathlib import Path
 from typing import Any
 
@@ -36,12 +36,13 @@ class Deviation:
 
 @contextmanager
 def evaluating(module: torch.nn.Module) -> Iterator[None]:
-    """Eval mode. Afterwards each layer's mode, the buffers and the random generator are as they were."""
+    """Eval mode. Afterwards each layer's mode, its tensors and the random generator are as they were."""
     modes = [(layer, layer.training) for layer in module.modules()]
-    buffers = [
-        (layer, name, buffer, buffer.clone())
+    saved = [
+        (layer, name, tensor, tensor.detach().clone())
         for layer in module.modules()
-        for name, buffer in layer.named_buffers(recurse=False)
+        for name, tensor in chain(layer.named_buffers(recurse=False), layer.named_parameters(recurse=False))
+        if not tensor.is_sparse
     ]
     fast_path = torch.backends.mha.get_fastpath_enabled()
     with torch.random.fork_rng(devices=[]), torch.no_grad():
@@ -54,10 +55,10 @@ def evaluating(module: torch.nn.Module) -> Iterator[None]:
             torch.backends.mha.set_fastpath_enabled(fast_path)
             for layer, training in modes:
                 layer.train(training)
-            for layer, name, buffer, values in buffers:
-                setattr(layer, name, buffer)
-                if not buffer.equal(values):
-                    buffer.copy_(values)
+            for layer, name, tensor, values in saved:
+                setattr(layer, name, tensor)
+                if not tensor.equal(values):
+                    tensor.copy_(values)
 
 
 class Runtimes:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from tests.support.model_card.model import WEIGHTS, Model
 from tests.support.model_card.studies import OTHER_SENSOR, RECIPE, RESTORED, RIVALS, VIDEO, Study, fitted_rivals
+from upscale_audit.base.extras import missing_extra
 from upscale_audit.base.files import fingerprint, sha256
 from upscale_audit.claims.check import Check
 from upscale_audit.claims.records import NAME, Rows, read_record, record_path
@@ -86,17 +87,16 @@ def held_out(data: Path) -> list[Path]:
 
 
 def measure(study: Study, files: Files, in_sample: dict[str, Any], authors_model: Model | None = None) -> Any:
-    _require_libraries(study)
+    needs_extra("video" if study is VIDEO else "images")
     from tests.support.model_card import experiments
 
     return experiments.measure(study, experiments.Classifiers(in_sample, authors_model), *map(load_photo, files))
 
 
-def _require_libraries(study: Study) -> None:
-    """Judging from a record needs neither."""
-    pytest.importorskip("cv2")
-    if study is VIDEO:
-        pytest.importorskip("av")
+def needs_extra(name: str) -> None:
+    """For measuring. Judging from a record needs none."""
+    if advice := missing_extra(name):
+        pytest.skip(f"Measuring photographs {advice}.")
 
 
 def bundled_photos() -> list[Photo]:
@@ -113,7 +113,7 @@ def bundled_crops(count: int) -> NDArray[np.float32]:
 @cache
 def bundled_patches() -> tuple[Pixels, Any]:
     """Crops of upscaled frames, and their labels."""
-    pytest.importorskip("cv2")
+    needs_extra("images")
     from tests.support.model_card.samples import by_recipe, pooled
 
     sample = pooled([by_recipe(photo, Task.FACTOR, Reading.WHOLE) for photo in bundled_photos()])
@@ -213,7 +213,7 @@ def measurer(gallery: Gallery) -> Callable[[str], dict[str, float]]:
 
 
 def _fit_in_sample(units: Iterable[Files]) -> dict[str, Any]:
-    _require_libraries(RECIPE)
+    needs_extra("images")
     from tests.support.model_card.rivals import fit_in_sample
 
     return fit_in_sample([load_photo(files[0]) for files in units])

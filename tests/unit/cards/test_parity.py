@@ -117,10 +117,12 @@ class Untidy(Net):
     def __init__(self):
         super().__init__()
         self.register_buffer("calls", torch.zeros(()))
+        self.table = torch.nn.Embedding(4, 8, max_norm=0.1)  # It shortens its rows as they are read.
 
     def forward(self, picture):
         self.calls += 1
-        torch.rand(1)
+        if not torch.jit.is_tracing():
+            self.table(torch.randint(4, (1,)))
         return super().forward(picture.mul_(0.5))
 
 
