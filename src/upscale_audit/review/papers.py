@@ -150,7 +150,8 @@ def _review(path: Path, *, with_crops: bool) -> Review:
     paper = read_paper(path)
     grids = grids_of(paper)
     relations = find_relations(paper, grids)
-    failed = [relation for relation in relations if not relation.holds]
+    # A wrong grand total fails both down its column and along its row.
+    failed = list({(one.kind, one.numbers[0]): one for one in relations if not one.holds}.values())
     crops = Cropper(path, paper).crops_of(failed) if with_crops else [[] for _ in failed]
     slips = [_slip(paper, relation, own) for relation, own in zip(failed, crops, strict=True)]
     counts = Counter(relation.kind for relation in relations)

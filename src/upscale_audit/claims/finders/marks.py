@@ -8,7 +8,7 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 from upscale_audit.claims.finders.relations import (
@@ -27,6 +27,7 @@ from upscale_audit.claims.papers.paper import Paper
 # In nats, like the evidence that a mark gives by being first among so many.
 FAILURE_COST, EXTRA_MARK_COST, UNMARKED_GROUP_COST = 2.0, 1.0, 0.3
 MIN_LEAD = 2.0  # of a grouping over another that excuses a mark
+MIN_SOLE_WINNERS = 8  # marks, for each that shares its mark with a better cell
 MAX_RIVALS_AHEAD = 3  # A mark further down than that means something else.
 HIGHER = re.compile(
     r"↑|(?i:psnr|ssim|accuracy|\bacc\b|\bf-?1\b|\bauc\b|bleu|rouge|recall|precision|ndcg|\bm?iou\b|\bdice\b|\bfps\b)|\bm?AP\b"
@@ -44,7 +45,7 @@ SAYS_BEST = re.compile(r"(?i)\b(?:best|highest|lowest|top|better|winn\w+|first|1
 SAYS_OTHER = re.compile(
     r"(?i)signific|\bp ?[<≤]|default|baseline|worst|degrad|decreas|\bdrop|third|within|loading|our (?:own )?(?:method|model)s? (?:is|are)"
 )
-SAYS_EXCEPT = re.compile(r"(?i)\b(?:exclud\w+|except|apart from|other than|among(?:st)?)\b")
+SAYS_EXCEPT = re.compile(r"(?i)\b(?:exclud\w+|except|apart from|other than)\b")
 CLAUSE_END = re.compile(r"[.;] ")
 
 
@@ -56,6 +57,7 @@ class _Mark:
     direction: int  # 1 if higher is better, −1 if lower is
     rivals: list[Entry]  # those that it claims to beat
     ahead: list[Entry]  # those of them that beat it, best first
+    leader: Entry  # the best cell with the same mark
 
 
 @dataclass(frozen=True)
@@ -219,6 +221,8 @@ def _read(grid: Grid, is_down: bool, groups: list[list[Entry]], style: str, best
     marks: list[_Mark] = []
     evidence = -UNMARKED_GROUP_COST * sum(len(group) > 1 for group in groups) + UNMARKED_GROUP_COST * len(marked)
     for group, (metric, stated) in zip(marked, metrics, strict=True):
+        # Of two cells, either may be the better, so there only the caption tells.
+        stated = stated or (_direction_of_all(grid.caption) if len(group) == 2 else 0)
         direction = stated or (1 if (leaning[metric] or leaning.total()) >= 0 else -1)
         own = list(_marks(group[::direction], style, best, direction))
         marks += own
@@ -230,6 +234,12 @@ def _read(grid: Grid, is_down: bool, groups: list[list[Entry]], style: str, best
             evidence += math.log(len(own[0].rivals) + 1)
     evidence -= math.log(2) * len({metric for metric, stated in metrics if not stated})
     return _Reading(is_down, marks, evidence)
+
+
+def _direction_of_all(caption: str) -> int:
+    """If the caption names a single metric."""
+    title = CLAUSE_END.split(caption)[0]
+    return 0 if re.search(r" and |[,/]", title) else bool(HIGHER.search(title)) - bool(LOWER.search(title))
 
 
 def _metric(grid: Grid, group: list[Entry], *, is_down: bool) -> tuple[str, int]:
@@ -251,10 +261,10 @@ def _marks(ranked: list[Entry], style: str, best: str | None, direction: int) ->
     rivals = [entry for entry in ranked if style not in entry.emphasis and best not in entry.emphasis]
     if best:  # A cell that ties with the best, or beats it, is a matter for the best's mark.
         rivals = [entry for entry in rivals if leaders and _beats(leaders[-1], entry, direction)]
-    for entry in ranked if rivals else ():
-        if style in entry.emphasis and best not in entry.emphasis:
-            ahead = [rival for rival in rivals[: MAX_RIVALS_AHEAD + 1] if _beats(rival, entry, direction)]
-            yield _Mark(entry, style, 2 if best else 1, direction, rivals, ahead)
+    own = [entry for entry in ranked if style in entry.emphasis and best not in entry.emphasis]
+    for entry in own if rivals else ():
+        ahead = [rival for rival in rivals[: MAX_RIVALS_AHEAD + 1] if _beats(rival, entry, direction)]
+        yield _Mark(entry, style, 2 if best else 1, direction, rivals, ahead, own[0])
 
 
 def _beats(one: Entry, other: Entry, direction: int) -> bool:
@@ -276,9 +286,11 @@ def _judged(
     is_said = _is_said_best(style, grid.caption) or (
         not _clauses(style, grid.caption) and _is_said_best(style, captions)
     )
+    marks = _with_one_best(marks) if is_said and marks else marks
     failed = sum(bool(mark.ahead) for mark in marks)
     held = len(marks) - failed
-    is_trusted = held >= (2 * failed - 1 if is_said else max(4 * failed, 2))
+    is_lone = len(marks) == 1 and _is_said_best(style, grid.caption)
+    is_trusted = is_lone or held >= (2 * failed - 1 if is_said else max(4 * failed, 2))
     if not is_trusted or (not is_said and _is_one_whole_line(marks, entries, is_down=reading.is_down)):
         return
     close = [other for other in readings if other is not reading and other.evidence > reading.evidence - MIN_LEAD]
@@ -287,12 +299,30 @@ def _judged(
         for other in close
         if other.is_down == reading.is_down or other.evidence > 0
         for mark in other.marks
-        if not mark.ahead
+        if not mark.ahead and not _beats(mark.leader, mark.entry, mark.direction)
     }
     for mark in marks:
         is_unsure = mark.entry.number in excused or len(mark.ahead) > MAX_RIVALS_AHEAD or _has_exceptions(style, grid)
         if not (mark.ahead and is_unsure):
             yield _relation(paper, grid, mark, is_down=reading.is_down)
+
+
+def _with_one_best(marks: list[_Mark]) -> list[_Mark]:
+    """Some tables mark all that come close. But where second place has a mark of its own, two cannot be best."""
+    has_second = {mark.entry.number for mark in marks if any(rival.emphasis for rival in mark.rivals)}
+    lesser = [
+        mark
+        for mark in marks
+        if mark.entry.number not in has_second and _beats(mark.leader, mark.entry, mark.direction)
+    ]
+    if marks[0].rank > 1 or len(has_second) < MIN_SOLE_WINNERS * len(lesser):
+        return marks
+    return [
+        replace(mark, rivals=[mark.leader, *mark.rivals], ahead=[mark.leader])
+        if mark in lesser and not mark.ahead
+        else mark
+        for mark in marks
+    ]
 
 
 def _has_exceptions(style: str, grid: Grid) -> bool:
@@ -309,7 +339,7 @@ def _without_outsiders(reading: _Reading, entries: list[Entry]) -> list[_Mark]:
     marks = []
     for mark in reading.marks:
         rivals, ahead = ([one for one in group if line(one) not in outside] for group in (mark.rivals, mark.ahead))
-        marks += [_Mark(mark.entry, mark.style, mark.rank, mark.direction, rivals, ahead)] if rivals else []
+        marks += [replace(mark, rivals=rivals, ahead=ahead)] if rivals else []
     return marks
 
 

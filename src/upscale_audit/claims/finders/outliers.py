@@ -14,10 +14,14 @@ from upscale_audit.claims.papers.paper import Paper
 MIN_LINES = 4  # the cell's own included
 MAX_PEERS = 40
 MIN_DIGITS = 3  # With fewer, any value is one slip from any other.
-MIN_RESIDUAL = 8  # in standard errors of the prediction
+MIN_RESIDUAL = 6  # in standard errors of the prediction
 MIN_SHARE = 0.025  # of the predicted value
-GROSS_SHARE = 0.15
-MAX_ERROR = 0.03  # of a prediction, as a share of it; a looser one tells no slip from a poor score
+TINY = 1e-30
+GROSS_SHARE = 0.15  # A slip that is this large needs fewer rows to show.
+MIN_STRAY_GAP = 2.5  # in ranges of the column's other cells
+MAX_ERROR = 0.06  # of a prediction, as a share of it; a looser one tells no slip from a poor score
+# Costs differ by any factor from one method to the next.
+COST = re.compile(r"(?i)time|param|flops|macs?\b|adds|memory|speed|fps|latency|size")
 
 Floats = NDArray[np.float64]
 
@@ -48,6 +52,9 @@ def _matrices(grid: Grid) -> Iterator[list[list[Entry | None]]]:
     entries = [
         entry for entry in grid.entries if is_plain(entry.number) and entry.number.figure.unit in ("", "%", "dB")
     ]
+    entries = [
+        one for one in entries if not COST.search(f"{grid.columns[one.column].name} {grid.rows[one.row].parts[-1]}")
+    ]
     by_row, by_column = defaultdict(list), defaultdict(list)
     for entry in entries:
         by_row[entry.row].append(entry)
@@ -65,7 +72,7 @@ def _matrices(grid: Grid) -> Iterator[list[list[Entry | None]]]:
     for cells in sets.values():
         rows, columns = (sorted({key[axis] for key in cells}) for axis in (0, 1))
         lines = [[cells.get((row, column)) for column in columns] for row in rows]
-        if len(rows) >= MIN_LINES and 1 < len(columns) <= MAX_PEERS:
+        if len(rows) >= MIN_LINES and len(columns) <= MAX_PEERS:
             yield lines
         if len(columns) >= MIN_LINES and 1 < len(rows) <= min(MAX_PEERS, len(columns) + 1):
             yield [list(line) for line in zip(*lines, strict=True)]
@@ -89,6 +96,7 @@ def _judged(lines: list[list[Entry | None]]) -> Iterator[tuple[Entry, float | No
     closest = errors.argmin(axis=2)[..., None]
     expected, error = (np.take_along_axis(array, closest, 2)[..., 0] for array in (predicted, errors))
     is_far = np.abs(values - expected) > np.maximum(MIN_RESIDUAL * error, MIN_SHARE * np.abs(expected))
+    yield from _strays(values, lines, places)
     for row, column in np.argwhere(error < MAX_ERROR * np.abs(expected)).tolist():
         entry, guess = lines[row][column], float(expected[row, column])
         if entry and is_far[row, column] and _is_odd(values, row, column, predicted[row, column], errors[row, column]):
@@ -98,22 +106,47 @@ def _judged(lines: list[list[Entry | None]]) -> Iterator[tuple[Entry, float | No
             yield entry, None
 
 
+def _strays(values: Floats, lines: list[list[Entry | None]], places: int) -> Iterator[tuple[Entry, float]]:
+    """Cells of another size than the rest of their column, in a row that is ordinary elsewhere. They need no close fit."""
+    ranked = np.sort(values, axis=0)
+    counts = np.isfinite(values).sum(axis=0)
+    for column in np.flatnonzero(counts >= MIN_LINES):
+        own = ranked[: counts[column], column]
+        for stray, others in ((own[0], own[1:]), (own[-1], own[:-1])):
+            low, high = others[0], others[-1]
+            gap = max(low - stray, stray - high)
+            if low <= 0 or gap < max(MIN_STRAY_GAP * (high - low), GROSS_SHARE * high) or high > 2 * low:
+                continue
+            row = int(np.flatnonzero(values[:, column] == stray)[0])
+            rest = np.delete(values, row, axis=0)
+            lowest, highest = np.fmin.reduce(rest), np.fmax.reduce(rest)
+            apart = np.delete(
+                np.maximum(lowest - values[row], values[row] - highest) / (np.abs(highest) + TINY), column
+            )
+            entry = lines[row][column]
+            if entry is None or (apart > gap / max(high, stray) / 4).any():
+                continue
+            is_misshapen = entry.number.figure.places != places and not 0.5 * low < stray < 2 * high
+            fixes = [fix for fix in slips(digits(entry.number), places) if 2 * low - high <= fix <= 2 * high - low]
+            if fixes and (is_misshapen or np.isfinite(apart).sum() > 1):
+                yield entry, float(np.median(others))
+
+
 def _is_odd(values: Floats, row: int, column: int, predicted: Floats, errors: Floats) -> bool:
     """Whether the cell is the one at fault, and its row is not merely weak or strong."""
-    peers = errors < 4 * errors.min()
-    distances = values[row, column] - predicted
-    if (np.abs(distances[peers]) < MIN_RESIDUAL / 2 * errors[peers]).any():
-        return False
+    # Two columns must agree, since one may fit by chance, or hold the slip itself.
+    peers = np.argsort(errors)[:2]
+    distances = values[row, column] - predicted[peers]
+    residuals = np.abs(distances) / errors[peers]
     others = np.delete(values, row, axis=0)
+    count = np.isfinite(others[:, column]).sum()
+    if residuals.min() < MIN_RESIDUAL or count < MIN_LINES:
+        return False
     lowest, highest = np.fmin.reduce(others), np.fmax.reduce(others)
-    distance = distances[errors.argmin()]
-    beyond = values[row] - highest if distance > 0 else lowest - values[row]
-    is_alone = beyond[column] > highest[column] - lowest[column]
-    is_extreme_row = 2 * (np.delete(beyond, column) > 0).sum() >= np.isfinite(beyond).sum() - 1
-    if abs(distance) > GROSS_SHARE * abs(predicted[errors.argmin()]):
-        return bool(is_alone or (peers.sum() > 1 and np.isfinite(others[:, column]).sum() >= MIN_LINES))
-    is_well_known = peers.sum() > 1 and np.isfinite(others[:, column]).sum() > MIN_LINES
-    return bool(is_well_known and not is_extreme_row)
+    beyond = (values[row] - highest if distances[0] > 0 else lowest - values[row]) / (np.abs(highest) + TINY)
+    is_extreme_row = (np.delete(beyond, column) > max(beyond[column] / 4, 0)).sum() >= np.isfinite(beyond).sum() / 3
+    is_gross = abs(distances[0]) > GROSS_SHARE * abs(predicted[peers[0]])
+    return bool(not is_extreme_row and (is_gross or (count > MIN_LINES and residuals[0] > 2 * MIN_RESIDUAL)))
 
 
 def _predictions(values: Floats, last_digit: float) -> tuple[Floats, Floats]:

@@ -40,7 +40,7 @@ OTHER_SETTING = re.compile(
 )
 GAIN_NOUN = r"(?:gains?|improvements?|margins?|increases?|boost|advantage|lead|gap|drop|decrease|reduction)"
 BEFORE_GAIN = re.compile(
-    rf"(?i)(?:\bby|\b{GAIN_NOUN}(?: \w+){{0,3}}? (?:of|is|are|was|reaches))(?: an? \w+ of)?"
+    rf"(?i)(?:\bby|\bgain(?:s|ed|ing)?|\b{GAIN_NOUN}(?: \w+){{0,3}}? (?:of|is|are|was|reaches))(?: an? \w+ of)?"
     r"(?: (?:about|around|nearly|almost|roughly|approximately|over|more than|at least|up to|only))? [~∼≈]?$"
 )
 AFTER_GAIN = re.compile(
@@ -97,6 +97,9 @@ class _Cell:
     @property
     def label(self) -> str:
         return f"{self.grid.rows[self.entry.row].name}, {self.grid.columns[self.entry.column].name}"
+
+
+_Pairs = list[tuple[_Cell, _Cell]]
 
 
 @dataclass
@@ -156,7 +159,7 @@ def check_prose(paper: Paper, grids: list[Grid]) -> Iterator[Relation]:
 
 def _is_prose(text: str, count: int) -> bool:
     """And not the scores under a figure's pictures."""
-    return len(LOWER_CASE_WORD.findall(text)) >= max(count / 2, 2)
+    return len(LOWER_CASE_WORD.findall(text)) >= max(count / 2, 1 if text.endswith(".") else 3)
 
 
 def _references(text: str) -> set[str]:
@@ -177,7 +180,7 @@ def _keys(text: str) -> list[str]:
 
 
 def _singular(key: str) -> str:
-    return key.removesuffix("s") if len(key) > 4 else key
+    return key.removesuffix("s") if len(key) > 3 else key
 
 
 def _named(text: str, vocabulary: set[str]) -> set[str]:
@@ -258,7 +261,9 @@ def _check_quotes(paper: Paper, sentence: _Sentence, numbers: list[Number], tabl
     }
     used = {cell for cells in quoted.values() for cell in cells}
     sure = [cell for table, levels, cells in spoken if _is_sure(sentence, table, levels, cells, used) for cell in cells]
-    unmatched = sum(not cells and _significant(number) > 2 for number, cells in quoted.items())
+    nearby = [cell for table in tables if any(one.grid is table.grid for one in used) for cell in table.cells]
+    strays = [number for number, cells in quoted.items() if not cells and _significant(number) > 2]
+    unmatched = sum(not any(_gives(cell, number) for cell in nearby) for number in strays) if sure else 0
     for number, equal in quoted.items():
         if _significant(number) < 3:
             continue
@@ -373,7 +378,7 @@ def _readings(gain: Number, one: Number, other: Number) -> Iterator[tuple[float,
         if max(sizes) <= 1:
             yield 100 * gap, 100 * slack, "{0} == 100 * abs({1} - {2})"
         for index, base in enumerate(sizes, 1):
-            if base > slack:
+            if base > slack and gain.figure.unit == "%":
                 yield (
                     100 * gap / base,
                     100 * slack * (1 + gap / base) / base,
@@ -418,13 +423,15 @@ def _within_sentence(paper: Paper, gain: Number, gains: list[Number], numbers: l
 
 
 def _check_gain(paper: Paper, sentence: _Sentence, gain: Number, tables: list[_Table]) -> list[Relation]:
-    sure: list[tuple[_Cell, _Cell]] = []
-    possible: list[tuple[_Cell, _Cell]] = []
+    sure: _Pairs = []
+    possible: _Pairs = []
     for table in tables:
         is_cited = table.grid.number in sentence.tables
-        for pairs, is_named, is_placed in _comparisons(table, sentence):
-            is_sure = is_named and (is_placed or (is_cited and len(pairs) == 1)) and (is_cited or not sentence.tables)
-            (sure if is_sure else possible).extend(pairs)
+        comparisons = list(_comparisons(table, sentence))
+        for named, unnamed, is_placed in [one for one in comparisons if one[0]] or comparisons:
+            is_sure = (is_placed or (is_cited and len(named) == 1)) and (is_cited or not sentence.tables)
+            (sure if is_sure else possible).extend(named)
+            possible += unnamed
     for one, other in (*sure, *possible):
         if relation := _borne_out(gain, one.entry.number, other.entry.number):
             return [relation] if (one, other) in sure else []
@@ -440,13 +447,14 @@ def _check_gain(paper: Paper, sentence: _Sentence, gain: Number, tables: list[_T
     return _failed_gain(paper, gain, one.entry.number, other.entry.number, between)
 
 
-def _comparisons(table: _Table, sentence: _Sentence) -> Iterator[tuple[list[tuple[_Cell, _Cell]], bool, bool]]:
-    """For each level that may be the one compared: pairs of cells that differ only there, whether the sentence names
-    both as rivals, and whether it also names where they are compared."""
+def _comparisons(table: _Table, sentence: _Sentence) -> Iterator[tuple[_Pairs, _Pairs, bool]]:
+    """For each level that may be the one compared: the pairs of cells that the sentence names as rivals there, the
+    others that it might mean, and whether it also names where they are compared."""
     levels = [index for index, level in enumerate(table.levels) if level & sentence.names and table.telling[index]]
     for level in levels:
         others = [other for other in levels if other != level]
-        named, unnamed = [], []
+        named: _Pairs = []
+        unnamed: _Pairs = []
         for group in _rival_cells(table, sentence, level, others):
             own = [cell for cell in group if cell.names[level] & sentence.names]
             rivals = [cell for cell in own if cell.names[level] & sentence.rivals]
@@ -458,8 +466,7 @@ def _comparisons(table: _Table, sentence: _Sentence) -> Iterator[tuple[list[tupl
             named += product(subjects, rivals)
             unnamed += combinations(own, 2) if subjects and rivals else product(own, group)
         is_placed = any((other < table.row_levels) != (level < table.row_levels) for other in others)
-        yield named, True, is_placed
-        yield unnamed, False, is_placed
+        yield named, unnamed, is_placed
 
 
 def _rival_cells(table: _Table, sentence: _Sentence, level: int, others: list[int]) -> list[list[_Cell]]:

@@ -159,13 +159,14 @@ def _check_column(
         if all(one.fits(sum(value(each.count) for each in group)) for one in group)
     }
     complete = {pair for group in groups if sum(value(one.count) for one in group) == size for pair in group}
+    meant = sum(pair.is_meant_for(size) for pair in pairs)
     cut = sum(pair.is_cut_short(size) and pair not in held for pair in pairs)
     cuts_short = cut >= 2 * sum(not pair.is_cut_short(size) for pair in held)
     for pair in pairs:
         where = _where(paper, grid, pair.row, pair.share, grid.columns[column].name)
         if pair in held or pair not in own_bases:
             is_sure = pair in complete or (
-                pair.is_meant_for(size) and not pair.fits_fewer(size) and 2 * len(held) >= len(pairs)
+                pair.is_meant_for(size) and not pair.fits_fewer(size) and 2 * len(held) >= meant
             )
             if pair in held or is_sure:
                 yield _relation(pair, base, where, is_excused=cuts_short and pair.is_cut_short(size))

@@ -11,6 +11,7 @@ from upscale_audit.claims.papers.paper import Paper, Stretch
 
 MAX_HEADER_ROWS = 6
 MAX_STUB_COLUMNS = 4
+MAX_LABEL_LINES = 5
 TABLE_NUMBER = re.compile(r"(?i:table|tab\.)\s*([A-Z]?\.?\d+(?:\.\d+)?|[IVX]+\b)")
 SCALE = re.compile(r"[×xX] ?\d\d?|\d\d? ?[×xX]")
 # A column under such a name holds the conditions of the rows, though they are numbers.
@@ -19,6 +20,7 @@ CONDITION = re.compile(
 )
 WORD = re.compile(r"[^\W\d_]{2,}")
 BESIDE_FIGURES = re.compile(r"(?i)to|and|or|of|ns|na|nan|ci|sd|se|ref|sec|[kmgt]i?b|hrs?|days?|[a-f]{2}")
+NO_VALUE = re.compile(r"[-–—−/. ]*|(?i:n[/.]?a\.?)")
 SLASHED_NAMES = re.compile(r"[A-Z][\w-]+[↑↓]?(?: ?\(\w+\))?(?: ?/ ?[A-Z][\w-]+[↑↓]?)+")
 BRACKETED_NAME = re.compile(r"(.*\S) ?[(\[]([^()]+)[)\]]")
 
@@ -166,16 +168,24 @@ def _could_be_header(lines: list[_Line], index: int, first_rule: int | None) -> 
     line, below = lines[index], lines[index + 1]
     figures = {at: place for at, place in enumerate(line) if at and place.is_figure}
     if not figures:
-        is_blank_row = line[0].text and all(re.fullmatch(r"[-–—−/ ]*|(?i:n/?a)", place.text) for place in line[1:])
+        is_blank_row = (
+            line[0].text and not _is_heading(line) and all(NO_VALUE.fullmatch(place.text) for place in line[1:])
+        )
         return not (index and is_blank_row)
     if all(re.fullmatch(r"(?:19|20)\d\d(?:[/–-]\d+)?\W*", place.text) for place in figures.values()):
-        return index == 0 or not any(place.is_figure for place in lines[index - 1][1:])
+        return index == 0 or not line[0].text or not any(place.is_figure for place in lines[index - 1][1:])
     if all(SCALE.fullmatch(place.text) for place in figures.values()):
         return True
     compared = [at for at in figures if below[at].is_figure]
     is_unlike = 2 * sum(figures[at].shape != below[at].shape for at in compared) > len(compared)
     values = [place.numbers[0].figure.number for place in figures.values()]
     is_series = len(values) > 1 and values in (sorted(set(values)), sorted(set(values), reverse=True))
+    names = sum(
+        bool(WORD.search(place.text)) and not place.is_figure and not NO_VALUE.fullmatch(place.text)
+        for place in line[1:]
+    )
+    if index and not line[0].text and (first_rule == index + 1 or names >= len(figures)) and index < (first_rule or 0):
+        return True
     if index == 0:
         has_names = any(
             place.text and not place.is_figure and below[at].is_figure for at, place in enumerate(line) if at
@@ -205,7 +215,7 @@ def _stub_width(header: list[_Line], body: list[_Line]) -> int:
         return 0
     width = 1
     for at in range(1, min(len(body[0]) - 1, MAX_STUB_COLUMNS + 1)):
-        filled = [line[at] for line in body if re.search(r"[^-–—− ]", line[at].text)]
+        filled = [line[at] for line in body if not NO_VALUE.fullmatch(line[at].text)]
         figures = [place for place in filled if place.is_figure and not SCALE.fullmatch(place.text)]
         name = _label([line[at] for line in header]).text
         is_whole = all(place.text.isdecimal() for place in figures)
@@ -286,7 +296,11 @@ def _row_labels(body: list[_Row], stub: int) -> list[Label]:
 def _filled(body: list[_Row], at: int, stub: int) -> _Line:
     """A stub column, in which a label that is printed once for several rows stands in each."""
     ruled = _runs(_breaks(body, at), len(body))
-    column = [place for run in ruled for place in _unwrapped([body[index].places[at] for index in run])]
+    column = [
+        place
+        for run in ruled
+        for place in _unwrapped([body[index].places[at] for index in run], is_outer=at < stub - 1)
+    ]
     named = [index for index, place in enumerate(column) if place.text]
     is_condition = all(SCALE.fullmatch(column[index].text) or column[index].is_figure for index in named)
     is_outer = at == 0 or (2 * len(named) <= len(column) and (is_condition or at < stub - 1))
@@ -308,18 +322,20 @@ def _filled(body: list[_Row], at: int, stub: int) -> _Line:
         return _spread(column, EMPTY)
     filled: _Line = []
     for run in ruled:
-        carries_on = (
-            filled and named[0] == 0 and not body[run.start].opens and not (at and body[run.start].places[0].text)
-        )
+        first = body[run.start]
+        carries_on = filled and named[0] == 0 and not first.opens and not (at and first.places[0].text)
         filled += _spread(column[run.start : run.stop], filled[-1] if carries_on else EMPTY)
     return filled
 
 
-def _unwrapped(column: _Line) -> _Line:
-    """A label in the middle of its rows may take two or three of their lines."""
+def _unwrapped(column: _Line, *, is_outer: bool) -> _Line:
+    """A label for several rows may take a few of their lines: in their middle, or running on from their top."""
     named = [index for index, place in enumerate(column) if place.text]
     places = _once(column)
-    if not 1 < len(places) < 6 or named[0] == 0 or named[-1] == len(column) - 1 or named[-1] - named[0] > len(places):
+    if not 1 < len(places) <= MAX_LABEL_LINES or named[-1] - named[0] > len(places):
+        return column
+    runs_on = is_outer and places[0].text[0].isupper() and all(place.text[0].islower() for place in places[1:])
+    if not runs_on and (named[0] == 0 or named[-1] == len(column) - 1):
         return column
     label = _label(places)
     return [_Place(Cell(label.text), places[0].start, label.numbers, is_figure=False)] * len(column)
@@ -327,7 +343,8 @@ def _unwrapped(column: _Line) -> _Line:
 
 def _cycles(body: list[_Row], at: int) -> list[int]:
     """Where a stub column starts its list again."""
-    return [index for index, row in enumerate(body) if row.places[at].text == body[0].places[at].text]
+    first = body[0].places[at].text
+    return [index for index, row in enumerate(body) if first and row.places[at].text == first]
 
 
 def _spread(column: _Line, above: _Place) -> _Line:
@@ -401,6 +418,7 @@ def _split_name(names: list[str], count: int, caption: str) -> list[tuple[str, .
     """A name for each figure of a cell, from "PSNR/SSIM" or "n (%)" in the header, or in the caption."""
     for level, name in reversed(list(enumerate(names))):
         slashed = SLASHED_NAMES.search(name)
+        slashed = slashed if slashed and slashed[0].count("/") == count - 1 else None
         pieces = (slashed[0] if slashed else name).split("/")
         if len(pieces) == count:
             rest = name.replace(slashed[0], "").strip(" ()") if slashed else ""

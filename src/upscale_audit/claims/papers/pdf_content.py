@@ -20,10 +20,11 @@ MAX_RULE_SEGMENTS = 2000  # of one path
 MAX_FORM_DEPTH = 15
 MAX_DIGIT_WIDTH, MAX_LETTER_WIDTH = 0.68, 1.1  # ems
 BROKEN_WORD = "\u00ad"
-WORD = re.compile("[^ \r\n\t\x02]+\x02?|\x02")  # PDFium marks a hyphen at a line's end with 2.
+# PDFium marks a hyphen at a line's end with 2. A slash parts words, since an underline may end there.
+WORD = re.compile("[^ \r\n\t\x02/]+\x02?|[\x02/]")
 LAST_DIGIT = re.compile(r".+(\d)")
 BOLD = re.compile(
-    r"(?i:bold|medi(?!um)|black|heavy|demi|(?:cm|sf|ec|ss)bx|cmb\d|cmmib)|[-.,](?:B|Bd|BI|BdIt)\b|TB[IO]?$|OB$"
+    r"(?i:bold|medi(?!um)|black|heavy|demi|(?:cm|sf|ec|ss)bx|cmb\d|cmmib)|[-.,](?:B|Bd|BI|BdIt)\b|TB[IO]?$|OB$|-b$"
 )
 ITALIC = re.compile(r"(?i:ital|oblique|cmti|sfti)|[-.,](?:I|It|BI)\b|TB?I$")
 SYMBOL_FONT = re.compile(r"CMB?SY")

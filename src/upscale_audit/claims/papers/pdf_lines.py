@@ -141,7 +141,7 @@ def _text(words: list[Word], main: Word, *, marked: bool) -> str:
                 is_thin = gap < MAX_THIN_SPACE and before.text[-1].isdigit() and word.text[0].isdigit()
                 pieces.append(THIN if is_thin else " ")
         text = word.text
-        for style in word.emphasis if marked and not shift and not text.isalpha() else ():
+        for style in word.emphasis[::-1] if marked and not shift and not text.isalpha() else ():
             text = emphasised(text, style)
         pieces.append(text)
         before = word

@@ -193,6 +193,12 @@ def _lane(sheet: _Sheet, seed: Phrase) -> tuple[float, float, bool]:
     own = [phrase for phrase in sheet.line_of[seed].phrases if not _is_prose(phrase)] or [seed]
     left, right = min(phrase.left for phrase in own), max(phrase.right for phrase in own)
     rules = [rule for rule in sheet.rules.between(bottom, top) if rule.left < seed.middle < rule.right]
+    # Tables side by side may be drawn a line at a time. Each then has a box of its own.
+    boxed = [rule for rule in rules if _is_in_grid(sheet.rules, rule, seed.baseline, seed.baseline + em / 2)]
+    if boxed:
+        widest = max(boxed, key=lambda rule: rule.right - rule.left)
+        if _walls(sheet.rules, widest, seed.baseline) == 2:
+            return widest.left, widest.right, True
     rules = [rule for rule in rules if rule.right - rule.left > max(0.7 * (right - left), 6 * em)]
     if rules:
         nearest = min(rules, key=lambda rule: abs(rule.top - seed.baseline))
@@ -267,6 +273,13 @@ def _grown(sheet: _Sheet, rows: list[list[Phrase]], lane: Rectangle, *, is_ruled
             or gap > (MAX_RULED_ROW_GAP if is_ruled else MAX_ROW_GAP)
         ):
             break
+        if _is_in_grid(sheet.rules, lane, here, there):
+            count, long_lines, is_past_rule, has_header = index + 1, 0, False, True
+            continue
+        if (
+            rules and _walls(sheet.rules, lane, here) == 2 and not _walls(sheet.rules, lane, there)
+        ):  # It leaves the box.
+            break
         is_near = gap < MAX_ROW_GAP + bool(rules) and abs(row[0].size - em) < 0.25 * em
         if len(row) < 3 and any(_is_prose(phrase) and phrase.right - phrase.left > 0.7 * width for phrase in row):
             long_lines += 1
@@ -282,6 +295,23 @@ def _grown(sheet: _Sheet, rows: list[list[Phrase]], lane: Rectangle, *, is_ruled
         elif is_upwards and index == count and gap < 1.5 and not rules and row[0].left > lane.left + width / 4:
             count += 1  # a name over several columns, or the first line of one
     return rows[:count]
+
+
+def _walls(rules: Rules, lane: Rectangle, height: float) -> int:
+    """How many of the lane's two edges are ruled at that height."""
+    upright = [rule.left for rule in rules.upright if rule.bottom < height < rule.top]
+    return sum(any(abs(wall - edge) < 3 for wall in upright) for edge in (lane.left, lane.right))
+
+
+def _is_in_grid(rules: Rules, lane: Rectangle, here: float, there: float) -> bool:
+    """Upright rules that run on from one line to the next bind them, whatever they hold."""
+    low, high = sorted((here, there))
+    inside = [
+        rule
+        for rule in rules.upright
+        if rule.bottom < low and high < rule.top and lane.left - 3 < rule.left < lane.right + 3
+    ]
+    return len(inside) > 2
 
 
 def _ends(
