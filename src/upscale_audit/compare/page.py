@@ -178,7 +178,10 @@ def _crop(views: Views, upscaled: Grey, region: Region) -> RegionCrop:
     window = views.reference.window
     step = min(1, 255 / min(window.steps, CT_RANGE)) if window else 1
     before, after = stretched([reference, cut(upscaled, views.shape, rows, columns)], MIN_RANGE * step)
-    difference, deepest = _coloured(compared - reference, MIN_FULL_COLOUR * step)
+    # A shift of brightness would colour all of the crop. It is measured further out, since a haze can fill the crop.
+    around = views.cut(*views.surroundings(region.x + region.width // 2, region.y + region.height // 2))
+    shift = np.median(around[1] - around[0])
+    difference, deepest = _coloured(compared - reference - shift, MIN_FULL_COLOUR * step)
     full_colour = _in_units(deepest, window)
     corner = (region.x - columns.start, region.y - rows.start)
     return RegionCrop(data_uri(before), data_uri(after), data_uri(difference), full_colour, before.size, corner)
@@ -193,7 +196,6 @@ def _in_units(levels: float, window: Window | None) -> str:
 
 
 def _coloured(difference: Plane, least: float) -> tuple[Image.Image, float]:
-    difference = difference - np.median(difference)  # A shift of brightness would colour all of it.
     full_colour = max(least, float(np.abs(difference).max()))
     picture = Image.fromarray(np.rint(SHADES * (1 + difference / full_colour)).astype(np.uint8))
     palette = np.vstack([np.linspace(DARKER, WHITE, SHADES, endpoint=False), np.linspace(WHITE, BRIGHTER, SHADES + 1)])

@@ -18,7 +18,7 @@ import numpy as np
 from PIL import Image
 
 from upscale_audit.compare.planes import Plane, reduced
-from upscale_audit.compare.result import Brightness, Kind, Method, Region
+from upscale_audit.compare.result import Brightness, Method, Region, RegionKind
 from upscale_audit.images.crops import span
 from upscale_audit.images.read import Grey
 
@@ -213,7 +213,8 @@ def _thin_score(before: Plane, after: Plane, changed: Plane, usual: Plane) -> Pl
     explained = covariance**2 / (np.minimum(before, after) + 1e-3)
     residual = np.maximum(before, after) - explained
     ratio = residual / (usual + THIN_SHARED * covariance + THIN_FLOOR**2)
-    return MAX_THIN_SCORE * ratio**2 / (ratio**2 + THIN_MIDPOINT**2)
+    score: Plane = MAX_THIN_SCORE * ratio**2 / (ratio**2 + THIN_MIDPOINT**2)
+    return score
 
 
 def _usual(energy: Plane) -> Plane:
@@ -250,7 +251,7 @@ class Evidence(NamedTuple):
     remainder: float  # how much of the changed thing the smoother picture has too
 
 
-def _name(views: Views, rows: slice, columns: slice) -> tuple[Kind, Brightness]:
+def _name(views: Views, rows: slice, columns: slice) -> tuple[RegionKind, Brightness]:
     """A picture holds the changed thing if it is the more curved of the two where they differ.
 
     The finest octave is left out: upscalers remove grain everywhere, which would make every region `erased`.
@@ -268,7 +269,7 @@ def _name(views: Views, rows: slice, columns: slice) -> tuple[Kind, Brightness]:
     return _kind(octaves, polarity), "brighter" if is_brighter else "darker"
 
 
-def _kind(octaves: list[Evidence], polarity: float) -> Kind:
+def _kind(octaves: list[Evidence], polarity: float) -> RegionKind:
     weights = [octave.prominence for octave in octaves]
     if max(weights) < MIN_PROMINENCE:
         return "changed"  # too faint to tell from the upscaler's other changes
@@ -327,7 +328,7 @@ def _taper(box: slice, within: slice) -> Plane:
     """1 in the middle half of the box, and 0 just outside it."""
     distance = np.abs(np.arange(within.start, within.stop) + 0.5 - (box.start + box.stop) / 2)
     reach = (box.stop - box.start) / 2 + TAPER
-    return np.clip(2 - 2 * distance / reach, 0, 1).astype(np.float32)
+    return np.asarray(np.clip(2 - 2 * distance / reach, 0, 1), np.float32)
 
 
 # Filters

@@ -14,7 +14,7 @@ from upscale_audit.images.pair_check import Shift
 MAX_FOLDERS = 12  # More are taken for patients or clips, and get no tests and no LaTeX columns of their own.
 MAX_WINDOWS = 3  # that a remark names
 
-Kind: TypeAlias = Literal["erased", "invented", "changed"]
+RegionKind: TypeAlias = Literal["erased", "invented", "changed"]
 Brightness: TypeAlias = Literal["brighter", "darker"]
 
 
@@ -22,7 +22,7 @@ Brightness: TypeAlias = Literal["brighter", "darker"]
 class Region:
     """A box in the upscaled image, from its top left."""
 
-    kind: Kind  # `changed` unless one picture clearly holds what the other lacks
+    kind: RegionKind  # `changed` unless one picture clearly holds what the other lacks
     x: int
     y: int
     width: int

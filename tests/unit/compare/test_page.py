@@ -54,6 +54,17 @@ def test_the_page_and_the_json_rank_the_images_and_show_the_spot(sides, capsys, 
     assert ("LR-PSNR" in text) == (reference == "small")
 
 
+def test_a_haze_that_fills_its_crop_is_coloured_as_it_is_named(tmp_path, photo, save):
+    original = photo[:256, :256] // 2
+    radius = np.hypot(*(np.indices(original.shape) - 128))
+    save(original, tmp_path / "gt" / "a.png")
+    save(np.rint(original + 30 + 20 * np.clip((48 - radius) / 16, 0, 1)).astype(np.uint8), tmp_path / "hazy" / "a.png")
+    text = written(tmp_path, methods=("hazy",), regions=1)
+    difference = decoded(re.findall(r"data:image/png;base64,[\w+/=]+", text)[2])
+    redness = difference[..., 0] - difference[..., 2]
+    assert ", brighter, " in text and redness.max() > 80 and redness.min() > -20
+
+
 def test_only_the_worst_images_get_pictures_and_all_are_listed(sides, monkeypatch):
     monkeypatch.setattr(page, "MAX_CROPS", 1)
     text = written(sides)
