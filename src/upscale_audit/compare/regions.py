@@ -83,10 +83,12 @@ def find_regions(reference: Grey, upscaled: Grey, count: int, *, shave: int = 0)
     maps = _whole_maps(views, rim)
     maps *= _fade(maps.shape[1])[:, None]
     maps *= _fade(maps.shape[2])
+    # Scores stay high for some way around a strong change, so only a local maximum may start a region.
+    starts = np.array([_local_maxima(scores) for scores in maps])
     regions: list[Region] = []
     while len(regions) < count:
-        which, row, column = map(int, np.unravel_index(maps.argmax(), maps.shape))
-        peak = float(maps[which, row, column])
+        which, row, column = map(int, np.unravel_index(starts.argmax(), starts.shape))
+        peak = float(starts[which, row, column])
         if peak < MIN_SCORE:
             break
         rows, columns = _outline(maps[which], row, column)  # so that thin things nearby do not stretch a box
@@ -94,7 +96,8 @@ def find_regions(reference: Grey, upscaled: Grey, count: int, *, shave: int = 0)
         top, bottom = _in_pixels(rows, rim, height)
         kind, brightness = _name(views, slice(top, bottom), slice(left, right))
         regions.append(Region(kind, left, top, right - left, bottom - top, round(peak, 2), brightness))
-        maps[:, _widened(rows, APART), _widened(columns, APART)] = 0
+        taken = np.s_[:, _widened(rows, APART), _widened(columns, APART)]
+        maps[taken] = starts[taken] = 0
     return regions
 
 
@@ -122,6 +125,11 @@ def _fade(cells: int) -> Plane:
     from_edge = np.minimum(from_start, from_start[::-1])
     length = min(FADE, cells * CELL / 4)  # A small picture keeps its middle.
     return np.minimum((from_edge + CELL / 2) / length, 1, dtype=np.float32)
+
+
+def _local_maxima(scores: Plane) -> Plane:
+    highest_nearby = cv2.dilate(scores, np.ones((3, 3), np.uint8))
+    return np.where(scores == highest_nearby, scores, 0)
 
 
 def _outline(score: Plane, row: int, column: int) -> tuple[slice, slice]:

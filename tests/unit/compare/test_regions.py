@@ -138,6 +138,14 @@ def test_a_thin_thing_outranks_edges_that_were_only_sharpened(chest, shape, leve
         assert np.hypot(worst.x + worst.width / 2 - x, worst.y + worst.height / 2 - y) < 24
 
 
+def test_a_strong_line_leaves_no_empty_region_beside_it(chest):
+    rows, columns = np.indices(chest.shape)
+    line = (abs(rows - 110) < 25) & (abs(columns - 290) < 3)
+    for region in find(added(chest, 40 * line), bicubic(chest)):
+        box = np.s_[region.y : region.y + region.height, region.x : region.x + region.width]
+        assert region.score < 3 or line[box].any()
+
+
 def test_looking_for_thin_things_adds_and_moves_no_notable_region(chest, monkeypatch):
     output = redrawn(chest)
     for x, y in PLACES:
