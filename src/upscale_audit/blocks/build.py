@@ -161,6 +161,7 @@ def _check_scans_read_as_stored(
     """An older file holds scans on their stored values. It is extended only if their units give the same blocks."""
     scans = {name for name, paths in pairs.items() if DICOM in map(format_of_file, paths)}
     if not scans:
+        store.leave_scans_unchecked()
         return
     totals = store.totals()
     at_hand = pairs.keys() - set(changed)

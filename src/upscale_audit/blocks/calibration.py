@@ -13,9 +13,9 @@ from upscale_audit.blocks.masking import Confusion
 from upscale_audit.blocks.queries import DOMAIN, rows
 
 STEPS = 1000
-RAREST_CLASS_PCT = 1
+MIN_CLASS_PCT = 1
 RULE = (
-    f"Among the multiples of {1 / STEPS} that leave each class at least {RAREST_CLASS_PCT}% of the blocks with "
+    f"Among the multiples of {1 / STEPS} that leave each class at least {MIN_CLASS_PCT}% of the blocks with "
     f"σ_gt ≤ {DOMAIN}, take the one with the highest MCC. Half of the images choose it, and the others score it."
 )
 
@@ -52,7 +52,7 @@ def calibrate(
         grids = sigma_grids(opened.connection, held_out)
     last = round(DOMAIN * STEPS)
     curve, scored = (_confusions(grid[: last + 1]) for grid in grids)
-    usable = (curve.constant_accuracy_pct <= 100 - RAREST_CLASS_PCT) & (curve.mcc > 0)
+    usable = (curve.constant_accuracy_pct <= 100 - MIN_CLASS_PCT) & (curve.mcc > 0)
     usable[0] = False  # A threshold of 0 asks only which blocks are perfectly flat.
     if not usable.any():
         raise InputError(

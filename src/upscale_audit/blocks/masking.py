@@ -51,20 +51,20 @@ def caveat(given: float | str) -> str | None:
 class Masking:
     """A block is masked when its structure term looks good although its pixels barely correlate."""
 
-    least_structure: float = 0.9
-    most_rho: float = 0.5
+    min_structure: float = 0.9
+    max_rho: float = 0.5
 
     @property
     def name(self) -> str:
-        return f"S ≥ {self.least_structure} though ρ < {self.most_rho}"
+        return f"S ≥ {self.min_structure} though ρ < {self.max_rho}"
 
     def holds(
         self, structure: NDArray[Any], rho: NDArray[Any], sigma_gt: NDArray[Any], sigma_notta: NDArray[Any]
     ) -> NDArray[np.bool_]:
         """One flat block has lost, or been given, all of the detail. Two flat blocks have none to hide."""
         both_flat = (sigma_gt == 0) & (sigma_notta == 0)
-        unrelated = np.nan_to_num(rho) < self.most_rho
-        return np.asarray((structure >= self.least_structure) & unrelated & ~both_flat)
+        unrelated = np.nan_to_num(rho) < self.max_rho
+        return np.asarray((structure >= self.min_structure) & unrelated & ~both_flat)
 
 
 MASKING = Masking()
@@ -106,7 +106,7 @@ class Mask:
     @property
     def blind_share(self) -> float:
         """Of all blocks, those at risk where unrelated content would pass for a good match."""
-        return float((self.at_risk & (self.blindness >= MASKING.least_structure)).mean())
+        return float((self.at_risk & (self.blindness >= MASKING.min_structure)).mean())
 
     @property
     def dropped_pixels(self) -> int:

@@ -5,8 +5,11 @@ from enum import StrEnum
 from pathlib import Path
 from typing import TypeAlias
 
+import numpy as np
+from numpy.typing import NDArray
+
 from upscale_audit.base.errors import InputError
-from upscale_audit.blocks.sums import AREA, Sums, block_sums
+from upscale_audit.blocks.sums import AREA, block_sums
 from upscale_audit.images.data_range import Ranges
 from upscale_audit.images.pair_check import common_part, fault, is_y_plane, load_pair, objection, pooled
 
@@ -30,7 +33,7 @@ class Summed:
     width: int
     height: int
     from_colour: bool
-    sums: Sums
+    sums: NDArray[np.integer]
     data_range: int
     notes: list[Note]
     clipped: int
@@ -68,4 +71,5 @@ def _measure(image_id: str, paths: tuple[Path, ...], ranges: Ranges, *, allow_mi
     checksums = tuple(each.checksum for each in (original, *counterparts))
     from_colour = any(picture.from_colour for picture in pictures)
     clipped = sum(picture.clipped for picture in pictures)
-    return Summed(image_id, checksums, width, height, from_colour, sums, data_range, sorted(notes), clipped)
+    compact = sums.astype(np.int32) if data_range == 255 else sums  # half the bytes to send from a worker
+    return Summed(image_id, checksums, width, height, from_colour, compact, data_range, sorted(notes), clipped)

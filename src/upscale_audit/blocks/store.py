@@ -106,6 +106,11 @@ class Store:
         query = "FROM stored.main.upscale_audit WHERE key = 'window'"
         return bool(self._connection.execute(query).fetchall())
 
+    def leave_scans_unchecked(self) -> None:
+        """Keeps `has_scans_in_units` false, for a build that had no scan to check an older file with."""
+        if self._settings["window"] == UNSTATED:
+            del self._settings["window"]
+
     def totals(self) -> dict[str, tuple[int, int, int]]:
         """Each image's data range, and the sums of its original's and its reconstruction's pixels."""
         query = """SELECT image_id, max(peak), sum(sum_gt), sum(sum_notta)

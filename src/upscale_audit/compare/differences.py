@@ -22,12 +22,15 @@ def differences(methods: list[Method], protocol: Protocol, *, repeats: int = 1) 
 
 
 def folder_differences(methods: list[Method], protocol: Protocol) -> list[PairedDifference]:
+    """Within each folder that has enough images to tell."""
     folders = methods[0].folders
-    if len(folders) > MAX_FOLDERS:
+    if len(methods) < 2 or len(folders) > MAX_FOLDERS:
         return []
+    tests = math.comb(len(methods), 2) * len(folders)
     return [
         replace(one, folder=folder)
-        for folder in folders
+        for folder, part in folders.items()
+        if len(part.images) >= min_units(tests)
         for one in differences([method.folders[folder] for method in methods], protocol, repeats=len(folders))
     ]
 

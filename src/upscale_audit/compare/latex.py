@@ -17,7 +17,7 @@ OPENING = "% Written by upscale-audit compare.\n"
 LATEX_TABLE = Kind("unedited LaTeX table", unedited(starts_with(OPENING)))
 
 # Widths are in points, at the tables' own size of type. The article class has the narrowest usual columns.
-SETUP = r"\centering\fontsize{8}{10}\selectfont\setlength{\tabcolsep}{3pt}"
+SETUP = r"\smallskip\centering\fontsize{8}{10}\selectfont\setlength{\tabcolsep}{3pt}"
 COLUMN, PAGE, PADDING = 229, 469, 6
 DIGIT, STOP = 4.9, 2.8  # in bold
 MIN_NAME, DIFFERENCE_TEXT = 58, 100

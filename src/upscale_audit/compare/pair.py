@@ -43,7 +43,7 @@ def read_pictures(sources: Sequence[Source], options: CompareOptions) -> Aligned
     objections, y_planes = [], []
     x = _cell_means(first, first)
     for counterpart, picture in zip(counterparts, others, strict=True):
-        if from_inputs or not reference.checksum:  # What a reconstruction records is its original's file.
+        if from_inputs or not reference.content:  # What a reconstruction records is its original's file.
             counterpart = replace(counterpart, made_from=None)
         y = _cell_means(picture, first)
         cause = pair_check.fault(reference, counterpart, x, y, options.ranges)

@@ -1,6 +1,7 @@
 """`compare`: pairs the images, scores them on every core, and gathers the table."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -177,7 +178,12 @@ def _by_folder(rows: Iterable[Measured]) -> dict[str, list[Measured]]:
     folders = defaultdict(list)
     for row in rows:
         folders[row.image.rpartition("/")[0] or "."].append(row)
-    return dict(folders)
+    return {folder: folders[folder] for folder in sorted(folders, key=_natural_order)}
+
+
+def _natural_order(name: str) -> str:
+    """Set5 comes before Set14."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
 
 
 def _grey_among_colour(rows: Iterable[Measured]) -> list[str]:

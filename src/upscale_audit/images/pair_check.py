@@ -85,8 +85,12 @@ class Shift:
 class Loaded:
     path: Path  # or a title, for an image in memory
     picture: Grey
-    checksum: str  # empty for an image in memory
+    content: bytes  # empty for an image in memory
     made_from: str | None  # the checksum of its original, if `reconstruct` made it
+
+    @property
+    def checksum(self) -> str:
+        return hashlib.sha256(self.content).hexdigest()
 
 
 def load(source: Source, title: str = "the image", **options: Any) -> Loaded:
@@ -94,7 +98,7 @@ def load(source: Source, title: str = "the image", **options: Any) -> Loaded:
     if not isinstance(source, str | os.PathLike):
         try:
             with _in_memory:
-                return Loaded(Path(title), read_grey(source, **options), "", None)
+                return Loaded(Path(title), read_grey(source, **options), b"", None)
         except InputError as error:
             raise InputError(f"{title}: {error}") from None
     path = check_path(source, "image")
@@ -104,7 +108,7 @@ def load(source: Source, title: str = "the image", **options: Any) -> Loaded:
         raise InputError(f"{path}: {error.strerror}") from None
     picture = read_grey(path, content=content, **options)
     made_from = png_notes(io.BytesIO(content)).get(SOURCE_KEY)
-    return Loaded(path, picture, hashlib.sha256(content).hexdigest(), made_from)
+    return Loaded(path, picture, content, made_from)
 
 
 def load_pair(sources: Sequence[Source], ranges: Ranges, *, keep_colour: bool = False) -> list[Loaded]:
@@ -135,7 +139,7 @@ def common_part(original: Loaded, counterparts: Sequence[Loaded]) -> list[Grey]:
 
 def objection(original: Loaded, counterpart: Loaded, cause: str | None) -> str | None:
     """Why the two should not be compared, or None. `cause` is what `fault` or `mismatch` found on their common part."""
-    if cause is None and counterpart.made_from not in (None, original.checksum):
+    if cause is None and counterpart.made_from and counterpart.made_from != original.checksum:
         cause = "was reconstructed from another file, so its original has since changed"
     if cause is None and _is_cropped(original.picture, counterpart.picture):
         cause = misplaced(original.picture, counterpart.picture)

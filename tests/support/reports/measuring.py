@@ -143,7 +143,7 @@ def _tables(sums: Sums, sigma_stat: float) -> Row:
 
 
 def masked_key(masking: Masking) -> str:
-    return f"masked.{masking.least_structure}.{masking.most_rho}"
+    return f"masked.{masking.min_structure}.{masking.max_rho}"
 
 
 def _masked(sums: Sums, sigma_stat: float) -> Row:

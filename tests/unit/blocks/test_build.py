@@ -238,6 +238,16 @@ def test_a_worker_that_is_killed_ends_the_build_with_a_message(tmp_path, long_jo
     assert_carries_on(long_job, tmp_path)
 
 
+@pytest.mark.skipif(sys.platform != "linux" or cores() == 1, reason="Only there does build use worker processes.")
+def test_no_thread_runs_when_build_forks(tmp_path, folders):
+    code = (
+        "import os, upscale_audit.cli.app as c; "
+        "os.register_at_fork(before=lambda: print('threads', len(os.listdir('/proc/self/task')), flush=True)); c.main()"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", code, "build", *folders, "-o", tmp_path / "a.duckdb"])
+    assert {line for line in printed.splitlines() if line.startswith(b"threads")} == {b"threads 1"}
+
+
 @needs_posix
 def test_a_build_that_runs_out_of_space_carries_on(tmp_path, long_job):
     import resource

@@ -95,12 +95,15 @@ def test_the_view_matches_the_shipped_terms_bit_for_bit(tmp_path, save, examples
             assert np.array_equal(stored[column.replace("_notta", suffix)], getattr(terms, name)[0]), column
 
 
-@pytest.mark.parametrize(("peak", "partner"), [(65535, 65535), (65535, 255), (4095, 255)])
-def test_deep_sums_do_not_overflow(peak, partner):
+@pytest.mark.parametrize(("peak", "counterpart"), [(65535, 65535), (65535, 255), (4095, 255)])
+def test_deep_sums_do_not_overflow(peak, counterpart):
     rng = np.random.default_rng(0)
     x = (peak - rng.integers(2, size=(16, 16)) * (peak - 1)).astype(np.uint16)
-    y = rng.integers(partner // 2, partner + 1, (16, 16)).astype(np.uint8 if partner == 255 else np.uint16)
-    terms, expected = block_terms(x, y, max_value=peak), float_terms(float_blocks(x, peak), float_blocks(y, partner))
+    y = rng.integers(counterpart // 2, counterpart + 1, (16, 16)).astype(np.uint8 if counterpart == 255 else np.uint16)
+    terms, expected = (
+        block_terms(x, y, max_value=peak),
+        float_terms(float_blocks(x, peak), float_blocks(y, counterpart)),
+    )
     for column, name in COLUMNS.items():
         np.testing.assert_allclose(getattr(terms, name).ravel(), expected[column], rtol=1e-11)
 

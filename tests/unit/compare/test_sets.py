@@ -157,7 +157,7 @@ def test_each_folder_has_a_row_and_three_clips_name_no_winner(sets):
     assert [folder["psnr"] for folder in bicubic["folders"]] == alone and bicubic["psnr"] == fmean(alone)
     assert re.search(rf"bicubic +foliage +{alone[1]:.2f}", printed) and f"{fmean(alone):.2f}" in printed
     assert all(one["higher"] is None and "too few folders" in one["note"] for one in found["differences"])
-    assert [one["higher"] for one in found["folder_differences"][::2]] == ["lanczos", None, None]
+    assert [(one["folder"], one["higher"]) for one in found["folder_differences"]] == [("city", "lanczos")] * 2
     assert "takes the images as independent" in found["protocol"]["folder_test"] in printed
 
 
@@ -200,7 +200,7 @@ def test_the_papers_table_has_methods_by_sets_with_the_best_in_bold(sets):
     found = ua.compare(*sets({"Set14": 3, "Set5": 2}))
     soft, sharp = ([*method.folders.values(), method] for method in found.methods)
     lines = as_latex(found).splitlines()
-    assert r"Method & Set14 & Set5 & Mean \\" in lines
+    assert r"Method & Set5 & Set14 & Mean \\" in lines
     assert " & ".join(["bicubic", *(f"{one.psnr:.2f}/{one.ssim:.4f}" for one in soft)]) + r" \\" in lines
     bold = (rf"\textbf{{{one.psnr:.2f}}}/\textbf{{{one.ssim:.4f}}}" for one in sharp)
     assert " & ".join(["lanczos", *bold]) + r" \\" in lines

@@ -295,6 +295,18 @@ def test_an_older_database_of_signed_ct_opens_but_is_not_extended(tmp_path, buil
     assert ua.report(tmp_path / "a.duckdb") == before
 
 
+def test_a_build_without_scans_does_not_vouch_for_an_older_database(tmp_path, build):
+    build("a.dcm")
+    with duckdb.connect(tmp_path / "a.duckdb") as connection:
+        connection.execute("DELETE FROM upscale_audit WHERE key = 'window'; UPDATE block_sums SET peak = 65535")
+    for side in "xy":
+        (tmp_path / side).mkdir()
+        (tmp_path / side / "broken.png").touch()
+    assert not ua.build(tmp_path / "x", tmp_path / "y", tmp_path / "a.duckdb", prune=True).removed
+    with pytest.raises(ua.InputError, match="before scans were read in their units"):
+        build("b.dcm")
+
+
 def test_an_older_database_whose_scans_read_alike_is_extended(tmp_path, build):
     build("a.dcm", "12-bit")
     with duckdb.connect(tmp_path / "a.duckdb") as connection:
