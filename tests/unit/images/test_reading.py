@@ -95,8 +95,9 @@ def test_twelve_bits_need_their_range(tmp_path, photo, save):
         read_grey(path, max_value=1023)
 
 
-def test_a_pnm_file_states_its_own_range(tmp_path):
-    (tmp_path / "a.pgm").write_bytes(b"P5\n# from a scanner\n2 1\n1023\n" + struct.pack(">HH", 5, 1000))
+@pytest.mark.parametrize(("variant", "body"), [(b"P5", struct.pack(">HH", 5, 1000)), (b"P2", b"5\n 1000\n")])
+def test_a_pnm_file_states_its_own_range(tmp_path, variant, body):
+    (tmp_path / "a.pgm").write_bytes(variant + b"\n# from a scanner\n2 1\n1023\n" + body)
     grey = read_grey(tmp_path / "a.pgm")
     assert (grey.pixels.tolist(), grey.data_range) == ([[5, 1000]], 1023)
 

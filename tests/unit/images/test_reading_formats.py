@@ -88,6 +88,14 @@ def test_jpeg_xl_and_the_size_in_its_header(tmp_path, photo, shape, container):
     assert header_pixels(tmp_path / "a") == pixels.size
 
 
+def test_the_preview_in_a_canon_raw_file_is_not_taken_for_the_picture(wide):
+    sound = tiff(wide)
+    # The directory moves to the end, to make room for the mark.
+    moved = struct.pack("<4sI4s", sound[:4], len(sound), b"CR\2\0") + sound[12:] + sound[8:]
+    with pytest.raises(InputError, match="raw file"):
+        read(moved)
+
+
 def test_a_gif_of_one_frame(wide):
     assert np.array_equal(read(saved(wide, "GIF")).pixels, wide)
 
