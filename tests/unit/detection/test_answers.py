@@ -85,6 +85,14 @@ def test_the_csv_keeps_names_as_text(detect, stills):
     assert rows[2]["confidence"] == "" and "too small" in rows[2]["reason"] and rows[3]["reason"].startswith("'@")
 
 
+def test_a_csv_that_the_user_has_added_to_is_kept(detect, stills):
+    detect("tiny.png", "--csv", "a.csv")
+    Path("a.csv").write_text(mine := Path("a.csv").read_text() + "my note\n")
+    with pytest.raises(InputError, match="unedited"):
+        detect("tiny.png", "--csv", "a.csv")
+    assert Path("a.csv").read_text() == mine
+
+
 @pytest.mark.parametrize("options", [["--csv", "tiny.png"], ["--html", "tiny.png"], ["--csv", "a", "--html", "a"]])
 def test_an_output_takes_no_other_files_place(detect, stills, options):
     before = Path("tiny.png").read_bytes()

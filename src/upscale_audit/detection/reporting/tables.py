@@ -7,15 +7,17 @@ from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from upscale_audit.base.output import Kind, starts_with, text_cell
+from upscale_audit.base.output import CHECKSUM, Kind, sealed, starts_with, text_cell, unedited
 from upscale_audit.detection.films.shots import Film, Shot, same_answer, share
 from upscale_audit.detection.verdict import Detection
 
 VERDICTS = ("upscaled", "mixed", "undetermined", "native", "error")
 KEYS = ("verdict", "factor", "factor_x", "factor_y", "source_size", "confidence")
 HEADINGS = ("verdict", "factor", "source", "confidence", "path")
-CSV_HEADER = "path,verdict,factor,factor_x,factor_y,source_width,source_height,confidence,upscaled_share,quick,reason\n"
-CSV_TABLE = Kind("table of verdicts", starts_with(CSV_HEADER))
+CSV_HEADER = (
+    "path,verdict,factor,factor_x,factor_y,source_width,source_height,confidence,upscaled_share,quick,reason,checksum\n"
+)
+CSV_TABLE = Kind("unedited table of verdicts", unedited(starts_with(CSV_HEADER)))
 QUICK = "quick: a few frames were judged together, so a single upscaled or native shot can be missed"
 MOST_STRETCHES = 20  # of one film, in the terminal
 
@@ -78,8 +80,10 @@ def as_csv(answers: Sequence[Answer]) -> str:
         confidence = None if answer.verdict == "undetermined" else line["confidence"]
         film = line.get("upscaled_share"), "yes" if line.get("quick") else ""
         reason = text_cell(answer.error or line.get("reason", ""))
-        writer.writerow([text_cell(answer.path), answer.verdict, *factors, *source, confidence, *film, reason])
-    return CSV_HEADER + text.getvalue()
+        writer.writerow(
+            [text_cell(answer.path), answer.verdict, *factors, *source, confidence, *film, reason, CHECKSUM]
+        )
+    return sealed(CSV_HEADER + text.getvalue())
 
 
 def totals(answers: Sequence[Answer]) -> str:
