@@ -38,10 +38,10 @@ def detect(
     """Tell whether each image or video was upscaled, and from what size."""
     require_extra("images", "Detecting")
     from upscale_audit.base.output import check_outputs, write_text
-    from upscale_audit.detection.batch import examine_files
-    from upscale_audit.detection.films.files import find_pictures_and_films
-    from upscale_audit.detection.reporting import tables
-    from upscale_audit.detection.reporting.sheet import SHEET, Sheet
+    from upscale_audit.detection import tables
+    from upscale_audit.detection.examine import examine_files
+    from upscale_audit.detection.files import find_pictures_and_films
+    from upscale_audit.detection.plots import SHEET, Sheet
     from upscale_audit.images.data_range import check_max_value
     from upscale_audit.images.folders import listing
     from upscale_audit.images.write import picture_paths
@@ -83,11 +83,11 @@ def train_detector(
     ] = None,
     look_only: Annotated[
         list[str] | None,
-        Option(metavar="NAME_OR_FILE", help="One to know by its look and its fingerprint."),
+        Option(metavar="NAME_OR_FILE", help="One to know by its texture and its fingerprint."),
     ] = None,
     pictures: Annotated[int, Option(min=200, help="How many training pictures to make.")] = 12_000,
     passes: Annotated[int, Option(min=1, help="Of the phase network over its tiles.")] = 1,
-    epochs: Annotated[int, Option(min=1, help="Of the judge.")] = 14,
+    epochs: Annotated[int, Option(min=1, help="Of the classifier.")] = 14,
     data: Data = None,
 ) -> None:
     """Train the detector's weights again. Run it again to carry on."""
@@ -97,8 +97,8 @@ def train_detector(
     with worker_processes(cores()):  # first, since PyTorch and a GPU's driver do not survive a fork
         for extra in ("images", "video", "torch"):
             require_extra(extra, "Training")
-        from upscale_audit.training.detector.learned import load_teacher
         from upscale_audit.training.detector.run import train_detector
+        from upscale_audit.training.detector.upscalers import load_teacher
 
         periodic = [load_teacher(name, data_folder(data)) for name in upscaler or []]
         faint = [load_teacher(name, data_folder(data)) for name in look_only or []]

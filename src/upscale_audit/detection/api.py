@@ -18,7 +18,7 @@ def detect(
     A video's answer also has `shots` and `upscaled_share`, unless `quick` asks for a few frames only.
     """
     require_extra("images", "Detecting")
-    from upscale_audit.detection.detector import examine
+    from upscale_audit.detection.examine import examine
 
     check_flags(quick=quick)
     folder = check_path(weights, "weights")

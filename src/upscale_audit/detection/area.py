@@ -14,8 +14,8 @@ BLOCK, ROW_STEP = 16, 4  # in pixels
 OVERLAY_BEND = 60  # in grey levels
 OVERLAY_RATIO, PICTURE_PERCENTILE = 4, 85
 OVERLAY_BLOCKS = 3  # in one row of blocks
-LEAST_CLEAR_SHARE = 0.35  # of the height
-SMALLEST_CELL = 7  # in pixels; smaller cells count as an enlargement
+MIN_CLEAR_SHARE = 0.35  # of the height
+MIN_CELL = 7  # in pixels; smaller cells count as an enlargement
 CELL_EDGE_SHARE, CELL_ROWS = 0.97, 100
 
 
@@ -31,7 +31,7 @@ def is_made_of_cells(picture: Pixels) -> bool:
     for rows in (picture, picture.T):
         some = rows[:: len(rows) // CELL_ROWS + 1].astype(np.float32)
         energy = np.sort(np.square(np.diff(some)).sum(axis=0))[::-1]
-        if energy[: len(energy) // SMALLEST_CELL].sum() <= CELL_EDGE_SHARE * energy.sum():
+        if energy[: len(energy) // MIN_CELL].sum() <= CELL_EDGE_SHARE * energy.sum():
             return False
     return True
 
@@ -57,7 +57,7 @@ def _clear_rows(pictures: Sequence[Pixels]) -> tuple[int, int]:
     starts = [0, *(covered + 2) * BLOCK]  # A block is spared on either side, for the letters' tails.
     stops = [*(covered - 1) * BLOCK, height]
     start, stop = max(zip(starts, stops, strict=True), key=lambda band: band[1] - band[0])
-    return (start, stop) if stop - start >= max(LEAST_CLEAR_SHARE * height, 8 * BLOCK) else (0, height)
+    return (start, stop) if stop - start >= max(MIN_CLEAR_SHARE * height, 8 * BLOCK) else (0, height)
 
 
 def _inside_bars(frames: Sequence[Pixels]) -> tuple[slice, slice]:

@@ -8,13 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from upscale_audit.detection.area import picture_area
-from upscale_audit.detection.histories import history_columns, lattice_spectra
-from upscale_audit.detection.spectrum import BANDS, MOST_SAMPLES, Trace, trace
+from upscale_audit.detection.spectrum import BANDS, FINE_SAMPLES, Trace, trace
 from upscale_audit.images.read import Pixels
 
-SMALLEST_SIDE = 64
-LEAST_FACTOR, MOST_FACTOR = 1.15, 6.4  # the usual range
-MILDEST_FACTOR, UTMOST_FACTOR = 1.08, 10.5  # a little beyond the 1.1 to 10 that we promise
+MIN_SIDE = 64
+MIN_USUAL_FACTOR, MAX_USUAL_FACTOR = 1.15, 6.4  # the usual range
+MIN_FACTOR, MAX_FACTOR = 1.08, 10.5  # a little beyond the 1.1 to 10 that we promise
 # Always considered: the common factors, and the rates at which 8-pixel blocks leave peaks of their own.
 USUAL_RATES = (1 / 2, 1 / 4, 1 / 3, 2 / 3, 3 / 4, 3 / 8, 5 / 8)
 SHARED_PEAKS, OWN_PEAKS = 3, 2  # in each half of the range, and on each axis
@@ -27,9 +26,19 @@ LEAD_WIDTH = 0.35  # as a multiple of the rate: the bands near the source's Nyqu
 LOW_BIN = 2  # of the spectrum: 1/32 cycle a pixel, which every factor leaves alone
 GAIN = 20  # before arcsinh, so that values above a twentieth are squeezed
 
+TEETH = np.arange(1, 9)  # A JPEG's blocks leave a comb of 8 peaks, and a later resize stretches it.
+NEAR_NYQUIST = np.array([-4, -2, -1, 1, 2, 4]) / 64  # in cycles a pixel
+LATTICE_WINDOW, LATTICE_WINDOW_STEP = (
+    480,
+    24,
+)  # Sides that 24 divides put the rates of 2×, 3×, 4× and of blocks on whole bins.
+# Along and across the axis, as multiples of a candidate's rate. Blocks reach the halves too, and a network does not.
+LATTICE = np.array([(1, 0), (2, 0), (1, 1), (1, -1), (2, 1), (1, 2), (2, 2), (0.5, 0), (0.5, 0.5)])
+SURROUNDINGS = 3  # in bins, either side of a peak
+
 
 class Inputs(NamedTuple):
-    """What the judge reads. Axis 0 is horizontal, and axis 1 vertical."""
+    """What the classifier reads. Axis 0 is horizontal, and axis 1 vertical."""
 
     rates: NDArray[np.float64]  # axes × candidates
     candidates: NDArray[np.float32]  # axes × candidates × features
@@ -44,14 +53,14 @@ class Features:
     inputs: Inputs
 
 
-def gather(*frames: Pixels, histories: bool = True, samples: int = MOST_SAMPLES) -> Features | None:
+def gather(*frames: Pixels, histories: bool = True, samples: int = FINE_SAMPLES) -> Features | None:
     """Of a picture, or of frames of one size. None if too little is left without the bars.
 
     `histories` adds the candidates and columns that 0.1.0's weights do not know, after the others.
     """
     area = picture_area(frames)
     pictures = [frame[area] for frame in frames]
-    if min(pictures[0].shape) < SMALLEST_SIDE:
+    if min(pictures[0].shape) < MIN_SIDE:
         return None
     traces = trace(pictures, 1, samples), trace(pictures, 0, samples)
     shortlist = _shortlist(traces)
@@ -91,14 +100,14 @@ def _scores(traces: tuple[Trace, Trace], least: float, most: float) -> tuple[NDA
 def _extremes(traces: tuple[Trace, Trace]) -> NDArray[np.float64]:
     """The two strongest peaks on either side of the usual range of factors."""
     chosen: list[float] = []
-    for least, most in ((MILDEST_FACTOR, LEAST_FACTOR), (MOST_FACTOR, UTMOST_FACTOR)):
+    for least, most in ((MIN_FACTOR, MIN_USUAL_FACTOR), (MAX_USUAL_FACTOR, MAX_FACTOR)):
         rates, shared, *_ = _scores(traces, least, most)
         chosen.extend(rates[np.argsort(-shared * _is_peak(shared, 3), kind="stable")[:2]])
     return np.array(chosen)
 
 
 def _shortlist(traces: tuple[Trace, Trace]) -> NDArray[np.float64]:
-    rates, shared, *exact = _scores(traces, LEAST_FACTOR, MOST_FACTOR)
+    rates, shared, *exact = _scores(traces, MIN_USUAL_FACTOR, MAX_USUAL_FACTOR)
     apart = APART / max(one.length for one in traces)
     chosen = list(USUAL_RATES)
     free = np.abs(rates[:, None] - chosen).min(axis=1) > apart * 0.6
@@ -171,3 +180,51 @@ def _overall_features(one: Trace) -> NDArray[Any]:
         "size": np.log([one.length, one.lines]),
     }
     return np.concatenate(list(columns.values()))
+
+
+def lattice_spectra(picture: Pixels) -> NDArray[np.float32]:
+    """The power spectra of the fine detail in the picture's middle, and of its energy: 2 × rows × columns."""
+    height, width = (min(side, LATTICE_WINDOW) // LATTICE_WINDOW_STEP * LATTICE_WINDOW_STEP for side in picture.shape)
+    top, left = (len(picture) - height) // 2, (picture.shape[1] - width) // 2
+    detail = cv2.Laplacian(picture[top : top + height, left : left + width], cv2.CV_32F)
+    evened = detail / (cv2.blur(detail * detail, (12, 12)) + 1)  # Flat areas show a faint pattern best.
+    transforms = [
+        cv2.dft(np.asarray(plane, np.float32), flags=cv2.DFT_COMPLEX_OUTPUT) for plane in (evened, evened * detail)
+    ]
+    return np.array([each[..., 0] ** 2 + each[..., 1] ** 2 for each in transforms], np.float32)
+
+
+def history_columns(one: Trace, at: NDArray[np.intp], spectra: NDArray[Any]) -> dict[str, NDArray[Any]]:
+    """A row for each candidate. The last axis of `spectra` runs along the trace's own."""
+    rates, frequencies = at / len(one.peaks), np.linspace(0, 0.5, len(one.log_power))
+    nyquist = rates[:, None] / 2
+    near, level = (np.interp(where, frequencies, one.log_power) for where in (nyquist + NEAR_NYQUIST, nyquist))
+    return {
+        "mirrored peak, by width": np.log1p(one.peaks[-at]),
+        "spectrum close to the source's Nyquist frequency": near - level,
+        "combs of resized blocks, by alias and tooth": _combs(one, rates),
+        "two-dimensional peaks, which a network's upsampling leaves": _lattice(spectra, rates),
+    }
+
+
+def _combs(one: Trace, rates: NDArray[Any]) -> NDArray[Any]:
+    """Takes the candidate for each tooth of a comb in turn, and gives the mean height of the other teeth."""
+    strength = one.strength
+    either_side = np.log1p(np.maximum(strength, np.roll(strength[::-1], 1)))
+    heights = cv2.dilate(either_side[None], np.ones((1, 3)))[0]
+    aliases = np.stack([rates, 1 - rates, 1 + rates], axis=1)
+    spacings = aliases[:, :, None] / TEETH
+    places = np.rint(spacings[..., None] * TEETH * len(heights)).astype(int) % len(heights)
+    others = TEETH[:, None] != TEETH
+    return np.asarray(heights[places].mean(axis=-1, where=others).reshape(len(rates), -1))
+
+
+def _lattice(spectra: NDArray[Any], rates: NDArray[Any]) -> NDArray[Any]:
+    _, height, width = spectra.shape
+    offsets = np.arange(-SURROUNDINGS, SURROUNDINGS + 1)
+    along, across = (np.outer(rates, multiples)[..., None, None] for multiples in LATTICE.T)
+    columns = (np.rint(along * width).astype(int) + offsets) % width
+    rows = (np.rint(across * height).astype(int) + offsets[:, None]) % height
+    around = np.log(spectra[:, rows, columns] + 1e-3)
+    heights = around[..., SURROUNDINGS, SURROUNDINGS] - around.mean(axis=(-2, -1))
+    return np.hstack(list(heights.clip(0)))

@@ -112,7 +112,7 @@ def _tiles(picture: NDArray[Any]) -> NDArray[Any]:
     down, across = _tile_counts(picture)
     chosen = np.random.default_rng(0).choice(down * across, min(down * across, MAX_TILES), replace=False)
     tiles = np.array([picture[place // across * TILE :, place % across * TILE :][:SIDE, :SIDE] for place in chosen])
-    steps = cv2.morphologyEx(tiles.reshape(-1, *tiles.shape[2:]), cv2.MORPH_GRADIENT, np.ones((3, 3)))
+    steps: NDArray[Any] = cv2.morphologyEx(tiles.reshape(-1, *tiles.shape[2:]), cv2.MORPH_GRADIENT, np.ones((3, 3)))
     if steps.ndim == 3:
         steps = steps[..., 0] | steps[..., 1] | steps[..., 2]
     flat_shares = 1 - np.count_nonzero(steps.reshape(len(tiles), -1), axis=1) / SIDE**2

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from upscale_audit.base.errors import InputError, is_out_of_memory
 
 WEIGHTS = Path(str(files("upscale_audit.detection") / "weights"))
-RECORD, JUDGE, LOOK = "detector.json", "detector.onnx", "look.onnx"
+RECORD, CLASSIFIER, TEXTURE_CLASSIFIER = "detector.json", "detector.onnx", "look.onnx"
 PHASES, TEMPLATES = "phases.onnx", "fingerprints.npz"
 # The sets of features. What a name stands for never changes: new features get a new name.
 FIRST_FEATURES, FEATURES = ["peaks"], ["peaks", "histories", "phases", "fingerprints"]
@@ -23,10 +23,10 @@ FIRST_COLUMNS, COLUMNS = 85, 153  # of a candidate
 
 @dataclass(frozen=True)
 class Networks:
-    judge: Any
-    phases: Any  # None in the weights of 0.1.0, whose judge reads only the peaks
+    classifier: Any
+    phases: Any  # None in the weights of 0.1.0, whose classifier reads only the peaks
     templates: list[NDArray[Any]]
-    look: Any  # None for weights that were trained without a learned upscaler
+    texture: Any  # None for weights that were trained without a learned upscaler
 
 
 @cache
@@ -44,15 +44,15 @@ def _load(folder: Path) -> Networks:
     needed = record.get("features", FIRST_FEATURES)  # 0.1.0 recorded none.
     if unknown := sorted(set(needed) - set(FEATURES)):
         raise InputError(f"{folder}: needs the features {', '.join(unknown)}, which this upscale-audit does not have")
-    judge = open_session(folder / JUDGE)
-    columns = judge.get_inputs()[0].shape[-1]
-    look = open_session(folder / LOOK) if (folder / LOOK).exists() else None
+    classifier = open_session(folder / CLASSIFIER)
+    columns = classifier.get_inputs()[0].shape[-1]
+    texture = open_session(folder / TEXTURE_CLASSIFIER) if (folder / TEXTURE_CLASSIFIER).exists() else None
     if (needed, columns) == (FEATURES, COLUMNS):
         with np.load(folder / TEMPLATES) as arrays:
-            return Networks(judge, open_session(folder / PHASES), list(arrays.values()), look)
+            return Networks(classifier, open_session(folder / PHASES), list(arrays.values()), texture)
     if (needed, columns) == (FIRST_FEATURES, FIRST_COLUMNS):
-        return Networks(judge, None, [], look)
-    raise InputError(f"{folder}: {JUDGE} reads other features than {RECORD} names; keep the two files together")
+        return Networks(classifier, None, [], texture)
+    raise InputError(f"{folder}: {CLASSIFIER} reads other features than {RECORD} names; keep the two files together")
 
 
 def logistic(log_odds: Any) -> Any:

@@ -17,8 +17,8 @@ from numpy.typing import NDArray
 from upscale_audit.images.read import Pixels
 
 BINNED_ROWS = 4  # Compression spares detail that runs straight across the axis, and averaging brings it out.
-MOST_SAMPLES, GLANCE_SAMPLES = 900_000, 300_000
-LONGEST_LINE = 4096
+FINE_SAMPLES, COARSE_SAMPLES = 900_000, 300_000
+MAX_LINE_LENGTH = 4096
 LAGS = 16
 BANDS = np.arange(LAGS + 1) / (2 * LAGS)  # in cycles a pixel
 WIDTHS = (1, 2, 4, 7)  # how many of the lowest bands are pooled when looking for peaks
@@ -55,7 +55,7 @@ class Trace:
         return np.asarray(np.maximum.reduce(list(self.peaks.T)))
 
 
-def trace(frames: Sequence[Pixels], axis: int, samples: int = MOST_SAMPLES) -> Trace:
+def trace(frames: Sequence[Pixels], axis: int, samples: int = FINE_SAMPLES) -> Trace:
     """Along `axis`: 1 is horizontal. A clip's frames share one resampling grid, so their lines are pooled."""
     lines = _lines(frames, axis, samples)
     steps = lines[:, 1:] - lines[:, :-1]
@@ -100,9 +100,9 @@ def _centring(size: int) -> NDArray[np.complex64]:
 def _lines(frames: Sequence[Pixels], axis: int, samples: int) -> NDArray[np.float32]:
     """Averages of neighbouring rows (or columns), keeping those with the most detail."""
     height, width = frames[0].shape if axis == 1 else frames[0].shape[::-1]
-    start = max(0, width - LONGEST_LINE) // 2
+    start = max(0, width - MAX_LINE_LENGTH) // 2
     turned = (frame if axis == 1 else cv2.transpose(frame) for frame in frames)
-    each = [rows[: height // BINNED_ROWS * BINNED_ROWS, start : start + LONGEST_LINE] for rows in turned]
+    each = [rows[: height // BINNED_ROWS * BINNED_ROWS, start : start + MAX_LINE_LENGTH] for rows in turned]
     rows = np.concatenate(each) if len(each) > 1 else each[0]
     groups = rows.reshape(-1, BINNED_ROWS, rows.shape[1])
     if len(groups) > (keep := samples // rows.shape[1]):

@@ -9,21 +9,22 @@ from numpy.typing import NDArray
 
 # Chosen on the validation photographs. Calling a native picture upscaled is the costly mistake.
 SURE_UPSCALED = 0.8
-LIKELIEST = 0.5  # for the factor, where the enlargement itself is clear
+LIKELIEST = 0.5  # enough for a factor, once the enlargement itself is clear
 SURE_IF_AXES_DIFFER = 0.9
 SURE_IF_LIKE_BLOCKS = 0.97
 SURE_NATIVE = 0.55
-SURE_NATIVE_WITH_LOOK = 0.5  # Lower, since the look mistakes a real phone's noise reduction more than validation shows.
+# Lower, since phones' noise reduction misleads the texture classifier more often than validation shows.
+SURE_NATIVE_WITH_TEXTURE = 0.5
 LIKELY_IN_PART = 0.5
 SOME_PEAK = 0.3
-LOOK_FOR_FINGERPRINTS = 0.1
+MIN_TEXTURE_FOR_FINGERPRINTS = 0.1
 LIKELY_LEARNED = 0.5
 MAX_TEST_CONFIDENCE = 0.99  # of a statistical test, since the natives that set its limit are too few to support more
 CLEARLY_UPSCALED, HARDLY_UPSCALED = 0.995, 0.03
-CLEAR = 0.9  # for a factor, for native, and for the whole picture
+CLEAR = 0.9  # A probability past this needs no fine pass.
 BLOCK_FACTORS = (8 / 6, 8 / 5, 8 / 3)  # rare as factors, and common as the marks of an earlier JPEG
 SAME_RATE = 0.01  # relative
-ROUND_WITHIN = 0.3  # in source pixels over a whole line
+MAX_ROUNDING_DRIFT = 0.3  # how many source pixels a rounded factor may gain or lose over a line
 
 # The reasons for "undetermined".
 TOO_LITTLE = "too small or too flat to measure"
@@ -49,7 +50,7 @@ class Detection:
 
 
 @dataclass(frozen=True)
-class Opinion:
+class Posterior:
     """The first index is the axis: horizontal, then vertical."""
 
     rates: NDArray[Any]
@@ -84,23 +85,23 @@ class _Axis:
         return self.factor if self.of_factor > self.of_native else 1.0
 
 
-def is_clear(opinion: Opinion) -> bool:
+def is_clear(posterior: Posterior) -> bool:
     """Whether more tiles are unlikely to change the verdict."""
-    x, y = _axis(opinion, 0), _axis(opinion, 1)
+    x, y = _axis(posterior, 0), _axis(posterior, 1)
     if max(x.of_upscaled, y.of_upscaled) < HARDLY_UPSCALED:
         return min(x.of_native, y.of_native) >= CLEAR
     if min(x.of_upscaled, y.of_upscaled) >= CLEARLY_UPSCALED:
-        return min(x.of_factor, y.of_factor, 1 - opinion.in_part) >= CLEAR
+        return min(x.of_factor, y.of_factor, 1 - posterior.in_part) >= CLEAR
     return False
 
 
-def decide(opinion: Opinion, width: int, height: int) -> Detection:
-    found = _of_the_whole(opinion, width, height)
-    return undetermined(IN_PART) if opinion.in_part >= LIKELY_IN_PART else found
+def decide(posterior: Posterior, width: int, height: int) -> Detection:
+    found = _of_the_whole(posterior, width, height)
+    return undetermined(IN_PART) if posterior.in_part >= LIKELY_IN_PART else found
 
 
-def _of_the_whole(opinion: Opinion, width: int, height: int) -> Detection:
-    x, y = _axis(opinion, 0), _axis(opinion, 1)
+def _of_the_whole(posterior: Posterior, width: int, height: int) -> Detection:
+    x, y = _axis(posterior, 0), _axis(posterior, 1)
     confidence, native = max(x.of_upscaled, y.of_upscaled), min(x.of_native, y.of_native)
     lead = max(x, y, key=lambda axis: axis.of_factor)
     like_blocks = any(is_same(lead.factor, factor) for factor in BLOCK_FACTORS)
@@ -127,7 +128,7 @@ def upscaled(confidence: float, across: float | None, down: float | None, width:
 
 
 def upscaled_by_test(over_limit: float, factor: int | None, width: int, height: int) -> Detection:
-    """`over_limit` is a test's statistic over its limit. The doubt starts as the judge's, and falls with its square."""
+    """`over_limit` is a test's statistic over its limit. The doubt falls with its square."""
     confidence = min(1 - (1 - SURE_UPSCALED) / over_limit**2, MAX_TEST_CONFIDENCE)
     if factor is None:
         return Detection("upscaled", _probability(confidence))
@@ -138,12 +139,12 @@ def undetermined(reason: str) -> Detection:
     return Detection("undetermined", 0.0, reason=reason)
 
 
-def with_look(found: Detection, learned: float) -> Detection:
-    """`learned` is how likely the picture's look makes a learned upscaler."""
+def with_texture(found: Detection, learned: float) -> Detection:
+    """`learned` is how likely the picture's texture makes a learned upscaler."""
     if found.verdict != "native":
         return undetermined(LOOKS_LEARNED) if learned >= LIKELY_LEARNED else found
     confidence = found.confidence * (1 - learned)
-    if confidence >= SURE_NATIVE_WITH_LOOK:
+    if confidence >= SURE_NATIVE_WITH_TEXTURE:
         return Detection("native", _probability(confidence))
     return undetermined(LOOKS_LEARNED if 1 - learned < found.confidence else TOO_SOFT)
 
@@ -152,15 +153,15 @@ def is_same(one: float, other: float) -> bool:
     return abs(one / other - 1) < SAME_RATE
 
 
-def _axis(opinion: Opinion, axis: int) -> _Axis:
-    rates = opinion.rates[axis]
-    own, native = opinion.probabilities[axis, : len(rates)], opinion.native[axis]
+def _axis(posterior: Posterior, axis: int) -> _Axis:
+    rates = posterior.rates[axis]
+    own, native = posterior.probabilities[axis, : len(rates)], posterior.native[axis]
     near = np.abs(rates[:, None] / rates - 1) < SAME_RATE
     group = near[np.argmax(near @ own)]
     rate = float(rates[np.argmax(own * group)])
     # A peak is found to a fraction of a pixel over the whole line. Within that, the round factor is the likelier.
     simple = Fraction(rate).limit_denominator(9)
-    rate = float(simple) if abs(simple - rate) * opinion.lengths[axis] < ROUND_WITHIN else rate
+    rate = float(simple) if abs(simple - rate) * posterior.lengths[axis] < MAX_ROUNDING_DRIFT else rate
     return _Axis(1 / rate, float(own[group].sum()), float(own.sum()), float(native))
 
 

@@ -18,8 +18,8 @@ from av.stream import Disposition
 from av.video.reformatter import VideoReformatter
 
 from upscale_audit.base.errors import InputError, is_out_of_memory
-from upscale_audit.detection.films.files import Pipe
-from upscale_audit.detection.films.pieces import Frame, Stop
+from upscale_audit.detection.files import Pipe
+from upscale_audit.detection.shots import Frame, Stop
 from upscale_audit.images.formats import MAX_PIXELS
 from upscale_audit.images.read import Pixels
 
@@ -27,8 +27,8 @@ Packets: TypeAlias = Iterator["av.Packet[Any]"]
 
 FRAMES = 8
 STEP = 0.15  # in seconds, at least, between the frames that are looked at
-SHORTEST_HOLE = 1  # in seconds without a picture; shorter damage is passed over
-LONGEST_PAUSE = 10  # in seconds; in a broadcast stream, a longer one is a jump of its clock
+MIN_GAP = 1  # in seconds without a picture; shorter damage is passed over
+MAX_PAUSE = 10  # in seconds; in a broadcast stream, a longer one is a jump of its clock
 USUAL_RATE = 25  # frames a second, as FFmpeg assumes where a stream gives none
 FIRST_PACKETS = 500  # enough to tell a film's stream from a still's
 UNSPECIFIED = 2  # as a colour matrix, primaries or transfer function, in ITU-T H.273
@@ -71,7 +71,7 @@ def is_cut_short(path: Path) -> bool:
         if clock.may_jump:
             return False
         with suppress(av.FFmpegError):  # Without an index, it is read from the start.
-            clip.seek(int(max(0, clock.stated_end - LONGEST_PAUSE) / clock.tick), stream=stream)
+            clip.seek(int(max(0, clock.stated_end - MAX_PAUSE) / clock.tick), stream=stream)
         for _ in clock.timed(clip.demux()):
             pass
         return clock.is_cut_short
@@ -94,7 +94,7 @@ def read_film(source: Path | Pipe, advance: Callable[[float], None]) -> Iterator
             if origin is None:
                 origin = clock.seconds(frame.pts)
             time = clock.seconds(frame.pts) - origin
-            after_hole = damaged and time > 0 and time - seen_until > SHORTEST_HOLE
+            after_hole = damaged and time > 0 and time - seen_until > MIN_GAP
             if after_hole:
                 yield Stop(seen_until)
             new_key = frame.key_frame and not was_key  # Encoders put one at each cut.
@@ -108,7 +108,7 @@ def read_film(source: Path | Pipe, advance: Callable[[float], None]) -> Iterator
         if origin is None:
             raise InputError(f"{source}: holds no frames that can be decoded{_pipe_advice(source)}")
         end = (max(clock.stated_end, clock.end) if clock.is_cut_short else clock.end) - origin
-        if clock.is_cut_short or (damaged and end - seen_until > SHORTEST_HOLE):
+        if clock.is_cut_short or (damaged and end - seen_until > MIN_GAP):
             yield Stop(seen_until)
         yield Stop(max(end, seen_until))
 
@@ -130,7 +130,7 @@ class _Clock:
     def is_cut_short(self) -> bool:
         """Once the packets are read. A broadcast stream may stop anywhere, and its duration is only FFmpeg's guess."""
         missing = self.stated_end - max(self.end, self.end_of_others)
-        return not self.may_jump and (missing > SHORTEST_HOLE or self.ends_within_packet)
+        return not self.may_jump and (missing > MIN_GAP or self.ends_within_packet)
 
     def seconds(self, ticks: int | None) -> float:
         return (ticks or 0) * self.tick
@@ -149,7 +149,7 @@ class _Clock:
                 length = packet.duration or round(self.frame_seconds / self.tick)
                 decoded = (expected or 0) if packet.dts is None else packet.dts + shift
                 late = 0 if expected is None else self.seconds(decoded - expected)
-                if expected is not None and self.may_jump and not -STEP < late < LONGEST_PAUSE:
+                if expected is not None and self.may_jump and not -STEP < late < MAX_PAUSE:
                     shift += expected - decoded
                     decoded = expected
                 packet.pts = decoded if packet.pts is None else packet.pts + shift
@@ -247,7 +247,7 @@ def _packets(source: Path | Pipe, clip: InputContainer, advance: Callable[[float
 
 
 def _decode(packets: Packets) -> Iterator[av.VideoFrame | None]:
-    """None stands for damage. Recordings often have some, and the rest of them is still worth judging."""
+    """None stands for damage. Recordings often have some, and the rest of them is still worth reading."""
     for packet in packets:
         try:
             frames = packet.decode()

@@ -1,4 +1,4 @@
-"""What every network's training shares: the loop, the calibration and the export."""
+"""What every network's training shares: the loop, the optimiser, the calibration and the export."""
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -14,6 +14,11 @@ from torch.optim.lr_scheduler import LRScheduler
 Batch = TypeVar("Batch")
 
 WARM_UP = 0.1  # the share of a one-cycle schedule in which the rate rises
+
+POLYNOMIAL = (3.4445, -4.7750, 2.0315)  # Jordan's, in the singular value, its cube and its fifth power
+ROUNDS = 5
+STEP_SIZE = 0.2  # the root mean square of a step over the rate, about as Adam's
+TINY = 1e-12
 
 
 def device() -> torch.device:
@@ -79,3 +84,39 @@ def export(model: nn.Module, path: Path, outputs: Sequence[str] = ("logits",), *
             opset_version=17,
             dynamo=False,
         )
+
+
+class Muon(torch.optim.Optimizer):
+    """The optimiser of Keller Jordan and others (2024), since PyTorch's own takes no convolutions.
+
+    It steps along the momentum with all of its singular values set to about 1, so faint directions learn as fast as
+    strong ones. The rate and the momentum are left for a schedule to set.
+    """
+
+    def __init__(self, parameters: Iterable[nn.Parameter], weight_decay: float) -> None:
+        super().__init__(parameters, {"lr": 0.0, "momentum": 0.0, "weight_decay": weight_decay})
+
+    def step(self) -> None:  # type: ignore[override]
+        (group,) = self.param_groups
+        for parameter in group["params"]:
+            weights, gradient, state = parameter.detach(), parameter.grad, self.state[parameter]
+            if not state:
+                state["mean"] = torch.zeros_like(weights)
+            state["mean"].lerp_(gradient, 1 - group["momentum"])
+            direction = evened(gradient.lerp(state["mean"], group["momentum"]))  # Nesterov's look ahead
+            weights.mul_(1 - group["lr"] * group["weight_decay"])
+            weights.sub_(direction, alpha=group["lr"] * STEP_SIZE)
+
+
+def evened(values: Tensor) -> Tensor:
+    """With a root mean square of about 1 and, as a matrix with a row for each output, about equal singular values."""
+    matrix = values.reshape(len(values), -1) / (values.norm() + TINY)
+    if tall := len(matrix) > matrix.shape[1]:
+        matrix = matrix.T
+    first, third, fifth = POLYNOMIAL
+    for _ in range(ROUNDS if len(matrix) > 1 else 0):
+        gram = matrix @ matrix.T
+        higher = torch.addmm(gram, gram, gram, beta=third, alpha=fifth)
+        matrix = torch.addmm(matrix, higher, matrix, beta=first)
+    scaled: Tensor = matrix * matrix.shape[1] ** 0.5
+    return (scaled.T if tall else scaled).reshape(values.shape)

@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import onnx
 import torch
-from numpy.typing import NDArray
 from torch import nn
 
 from upscale_audit.images.patches import SIDE
@@ -36,11 +35,6 @@ def load(path: Path) -> nn.Sequential:
     model = network(classes=len(list(state.values())[-1]))
     model.load_state_dict(state)
     return model.eval()
-
-
-def logits(model: nn.Module, inputs: NDArray[np.float32]) -> NDArray[np.float32]:
-    with torch.no_grad():
-        return np.asarray(model(torch.from_numpy(inputs)).numpy())
 
 
 def export(model: nn.Module, path: Path) -> None:

@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 import upscale_audit
 from upscale_audit import InputError
 from upscale_audit.cli.app import app
-from upscale_audit.detection.reporting import sheet, tables
+from upscale_audit.detection import plots, tables
 
 OLD_KEYS = ["path", "verdict", "factor", "factor_x", "factor_y", "source_size", "confidence"]
 
@@ -124,7 +124,7 @@ def test_the_plotted_peak_lies_at_the_factor(detect, tmp_path, pan, save):
 
 
 def test_a_large_page_names_every_file(detect, tmp_path, photo, save, monkeypatch):
-    monkeypatch.setattr(sheet, "MOST_PICTURES", 2)
+    monkeypatch.setattr(plots, "MAX_PICTURES", 2)
     for number in range(5):
         save(photo[:9, :9], tmp_path / f"in/{number}.png")
     detect("in", "--html", "a.html")

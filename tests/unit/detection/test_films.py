@@ -16,10 +16,9 @@ from typer.testing import CliRunner
 
 from upscale_audit import InputError, detect
 from upscale_audit.cli.app import app
-from upscale_audit.detection.films.files import find_pictures_and_films
-from upscale_audit.detection.films.footage import Examination, judge_footage
-from upscale_audit.detection.films.pieces import Frame, Moment
-from upscale_audit.detection.films.shots import UNREADABLE, WEAK_ALONE, Judged, as_shot, conclude
+from upscale_audit.detection.files import find_pictures_and_films
+from upscale_audit.detection.film import Examination, classify_footage
+from upscale_audit.detection.shots import UNREADABLE, WEAK_ALONE, ClassifiedPiece, Frame, Moment, as_shot, conclude
 from upscale_audit.detection.verdict import WEAK_PEAK, Detection, undetermined
 from upscale_audit.detection.video import is_cut_short
 
@@ -43,7 +42,7 @@ def pieces(*parts, cuts=True):
     made, time = [], 0
     for detection, seconds in parts:
         moments = [Moment(start, 0) for start in np.arange(time, time + seconds, 0.2)]
-        made.append(Judged(as_shot(detection, time, time + seconds), cuts or not made, False, moments))
+        made.append(ClassifiedPiece(as_shot(detection, time, time + seconds), cuts or not made, False, moments))
         time += seconds
     return made
 
@@ -136,21 +135,21 @@ def test_an_interlaced_native_is_not_accused(film, photo, rows, flags, quick):
     ("of_fields", "verdict"), [(NATIVE, "undetermined"), (Detection("native", 0.7), "upscaled"), (UNCLEAR, "upscaled")]
 )
 def test_clearly_native_fields_overrule_a_doubling(photo, of_fields, verdict):
-    def judge(pictures):
+    def classify(pictures):
         return Examination(doubled(0.999) if len(pictures[0]) == len(smooth) else of_fields, smooth, None)
 
     smooth = cv2.GaussianBlur(photo, (0, 0), 2)  # Nothing in it looks combed.
-    assert judge_footage([Frame(smooth, 0, False)], judge).detection.verdict == verdict
+    assert classify_footage([Frame(smooth, 0, False)], classify).detection.verdict == verdict
 
 
 def test_a_scene_that_stands_still_is_not_taken_for_interlaced(photo):
-    def judge(pictures):
+    def classify(pictures):
         return Examination(doubled(0.999) if len(pictures[0]) == len(smooth) else NATIVE, smooth, None)
 
     smooth = cv2.GaussianBlur(photo, (0, 0), 2)
     for rows, verdict in ((0, "upscaled"), (4, "undetermined")):
         frames = [Frame(np.roll(smooth, number * rows, axis=0), 0, False) for number in range(2)]
-        assert judge_footage(frames, judge).detection.verdict == verdict
+        assert classify_footage(frames, classify).detection.verdict == verdict
 
 
 def test_an_interlaced_upscale_is_still_found(film, pan):
@@ -317,7 +316,7 @@ def test_a_title_that_is_not_utf_8(film, pan, name):
     [("a.y4m", {"codec": "rawvideo"}), ("a.nut", {"codec": "rawvideo"}), ("a.mkv", {}), ("a.ts", {})],
 )
 def test_a_piped_film_gets_the_answer_of_its_file(film, pan, monkeypatch, name, options):
-    monkeypatch.setattr("upscale_audit.detection.films.files.PIPE_HEAD_BYTES", 1000)
+    monkeypatch.setattr("upscale_audit.detection.files.PIPE_HEAD_BYTES", 1000)
     path = film(name, pan("camera", 0.6, 2), **options)
     piped = json.loads(command("-", "--json", "--quick", piped=path.read_bytes()).stdout)
     assert piped["factor"] == 2 and piped == json.loads(command(path, "--json").stdout) | {"path": "-"}

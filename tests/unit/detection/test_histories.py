@@ -12,12 +12,12 @@ from PIL import Image, ImageDraw, ImageFont
 from upscale_audit import InputError, detect
 from upscale_audit.detection import verdict
 from upscale_audit.detection.features import gather
-from upscale_audit.detection.fingerprints import best_match
+from upscale_audit.detection.texture import best_match
 from upscale_audit.images.read import read_grey
 from upscale_audit.resources import resource
 from upscale_audit.training.codecs import compress
-from upscale_audit.training.detector.fingerprints import fit_fingerprints
 from upscale_audit.training.detector.stock import Learned, Stock
+from upscale_audit.training.detector.texture import fit_fingerprints
 
 FIRST_RELEASE = Path(__file__).with_name("weights-0.1.0")
 PHOTOS = ["photographs/astronaut", "photographs/camera", "photographs/chelsea", "photographs/coffee", "phone/photo-2"]
@@ -98,7 +98,7 @@ def test_a_fingerprint_is_found_where_it_was_put_and_nowhere_else(tmp_path, monk
         soft = cv2.GaussianBlur(bundled(PHOTOS[number % 2]), (0, 0), 1.5)
         Image.fromarray(marked(soft)).save(learned.path(number))
         Image.fromarray(soft).save(tmp_path / f"soft-{number % 2}.png")
-    monkeypatch.setattr("upscale_audit.training.detector.fingerprints.NATIVES", 12)
+    monkeypatch.setattr("upscale_audit.training.detector.texture.NATIVES", 12)
     fit_fingerprints(Stock([sorted(tmp_path.glob("soft-*"))], [learned]), tmp_path / "a.npz")
     templates = [one for one in np.load(tmp_path / "a.npz").values() if len(one) == 4]
     unseen = cv2.GaussianBlur(bundled("phone/photo-2"), (0, 0), 1.5)
@@ -131,5 +131,5 @@ def test_weights_are_never_fed_other_features(tmp_path, photo, features, complai
 @pytest.mark.parametrize(("native", "expected"), [(0.001, "upscaled"), (0.05, "undetermined")])
 def test_two_factors_that_share_the_probability_need_a_clear_enlargement(native, expected):
     probabilities = np.array([[0.6, 0.4 - native, native, 0]] * 2)
-    opinion = verdict.Opinion(np.array([[0.27, 0.55]] * 2), probabilities, np.array([900, 900]), in_part=0)
-    assert verdict.decide(opinion, 1000, 1000).verdict == expected
+    posterior = verdict.Posterior(np.array([[0.27, 0.55]] * 2), probabilities, np.array([900, 900]), in_part=0)
+    assert verdict.decide(posterior, 1000, 1000).verdict == expected

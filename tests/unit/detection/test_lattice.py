@@ -14,9 +14,9 @@ from typer.testing import CliRunner
 
 from upscale_audit import detect
 from upscale_audit.cli.app import app
-from upscale_audit.detection import frames, verdict
-from upscale_audit.detection.fingerprints import Match
+from upscale_audit.detection import classify, verdict
 from upscale_audit.detection.lattice import line_strengths
+from upscale_audit.detection.texture import FingerprintMatch
 from upscale_audit.training.codecs import compress
 
 NATIVES = runpy.run_path(Path(__file__).parents[3] / "bench/detect_colour.py")
@@ -55,7 +55,7 @@ def test_an_unknown_network_is_found_by_its_lines_alone(scene, monkeypatch, chan
     picture = change(by_a_network(scene, 0.3))
     found = detect(picture)
     assert found.verdict == "upscaled" and found.factor in (4, None)
-    monkeypatch.setattr(frames, "line_strengths", lambda *_: {})
+    monkeypatch.setattr(classify, "line_strengths", lambda *_: {})
     assert detect(picture).verdict == "native"
 
 
@@ -69,7 +69,7 @@ def test_lines_in_the_colours_alone_are_read_at_any_depth(scene, tmp_path):
 
 def test_the_verdict_and_its_confidence_follow_the_lines(scene, monkeypatch):
     def with_lines(strength):
-        monkeypatch.setattr(frames, "line_strengths", lambda *_: {4: strength})
+        monkeypatch.setattr(classify, "line_strengths", lambda *_: {4: strength})
         return detect(scene)
 
     clear, faint, *sure = map(with_lines, (1, 2, 2.5, 5, 300))
@@ -81,17 +81,17 @@ def test_the_verdict_and_its_confidence_follow_the_lines(scene, monkeypatch):
 def test_a_fingerprint_of_2_gives_its_factor_only_if_nothing_speaks_for_4(
     scene, monkeypatch, quarters, favoured, factor
 ):
-    monkeypatch.setattr(frames, "line_strengths", lambda *_: {4: quarters})
-    monkeypatch.setattr(frames, "looks_learned", lambda *_: 0.9)
-    monkeypatch.setattr(frames, "best_match", lambda *_: Match(2, significance=11, strength=1, purity=4))
-    monkeypatch.setattr(verdict.Opinion, "favours", lambda _, factor: factor == favoured)
+    monkeypatch.setattr(classify, "line_strengths", lambda *_: {4: quarters})
+    monkeypatch.setattr(classify, "texture_probability", lambda *_: 0.9)
+    monkeypatch.setattr(classify, "best_match", lambda *_: FingerprintMatch(2, significance=11, strength=1, purity=4))
+    monkeypatch.setattr(verdict.Posterior, "favours", lambda _, factor: factor == favoured)
     found = detect(scene)
     assert (found.verdict, found.factor, found.confidence) == ("upscaled", factor, 0.95)
 
 
 def test_every_output_holds_a_verdict_without_a_factor(scene, monkeypatch, tmp_path, save):
-    monkeypatch.setattr(frames, "line_strengths", lambda *_: {4: 9})
-    monkeypatch.setattr(verdict.Opinion, "favours", lambda *_: False)
+    monkeypatch.setattr(classify, "line_strengths", lambda *_: {4: 9})
+    monkeypatch.setattr(verdict.Posterior, "favours", lambda *_: False)
     monkeypatch.chdir(tmp_path)
     save(scene, tmp_path / "a.png")
     done = CliRunner().invoke(app, ["detect", "a.png", "--fail-on", "upscaled", "--html", "a.html", "--csv", "a.csv"])
@@ -105,7 +105,7 @@ def test_every_output_holds_a_verdict_without_a_factor(scene, monkeypatch, tmp_p
 def test_no_codec_dither_or_screen_is_taken_for_a_network(scene, seed):
     natives = dict(NATIVES["patterned_natives"](scene, np.random.default_rng(seed)))
     strengths = {name: line_strengths(picture) for name, picture in natives.items()}
-    limits = {period: sure for period, (_, sure) in frames.LINE_LIMITS_IF_ENLARGED_LOOK.items()}
+    limits = {period: sure for period, (_, sure) in classify.LINE_LIMITS_IF_ENLARGED_LOOK.items()}
     assert not {name for name, found in strengths.items() if any(found[period] >= limits[period] for period in found)}
     assert sum(map(bool, strengths.values())) >= 15
 

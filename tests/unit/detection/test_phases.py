@@ -1,12 +1,11 @@
-"""The tiles, and the features that the phase network's guesses give. The guesses here are made up."""
+"""The tiles, and the features that the phase network's estimates give. The estimates here are made up."""
 
 import numpy as np
 import pytest
 
+from upscale_audit.detection.classify import COARSE_TILES
 from upscale_audit.detection.features import gather
-from upscale_audit.detection.frames import GLANCE
-from upscale_audit.detection.phases import Guesses, significance, with_phases
-from upscale_audit.detection.tiles import MOST_TILES, TILE, choose_tiles
+from upscale_audit.detection.phases import MAX_TILES, TILE, PhaseEstimates, choose_tiles, significance, with_phases
 
 
 def noise(*shape):
@@ -18,7 +17,7 @@ def turning(places, rate, shifts=0):
     starts = np.column_stack([places["left"], places["top"]])
     angles = 2 * np.pi * (rate * (starts[..., None] + np.arange(TILE)) + np.reshape(shifts, (-1, 1, 1)))
     phases = np.stack([np.cos(angles), np.sin(angles)], axis=-1)
-    return Guesses(places, np.float32(phases), np.zeros((len(places), 2), np.float32))
+    return PhaseEstimates(places, np.float32(phases), np.zeros((len(places), 2), np.float32))
 
 
 @pytest.mark.parametrize("shape", [(64, 64), (65, 300), (67, 135), (136, 136), (1080, 1920), (5000, 70)])
@@ -29,22 +28,22 @@ def test_tiles_lie_where_they_say_and_never_overlap(shape):
         window = np.s_[place["top"] : place["top"] + TILE, place["left"] : place["left"] + TILE]
         covered[window] += 1
         assert np.array_equal(pixels, picture[window])
-    assert covered.max() == 1 and len(tiles.pixels) <= MOST_TILES
+    assert covered.max() == 1 and len(tiles.pixels) <= MAX_TILES
 
 
-def test_a_glance_sees_every_frame_and_every_part_however_plain():
+def test_the_coarse_pass_sees_every_frame_and_every_part_however_plain():
     frames = noise(4, 544, 1088)
     frames[:, :, 272:] //= 64
-    glance = choose_tiles(frames).places[:GLANCE]
-    assert len({(top // 136, left // 272) for top, left in glance[["top", "left"]].tolist()}) == 16
-    assert np.bincount(glance["frame"]).tolist() == [4, 4, 4, 4]
+    coarse = choose_tiles(frames).places[:COARSE_TILES]
+    assert len({(top // 136, left // 272) for top, left in coarse[["top", "left"]].tolist()}) == 16
+    assert np.bincount(coarse["frame"]).tolist() == [4, 4, 4, 4]
 
 
 def test_the_busiest_tile_of_a_region_comes_first():
     picture = np.zeros((1088, 1088), np.uint8)
     picture[136:204, 68:136] = noise(68, 68)
-    glance = choose_tiles([picture]).places[:GLANCE]
-    (first,) = glance[glance["region"] == 0]
+    coarse = choose_tiles([picture]).places[:COARSE_TILES]
+    (first,) = coarse[coarse["region"] == 0]
     assert (first["top"] // 68, first["left"] // 68) == (2, 1)
 
 
@@ -57,7 +56,7 @@ def test_tiles_agree_only_if_they_turn_together():
 
 
 @pytest.mark.parametrize("moved", [0, 0.5])
-def test_the_guesses_add_a_rate_that_the_peaks_lack_even_if_a_frame_has_moved(moved):
+def test_the_estimates_add_a_rate_that_the_peaks_lack_even_if_a_frame_has_moved(moved):
     frames = noise(2, 400, 640)
     inputs, places = gather(*frames).inputs, choose_tiles(frames).places
     rate = max(np.linspace(0.2, 0.9, 50), key=lambda rate: np.abs(inputs.rates - rate).min())
@@ -67,7 +66,9 @@ def test_the_guesses_add_a_rate_that_the_peaks_lack_even_if_a_frame_has_moved(mo
     assert np.array_equal(more.candidates[:, :listed, :columns], inputs.candidates)
 
 
-def test_guesses_of_nothing_give_finite_features():
+def test_estimates_of_nothing_give_finite_features():
     picture = noise(64, 64)
-    nothing = Guesses(choose_tiles([picture]).places, np.zeros((1, 2, TILE, 2), np.float32), np.float32([[-999, 999]]))
+    nothing = PhaseEstimates(
+        choose_tiles([picture]).places, np.zeros((1, 2, TILE, 2), np.float32), np.float32([[-999, 999]])
+    )
     assert all(np.isfinite(part).all() for part in with_phases(gather(picture).inputs, nothing))

@@ -4,22 +4,22 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from upscale_audit.training.detector import examples, makers
+from upscale_audit.training.detector import examples, histories
 from upscale_audit.training.detector.stock import Stock
 
 pytest.importorskip("torch")
 
 import torch
 
-from upscale_audit.training.detector import phases, shards
-from upscale_audit.training.detector.muon import evened
+from upscale_audit.training.detector import phases
+from upscale_audit.training.loop import evened
 
 
 def enlarged_noise(across, down):
     def make(*_):
         source = np.random.default_rng(0).integers(256, size=(150, 200), dtype=np.uint8)
         picture = Image.fromarray(source).resize((across, down), Image.Resampling.BILINEAR)
-        return makers.Made(np.asarray(picture), (200 / across, 150 / down))
+        return histories.Made(np.asarray(picture), (200 / across, 150 / down))
 
     return make
 
@@ -43,17 +43,17 @@ def test_the_true_phases_follow_every_crop_and_bar(monkeypatch, size):
 
 def test_blocks_that_give_the_phase_away_teach_nothing(monkeypatch):
     monkeypatch.setitem(examples.MAKERS, "enlarged", enlarged_noise(400, 300))
-    monkeypatch.setattr(makers.Made, "cropped", lambda made, _: made)
+    monkeypatch.setattr(histories.Made, "cropped", lambda made, _: made)
     seen = {("lossless" in str(whole["history"]), bool(tiles["teaches"].any())) for whole, tiles in taught(range(12))}
     assert seen == {(True, True), (False, True), (False, False)}
 
 
 def test_the_phase_network_goes_on_from_where_it_stopped(tmp_path, monkeypatch):
     monkeypatch.setitem(examples.MAKERS, "enlarged", enlarged_noise(600, 405))
-    monkeypatch.setattr(shards, "PICTURES_PER_SHARD", 1)
+    monkeypatch.setattr(examples, "PICTURES_PER_SHARD", 1)
     monkeypatch.setattr(phases, "SHARDS_SHUFFLED", 1)
-    shard = shards.Shard(tmp_path, "training", "enlarged", 0, Stock([], []))
-    shards.make(shard)
+    shard = examples.Shard(tmp_path, "training", "enlarged", 0, Stock([], []))
+    examples.make(shard)
 
     def stop_after_a_pass(_):
         if (tmp_path / "broken.pt").exists():

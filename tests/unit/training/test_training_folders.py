@@ -10,7 +10,7 @@ pytest.importorskip("torch")
 
 from upscale_audit.training.card import Recipe, train
 from upscale_audit.training.detector import run as detector
-from upscale_audit.training.detector.learned import Teacher
+from upscale_audit.training.detector.upscalers import Teacher
 
 PHOTOS = resource("fixtures/images/photographs")
 

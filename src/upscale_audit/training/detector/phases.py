@@ -1,4 +1,4 @@
-"""The network that guesses where each column and row of a tile lies within a source pixel, and its training."""
+"""The network that estimates where each column and row of a tile lies within a source pixel, and its training."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -13,15 +13,15 @@ from torch.nn import functional
 
 from upscale_audit.base.files import replacing
 from upscale_audit.base.parallel import stream
-from upscale_audit.detection.tiles import JITTER, TILE
+from upscale_audit.detection.phases import JITTER, TILE
 from upscale_audit.training import loop
-from upscale_audit.training.detector.muon import Muon
-from upscale_audit.training.detector.shards import load
+from upscale_audit.training.detector.examples import load
+from upscale_audit.training.loop import Muon
 
 LESSON = ("pixels", "tile_rates", "first_phases", "looks")
 STRIDE = JITTER  # of the whole network
 CONTRAST, FINE_CONTRAST, ROUNDING = 64, 8, 0.25  # in grey levels; the last is squared
-SMALLEST_BATCH, LARGEST_BATCH, ENOUGH_STEPS = 64, 2048, 20_000
+MIN_BATCH, MAX_BATCH, ENOUGH_STEPS = 64, 2048, 20_000
 PEAK_RATE, WEIGHT_DECAY = 3e-3, 0.05
 LOOK_WEIGHT = 0.1  # The phases are the evidence, and the harder to learn.
 SHARDS_SHUFFLED = 64  # together; each holds one kind of history
@@ -56,7 +56,7 @@ def _along_a_line() -> nn.Sequential:
 
 
 class PhaseNetwork(nn.Module):
-    """From tiles in grey levels to the phases and looks of `detection.phases.Guesses`."""
+    """From tiles in grey levels to the phases and log odds of `detection.phases.PhaseEstimates`."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -109,7 +109,7 @@ def fit(shards: Sequence[Path], passes: int, state: Path, advance: Callable[[flo
     device = loop.device()
     model = PhaseNetwork().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     tiles = sum(len(_taught(path)) for path in shards)
-    batch = int(np.clip(tiles * passes // ENOUGH_STEPS, SMALLEST_BATCH, LARGEST_BATCH))
+    batch = int(np.clip(tiles * passes // ENOUGH_STEPS, MIN_BATCH, MAX_BATCH))
     optimiser = Muon(model.parameters(), WEIGHT_DECAY)
     schedule = loop.one_cycle(optimiser, PEAK_RATE, passes * tiles // batch)
     parts, done = {"model": model, "optimiser": optimiser, "schedule": schedule}, 0

@@ -11,24 +11,22 @@ from upscale_audit.base.files import fingerprint, replacing, sha256
 from upscale_audit.base.output import Kind, check_own_folder, json_object, keep_settings, write_text
 from upscale_audit.base.parallel import stream
 from upscale_audit.base.workers import in_a_worker
-from upscale_audit.detection.networks import FEATURES, JUDGE, LOOK, PHASES, RECORD, TEMPLATES
+from upscale_audit.detection.networks import CLASSIFIER, FEATURES, PHASES, RECORD, TEMPLATES, TEXTURE_CLASSIFIER
 from upscale_audit.images.folders import find_inputs, listing
-from upscale_audit.training.detector import judge, phases, shards
-from upscale_audit.training.detector.examples import Arrays
-from upscale_audit.training.detector.fingerprints import fit_fingerprints
-from upscale_audit.training.detector.learned import VALIDATE_EVERY, Teacher, check_names, make_picture, plan_pictures
-from upscale_audit.training.detector.look import train_look
-from upscale_audit.training.detector.shards import Shard
+from upscale_audit.training.detector import classifier, examples, phases
+from upscale_audit.training.detector.examples import Arrays, Shard
 from upscale_audit.training.detector.stock import Photos, Stock
+from upscale_audit.training.detector.texture import fit_fingerprints, train_texture
+from upscale_audit.training.detector.upscalers import VALIDATE_EVERY, Teacher, check_names, make_picture, plan_pictures
 from upscale_audit.training.split import Photo, load_photo, split, write_split
 
 PICTURES_PER_LEARNED = 250  # Each upscaler makes one picture for so many that are asked for.
 LOOK_ONLY_TIMES = 6  # A fainter trace takes more pictures to learn.
-MOST_LOOK_PICTURES = 5000
+MAX_TEXTURE_PICTURES = 5000
 STATE = "phases.pt"
 VALIDATION_SHARE = 10  # one in ten
-FEWEST_PHOTOS = 4
-SMALLEST_SIDE = 200
+MIN_PHOTOS = 4
+MIN_SIDE = 200
 SETTINGS = "settings.json"
 SETTINGS_KIND = Kind("record of settings", json_object("photographs", "pictures", "epochs", "upscalers", "look_only"))
 RECORD_KIND = Kind("record of a detector", json_object("pictures", "epochs", "upscalers", "look_only", "sha256"))
@@ -48,14 +46,14 @@ def train_detector(
     epochs: int,
     passes: int,
 ) -> None:
-    """The look and the fingerprints learn `look_only`. `passes` are the phase network's, and `epochs` the judge's."""
+    """`passes` are the phase network's, and `epochs` the classifier's. The texture classifier learns `look_only`."""
     if (record := output / RECORD).exists():
         raise InputError(f"{output}: already holds a detector; choose another folder with -o")
     check_own_folder(output, SETTINGS, SETTINGS_KIND, OWN_FILES)
     check_names([*upscalers, *look_only])
     training, validation, test = split(_photos(folders, output))
-    if len(training) + len(validation) < FEWEST_PHOTOS:
-        raise InputError(f"training needs at least {FEWEST_PHOTOS} photographs of {SMALLEST_SIDE} pixels a side")
+    if len(training) + len(validation) < MIN_PHOTOS:
+        raise InputError(f"training needs at least {MIN_PHOTOS} photographs of {MIN_SIDE} pixels a side")
     settings = {
         "photographs": fingerprint(*(str(photo.marks["sha256"]) for photo in (*training, *validation, *test))),
         "pictures": pictures,
@@ -75,22 +73,22 @@ def train_detector(
         learned.append(plan_pictures(teacher, count * times, output / "learned", look_only=faint))
     known = Stock(_by_folder(training, folders), [one for one, _ in learned])
     unseen = Stock(_by_folder(validation, folders), [one for _, one in learned])
-    taught = shards.plan(output / "examples", "training", known, pictures)
-    tested = shards.plan(output / "examples", "validation", unseen, pictures // VALIDATION_SHARE)
+    taught = examples.plan(output / "examples", "training", known, pictures)
+    tested = examples.plan(output / "examples", "validation", unseen, pictures // VALIDATION_SHARE)
     _make_examples([*taught, *tested], (known, unseen), teachers)
 
     if not (output / PHASES).exists():
         with progress("Training the phase network", passes) as advance, replacing(output / PHASES) as draft:
             phases.export(phases.fit([shard.path for shard in taught], passes, output / STATE, advance), draft)
-    lessons, tests = _for_the_judge(taught, output / PHASES), _for_the_judge(tested, output / PHASES)
-    if not (output / JUDGE).exists():
-        with progress("Training the judge", epochs) as advance, replacing(output / JUDGE) as draft:
-            judge.export(judge.fit(lessons, tests, epochs, advance), tests, draft)
+    lessons, tests = _classifier_examples(taught, output / PHASES), _classifier_examples(tested, output / PHASES)
+    if not (output / CLASSIFIER).exists():
+        with progress("Training the classifier", epochs) as advance, replacing(output / CLASSIFIER) as draft:
+            classifier.export(classifier.fit(lessons, tests, epochs, advance), tests, draft)
     known, unseen = (stock.only(_names(look_only or upscalers)) for stock in (known, unseen))
     if known.learned:
-        train_look(known, unseen, min(pictures, MOST_LOOK_PICTURES), output / LOOK)
+        train_texture(known, unseen, min(pictures, MAX_TEXTURE_PICTURES), output / TEXTURE_CLASSIFIER)
     fit_fingerprints(known, output / TEMPLATES)
-    files = [output / name for name in (JUDGE, PHASES, LOOK, TEMPLATES)]
+    files = [output / name for name in (CLASSIFIER, PHASES, TEXTURE_CLASSIFIER, TEMPLATES)]
     facts = {
         "features": FEATURES,
         "pictures": pictures,
@@ -107,9 +105,9 @@ def _photos(folders: Sequence[Path], output: Path) -> list[Photo]:
     """Without the upscaled pictures that an earlier run kept in an output folder among them."""
     paths = [path for folder in folders for path in find_inputs(folder, originals=True)]
     photos = [load_photo(path) for path in paths if not path.resolve().is_relative_to(output.resolve())]
-    if small := [photo.path for photo in photos if min(photo.pixels.shape) < SMALLEST_SIDE]:
-        warn(listing(f"Left out, as under {SMALLEST_SIDE} pixels a side", small))
-    return [photo for photo in photos if min(photo.pixels.shape) >= SMALLEST_SIDE]
+    if small := [photo.path for photo in photos if min(photo.pixels.shape) < MIN_SIDE]:
+        warn(listing(f"Left out, as under {MIN_SIDE} pixels a side", small))
+    return [photo for photo in photos if min(photo.pixels.shape) >= MIN_SIDE]
 
 
 def _by_folder(photos: Sequence[Photo], folders: Sequence[Path]) -> Photos:
@@ -143,12 +141,12 @@ def _make_examples(planned: Sequence[Shard], stocks: Sequence[Stock], teachers: 
         yield from (shard for shard in planned if shard.kind == "learned")
 
     with progress("Making examples", len(planned)) as advance:
-        for _ in stream(in_a_worker(shards.make), in_turn()):
+        for _ in stream(in_a_worker(examples.make), in_turn()):
             advance(1)
 
 
-def _for_the_judge(planned: Sequence[Shard], phase_network: Path) -> Arrays:
+def _classifier_examples(planned: Sequence[Shard], phase_network: Path) -> Arrays:
     with progress(f"Reading the {planned[0].side} tiles", len(planned)) as advance:
-        for _ in stream(in_a_worker(partial(shards.add_phases, weights=phase_network)), planned):
+        for _ in stream(in_a_worker(partial(examples.add_phases, weights=phase_network)), planned):
             advance(1)
-    return shards.joined([shards.load(shard.judges_path) for shard in planned])
+    return examples.joined([examples.load(shard.classifier_path) for shard in planned])

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from upscale_audit.base.output import CHECKSUM, Kind, sealed, starts_with, text_cell, unedited
-from upscale_audit.detection.films.shots import Film, Shot, same_answer, share
+from upscale_audit.detection.shots import Film, Shot, same_answer, share
 from upscale_audit.detection.verdict import Detection
 
 VERDICTS = ("upscaled", "mixed", "undetermined", "native", "error")
@@ -19,7 +19,7 @@ CSV_HEADER = (
 )
 CSV_TABLE = Kind("unedited table of verdicts", unedited(starts_with(CSV_HEADER)))
 QUICK = "quick: a few frames were judged together, so a single upscaled or native shot can be missed"
-MOST_STRETCHES = 20  # of one film, in the terminal
+MAX_STRETCHES = 20  # of one film, in the terminal
 
 
 @dataclass(frozen=True)
@@ -62,11 +62,11 @@ def as_rows(answer: Answer) -> list[tuple[str, ...]]:
     rows += [("", "", "", "", f"  {remark}") for remark in remarks(answer.detection)]
     parts = stretches(answer.shots)
     if len(parts) > 1:
-        for part in parts[:MOST_STRETCHES]:
+        for part in parts[:MAX_STRETCHES]:
             when = f"  {span(part)}: {part.reason}" if part.reason else f"  {span(part)}"
             rows.append((f"  {part.verdict}", *figures(part), when))
-        if len(parts) > MOST_STRETCHES:
-            rows.append(("", "", "", "", f"  and {len(parts) - MOST_STRETCHES:,} more, which --json and --html list"))
+        if len(parts) > MAX_STRETCHES:
+            rows.append(("", "", "", "", f"  and {len(parts) - MAX_STRETCHES:,} more, which --json and --html list"))
     return rows
 
 

@@ -1,23 +1,96 @@
-"""Invents a history for a picture, up to the point where it is saved.
+"""Invents a history for a picture: a scene, what resamples it, and how it is saved.
 
 The bare numbers here are the shares and strengths of an invented world. None is a measurement.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
 
-from upscale_audit.detection.features import MOST_FACTOR
+from upscale_audit.detection.features import MAX_USUAL_FACTOR
 from upscale_audit.images.read import Pixels
-from upscale_audit.training.codecs import compress
-from upscale_audit.training.detector import effects, graphics
+from upscale_audit.training.codecs import compress, through_video
+from upscale_audit.training.detector import effects
 from upscale_audit.training.detector.effects import resize
-from upscale_audit.training.detector.scenes import mosaic, saved, scene
-from upscale_audit.training.detector.stock import Learned, Stock, between, pick, pick_weighted
+from upscale_audit.training.detector.stock import Learned, Stock, between, photograph, pick, pick_folder, pick_weighted
 
 NATIVE, CANNOT_TELL = 1.0, 0.0  # in place of a rate
+
+
+def _window(photo: Pixels, width: int, height: int, rng: Generator, step: int = 1) -> Pixels:
+    top, left = rng.integers(np.maximum(np.subtract(photo.shape, (height, width)), 0) + 1) // step * step
+    return photo[top : top + height, left : left + width]
+
+
+def mosaic(photos: Sequence[Pixels], width: int, height: int, rng: Generator, step: int = 1) -> Pixels:
+    """Small photographs side by side stand in for a large one. Every seam lies on a multiple of `step`."""
+    canvas, top = np.empty((height, width), np.uint8), 0
+    while top < height:
+        left, tall = 0, 0
+        while left < width:
+            photo = pick(rng, photos)
+            if step == 1:  # A mirror would move a learned upscaler's pattern.
+                photo = photo[:: pick(rng, (1, -1)), :: pick(rng, (1, -1))]
+            tall = tall or min(len(photo), height - top)
+            piece = _window(photo, width - left, tall, rng, step)
+            piece = np.pad(piece, ((0, tall - len(piece)), (0, 0)), "symmetric")
+            canvas[top : top + tall, left : left + piece.shape[1]] = piece
+            left += piece.shape[1]
+        top += tall
+    return canvas
+
+
+def scene(stock: Stock, width: int, height: int, rng: Generator) -> Pixels:
+    folder = pick_folder(stock.photos, rng)
+    photos = [photograph(pick(rng, folder)) for _ in range(pick(rng, (1, 12)))]
+    shrink = rng.uniform(1.05, 2.6) if rng.random() < 0.22 and width < 1100 else 1
+    picture = mosaic(photos, round(width * shrink), round(height * shrink), rng)
+    if rng.random() < 0.08:
+        picture = effects.with_pattern(picture, rng)
+    elif rng.random() < 0.03:
+        picture = effects.with_text(picture, rng)
+    if shrink > 1:
+        picture = effects.resize(picture, width, height, pick(rng, effects.REDUCERS + effects.ALIASING_REDUCERS))
+    if rng.random() < 0.3:
+        picture = effects.to_levels(picture * np.float32(rng.uniform(0.25, 1)))
+    if rng.random() < 0.3:
+        picture = effects.camera(picture, rng)
+    if rng.random() < 0.3:
+        picture = compress(picture, int(rng.integers(65, 99)))
+    return picture
+
+
+def saved(picture: Pixels, rng: Generator) -> tuple[Pixels, str]:
+    """The picture after one way of saving it, and that way's name."""
+    if (kind := rng.random()) < 0.25:
+        return picture, "lossless"
+    if kind < 0.62:
+        quality = pick(rng, (75, 75, 90, int(rng.integers(35, 80)), *rng.integers(70, 99, 2).tolist()))
+        return compress(picture, quality), "jpeg"
+    if kind < 0.87:
+        frames, codec = filmed([picture], rng)
+        return frames[0], codec
+    if kind < 0.96:
+        return compress(picture, int(rng.integers(10, 96)), "WEBP"), "webp"
+    return compress(picture, int(rng.integers(20, 80)), "AVIF"), "avif"
+
+
+def filmed(frames: Sequence[Pixels], rng: Generator) -> tuple[list[Pixels], str]:
+    """Through a video codec. A single frame of H.265 is also what a HEIC file holds."""
+    if (kind := rng.random()) < 0.72:
+        options = {"crf": str(rng.integers(16, 30)), "preset": pick(rng, ("veryfast", "veryfast", "medium"))}
+        return through_video(frames, "libx264", options), "h264"
+    if kind < 0.86:
+        settings = "log-level=none:pools=none:bframes=0"  # With B-frames, a very short clip gets broken time stamps.
+        options = {"crf": str(rng.integers(20, 38)), "preset": "superfast", "x265-params": settings}
+        return through_video(frames, "libx265", options), "h265"
+    if kind < 0.93:
+        options = {"crf": str(rng.integers(25, 50)), "b": "0", "deadline": "realtime", "cpu-used": "7"}
+        return through_video(frames, "libvpx-vp9", options), "vp9"
+    step = str(rng.integers(2, 9))
+    return through_video(frames, "mpeg2video", {"qmin": step, "qmax": step}), "mpeg2"
 
 
 @dataclass(frozen=True)
@@ -79,7 +152,7 @@ def reduced(stock: Stock, width: int, height: int, rng: Generator) -> Made:
 
 
 def graphic(stock: Stock, width: int, height: int, rng: Generator) -> Made:
-    draw = pick(rng, (graphics.plot, graphics.plot, graphics.plot, graphics.drawing, graphics.with_text))
+    draw = pick(rng, (effects.plot, effects.plot, effects.plot, effects.drawing, effects.with_text))
     return Made(draw(scene(stock, min(width, 1400), min(height, 900), rng), rng))
 
 
@@ -91,7 +164,7 @@ def enlarged(stock: Stock, width: int, height: int, rng: Generator) -> Made:
     if rng.random() < 0.6:
         width, height = (round(side * factor) for side, factor in zip(small, factors, strict=True))
     source = _source(stock, small[0], small[1], min(factors), rng)
-    rare = rng.random() < 0.12 and max(factors) < MOST_FACTOR  # Larger squares are a heat map's, or pixel art's.
+    rare = rng.random() < 0.12 and max(factors) < MAX_USUAL_FACTOR  # Larger squares are a heat map's, or pixel art's.
     picture = resize(source, width, height, pick(rng, effects.RARE_ENLARGERS if rare else effects.ENLARGERS))
     if rng.random() < 0.08:
         picture = effects.sharpen(picture, rng.uniform(0.3, 1.5), rng.uniform(0.8, 2.5))
@@ -117,7 +190,7 @@ def standard_sizes(stock: Stock, width: int, height: int, rng: Generator) -> Mad
 def _source(stock: Stock, width: int, height: int, factor: float, rng: Generator) -> Pixels:
     """What is about to be enlarged by `factor`. Often it was first reduced by as much."""
     if rng.random() < 0.04:
-        return graphics.drawing(scene(stock, width, height, rng), rng)
+        return effects.drawing(scene(stock, width, height, rng), rng)
     if rng.random() < 0.38:
         return scene(stock, width, height, rng)
     reducer = pick(rng, effects.ALIASING_REDUCERS if rng.random() < 0.08 else effects.REDUCERS)

@@ -1,7 +1,8 @@
-"""Trains the card's small network to know a learned upscaler by its look, since some leave no periodic trace."""
+"""Trains the card's network on learned upscalers' texture, and fits their fingerprints as linear discriminants."""
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,28 +11,32 @@ from numpy.typing import NDArray
 from upscale_audit.base.console import progress
 from upscale_audit.base.files import replacing
 from upscale_audit.base.parallel import stream
-from upscale_audit.detection.look import LOOK_PATCHES, fine_detail
+from upscale_audit.detection.texture import TEXTURE_PATCHES, by_phase, fine_detail, statistics
 from upscale_audit.images.patches import crops
 from upscale_audit.images.read import Pixels
 from upscale_audit.training import loop, network
-from upscale_audit.training.detector import effects, graphics, makers, scenes
-from upscale_audit.training.detector.stock import Stock, pick
+from upscale_audit.training.detector import effects, histories
+from upscale_audit.training.detector.stock import Learned, Stock, pick
 
 PATCHES_PER_PICTURE, BATCH, EPOCHS = 8, 64, 8
 PEAK_RATE = 4e-3
 LEARNED_SHARE = 0.45  # of the training pictures
 EXPECTED_SHARE = 0.1  # of the pictures that show no periodic trace, for the calibration
 
+NATIVES, NATIVE_SIZE = 300, (400, 300)
+NATIVE_WEIGHT = 2  # of the patterns that cameras and codecs leave, against the noise of one tile
+RIDGE = 0.02  # as a share of that noise
 
-def train_look(training: Stock, validation: Stock, pictures: int, path: Path) -> None:
-    with progress("Learning the look of learned upscalers", EPOCHS + 2) as advance:
+
+def train_texture(training: Stock, validation: Stock, pictures: int, path: Path) -> None:
+    with progress("Learning the texture of learned upscalers", EPOCHS + 2) as advance:
         known = list(
             stream(lambda n: _patches(training, [0, n], 288, PATCHES_PER_PICTURE, LEARNED_SHARE), range(pictures))
         )
         advance(1)
         model = _fit(known, advance)
         unseen = stream(
-            lambda n: _patches(validation, [1, n], 640, LOOK_PATCHES, EXPECTED_SHARE), range(pictures // 10)
+            lambda n: _patches(validation, [1, n], 640, TEXTURE_PATCHES, EXPECTED_SHARE), range(pictures // 10)
         )
         _calibrate(model, [(patches, label) for patches, label in unseen if len(patches)])
         advance(1)
@@ -43,19 +48,19 @@ def _patches(stock: Stock, seed: list[int], width: int, count: int, share: float
     rng, height = np.random.default_rng(seed), width * 3 // 4
     if learned := rng.random() < share:
         upscaler = pick(rng, stock.learned)  # evenly, however many pictures each has made
-        picture = makers.learned(Stock(stock.photos, [upscaler]), width, height, rng).picture
+        picture = histories.learned(Stock(stock.photos, [upscaler]), width, height, rng).picture
         if rng.random() < 0.3:
             picture = effects.to_levels(picture * np.float32(rng.uniform(0.25, 1)))
     else:
-        make = pick(rng, [makers.native] * 16 + [makers.reduced] * 3 + [makers.graphic])
+        make = pick(rng, [histories.native] * 16 + [histories.reduced] * 3 + [histories.graphic])
         picture = make(stock, width, height, rng).picture
         # Drawings and strong noise reduction are also smooth between sharp edges, and were not upscaled.
         if (kind := rng.random()) < 0.08:
-            picture = graphics.drawing(picture, rng)
+            picture = effects.drawing(picture, rng)
         elif kind < 0.22:
             picture = effects.denoised(picture, rng)
     picture = np.ascontiguousarray(picture.T if rng.random() < 0.5 else picture)
-    return crops(scenes.saved(picture, rng)[0] if rng.random() < 0.7 else picture, count, rng), learned
+    return crops(histories.saved(picture, rng)[0] if rng.random() < 0.7 else picture, count, rng), learned
 
 
 def _fit(pictures: list[tuple[Pixels, bool]], advance: Callable[[float], None]) -> torch.nn.Sequential:
@@ -87,3 +92,33 @@ def _calibrate(model: torch.nn.Sequential, pictures: list[tuple[Pixels, bool]]) 
     weight, bias = model[-1].parameters()
     weight.data.mul_(gain)
     bias.data.mul_(gain).add_(shift)
+
+
+def fit_fingerprints(stock: Stock, path: Path) -> None:
+    """One for each upscaler, and for each smaller whole factor that it reaches by reducing its output."""
+    rng = np.random.default_rng(0)
+    natives = (histories.saved(histories.native(stock, *NATIVE_SIZE, rng).picture, rng)[0] for _ in range(NATIVES))
+    patterns = np.array([statistics(picture).mean(axis=0) for picture in natives])
+    templates = [_template(one, factor, patterns) for one in stock.learned for factor in range(2, one.scale + 1)]
+    with replacing(path) as draft:
+        np.savez(draft, *templates, allow_pickle=False)
+
+
+def _template(upscaler: Learned, factor: int, patterns: NDArray[Any]) -> NDArray[np.float32]:
+    made = [upscaler.picture(number) for number in upscaler.numbers]
+    side = len(made[0]) // upscaler.scale * factor
+    pictures = (effects.resize(picture, side, side, "pillow lanczos") for picture in made)
+    tiles = np.concatenate([by_phase(statistics(picture), factor) for picture in pictures])
+    mean = tiles.mean(axis=0)
+    noise = _covariance(tiles - mean)
+    ridge = RIDGE * np.einsum("uvaa->uva", noise).real.mean() * np.eye(noise.shape[-1])
+    covariance = noise + NATIVE_WEIGHT * _covariance(by_phase(patterns, factor)) + ridge
+    solved = np.linalg.solve(covariance, np.fft.fft2(mean, axes=(0, 1))[..., None])[..., 0]
+    template = np.fft.ifft2(solved, axes=(0, 1)).real
+    return np.asarray(template / np.vdot(template, mean), np.float32)
+
+
+def _covariance(samples: NDArray[Any]) -> NDArray[Any]:
+    """Between the kinds, at each frequency over the phases. In that form it holds for every shift."""
+    spectra = np.fft.fft2(samples, axes=(1, 2))
+    return np.asarray(np.einsum("nuva,nuvb->uvab", spectra, spectra.conj(), optimize=True) / len(samples))

@@ -15,7 +15,7 @@ from upscale_audit.base.files import replacing
 from upscale_audit.images.read import Pixels
 from upscale_audit.training.codecs import compress
 from upscale_audit.training.detector import effects
-from upscale_audit.training.detector.scenes import mosaic
+from upscale_audit.training.detector.histories import mosaic
 from upscale_audit.training.detector.stock import Learned, Photos, photograph, pick, pick_folder
 from upscale_audit.upscalers.networks import LOADERS, Network
 from upscale_audit.upscalers.pipeline import load_upscaler

@@ -13,15 +13,15 @@ from torch.nn import functional
 
 from upscale_audit.training import loop
 from upscale_audit.training.detector.examples import Arrays
-from upscale_audit.training.detector.makers import CANNOT_TELL, NATIVE
-from upscale_audit.training.detector.muon import Muon
+from upscale_audit.training.detector.histories import CANNOT_TELL, NATIVE
+from upscale_audit.training.loop import Muon
 
 MEMBERS = 3
 WIDTH = 128
 BATCH = 256
 PEAK_RATE, WEIGHT_DECAY = 4e-3, 0.5
 CANDIDATE_NOISE, OVERALL_NOISE = 0.2, 0.5  # in standard deviations
-LEAST_SPREAD = 0.05  # so that a feature that hardly varies is not blown up
+MIN_SPREAD = 0.05  # so that a feature that hardly varies is not blown up
 
 
 def _layers(inputs: int, outputs: int) -> nn.Sequential:
@@ -35,14 +35,14 @@ class Standardise(nn.Module):
         super().__init__()
         self.noise = noise
         flat = torch.from_numpy(values[:: len(values) // 4000 + 1].astype(np.float32)).flatten(0, -2)
-        self.mean, self.spread = nn.Buffer(flat.mean(0)), nn.Buffer(flat.std(0) + LEAST_SPREAD)
+        self.mean, self.spread = nn.Buffer(flat.mean(0)), nn.Buffer(flat.std(0) + MIN_SPREAD)
 
     def forward(self, values: Tensor) -> Tensor:
         scaled = (values - self.mean) / self.spread
         return scaled + self.noise * torch.randn_like(scaled) if self.training else scaled
 
 
-class Judge(nn.Module):
+class Classifier(nn.Module):
     """For each axis, logits for its candidates, then for native, then for cannot tell. And one for "only in part".
 
     Every candidate, on either axis, goes through the same weights, so what is learned of one factor serves them all.
@@ -68,10 +68,10 @@ class Judge(nn.Module):
         return torch.cat([scores, context[..., :2]], -1), context[..., 2].mean(1)
 
 
-class Panel(nn.Module):
-    """Judges that began from different seeds make different mistakes, so their mean makes fewer."""
+class Ensemble(nn.Module):
+    """Classifiers that began from different seeds make different mistakes, so their mean makes fewer."""
 
-    def __init__(self, members: list[Judge]) -> None:
+    def __init__(self, members: list[Classifier]) -> None:
         super().__init__()
         self.members = nn.ModuleList(members)
         self.temperature = nn.Buffer(torch.ones(()))
@@ -101,17 +101,17 @@ def _tensors(examples: Arrays) -> list[Tensor]:
     return [torch.from_numpy(array) for array in (examples["candidates"], examples["overall"], *answers)]
 
 
-def fit(training: Arrays, validation: Arrays, epochs: int, advance: Callable[[float], None]) -> Panel:
+def fit(training: Arrays, validation: Arrays, epochs: int, advance: Callable[[float], None]) -> Ensemble:
     """With a temperature fitted on the validation examples."""
     members = [_fit_member(training, epochs, seed, lambda done: advance(done / MEMBERS)) for seed in range(MEMBERS)]
-    panel = Panel(members).cpu().eval()
+    panel = Ensemble(members).cpu().eval()
     _calibrate(panel, validation)
     return panel
 
 
-def _fit_member(training: Arrays, epochs: int, seed: int, advance: Callable[[float], None]) -> Judge:
+def _fit_member(training: Arrays, epochs: int, seed: int, advance: Callable[[float], None]) -> Classifier:
     torch.manual_seed(seed)
-    model = Judge(training).to(loop.device())
+    model = Classifier(training).to(loop.device())
     candidates, overall, right, in_part = (tensor.to(loop.device()) for tensor in _tensors(training))
     optimiser = Muon(model.parameters(), WEIGHT_DECAY)
     schedule = loop.one_cycle(optimiser, PEAK_RATE, epochs * math.ceil(len(right) / BATCH))
@@ -125,7 +125,7 @@ def _fit_member(training: Arrays, epochs: int, seed: int, advance: Callable[[flo
     return model
 
 
-def _calibrate(model: Panel, validation: Arrays) -> None:
+def _calibrate(model: Ensemble, validation: Arrays) -> None:
     candidates, overall, right, _ = _tensors(validation)
     with torch.no_grad():
         logits, _ = model(candidates.float(), overall.float())
@@ -133,6 +133,6 @@ def _calibrate(model: Panel, validation: Arrays) -> None:
     model.temperature.fill_(log_temperature.exp())
 
 
-def export(model: Panel, examples: Arrays, path: Path) -> None:
+def export(model: Ensemble, examples: Arrays, path: Path) -> None:
     candidates, overall, *_ = _tensors(examples)
     loop.export(model, path, ("logits", "in_part"), candidates=candidates[:1].float(), overall=overall[:1].float())

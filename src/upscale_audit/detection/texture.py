@@ -1,7 +1,8 @@
-"""Knows a particular learned upscaler by how its fine detail varies with the position inside a source pixel.
+"""Knows the learned upscalers of the training set, some of which leave almost no peak.
 
-The variation is far too faint to make a peak. But it is the same in every picture, so a matched filter can add it up.
-A drawing, which may have the look of such an upscaler, has no such variation.
+A small network classifies the texture of patches, which drawings can share. A fingerprint settles it: the faint way in
+which one upscaler's fine detail varies with the position inside a source pixel. That is the same in every picture, so a
+matched filter can add it up.
 """
 
 from collections.abc import Sequence
@@ -12,25 +13,46 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from upscale_audit.detection.networks import logistic
+from upscale_audit.images.patches import crops, laplacians
 from upscale_audit.images.read import Pixels
+
+TEXTURE_PATCHES = 24
+MIN_PIXELS = 256 * 256  # In a smaller picture, the patches overlap too much to be a vote.
+FAINT = 3  # in grey levels; a larger Laplacian is squeezed, so that faint noise counts beside edges
 
 CELL = 12  # in pixels: a whole number of source pixels at 2×, 3× and 4×
 TILE = 4 * CELL
-MOST_TILES, FEWEST_TILES = 22, 24  # along a side, and in all
+MAX_TILES_A_SIDE, MIN_TILES = 22, 24  # along a side, and in all
 MARGIN, REACH = 4, 2  # in pixels
 LAGS = [(down, across) for down in range(REACH + 1) for across in range(-REACH, REACH + 1) if (down, across) >= (0, 0)]
 ENERGY_SIGMA = 2.5  # in pixels
 TEXTURE, EDGE = 3, 60  # the Laplacian's energies at which flat areas give way to texture, and texture to edges
 # A larger factor has more positions, so a match can stand out further.
-LEAST_SIGNIFICANCE = {2: 5.5, 3: 5.5, 4: 4.5}
-MOST_BLOCKINESS = 0.08
+MIN_SIGNIFICANCE = {2: 5.5, 3: 5.5, 4: 4.5}
+MAX_BLOCKINESS = 0.08
 FAINT_STEP = 3  # in grey levels; larger steps count as this, so that edges do not hide the blocks
-LEAST_STRENGTH, MOST_STRENGTH = 0.3, 2.5
-LEAST_PURITY = {2: 2.3, 3: 3, 4: 3}
+MIN_STRENGTH, MAX_STRENGTH = 0.3, 2.5
+MIN_PURITY = {2: 2.3, 3: 3, 4: 3}
+
+
+def texture_probability(frames: Sequence[Pixels], network: Any) -> float:
+    """A probability; 0 if there is too little to look at."""
+    rng = np.random.default_rng(0)
+    patches = np.concatenate([crops(frame, TEXTURE_PATCHES // len(frames), rng) for frame in frames])
+    if len(patches) < TEXTURE_PATCHES // 2 or frames[0].size < MIN_PIXELS:
+        return 0
+    log_odds = network.run(None, {"input": fine_detail(patches)})[0].mean()
+    return float(logistic(log_odds))
+
+
+def fine_detail(patches: Pixels) -> NDArray[np.float32]:
+    """What the texture classifier reads."""
+    return np.arcsinh(laplacians(patches) / FAINT)[:, None]
 
 
 @dataclass(frozen=True)
-class Match:
+class FingerprintMatch:
     factor: int
     significance: float  # Student's t, over the tiles
     strength: float  # 1 is the usual strength in that upscaler's pictures
@@ -38,18 +60,18 @@ class Match:
 
     @property
     def over_limit(self) -> float:
-        return self.significance / LEAST_SIGNIFICANCE[self.factor]
+        return self.significance / MIN_SIGNIFICANCE[self.factor]
 
     @property
     def is_sure(self) -> bool:
-        pure = self.purity >= LEAST_PURITY[self.factor]
-        usual = LEAST_STRENGTH <= self.strength <= MOST_STRENGTH
+        pure = self.purity >= MIN_PURITY[self.factor]
+        usual = MIN_STRENGTH <= self.strength <= MAX_STRENGTH
         return usual and self.over_limit >= 1 and pure
 
 
 def statistics(picture: Pixels) -> NDArray[np.float32]:
     """For each tile, and each position in a cell, the products of nearby detail: tiles × CELL × CELL × kinds."""
-    down, across = (min((side - 2 * MARGIN) // TILE, MOST_TILES) for side in picture.shape)
+    down, across = (min((side - 2 * MARGIN) // TILE, MAX_TILES_A_SIDE) for side in picture.shape)
     height, width = down * TILE, across * TILE
     top, left = (len(picture) - height) // 2 - MARGIN, (picture.shape[1] - width) // 2 - MARGIN
     detail = cv2.Laplacian(picture[top : top + height + 2 * MARGIN, left : left + width + 2 * MARGIN], cv2.CV_32F)
@@ -77,17 +99,17 @@ def by_phase(cells: NDArray[Any], factor: int) -> NDArray[Any]:
     return np.asarray(joined - joined.mean(axis=(1, 2), keepdims=True))
 
 
-def best_match(picture: Pixels, templates: Sequence[NDArray[Any]]) -> Match | None:
-    if _blockiness(picture) > MOST_BLOCKINESS:  # A JPEG's blocks erase a fingerprint, and can mimic one.
+def best_match(picture: Pixels, templates: Sequence[NDArray[Any]]) -> FingerprintMatch | None:
+    if _blockiness(picture) > MAX_BLOCKINESS:  # A JPEG's blocks erase a fingerprint, and can mimic one.
         return None
     sure = [match for match in matches(picture, templates) if match.is_sure]
     return max(sure, key=lambda match: match.significance, default=None)
 
 
-def matches(picture: Pixels, templates: Sequence[NDArray[Any]]) -> list[Match]:
+def matches(picture: Pixels, templates: Sequence[NDArray[Any]]) -> list[FingerprintMatch]:
     """Each template is factor × factor × kinds. It is tried at every shift, since the picture may be cropped."""
     tiles = np.prod([max(0, side - 2 * MARGIN) // TILE for side in picture.shape])
-    if not templates or tiles < FEWEST_TILES:
+    if not templates or tiles < MIN_TILES:
         return []
     cells, found = statistics(picture), []
     phases = {factor: by_phase(cells, factor).reshape(len(cells), -1) for factor in {len(one) for one in templates}}
@@ -98,13 +120,13 @@ def matches(picture: Pixels, templates: Sequence[NDArray[Any]]) -> list[Match]:
         best = scores[:, scores.mean(axis=0).argmax()]
         significance = float(_student(best))
         at_large = float(np.sqrt(np.mean(_student(phases[factor]) ** 2)))
-        found.append(Match(factor, significance, float(best.mean()), significance / max(at_large, 1)))
+        found.append(FingerprintMatch(factor, significance, float(best.mean()), significance / max(at_large, 1)))
     return found
 
 
 def _blockiness(picture: Pixels) -> float:
     """How far the steps that lie 4 pixels apart differ, as a share of the mean step. Only a period of 8 shows."""
-    side, shares = MOST_TILES * TILE, []
+    side, shares = MAX_TILES_A_SIDE * TILE, []
     for rows in (picture[:side, :side], picture[:side, :side].T):
         steps = np.abs(np.diff(rows.astype(np.int16))).clip(0, FAINT_STEP).mean(axis=0)
         by_position = np.array([steps[start::8].mean() for start in range(8)])

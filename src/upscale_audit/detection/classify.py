@@ -1,4 +1,4 @@
-"""Judges a picture, or frames that share one size and one history."""
+"""Weighs all the evidence on a picture, or on frames that share one size and one history."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,17 +10,15 @@ from numpy.typing import NDArray
 from upscale_audit.detection import verdict
 from upscale_audit.detection.area import is_made_of_cells
 from upscale_audit.detection.features import Features, Inputs, gather
-from upscale_audit.detection.fingerprints import best_match
 from upscale_audit.detection.lattice import is_large_enough, line_strengths
-from upscale_audit.detection.look import looks_learned
 from upscale_audit.detection.networks import Networks, logistic
-from upscale_audit.detection.phases import Guesses, guess, with_phases
-from upscale_audit.detection.spectrum import BINNED_ROWS, GLANCE_SAMPLES
-from upscale_audit.detection.tiles import REGIONS, choose_tiles
-from upscale_audit.detection.verdict import Detection, Opinion
+from upscale_audit.detection.phases import REGIONS, PhaseEstimates, choose_tiles, estimate_phases, with_phases
+from upscale_audit.detection.spectrum import BINNED_ROWS, COARSE_SAMPLES
+from upscale_audit.detection.texture import best_match, texture_probability
+from upscale_audit.detection.verdict import Detection, Posterior
 from upscale_audit.images.read import Pixels
 
-GLANCE = REGIONS**2  # tiles, one from each region
+COARSE_TILES = REGIONS**2  # tiles, one from each region
 # For each period, the strength of its lines that withholds "native", and the one that accuses. Demosaicing has the
 # period 2, and a reduction to 3/4 a little of 3. Tiles that look enlarged are a second sign, so less is needed then.
 LINE_LIMITS = {3: (4, 6), 4: (1.6, 3)}
@@ -38,67 +36,67 @@ class Examination:
     detection: Detection
     frame: Pixels
     features: Features | None
-    opinion: Opinion | None = None
+    posterior: Posterior | None = None
 
 
 @dataclass(frozen=True)
 class _Lines:
-    """The lattice's lines, judged."""
+    """The lattice's lines, held against their limits."""
 
     sure: dict[int, float]  # the periods that only a network explains, each with its strength over the limit
     faint: set[int]  # the periods that a network might explain
 
     @classmethod
-    def of(cls, strengths: dict[int, float], guesses: Guesses | None) -> "_Lines":
-        looks_enlarged = guesses is not None and guesses.looks[:, 0].mean() > 0
+    def of(cls, strengths: dict[int, float], estimates: PhaseEstimates | None) -> "_Lines":
+        looks_enlarged = estimates is not None and estimates.log_odds[:, 0].mean() > 0
         limits = LINE_LIMITS_IF_ENLARGED_LOOK if looks_enlarged else LINE_LIMITS
         over = {period: strengths.get(period, 0) / sure for period, (_, sure) in limits.items()}
         faint = {period for period, (least, _) in limits.items() if strengths.get(period, 0) >= least}
         return cls({period: ratio for period, ratio in over.items() if ratio >= 1}, faint)
 
 
-def judge_frames(frames: Sequence[Pixels], networks: Networks, still: Still | None = None) -> Examination:
+def classify_frames(frames: Sequence[Pixels], networks: Networks, still: Still | None = None) -> Examination:
     """Only a `still` is searched for the lattice's lines. A film's codec erases them, and leaves its own."""
     frame = frames[len(frames) // 2]
-    features = gather(*frames, samples=GLANCE_SAMPLES) if networks.phases else gather(*frames, histories=False)
+    features = gather(*frames, samples=COARSE_SAMPLES) if networks.phases else gather(*frames, histories=False)
     if features is None:
         return Examination(verdict.undetermined(verdict.TOO_LITTLE), frame, None)
     height, width = frame.shape
     pictures = [each[features.area] for each in frames]
     if networks.phases:
-        features, opinion, guesses = _glance_or_stare(frames, features, networks)
+        features, posterior, estimates = _coarse_then_fine(frames, features, networks)
     else:
-        opinion, guesses = _opinion(features.inputs, networks.judge), None
-    found = verdict.decide(opinion, width, height)
+        posterior, estimates = _posterior(features.inputs, networks.classifier), None
+    found = verdict.decide(posterior, width, height)
     is_upscaled = found.verdict == "upscaled"
-    if found.reason != verdict.IN_PART and not (is_upscaled and verdict.is_clear(opinion)):
+    if found.reason != verdict.IN_PART and not (is_upscaled and verdict.is_clear(posterior)):
         strengths = line_strengths(still.samples[features.area], still.data_range) if still else {}
-        lines = _Lines.of(strengths, guesses)
+        lines = _Lines.of(strengths, estimates)
         if is_upscaled:
             found = _with_checked_factor(found, lines, width, height)
         else:
-            found = _with_learned(found, opinion, lines, pictures, networks, width, height)
+            found = _with_learned(found, posterior, lines, pictures, networks, width, height)
     if found.verdict == "upscaled" and is_made_of_cells(frame[features.area]):
         found = verdict.undetermined(verdict.CELLS)
     if found.verdict == "native" and still and not is_large_enough(pictures[0]):
         found = verdict.undetermined(verdict.TOO_SMALL_TO_CLEAR)
-    return Examination(found, frame, features, opinion)
+    return Examination(found, frame, features, posterior)
 
 
-def _glance_or_stare(
+def _coarse_then_fine(
     frames: Sequence[Pixels], features: Features, networks: Networks
-) -> tuple[Features, Opinion, Guesses]:
-    """`features` are those of a glance. Only if that leaves doubt are more lines and tiles read."""
+) -> tuple[Features, Posterior, PhaseEstimates]:
+    """`features` are those of the coarse pass. Only if that leaves doubt are more lines and tiles read."""
     tiles = choose_tiles([frame[features.area] for frame in frames])
-    guesses = guess(networks.phases, tiles[:GLANCE])
-    opinion = _opinion(with_phases(features.inputs, guesses), networks.judge)
-    if len(tiles.pixels) <= GLANCE or verdict.is_clear(opinion):
-        return features, opinion, guesses
+    estimates = estimate_phases(networks.phases, tiles[:COARSE_TILES])
+    posterior = _posterior(with_phases(features.inputs, estimates), networks.classifier)
+    if len(tiles.pixels) <= COARSE_TILES or verdict.is_clear(posterior):
+        return features, posterior, estimates
 
-    if len(frames) * frames[0].size > GLANCE_SAMPLES * BINNED_ROWS:
+    if len(frames) * frames[0].size > COARSE_SAMPLES * BINNED_ROWS:
         features = gather(*frames) or features
-    guesses += guess(networks.phases, tiles[GLANCE:])
-    return features, _opinion(with_phases(features.inputs, guesses), networks.judge), guesses
+    estimates += estimate_phases(networks.phases, tiles[COARSE_TILES:])
+    return features, _posterior(with_phases(features.inputs, estimates), networks.classifier), estimates
 
 
 def _with_checked_factor(found: Detection, lines: _Lines, width: int, height: int) -> Detection:
@@ -112,36 +110,36 @@ def _with_checked_factor(found: Detection, lines: _Lines, width: int, height: in
 
 def _with_learned(
     found: Detection,
-    opinion: Opinion,
+    posterior: Posterior,
     lines: _Lines,
     pictures: Sequence[Pixels],
     networks: Networks,
     width: int,
     height: int,
 ) -> Detection:
-    """Drawings can have a learned upscaler's look, so the look alone can only withhold "native"."""
-    learned = looks_learned(pictures, networks.look) if networks.look else 0
+    """Drawings can have a learned upscaler's texture, so that alone can only withhold "native"."""
+    learned = texture_probability(pictures, networks.texture) if networks.texture else 0
     match = None
-    if learned >= verdict.LOOK_FOR_FINGERPRINTS:
+    if learned >= verdict.MIN_TEXTURE_FOR_FINGERPRINTS:
         match = best_match(pictures[len(pictures) // 2], networks.templates)
     if lines.sure:
         # Some 2× networks also work in cells of 4 pixels, so the period needs a second witness to be the factor.
         period = max(lines.sure, key=lines.sure.__getitem__)
-        is_factor = opinion.favours(period) or (match is not None and match.factor == period)
+        is_factor = posterior.favours(period) or (match is not None and match.factor == period)
         return verdict.upscaled_by_test(lines.sure[period], period if is_factor else None, width, height)
     if match and match.factor == 2 and learned < verdict.LIKELY_LEARNED:
         # A camera's colour filter repeats every 2 pixels too, and can match such a fingerprint.
         return verdict.undetermined(verdict.LOOKS_LEARNED)
     if match:
         # Another network's 4× has lines at 1/2 too, which can match a fingerprint of 2×.
-        is_factor = match.factor == 4 or (4 not in lines.faint and opinion.favours(match.factor))
+        is_factor = match.factor == 4 or (4 not in lines.faint and posterior.favours(match.factor))
         return verdict.upscaled_by_test(match.over_limit, match.factor if is_factor else None, width, height)
-    found = verdict.with_look(found, learned)
+    found = verdict.with_texture(found, learned)
     return verdict.undetermined(verdict.FAINT_LINES) if found.verdict == "native" and lines.faint else found
 
 
-def _opinion(inputs: Inputs, judge: Any) -> Opinion:
-    logits, *part = judge.run(None, {"candidates": inputs.candidates[None], "overall": inputs.overall[None]})
+def _posterior(inputs: Inputs, classifier: Any) -> Posterior:
+    logits, *part = classifier.run(None, {"candidates": inputs.candidates[None], "overall": inputs.overall[None]})
     odds = np.exp(logits[0] - logits[0].max(axis=1, keepdims=True))
-    in_part = float(logistic(part[0][0])) if part else 0  # The judge of 0.1.0 does not say.
-    return Opinion(inputs.rates, odds / odds.sum(axis=1, keepdims=True), inputs.lengths, in_part)
+    in_part = float(logistic(part[0][0])) if part else 0  # The classifier of 0.1.0 does not say.
+    return Posterior(inputs.rates, odds / odds.sum(axis=1, keepdims=True), inputs.lengths, in_part)

@@ -1,20 +1,163 @@
-"""From the pieces' answers to shots, and to one answer for the film."""
+"""Divides a film into pieces of a few seconds, and joins their answers into shots and one answer for the film.
+
+A piece has one history: no cut, and no step in sharpness. Classifying costs far more than decoding, so those two cheap
+signs choose the frames that go together. A needless division only costs time.
+"""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import pairwise
+from typing import Any
 
-from upscale_audit.detection.films.pieces import Moment, largest_step
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
 from upscale_audit.detection.verdict import SAME_RATE, WEAK_PEAK, Detection, undetermined
+from upscale_audit.images.read import Pixels
+
+MAX_PIECE_FRAMES = 24  # in frames that were kept, of which there are about 6 a second
+MIN_PIECE_FRAMES = 3
+FRAMES_PER_PIECE = 4  # of a piece
+SKETCH = (16, 9)  # in cells, so coarse that motion changes it little
+CUT_CHANGE = 0.25  # as a share of the sketches' contrast
+CUT_RATIO = 2.5  # to the change just before
+MIN_CONTRAST = 4  # in grey levels
+MEASURED_ROWS = 128
+FINE = np.array([[1, -4, 6, -4, 1]], np.float32)  # passes what an enlargement lacks
+COARSE = np.array([[1, 0, 0, 0, -2, 0, 0, 0, 1]], np.float32)  # passes what it keeps
+SHARPNESS_STEP = 0.1  # as a natural logarithm
 
 # Every piece is a chance of a false alarm. So one that most of the film does not bear out must be surer, and last.
 SURE_ALONE = 0.99
-SHORTEST_ALONE = 1  # in seconds
+MIN_SECONDS_ALONE = 1  # in seconds
 SURE_IF_SEEN_ELSEWHERE = 0.9  # for a factor that another shot has made sure of
-CHANCE_ALARMS = 0.05  # of a native film's time; the judge accuses 1% to 2% of natives
+CHANCE_ALARMS = 0.05  # of a native film's time; the classifier accuses 1% to 2% of natives
 WEAK_ALONE = "a trace of resampling too weak or too brief to single out a part of a film"
 UNREADABLE = "a part could not be decoded: the file is damaged or cut short"
+
+
+@dataclass(frozen=True)
+class Frame:
+    pixels: Pixels  # as stored, so that the fields are its rows
+    turns: int  # the quarter turns that make it upright
+    interlaced: bool  # by its flag, which may be wrong either way
+    start: float = 0  # in seconds from the first frame
+
+    @property
+    def upright(self) -> Pixels:
+        return np.ascontiguousarray(np.rot90(self.pixels, self.turns))
+
+
+@dataclass(frozen=True)
+class Stop:
+    """From here there is no picture: the film ends, or cannot be decoded."""
+
+    start: float
+
+
+@dataclass(frozen=True)
+class Moment:
+    start: float
+    sharpness: float
+
+
+@dataclass(frozen=True)
+class Piece:
+    start: float
+    end: float
+    after_cut: bool
+    after_step: bool
+    moments: list[Moment]
+    frames: list[Frame]  # none where the film cannot be decoded
+
+
+def pieces(film: Iterable[Frame | Stop]) -> Iterator[Piece]:
+    waiting = _Waiting()
+    cuts = _Cuts()
+    hole = None
+    for item in film:
+        if hole is not None:
+            yield Piece(hole, item.start, True, False, [], [])
+        hole = item.start if isinstance(item, Stop) else None
+        if isinstance(item, Stop) or cuts.is_at(item):
+            while waiting.frames:
+                yield waiting.take(end=item.start)
+            waiting = _Waiting()
+        if isinstance(item, Frame):
+            waiting.add(item)
+        if len(waiting.frames) >= MAX_PIECE_FRAMES + 2 * MIN_PIECE_FRAMES:
+            yield waiting.take(end=None)
+
+
+def largest_step(moments: Sequence[Moment]) -> int:
+    """Where two levels fit the sharpness best."""
+    values = np.array([moment.sharpness for moment in moments])
+    places = np.arange(1, len(values))
+    sums = np.cumsum(values - values.mean())[:-1]
+    return int(places[np.argmax(sums**2 / (places * (len(values) - places)))])
+
+
+class _Waiting:
+    """The frames since the last cut that are in no piece yet."""
+
+    def __init__(self) -> None:
+        self.frames: list[Frame] = []
+        self.moments: list[Moment] = []
+        self.after_cut, self.after_step = True, False
+
+    def add(self, frame: Frame) -> None:
+        self.frames.append(frame)
+        self.moments.append(Moment(frame.start, _sharpness(frame.pixels)))
+
+    def take(self, end: float | None) -> Piece:
+        """The first piece. `end` is that of the last frame, or None if more of the shot is to come."""
+        step = _first_step(self.moments)
+        count = step or (MAX_PIECE_FRAMES if end is None else len(self.frames))
+        if end is None or count < len(self.frames):
+            end = self.frames[count].start
+        # The middle of each part, since a piece's very edges may belong to its neighbours.
+        places = sorted({int((part + 0.5) * count / FRAMES_PER_PIECE) for part in range(FRAMES_PER_PIECE)})
+        chosen = [self.frames[place] for place in places]
+        piece = Piece(self.frames[0].start, end, self.after_cut, self.after_step, self.moments[:count], chosen)
+        del self.frames[:count], self.moments[:count]
+        self.after_cut, self.after_step = False, bool(step)
+        return piece
+
+
+class _Cuts:
+    def __init__(self) -> None:
+        self.sketch: NDArray[Any] = np.zeros(SKETCH[::-1], np.float32)
+        self.layout: tuple[int, ...] = ()
+        self.change = 0.0
+
+    def is_at(self, frame: Frame) -> bool:
+        """Takes each frame in turn. A new size counts as a cut."""
+        stride = max(1, min(frame.pixels.shape) // MEASURED_ROWS)
+        sketch = cv2.resize(frame.pixels[::stride, ::stride].astype(np.float32), SKETCH, interpolation=cv2.INTER_AREA)
+        contrast = max(float(sketch.std() + self.sketch.std()) / 2, MIN_CONTRAST)
+        change = float(np.abs(sketch - self.sketch).mean()) / contrast
+        layout = (*frame.pixels.shape, frame.turns)
+        is_cut = layout != self.layout or change > max(CUT_CHANGE, CUT_RATIO * self.change)
+        self.sketch, self.layout, self.change = sketch, layout, change
+        return is_cut
+
+
+def _first_step(moments: Sequence[Moment]) -> int | None:
+    """The first place where the sharpness jumps and stays. A drift, or one crisp key frame, does not count."""
+    values = np.array([moment.sharpness for moment in moments])
+    for place in range(MIN_PIECE_FRAMES, len(values) - MIN_PIECE_FRAMES + 1):
+        before, after = values[place - MIN_PIECE_FRAMES : place], values[place : place + MIN_PIECE_FRAMES]
+        if max(before.min() - after.max(), after.min() - before.max()) > SHARPNESS_STEP:
+            return place
+    return None
+
+
+def _sharpness(pixels: Pixels) -> float:
+    rows = np.ascontiguousarray(pixels[:: max(1, len(pixels) // MEASURED_ROWS)])
+    fine, coarse = (cv2.norm(cv2.filter2D(rows, cv2.CV_16S, taps), cv2.NORM_L1) + 1 for taps in (FINE, COARSE))
+    return float(np.log(fine / coarse))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,7 +175,7 @@ class Film(Detection):
     """The factors and the source size are those of the enlargement that lasts longest."""
 
     upscaled_share: float | None = None  # of the running time
-    quick: bool = False  # Only a few frames were judged, together, so there is no share and there are no shots.
+    quick: bool = False  # Only a few frames were classified, together, so there is no share and there are no shots.
     shots: tuple[Shot, ...] = ()
 
     @property
@@ -41,7 +184,7 @@ class Film(Detection):
 
 
 @dataclass(frozen=True)
-class Judged:
+class ClassifiedPiece:
     """A piece, without its frames."""
 
     shot: Shot
@@ -60,7 +203,7 @@ def as_shot(detection: Detection, start: float, end: float) -> Shot:
     return Shot(**asdict(detection), start=round(start, 3), end=round(end, 3))
 
 
-def conclude(pieces: Sequence[Judged]) -> Film:
+def conclude(pieces: Sequence[ClassifiedPiece]) -> Film:
     pieces = [piece for run in _steady_runs(_without_weak_alarms(pieces)) for piece in _settled(run)]
     shots = _joined(pieces)
     upscaled, native, unknown = (
@@ -90,14 +233,14 @@ def share(shots: Sequence[Shot], verdict: str) -> float:
     return round(part / _seconds(shots), 5) if part else 0.0
 
 
-def _is_doubted(piece: Judged) -> bool:
+def _is_doubted(piece: ClassifiedPiece) -> bool:
     """A soft shot may just be soft. But an unclear part that begins with a jump in sharpness was probably changed."""
     if piece.shot.verdict != "undetermined":
         return False
     return piece.after_step or piece.shot.reason in (WEAK_ALONE, WEAK_PEAK)
 
 
-def _without_weak_alarms(pieces: Sequence[Judged]) -> list[Judged]:
+def _without_weak_alarms(pieces: Sequence[ClassifiedPiece]) -> list[ClassifiedPiece]:
     shots = [piece.shot for piece in pieces]
     usual = _longest_answer([shot for shot in shots if shot.verdict == "upscaled"])
     most_of_film = usual[:1] if _seconds(usual) > _seconds(shots) / 2 else []
@@ -117,14 +260,14 @@ def _without_weak_alarms(pieces: Sequence[Judged]) -> list[Judged]:
     return kept
 
 
-def _stands_alone(group: Sequence[Judged]) -> bool:
+def _stands_alone(group: Sequence[ClassifiedPiece]) -> bool:
     sure = [piece.shot for piece in group if piece.shot.verdict == "upscaled" and piece.shot.confidence >= SURE_ALONE]
-    return _seconds(sure) >= SHORTEST_ALONE
+    return _seconds(sure) >= MIN_SECONDS_ALONE
 
 
-def _alike(pieces: Sequence[Judged]) -> list[list[Judged]]:
+def _alike(pieces: Sequence[ClassifiedPiece]) -> list[list[ClassifiedPiece]]:
     """Neighbours with one answer and no cut between them."""
-    groups: list[list[Judged]] = []
+    groups: list[list[ClassifiedPiece]] = []
     for piece in pieces:
         if piece.after_cut or not same_answer(piece.shot, groups[-1][0].shot):
             groups.append([])
@@ -132,14 +275,14 @@ def _alike(pieces: Sequence[Judged]) -> list[list[Judged]]:
     return groups
 
 
-def _steady_runs(pieces: Sequence[Judged]) -> Iterator[Sequence[Judged]]:
+def _steady_runs(pieces: Sequence[ClassifiedPiece]) -> Iterator[Sequence[ClassifiedPiece]]:
     """Pieces that were divided only for their length."""
     starts = [place for place, piece in enumerate(pieces) if piece.after_cut or piece.after_step]
     for start, stop in pairwise([*starts, len(pieces)]):
         yield pieces[start:stop]
 
 
-def _settled(run: Sequence[Judged]) -> list[Judged]:
+def _settled(run: Sequence[ClassifiedPiece]) -> list[ClassifiedPiece]:
     """Where nothing was seen to change, an answer that most of the run gives also holds for its unclear pieces."""
     shots = [piece.shot for piece in run]
     clear = [shot for shot in shots if shot.verdict != "undetermined"]
@@ -153,7 +296,7 @@ def _settled(run: Sequence[Judged]) -> list[Judged]:
     return settled
 
 
-def _divided_anew(before: Judged, after: Judged) -> tuple[Judged, Judged]:
+def _divided_anew(before: ClassifiedPiece, after: ClassifiedPiece) -> tuple[ClassifiedPiece, ClassifiedPiece]:
     """If the answer changes between them, it does so where the sharpness changes most, however little that is."""
     if same_answer(before.shot, after.shot):
         return before, after
@@ -166,7 +309,7 @@ def _divided_anew(before: Judged, after: Judged) -> tuple[Judged, Judged]:
     )
 
 
-def _joined(pieces: Sequence[Judged]) -> list[Shot]:
+def _joined(pieces: Sequence[ClassifiedPiece]) -> list[Shot]:
     groups = [[piece.shot for piece in group] for group in _alike(pieces)]
     return [replace(_summary(group), start=group[0].start, end=group[-1].end) for group in groups]
 

@@ -1,1 +1,0 @@
-"""A film, shot by shot."""

@@ -1,1 +1,0 @@
-"""The answers of `detect` as a table, JSON, CSV and a page."""
