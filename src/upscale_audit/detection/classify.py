@@ -101,10 +101,13 @@ def _coarse_then_fine(
 
 def _with_checked_factor(found: Detection, lines: _Lines, width: int, height: int) -> Detection:
     """A pattern of 4 pixels goes with 4× and 4/3×. Beside any other factor, one of the two misleads."""
-    if 4 not in lines.sure or verdict.is_same(found.factor or 1, 4 / 3):
+    if 4 not in lines.sure:
         return found
-    if verdict.is_same(found.factor or 1, 4):
+    factors = found.factor_x or 1, found.factor_y or 1
+    if all(verdict.is_same(factor, 4) for factor in factors):
         return verdict.upscaled(found.confidence, 4, 4, width, height)
+    if any(verdict.is_same(factor, fitting) for factor in factors for fitting in (4, 4 / 3)):
+        return found
     return Detection("upscaled", found.confidence)
 
 

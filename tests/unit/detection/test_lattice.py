@@ -89,6 +89,18 @@ def test_a_fingerprint_of_2_gives_its_factor_only_if_nothing_speaks_for_4(
     assert (found.verdict, found.factor, found.confidence) == ("upscaled", factor, 0.95)
 
 
+@pytest.mark.parametrize(
+    ("seen", "given"),
+    [((4.02, 4.02), (4, 4)), ((4, 1), (4, 1)), ((1.333, 1.333), (1.333, 1.333)), ((2, 2), (None, None))],
+)
+def test_lines_of_4_bear_out_or_withdraw_the_classifiers_factor(scene, monkeypatch, seen, given):
+    monkeypatch.setattr(classify, "line_strengths", lambda *_: {4: 9})
+    monkeypatch.setattr(verdict, "decide", lambda *_: verdict.upscaled(0.9, *seen, 504, 504))
+    monkeypatch.setattr(verdict, "is_clear", lambda _: False)
+    found = detect(scene)
+    assert (found.verdict, found.factor_x, found.factor_y) == ("upscaled", *given)
+
+
 def test_every_output_holds_a_verdict_without_a_factor(scene, monkeypatch, tmp_path, save):
     monkeypatch.setattr(classify, "line_strengths", lambda *_: {4: 9})
     monkeypatch.setattr(verdict.Posterior, "favours", lambda *_: False)
