@@ -7,7 +7,6 @@ import shutil
 import duckdb
 import numpy as np
 import onnx
-import pyarrow as pa
 import pytest
 
 from tests.support.model_card.model import SHIPPED
@@ -22,7 +21,7 @@ def write_database(path, x, y, image="00000099_012"):
     columns = float_terms(float_blocks(x), float_blocks(y))
     rows, cols = np.divmod(np.arange(x.size // 64), x.shape[1] // 8)
     with duckdb.connect(path) as connection:
-        connection.register("made", pa.table(columns | {"row": rows, "col": cols}))
+        connection.register("made", columns | {"row": rows, "col": cols})
         connection.execute("CREATE TABLE blocks AS SELECT ? AS image_id, * FROM made", [image])
     return columns
 

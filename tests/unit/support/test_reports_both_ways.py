@@ -267,7 +267,7 @@ def ledger_for(xrays, claim):
 def test_independent_xrays(worlds, monkeypatch, test, claim, model):
     monkeypatch.setattr(intervals, "RESAMPLES", 2000)
     monkeypatch.setattr("tests.support.reports.sample._estimates", {})
-    # The bad world's restorations are so bad that the picture check takes them for other pictures.
+    # The bad world's restorations are so bad that the pair check takes them for other pictures.
     monkeypatch.setattr("tests.support.reports.folder.mismatch", lambda *_: None)
     holds_in, fails_in = WORLDS.get(claim, (GOOD, BAD))
     good = attempt(test, claim, "independent", *ledger_for(worlds[GOOD], claim), xrays=worlds[holds_in], model=model)
