@@ -9,6 +9,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import combinations
 
 from upscale_audit.claims.finders.relations import (
@@ -81,6 +82,7 @@ def check_marks(paper: Paper, grids: list[Grid]) -> Iterator[Relation]:
             yield from _check_table(paper, grid, entries, styles[:3], captions)
 
 
+@lru_cache(maxsize=64)
 def _clauses(style: str, text: str) -> list[str]:
     return [
         clause for clause in CLAUSE_END.split(text) if re.search(STYLE_WORDS.get(style, rf"\b{style}\b"), clause, re.I)

@@ -78,6 +78,13 @@ def _check(paper: Paper, found: re.Match[str], statistic: Number, p: Number, whe
         yield Relation("p", True, (p, statistic), formula)
     elif test != "chi2" and low / 2 <= p.figure.high and high / 2 >= p.figure.low and ONE_SIDED.search(paper.text):
         yield Relation("p", True, (p, statistic), f"{formula} / 2")
+    elif (
+        test == "r"
+        and freedom[0] > 2
+        and _p_of_r(size + half, freedom[0] - 2) <= p.figure.high
+        and _p_of_r(max(size - half, 0), freedom[0] - 2) >= p.figure.low
+    ):
+        yield Relation("p", True, (p, statistic), "")  # Many give the sample's size there, for its degrees of freedom.
     elif exact > p.figure.high or not CORRECTED.search(
         paper.blocks[paper.block_at(p.start)].text
     ):  # Corrections raise it.

@@ -6,6 +6,7 @@ labels it names. It fails only if no table bears it out in any reading, since te
 
 import re
 import unicodedata
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -21,9 +22,12 @@ from upscale_audit.claims.papers.paper import Paper, Stretch
 MAX_NAME_WORDS = 5
 MAX_SENTENCE = 700  # characters
 MAX_GROUP = 60  # cells that are compared with each other
+MAX_TABLES = 24  # the nearest to a sentence, which keeps the time linear
+MAX_ABLATION = 100  # cells; such a table's labels seldom say what the text does
 MAX_UNMATCHED = 2  # A sentence with more numbers that no cell has gives results of its own.
 MAX_CANDIDATES = 3  # Among more cells of its size, one is always near.
 BEFORE, AFTER = 90, 50  # characters round a number, in which a name says what it is
+MIN_DECIBELS = 5  # A smaller score is in some other unit.
 NEAR = 0.03  # A number further than this share from a cell, and more than a slip, is another result.
 OURS = "\0ours"
 ASIDE = re.compile(r"\[[\d,–\- ]+\]|\([^()]*\)|\^\w+")
@@ -36,12 +40,12 @@ TABLE_REFERENCE = re.compile(
 OVERVIEW = re.compile(r"(?i)abstract|introduction|conclu|summary|^$")
 OTHER_SETTING = re.compile(
     r"(?i)\b(?:without|w/o|when|if|remov\w+|replac\w+|ablat\w+|instead|variant|further|ensembl\w+|fig(?:ure|\.)|"
-    r"respective|between|rang\w+|originally|reported|dev|development|validation)\b"
+    r"epochs?|iterations?|img_?\d+|between|rang\w+|originally|reported|dev|development|validation)\b"
 )
 GAIN_NOUN = r"(?:gains?|improvements?|margins?|increases?|boost|advantage|lead|gap|drop|decrease|reduction)"
 BEFORE_GAIN = re.compile(
     rf"(?i)(?:\bby|\bgain(?:s|ed|ing)?|\b{GAIN_NOUN}(?: \w+){{0,3}}? (?:of|is|are|was|reaches))(?: an? \w+ of)?"
-    r"(?: (?:about|around|nearly|almost|roughly|approximately|over|more than|at least|up to|only))? [~∼≈]?$"
+    r"(?: (?:about|around|nearly|almost|roughly|approximately|over|more than|at least|up to|only))? [~\u223c≈]?$"
 )
 AFTER_GAIN = re.compile(
     rf"(?i)(?: [\w-]+){{0,3}}? (?:higher|better|lower|worse|ahead|{GAIN_NOUN})\b| (?:above|below|over) "
@@ -49,6 +53,7 @@ AFTER_GAIN = re.compile(
 COMPARES = re.compile(
     rf"(?i)outperform|surpass|exceed|improv|beat|better|higher|lower|worse|superior|ahead|\b{GAIN_NOUN}\b|boost|reduc"
 )
+RANGE = re.compile(r" ?(?:[~\u223c–-]|to) ?\d")
 LIST_JOINT = re.compile(r",? (?:and )?| ?/ ?")
 BEST_RIVAL = re.compile(
     r"(?i)second[- ]best|(?:previous|prior|existing|next) best|runner-up|(?:best|strongest) (?:baseline|compet|previous|prior|rival)"
@@ -124,6 +129,7 @@ def check_prose(paper: Paper, grids: list[Grid]) -> Iterator[Relation]:
     own = _own_names(paper, grids)
     tables = [_table(grid, own) for grid in grids if grid.entries]
     vocabulary = {name for table in tables for level in table.levels for name in level}
+    blocks = [table.grid.block for table in tables]
     sentences = defaultdict(list)
     for number in paper.numerals:
         is_measured = not number.naming and (number.figure.places > 0 or number.figure.unit in ("%", "dB"))
@@ -150,11 +156,13 @@ def check_prose(paper: Paper, grids: list[Grid]) -> Iterator[Relation]:
         sentence = _Sentence(
             text, _named(text, vocabulary), rivals, _references(text) or references[block], is_overview
         )
+        first = min(max(bisect_left(blocks, block) - MAX_TABLES // 2, 0), max(len(tables) - MAX_TABLES, 0))
+        near = tables[first : first + MAX_TABLES]
         gains = _gains(paper, stretch, numbers) if COMPARES.search(text) else []
         for gain in gains:
-            yield from _within_sentence(paper, gain, gains, numbers) or _check_gain(paper, sentence, gain, tables)
+            yield from _within_sentence(paper, gain, gains, numbers) or _check_gain(paper, sentence, gain, near)
         quoted = [number for number in numbers if number not in gains and is_plain(number) and not number.approximate]
-        yield from _check_quotes(paper, sentence, quoted, tables) if sentence.names else ()
+        yield from _check_quotes(paper, sentence, quoted, near) if sentence.names else ()
 
 
 def _is_prose(text: str, count: int) -> bool:
@@ -176,7 +184,7 @@ def _keys(text: str) -> list[str]:
         .replace("/", " ")
         .split()
     )
-    return [key for word in words if (key := re.sub(r"['’]s\b|[^\w+]|_", "", word))]
+    return [key for word in words if (key := re.sub(r"['\u2019]s\b|[^\w+]|_", "", word))]
 
 
 def _singular(key: str) -> str:
@@ -280,9 +288,12 @@ def _check_quotes(paper: Paper, sentence: _Sentence, numbers: list[Number], tabl
         cell = min(near, key=lambda cell: abs(cell.value - float(number.figure.number)), default=None)
         if cell is None or OTHER_SETTING.search(sentence.text):
             continue
-        # It may be another cell of that table, or one of another table that shares a label with the sentence.
+        # It may be another cell of that table, of a small one, or of one that shares a label with the sentence.
         related = (
-            one for table in tables for one in table.cells if table.grid is cell.grid or sentence.names & one.all_names
+            one
+            for table in tables
+            for one in table.cells
+            if table.grid is cell.grid or len(table.cells) < MAX_ABLATION or sentence.names & one.all_names
         )
         if not any(_gives(one, number) for one in related):
             against = digits(cell.entry.number)
@@ -366,7 +377,8 @@ def _gains(paper: Paper, stretch: Stretch, numbers: list[Number]) -> list[Number
             or (AFTER_GAIN.match(text, number.end) and not lead.endswith(("of ", "to ")))
         ):
             gains.append(number)
-    return [gain for gain in gains if gain.figure.unit in ("", "%", "dB", "pp") and not gain.spread]
+    gains = [gain for gain in gains if not gain.spread and not RANGE.match(text, gain.end)]
+    return [gain for gain in gains if gain.figure.unit in ("", "%", "dB", "pp")]
 
 
 def _readings(gain: Number, one: Number, other: Number) -> Iterator[tuple[float, float, str]]:
@@ -435,14 +447,16 @@ def _check_gain(paper: Paper, sentence: _Sentence, gain: Number, tables: list[_T
     for one, other in (*sure, *possible):
         if relation := _borne_out(gain, one.entry.number, other.entry.number):
             return [relation] if (one, other) in sure else []
-    is_vague = OTHER_SETTING.search(sentence.text) or (
-        ON_AVERAGE.search(sentence.text) and not all("average" in one.all_names for one, _ in sure)
-    )
-    sure = [pair for pair in sure if gain.figure.unit != "dB" or min(cell.value for cell in pair) > 5]
-    if is_vague or not sure or gain.figure.bound in ("<", "≤"):
+    sure = [pair for pair in sure if gain.figure.unit != "dB" or min(cell.value for cell in pair) > MIN_DECIBELS]
+    if not sure or OTHER_SETTING.search(sentence.text) or gain.figure.bound in ("<", "≤"):
         return []
     stated = abs(float(gain.figure.number))
-    one, other = min(sure, key=lambda pair: abs(abs(pair[0].value - pair[1].value) - stated))
+    gaps = {pair: abs(pair[0].value - pair[1].value) for pair in sure}
+    is_average = ON_AVERAGE.search(sentence.text) and not all("average" in one.all_names for one, _ in sure)
+    may_be_average = (is_average or len(sure) > MAX_CANDIDATES) and len(sure) > 1
+    if may_be_average and (gain.figure.unit == "%" or min(gaps.values()) <= stated <= max(gaps.values())):
+        return []
+    one, other = min(gaps, key=lambda pair: abs(gaps[pair] - stated))
     between = f"{table_name(one.grid)}'s {digits(one.entry.number)} ({one.label}) and {digits(other.entry.number)} ({other.label})"
     return _failed_gain(paper, gain, one.entry.number, other.entry.number, between)
 

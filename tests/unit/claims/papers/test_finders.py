@@ -238,3 +238,52 @@ def test_a_sound_sentence_passes_and_one_about_something_else_is_left_alone(rela
     own = [one for one in relations(SCORES + sentence) if one.kind not in ("best", "second", "outlier")]
     assert all(one.holds for one in own)
     assert kind is None or {one.kind for one in own} == {kind}
+
+
+ODD_CELLS = [
+    "",
+    "-",
+    "Total",
+    "Avg.",
+    "P",
+    "R",
+    "F1",
+    "%",
+    "×2",
+    "n = 0",
+    "t(0)",
+    "p",
+    "Ours",
+    "0",
+    "0.0",
+    "**0.00**",
+    "100",
+]
+ODD_CELLS += [
+    "1e999",
+    "1e-400",
+    "<u>7.25</u>",
+    "**-3.5**",
+    "5 (0)",
+    "0/0 (0%)",
+    "3 (100.0)",
+    "–/0.93",
+    "<.001",
+    "9" * 90,
+]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_odd_tables_are_no_fault_and_each_formula_names_all_its_numbers(relations, seed):
+    rng, text = random.Random(seed), SUMS
+    for _ in range(15):
+        width, pool = rng.randint(1, 6), rng.sample(ODD_CELLS, 5)
+        text += "\n\n" + table(
+            [rng.choices(pool, k=width) for _ in range(rng.randint(1, 7))], "Best in bold (n = 5), %."
+        )
+        text += f"\n\nOurs beats Total by {rng.choice(ODD_CELLS)}%, r({rng.randint(0, 3)}) = 1.0, p = {rng.choice(ODD_CELLS)}."
+    checked = relations(text)
+    assert checked
+    for one in checked:
+        assert not one.formula or all(f"{{{index}}}" in one.formula for index in range(len(one.numbers)))
+        assert one.holds or (one.text and one.against)
