@@ -154,8 +154,8 @@ def _review(path: Path, *, with_crops: bool) -> Review:
     failed = list({(one.kind, one.numbers[0]): one for one in relations if not one.holds}.values())
     crops = Cropper(path, paper).crops_of(failed) if with_crops else [[] for _ in failed]
     slips = [_slip(paper, relation, own) for relation, own in zip(failed, crops, strict=True)]
-    counts = Counter(relation.kind for relation in relations)
-    checked = {kind: 0 for kind in CHECKED} | {str(kind): count for kind, count in counts.items()}
+    counts: Counter[str] = Counter(relation.kind for relation in relations)
+    checked = {kind: counts[kind] for kind in CHECKED}
     tables = [_table(paper, grid) for grid in grids if grid.entries]
     return Review(path, slips, checked, tables, _unread(paper, grids))
 

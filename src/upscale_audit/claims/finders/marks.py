@@ -1,16 +1,18 @@
 """Cells marked as best or second best that are not.
 
-A table seldom says which cells compete. So each way to group them is tried, down the columns and along the rows, and the
-one that best explains the marks is taken. A mark fails only if no grouping that is nearly as good explains it.
+A table seldom says which cells compete. So each way to group them is tried, down the columns and along the rows, and
+the one that best explains the marks is taken. A mark fails only if no grouping that is nearly as good excuses it.
 """
 
 import math
 import re
+from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import combinations
+from operator import attrgetter
 
 from upscale_audit.claims.finders.relations import (
     Relation,
@@ -26,15 +28,17 @@ from upscale_audit.claims.papers.grids import Entry, Grid, Label
 from upscale_audit.claims.papers.paper import Paper
 
 # In nats, like the evidence that a mark gives by being first among so many.
-FAILURE_COST, EXTRA_MARK_COST, UNMARKED_GROUP_COST = 2.0, 1.0, 0.3
-MIN_LEAD = 2.0  # of a grouping over another that excuses a mark
+FAILURE_COST, EXTRA_MARK_COST, UNMARKED_GROUP_COST = 2.0, 1.0, 0.7
+ODD_DIRECTION_COST = 1.5  # for each metric that nothing says is better low, in a table where most are better high
+MIN_LEAD, MIN_LEAD_SHARE = 2.0, 0.25  # of a grouping over another that excuses a mark
 MIN_SOLE_WINNERS = 8  # marks, for each that shares its mark with a better cell
+MAX_SPLITS = 6  # rules that are each tried as the only one that matters
 MAX_RIVALS_AHEAD = 3  # A mark further down than that means something else.
 HIGHER = re.compile(
-    r"↑|(?i:psnr|ssim|accuracy|\bacc\b|\bf-?1\b|\bauc\b|bleu|rouge|recall|precision|ndcg|\bm?iou\b|\bdice\b|\bfps\b)|\bm?AP\b"
+    r"(?i:psnr|ssim|accuracy|\bacc\b|\bf-?1\b|\bauc\b|bleu|rouge|recall|precision|ndcg|\bm?iou\b|\bdice\b|\bfps\b)|\bm?AP\b"
 )
 LOWER = re.compile(
-    r"↓|(?i:error|\berr\b|lpips|dists|niqe|\bfid\b|\br?mse\b|\bmae\b|\bwer\b|perplexity|\bppl\b|param|flops|\bmacs\b"
+    r"(?i:error|\berr\b|lpips|dists|niqe|\bfid\b|\br?mse\b|\bmae\b|\bwer\b|perplexity|\bppl\b|param|flops|\bmacs\b"
     r"|multi?-?adds|\btime\b|runtime|latency|memory)"
 )
 NO_RIVAL = re.compile(
@@ -44,7 +48,8 @@ SUMMARY = re.compile(r"(?i)\b(?:average|avg|ave|mean|total|overall)\b")
 STYLE_WORDS = {"bold": r"bold|highlight", "underline": r"underlin", "italic": r"italic"}
 SAYS_BEST = re.compile(r"(?i)\b(?:best|highest|lowest|top|better|winn\w+|first|1st|second)\b")
 SAYS_OTHER = re.compile(
-    r"(?i)signific|\bp ?[<≤]|default|baseline|worst|degrad|decreas|\bdrop|third|within|loading|our (?:own )?(?:method|model)s? (?:is|are)"
+    r"(?i)signific|\bp ?[<≤]|default|baseline|worst|degrad|decreas|\bdrop|third|within|loading"
+    r"|our (?:own )?(?:method|model)s? (?:is|are)"
 )
 SAYS_EXCEPT = re.compile(r"(?i)\b(?:exclud\w+|except|apart from|other than)\b")
 CLAUSE_END = re.compile(r"[.;] ")
@@ -106,40 +111,34 @@ def _check_table(
     groupings = list(_groupings(grid, entries))
     # Each style may mark the best. One that comes after it, rank for rank, marks the second best.
     firsts = {style: [_read(grid, *grouping, style, None) for grouping in groupings] for style in styles}
-    best = max(styles, key=lambda style: max((one.evidence for one in firsts[style]), default=0))
+    best = max(styles, key=lambda style: _best_evidence(firsts[style]))
     yield from _judged(paper, grid, entries, firsts[best], captions)
     for style in styles:
         if style != best:
             seconds = [_read(grid, *grouping, style, best) for grouping in groupings]
-            is_second = max(map(_evidence, seconds), default=0) >= max(map(_evidence, firsts[style]), default=0)
+            is_second = _best_evidence(seconds) >= _best_evidence(firsts[style])
             if is_second:
                 yield from _judged(paper, grid, entries, seconds, captions)
 
 
-def _evidence(reading: _Reading) -> float:
-    return reading.evidence
+def _best_evidence(readings: list[_Reading]) -> float:
+    return max((reading.evidence for reading in readings), default=0)
 
 
 def _groupings(grid: Grid, entries: list[Entry]) -> Iterator[tuple[bool, list[list[Entry]]]]:
+    """Each way that cells might compete: whether it is down the columns, and its groups."""
     marked = {entry.row for entry in entries if entry.emphasis}
-    shapes = {
-        column: shape
-        for (column, shape), _ in reversed(Counter((one.column, _shape(one)) for one in entries).most_common())
-    }
-    parts = {entry.column: entry.part for entry in entries}
-    down = [one for one in entries if _competes(grid.rows[one.row])]
+    rows, columns = ([_competes(label) for label in labels] for labels in (grid.rows, grid.columns))
+    down = [entry for entry in entries if rows[entry.row]]
     for classes in _distinct(_row_classes(grid, marked)):
-        yield True, _grouped(down, lambda one: (one.column, classes[one.row], one.number.figure.unit == "%"))  # noqa: B023
-    along = [one for one in entries if _competes(grid.columns[one.column])]
+        yield True, _grouped(down, [(one.column, classes[one.row], one.number.figure.unit == "%") for one in down])
+    # Along a row, only like figures compete: the same part of their cells, with as many decimals as a rule.
+    shapes = Counter((entry.column, (entry.part, entry.number.figure.places)) for entry in entries)
+    usual = {column: shape for (column, shape), _ in reversed(shapes.most_common())}
     by_name = _classes([label.parts for label in grid.columns])
-    for classes in _distinct(
-        [[(name, parts.get(at), shapes.get(at)) for at, name in enumerate(names)] for names in by_name]
-    ):
-        yield False, _grouped(along, lambda one: (one.row, classes[one.column]))  # noqa: B023
-
-
-def _shape(entry: Entry) -> int:
-    return entry.number.figure.places
+    along = [entry for entry in entries if columns[entry.column]]
+    for classes in _distinct([[(name, usual.get(at)) for at, name in enumerate(names)] for names in by_name]):
+        yield False, _grouped(along, [(one.row, classes[one.column]) for one in along])
 
 
 def _competes(label: Label) -> bool:
@@ -156,43 +155,22 @@ def _classes(labels: list[tuple[str, ...]]) -> list[list[Hashable]]:
 
 
 def _row_classes(grid: Grid, marked: set[int]) -> list[list[Hashable]]:
+    count, starts = len(grid.rows), [block.start for block in grid.row_blocks]
     by_name = _classes([label.parts for label in grid.rows])
-    blocks = [index for index, block in enumerate(grid.row_blocks) for _ in block]
     # A rule often parts only the authors' rows from their rivals above, and a repeated name starts a list again.
-    joined = _numbered(
-        [
-            block.start
-            for before, block in zip(grid.row_blocks, grid.row_blocks[1:], strict=False)
-            if marked & set(before)
-        ],
-        len(blocks),
-    )
-    pairs = [index // 2 for index in blocks]
-    restarts = _numbered(
-        [index for index, label in enumerate(grid.rows) if label.parts[-1:] == grid.rows[0].parts[-1:]], len(blocks)
-    )
-    runs = [
-        _numbered([at for at in range(1, len(names)) if names[at] != names[at - 1]], len(names)) for names in by_name
-    ]
-    cuts: list[list[int]] = [
-        blocks,
-        joined,
-        pairs,
-        restarts,
-        *([index // size for index in range(len(blocks))] for size in (2, 3)),
-    ]
-    cuts += [[int(index >= block.start) for index in range(len(blocks))] for block in grid.row_blocks[1:6]]
-    crossed: list[list[Hashable]] = [list(zip(cut, names, strict=True)) for cut in cuts[:2] for names in by_name]
-    return [*by_name, *crossed, *(list(cut) for cut in (*cuts, *runs))]
+    after_marks = [block.stop for block in grid.row_blocks if marked.intersection(block)]
+    restarts = [index for index, label in enumerate(grid.rows) if label.parts[-1] == grid.rows[0].parts[-1]]
+    cuts = [starts, after_marks, starts[::2], restarts, *([start] for start in starts[1:MAX_SPLITS])]
+    cuts += [[at for at in range(1, count) if names[at] != names[at - 1]] for names in by_name]
+    if all(len(set(names)) in (1, count) for names in by_name):  # as with each baseline and its variant below it
+        cuts += [list(range(0, count, size)) for size in (2, 3) if all(start % size == 0 for start in starts)]
+    runs = [_numbered(cut, count) for cut in cuts]
+    crossed: list[list[Hashable]] = [list(zip(run, names, strict=True)) for run in runs[:2] for names in by_name]
+    return [*by_name, *crossed, *runs]
 
 
-def _numbered(starts: list[int], count: int) -> list[int]:
-    opening = set(starts)
-    numbers, current = [], 0
-    for index in range(count):
-        current += index in opening
-        numbers.append(current)
-    return numbers
+def _numbered(starts: list[int], count: int) -> list[Hashable]:
+    return [bisect_right(starts, index) for index in range(count)]
 
 
 def _distinct(partitions: list[list[Hashable]]) -> list[tuple[int, ...]]:
@@ -204,10 +182,11 @@ def _distinct(partitions: list[list[Hashable]]) -> list[tuple[int, ...]]:
     return [classes for classes in dict.fromkeys(canonical) if len(set(classes)) < len(classes)]
 
 
-def _grouped(entries: list[Entry], key: Callable[[Entry], Hashable]) -> list[list[Entry]]:
+def _grouped(entries: list[Entry], keys: list[Hashable]) -> list[list[Entry]]:
+    """Each from its highest value down."""
     groups = defaultdict(list)
-    for entry in entries:
-        groups[key(entry)].append(entry)
+    for entry, key in zip(entries, keys, strict=True):
+        groups[key].append(entry)
     return [sorted(group, key=lambda entry: -value(entry.number)) for group in groups.values()]
 
 
@@ -234,28 +213,32 @@ def _read(grid: Grid, is_down: bool, groups: list[list[Entry]], style: str, best
         )
         if own and failed < len(own):
             evidence += math.log(len(own[0].rivals) + 1)
-    evidence -= math.log(2) * len({metric for metric, stated in metrics if not stated})
+    odd = {metric for metric, stated in metrics if not stated and leaning[metric] * (leaning.total() or 1) < 0}
+    evidence -= ODD_DIRECTION_COST * len(odd)
     return _Reading(is_down, marks, evidence)
 
 
 def _direction_of_all(caption: str) -> int:
     """If the caption names a single metric."""
     title = CLAUSE_END.split(caption)[0]
-    return 0 if re.search(r" and |[,/]", title) else bool(HIGHER.search(title)) - bool(LOWER.search(title))
+    return 0 if re.search(r" and |[,/]", title) else _direction(title)
 
 
 def _metric(grid: Grid, group: list[Entry], *, is_down: bool) -> tuple[str, int]:
     """A name for what a group measures, and the direction that its labels state, or 0."""
-    rows, columns = (
-        {*labels[0].parts}.intersection(*(one.parts for one in labels))
-        for labels in ([grid.rows[one.row] for one in group], [grid.columns[one.column] for one in group])
-    )
-    shared = " ".join(rows | columns)
-    arrows = ("↑" in shared) - ("↓" in shared)
-    stated = arrows or bool(HIGHER.search(shared)) - bool(LOWER.search(shared))
+    first = group[0]
+    rows = set(grid.rows[first.row].parts).intersection(*(grid.rows[one.row].parts for one in group))
+    columns = set(grid.columns[first.column].parts).intersection(*(grid.columns[one.column].parts for one in group))
+    stated = _direction(" ".join(sorted(rows | columns)))
     if is_down:
-        return " ".join(grid.columns[group[0].column].parts[-1:]), stated
-    return f"{group[0].part} {_shape(group[0])} {sorted(columns)} {grid.rows[group[0].row].parts[-1:]}", stated
+        return " ".join(grid.columns[first.column].parts[-1:]), stated
+    return f"{first.part} {first.number.figure.places} {sorted(columns)} {grid.rows[first.row].parts[-1]}", stated
+
+
+@lru_cache(maxsize=1024)
+def _direction(name: str) -> int:
+    arrows = ("↑" in name) - ("↓" in name)
+    return arrows or bool(HIGHER.search(name)) - bool(LOWER.search(name))
 
 
 def _marks(ranked: list[Entry], style: str, best: str | None, direction: int) -> Iterator[_Mark]:
@@ -282,7 +265,7 @@ def _judged(
     readings = [reading for reading in readings if reading.marks]
     if not readings:
         return
-    reading = max(readings, key=_evidence)
+    reading = max(readings, key=lambda reading: reading.evidence)
     style = reading.marks[0].style
     marks = _without_outsiders(reading, entries)
     is_said = _is_said_best(style, grid.caption) or (
@@ -295,7 +278,8 @@ def _judged(
     is_trusted = is_lone or held >= (2 * failed - 1 if is_said else max(4 * failed, 2))
     if not is_trusted or (not is_said and _is_one_whole_line(marks, entries, is_down=reading.is_down)):
         return
-    close = [other for other in readings if other is not reading and other.evidence > reading.evidence - MIN_LEAD]
+    lead = max(MIN_LEAD, MIN_LEAD_SHARE * reading.evidence)
+    close = [other for other in readings if other is not reading and other.evidence > reading.evidence - lead]
     excused = {
         mark.entry.number
         for other in close
@@ -333,7 +317,7 @@ def _has_exceptions(style: str, grid: Grid) -> bool:
 
 def _without_outsiders(reading: _Reading, entries: list[Entry]) -> list[_Mark]:
     """A line that is never marked, and beats the marks as often as not, is only there for reference."""
-    line = (lambda entry: entry.row) if reading.is_down else (lambda entry: entry.column)
+    line = attrgetter("row" if reading.is_down else "column")
     wins = Counter(line(rival) for mark in reading.marks for rival in mark.ahead)
     meetings = Counter(line(rival) for mark in reading.marks for rival in mark.rivals)
     marked = {line(entry) for entry in entries if entry.emphasis}
@@ -347,7 +331,7 @@ def _without_outsiders(reading: _Reading, entries: list[Entry]) -> list[_Mark]:
 
 def _is_one_whole_line(marks: list[_Mark], entries: list[Entry], *, is_down: bool) -> bool:
     """Authors often set their own rows in bold, whatever the scores."""
-    line = (lambda entry: entry.row) if is_down else (lambda entry: entry.column)
+    line = attrgetter("row" if is_down else "column")
     lines = {line(mark.entry) for mark in marks}
     is_whole = all(marks[0].style in entry.emphasis for entry in entries if line(entry) in lines)
     return is_whole and any(mark.ahead for mark in marks)
@@ -367,8 +351,8 @@ def _relation(paper: Paper, grid: Grid, mark: _Mark, *, is_down: bool) -> Relati
     rival_name = grid.rows[rival.row].name if is_down else grid.columns[rival.column].name
     style = "underlined" if mark.style == "underline" else mark.style
     text = (
-        f"{place(paper, entry.number, table_name(grid), labels[is_down])}: the {style} {digits(entry.number)} of {labels[not is_down]} "
-        f"is marked {'best' if mark.rank == 1 else 'second best'}, but is {'below' if mark.direction > 0 else 'above'} "
-        f"the {digits(rival.number)} of {rival_name}."
+        f"{place(paper, entry.number, table_name(grid), labels[is_down])}: the {style} {digits(entry.number)} "
+        f"of {labels[not is_down]} is marked {'best' if mark.rank == 1 else 'second best'}, "
+        f"but is {'below' if mark.direction > 0 else 'above'} the {digits(rival.number)} of {rival_name}."
     )
     return Relation("best" if mark.rank == 1 else "second", False, numbers, formula, (), digits(rival.number), text)

@@ -39,7 +39,10 @@ def check_outliers(paper: Paper, grids: list[Grid]) -> Iterator[Relation]:
                 yield Relation("outlier", True, (entry.number,), "")
                 continue
             against = f"{expected:.{_usual_places([one for one in grid.entries if one.column == entry.column])}f}"
-            text = f"{cell_place(paper, grid, entry)}: {digits(entry.number)} may be mistyped; its row and its column suggest about {against}."
+            text = (
+                f"{cell_place(paper, grid, entry)}: {digits(entry.number)} may be mistyped; "
+                f"its row and its column suggest about {against}."
+            )
             yield Relation("outlier", False, (entry.number,), "", (), against, text)
 
 
@@ -107,7 +110,7 @@ def _judged(lines: list[list[Entry | None]]) -> Iterator[tuple[Entry, float | No
 
 
 def _strays(values: Floats, lines: list[list[Entry | None]], places: int) -> Iterator[tuple[Entry, float]]:
-    """Cells of another size than the rest of their column, in a row that is ordinary elsewhere. They need no close fit."""
+    """Cells of another size than the rest of their column, in a row that is ordinary elsewhere."""
     ranked = np.sort(values, axis=0)
     counts = np.isfinite(values).sum(axis=0)
     for column in np.flatnonzero(counts >= MIN_LINES):

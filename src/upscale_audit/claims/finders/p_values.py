@@ -71,27 +71,31 @@ def _check(paper: Paper, found: re.Match[str], statistic: Number, p: Number, whe
     is_sound = 0 <= p.figure.number <= 1 and not p.figure.unit and abs(p.figure.places) < 300
     if not is_sound or not all(freedom) or statistic.figure.bound or len(statistic.figure.text) > 20:
         return
-    size, half = abs(value(statistic)), half_digit(statistic)
-    low, exact, high = (P_OF[test](max(size + side * half, 0), *freedom) for side in (1, 0, -1))
+    exact = P_OF[test](abs(value(statistic)), *freedom)
     formula = f"{{0}} == p_{test}({', '.join(['{1}', *(f'{df:g}' for df in freedom)])})"
-    if low <= p.figure.high and high >= p.figure.low:
+    if _follows(p, test, statistic, freedom):
         yield Relation("p", True, (p, statistic), formula)
-    elif test != "chi2" and low / 2 <= p.figure.high and high / 2 >= p.figure.low and ONE_SIDED.search(paper.text):
+    elif test != "chi2" and _follows(p, test, statistic, freedom, share=0.5) and ONE_SIDED.search(paper.text):
         yield Relation("p", True, (p, statistic), f"{formula} / 2")
-    elif (
-        test == "r"
-        and freedom[0] > 2
-        and _p_of_r(size + half, freedom[0] - 2) <= p.figure.high
-        and _p_of_r(max(size - half, 0), freedom[0] - 2) >= p.figure.low
-    ):
-        yield Relation("p", True, (p, statistic), "")  # Many give the sample's size there, for its degrees of freedom.
+    elif test == "r" and freedom[0] > 2 and _follows(p, test, statistic, [freedom[0] - 2]):
+        yield Relation("p", True, (p, statistic), "")  # Many give the sample's size for its degrees of freedom.
     elif exact > p.figure.high or not CORRECTED.search(
         paper.blocks[paper.block_at(p.start)].text
     ):  # Corrections raise it.
         against = _shown(exact, p)
         name = found[test] + (f"({written})" if written else "")
-        text = f"{where}: {name} = {digits(statistic)} gives p = {against}, but the paper has p {p.figure.bound or '='} {digits(p)}."
+        text = (
+            f"{where}: {name} = {digits(statistic)} gives p = {against}, "
+            f"but the paper has p {p.figure.bound or '='} {digits(p)}."
+        )
         yield Relation("p", False, (p, statistic), formula, (), against, text)
+
+
+def _follows(p: Number, test: str, statistic: Number, freedom: list[float], share: float = 1) -> bool:
+    """From any value that rounds to the statistic."""
+    size, half = abs(value(statistic)), half_digit(statistic)
+    low, high = (share * P_OF[test](end, *freedom) for end in (size + half, max(size - half, 0)))
+    return low <= p.figure.high and high >= p.figure.low
 
 
 def _shown(exact: float, p: Number) -> str:

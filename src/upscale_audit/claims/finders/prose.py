@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import combinations, product
 from operator import attrgetter
+from statistics import median
 
 from upscale_audit.claims.finders.relations import Relation, digits, half_digit, is_plain, place, table_name
 from upscale_audit.claims.papers.grids import CONDITION, Entry, Grid
@@ -56,11 +57,13 @@ COMPARES = re.compile(
 RANGE = re.compile(r" ?(?:[~\u223c–-]|to) ?\d")
 LIST_JOINT = re.compile(r",? (?:and )?| ?/ ?")
 BEST_RIVAL = re.compile(
-    r"(?i)second[- ]best|(?:previous|prior|existing|next) best|runner-up|(?:best|strongest) (?:baseline|compet|previous|prior|rival)"
+    r"(?i)second[- ]best|(?:previous|prior|existing|next) best|runner-up"
+    r"|(?:best|strongest) (?:baseline|compet|previous|prior|rival)"
 )
 ON_AVERAGE = re.compile(r"(?i)averag|\bmean\b|overall")
 RIVALS = re.compile(
-    r"(?i)\b(?:than|over|against|compar\w+ (?:to|with)|(?:outperform|surpass|exceed|beat)\w*|superior to|ahead of|above)"
+    r"(?i)\b(?:than|over|against|compar\w+ (?:to|with)"
+    r"|(?:outperform|surpass|exceed|beat)\w*|superior to|ahead of|above)"
     r" (?=(.{1,80}?)(?: (?:by|on|in|at|for|with|our|we|the proposed)\b|[;:]|\.?$|, (?:the|it)\b))"
 )
 COINED = re.compile(r"(?:\b(?:[Oo]ur|proposed|dubbed|named|called|termed)(?: proposed| as)?) ([A-Z][\w+-]+)")
@@ -293,11 +296,16 @@ def _check_quotes(paper: Paper, sentence: _Sentence, numbers: list[Number], tabl
             one
             for table in tables
             for one in table.cells
-            if table.grid is cell.grid or len(table.cells) < MAX_ABLATION or sentence.names & one.all_names
+            if table.grid is cell.grid
+            or (len(table.cells) < MAX_ABLATION and _significant(number) > 3)
+            or sentence.names & one.all_names
         )
         if not any(_gives(one, number) for one in related):
             against = digits(cell.entry.number)
-            text = f"{place(paper, number)}: the text says {digits(number)}, but {table_name(cell.grid)} has {against} for {cell.label}."
+            text = (
+                f"{place(paper, number)}: the text says {digits(number)}, "
+                f"but {table_name(cell.grid)} has {against} for {cell.label}."
+            )
             yield Relation("text", False, (number, cell.entry.number), "{0} == {1}", (), against, text)
 
 
@@ -323,7 +331,7 @@ def _is_sure(sentence: _Sentence, table: _Table, levels: list[int], cells: list[
     is_whole = tells_both_ways and len(telling) == sum(table.telling)
     if names_both_ways and (is_whole or is_cited or is_quoted or (tells_both_ways and sentence.is_overview)):
         return True
-    return is_quoted and (is_cited or len(used) > 1) or (is_cited and len(cells) < 3)
+    return (is_quoted and (is_cited or len(used) > 1)) or (is_cited and len(cells) < 3)
 
 
 def _significant(number: Number) -> int:
@@ -457,7 +465,8 @@ def _check_gain(paper: Paper, sentence: _Sentence, gain: Number, tables: list[_T
     if may_be_average and (gain.figure.unit == "%" or min(gaps.values()) <= stated <= max(gaps.values())):
         return []
     one, other = min(gaps, key=lambda pair: abs(gaps[pair] - stated))
-    between = f"{table_name(one.grid)}'s {digits(one.entry.number)} ({one.label}) and {digits(other.entry.number)} ({other.label})"
+    between = " and ".join(f"{digits(cell.entry.number)} ({cell.label})" for cell in (one, other))
+    between = f"in {table_name(one.grid)}, {between}"
     return _failed_gain(paper, gain, one.entry.number, other.entry.number, between)
 
 
@@ -474,9 +483,10 @@ def _comparisons(table: _Table, sentence: _Sentence) -> Iterator[tuple[_Pairs, _
             rivals = [cell for cell in own if cell.names[level] & sentence.rivals]
             subjects = [cell for cell in own if cell not in rivals]
             rest = [cell for cell in group if cell not in own]
-            if rest and not rivals and BEST_RIVAL.search(sentence.text):
+            if own and rest and not rivals and BEST_RIVAL.search(sentence.text):
                 subjects = [cell for cell in own if OURS in cell.names[level]]
-                rivals = [choose(rest, key=attrgetter("value")) for choose in (max, min)]
+                is_high = own[0].value >= median(cell.value for cell in rest)
+                rivals = [(max if is_high else min)(rest, key=attrgetter("value"))]
             named += product(subjects, rivals)
             unnamed += combinations(own, 2) if subjects and rivals else product(own, group)
         is_placed = any((other < table.row_levels) != (level < table.row_levels) for other in others)
@@ -509,5 +519,8 @@ def _failed_gain(paper: Paper, gain: Number, one: Number, other: Number, between
         return []
     against = f"{size:.{max(gain.figure.places, 1 if '100' in formula else one.figure.places)}f}"
     unit = "%" if "/" in formula else ""
-    text = f"{place(paper, gain)}: the text states a difference of {gain.hedge}{paper.printed(gain)}, but {between} differ by {against}{unit}."
+    text = (
+        f"{place(paper, gain)}: the text states a difference of {gain.hedge}{paper.printed(gain)}, "
+        f"but {between} differ by {against}{unit}."
+    )
     return [Relation("gain", False, (gain, one, other), formula, (), against, text)]

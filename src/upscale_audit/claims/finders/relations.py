@@ -2,15 +2,16 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 from upscale_audit.claims.papers.grids import Entry, Grid
 from upscale_audit.claims.papers.numbers import Number
 from upscale_audit.claims.papers.paper import Paper
+from upscale_audit.claims.rules.units import unit_of
 
 RelationKind = Literal["best", "second", "outlier", "total", "average", "share", "f1", "text", "gain", "p"]
 
-MULTIPLES = {"k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9, "B": 1e9, "T": 1e12, "ms": 1e-3, "min": 60.0, "h": 3600.0}
 DIGITS = re.compile(r"[−-]?[\d.](?:[\d,.\u202f]*\d)?(?:[eE][−+-]?\d+| ?× ?10\S+)?")
 
 
@@ -25,14 +26,21 @@ class Relation:
     text: str = ""  # if it fails: what is wrong, in a reviewer's words
 
 
+def _multiple(unit: str) -> float:
+    known = unit_of(unit)
+    return float(known.sizes[0]) if known else 1
+
+
+@lru_cache(maxsize=2**14)
 def value(number: Number) -> float:
     """With thousands and millions multiplied out, so that 800K is less than 1.5M."""
-    return float(number.figure.number) * MULTIPLES.get(number.figure.unit, 1)
+    return float(number.figure.number) * _multiple(number.figure.unit)
 
 
+@lru_cache(maxsize=2**14)
 def half_digit(number: Number) -> float:
     """How far rounding may have moved it."""
-    return 0.5 * 10.0**-number.figure.places * MULTIPLES.get(number.figure.unit, 1) * (1 + 1e-9)
+    return 0.5 * 10.0**-number.figure.places * _multiple(number.figure.unit) * (1 + 1e-9)
 
 
 def is_plain(number: Number) -> bool:
@@ -58,7 +66,7 @@ def digits(number: Number) -> str:
 def like(computed: float, number: Number) -> str:
     """With as many decimals as the number, or one more if that would hide the difference."""
     places = max(number.figure.places, 0)
-    scaled = computed / MULTIPLES.get(number.figure.unit, 1)
+    scaled = computed / _multiple(number.figure.unit)
     return f"{scaled:.{places + (abs(computed - value(number)) < 2 * half_digit(number))}f}"
 
 

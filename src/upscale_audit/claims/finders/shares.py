@@ -179,7 +179,10 @@ def _check_column(
         and len(held) > 0.8 * len(pairs)
         and sum(group[0] in complete for group in groups) > 1
     ):
-        text = f"{place(paper, stated[0], table_name(grid))}: it states n = {digits(stated[0])}, but the counts add up to {size:.0f}, and the percentages follow from {size:.0f}."
+        text = (
+            f"{place(paper, stated[0], table_name(grid))}: it states n = {digits(stated[0])}, "
+            f"but the counts add up to {size:.0f}, and the percentages follow from that."
+        )
         numbers = (stated[0], *base)
         yield Relation("total", False, numbers, f"{{0}} == sum({holes(1, len(base))})", numbers, f"{size:.0f}", text)
 
@@ -201,6 +204,7 @@ def _by_row(paper: Paper, grid: Grid, pairs: list[_Pair], columns: dict[int, lis
         counts[pair.row].append(pair.count)
     trials.append([(pair, tuple(counts[pair.row])) for pair in pairs if len(counts[pair.row]) > 1])
     trial = max(trials, key=lambda trial: sum(pair.fits(_size(base)) for pair, base in trial))
+    trial = [(pair, base) for pair, base in trial if _size(base) != 100]  # Any number is its own share of 100.
     held = sum(pair.fits(_size(base)) for pair, base in trial)
     for pair, base in trial if held >= max(3, 0.75 * len(trial)) else ():
         if _size(base):

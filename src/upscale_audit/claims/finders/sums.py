@@ -31,6 +31,7 @@ NEAR = 0.1  # A lone total that is further off than this share is a total of som
 AVERAGING = 0.01  # The mean of several runs' F1 lies up to this share below the F1 of their means.
 TOTAL = re.compile(r"(?i)\b(?:(?:sub)?totals?|sum|all|overall)\b")
 AVERAGE = re.compile(r"(?i)average|\b(?:avg|ave|mean)\b|^overall$")
+STATISTIC = re.compile(r"(?i)(?:min|max)(?:imum|\.)?|median")  # A mean among these is of the data, not of the cells.
 PRECISION = re.compile(r"(?i)(?:p|pre|prec|precision)\.?(?: ?\(?%\)?)? ?↑?")
 RECALL = re.compile(r"(?i)(?:r|rec|recall)\.?(?: ?\(?%\)?)? ?↑?")
 F1 = re.compile(r"(?i)f(?:[-_ ]?[1₁])?(?:[- ](?:score|measure))?\.?(?: ?\(?%\)?)? ?↑?")
@@ -67,12 +68,16 @@ def _summaries(paper: Paper, grid: Grid, view: _View, kind: RelationKind, name: 
     named = {
         index for index, label in enumerate(view.labels) if any(map(name.search, label.parts[bool(view.blocks) :]))
     }
+    if kind == "average" and any(STATISTIC.fullmatch(part) for label in view.labels for part in label.parts[-1:]):
+        return
     for index in sorted(named)[:MAX_RUN]:
         trials = [list(_sums(view, index, terms, kind)) for terms in _terms(view, index, named)]
         sums = max(trials, key=lambda trial: (sum(one.holds for one in trial), -sum(map(_error, trial))), default=[])
         sums = [one for one in sums if one.holds or kind == "average" or not _lies_among(one)]
         failed = [one for one in sums if not one.holds]
         held = sum(one.holds and _is_telling(one) for one in sums)
+        if sum(_error(one) > NEAR for one in failed) > 1:  # Those lines are of another kind.
+            continue
         is_exact_name = kind == "total" and view.labels[index].parts[-1].lower() == "total"
         is_near = len(failed) == 1 and _error(failed[0]) < NEAR
         if (
@@ -85,7 +90,7 @@ def _summaries(paper: Paper, grid: Grid, view: _View, kind: RelationKind, name: 
 
 
 def _terms(view: _View, index: int, named: set[int]) -> list[tuple[int, ...]]:
-    """The sets of lines that the one at `index` might sum: runs that end or start beside it, of all lines or of like ones."""
+    """What the line at `index` might sum: runs that end or start beside it, of all lines or of like ones."""
     own = view.labels[index].parts
     everything = range(len(view.labels))
     families = [list(everything), [other for other in everything if other not in named], sorted(named)]
@@ -102,17 +107,12 @@ def _terms(view: _View, index: int, named: set[int]) -> list[tuple[int, ...]]:
         runs |= dict.fromkeys(tuple(after[:stop]) for stop in range(2, len(after) + 1))
     if not view.blocks:  # Columns of a row may be of any kind, but rows are summed a whole block at a time.
         return list(runs)
-    edges = {edge for block in view.blocks for edge in (block.start, block.stop)} | {
-        at + step for at in named for step in (0, 1)
-    }
-    names = [label.parts[:-1] for label in view.labels]
-    edges |= {
-        at
-        for at in range(1, len(names))
-        if names[at] != names[at - 1]
-        or view.labels[at].parts[-1] != view.labels[at - 1].parts[-1]
-        and len(set(names)) > 1
-    }
+    edges = {edge for block in view.blocks for edge in (block.start, block.stop)}
+    edges |= {at + step for at in named for step in (0, 1)}
+    for level in range(len(own)):
+        names = [label.parts[level] for label in view.labels]
+        if len(set(names)) < len(names):
+            edges |= {at for at in range(1, len(names)) if names[at] != names[at - 1]}
     return [run for run in runs if (run[0] if run[0] < index else run[-1] + 1) in edges]
 
 
@@ -171,7 +171,10 @@ def _error(relation: Relation) -> float:
 def _worded(paper: Paper, grid: Grid, entry: Entry, relation: Relation) -> Relation:
     against = like(_computed(relation), entry.number)
     verb = "average" if relation.kind == "average" else "add up to"
-    text = f"{cell_place(paper, grid, entry)}: it is {digits(entry.number)}, but its {len(relation.numbers) - 1} cells {verb} {against}."
+    text = (
+        f"{cell_place(paper, grid, entry)}: it is {digits(entry.number)}, "
+        f"but its {len(relation.numbers) - 1} cells {verb} {against}."
+    )
     return replace(relation, against=against, text=text)
 
 
@@ -222,5 +225,8 @@ def _f1(score: Number, precision: Number, recall: Number, where: str) -> list[Re
     if low * (1 - AVERAGING) - half <= values[0] <= high + 3 * half:
         return [Relation("f1", True, numbers, "")]
     against = like(exact, score)
-    text = f"{where}: the F1 is {digits(score)}, but a precision of {digits(precision)} and a recall of {digits(recall)} give {against}."
+    text = (
+        f"{where}: the F1 is {digits(score)}, "
+        f"but a precision of {digits(precision)} and a recall of {digits(recall)} give {against}."
+    )
     return [Relation("f1", False, numbers, formula, (), against, text)]

@@ -16,7 +16,8 @@ TABLE_NUMBER = re.compile(r"(?i:table|tab\.)\s*([A-Z]?\.?\d+(?:\.\d+)?|[IVX]+\b)
 SCALE = re.compile(r"[×xX] ?\d\d?|\d\d? ?[×xX]")
 # A column under such a name holds the conditions of the rows, though they are numbers.
 CONDITION = re.compile(
-    r"(?i)(?:up-?)?(?:scal(?:e|ing)|sampling)(?: factor)?|factor|mag\w*|[σsr×]|sigma|noise(?: level)?.{0,5}|q(?:f|uality)?"
+    r"(?i)(?:up-?)?(?:scal(?:e|ing)|sampling)(?: factor)?|factor|mag\w*|[σsr×]"
+    r"|sigma|noise(?: level)?.{0,5}|q(?:f|uality)?"
 )
 WORD = re.compile(r"[^\W\d_]{2,}")
 BESIDE_FIGURES = re.compile(r"(?i)to|and|or|of|ns|na|nan|ci|sd|se|ref|sec|[kmgt]i?b|hrs?|days?|[a-f]{2}")
@@ -390,7 +391,7 @@ def _entries(body: list[_Row], stub: int, caption: str) -> tuple[list[Label], li
 
 
 def _implied_metrics(paper: Paper, body: list[_Row]) -> str:
-    """Papers on images pair PSNR with SSIM so routinely that many tables do not say so. Their sizes tell which is which."""
+    """Papers on images pair PSNR with SSIM so often that many tables do not say so. Size tells which is which."""
     pairs = [place.numbers for row in body[:3] for place in row.places if len(place.numbers) == 2 and "/" in place.text]
     orders = {tuple("SSIM" if number.figure.number <= 1 else "PSNR" for number in pair) for pair in pairs}
     if orders in ({("PSNR", "SSIM")}, {("SSIM", "PSNR")}) and "PSNR" in paper.text and "SSIM" in paper.text:

@@ -74,7 +74,7 @@ def _in_order(pages: list[list[Line]], tables: list[Table]) -> Iterator[Block]:
     lines: list[Line] = []
     before: dict[Table, int] = {}  # how many lines of prose
     for page in pages:
-        prose = []
+        prose: list[Line] = []
         for line in page:
             free = [phrase for phrase in line.phrases if phrase not in owners]
             if len(free) < len(line.phrases):

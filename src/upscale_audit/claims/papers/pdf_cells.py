@@ -20,7 +20,8 @@ MIN_ROW_PITCH = 0.92
 # In points
 MAX_RULE_BREAK, MAX_DASH = 1.5, 5
 FIGURE = re.compile(
-    r"(?:[-–]+ ?/ ?)?[<>≤≥~≈∼(\[$€£↑↓ ]*[−–+-]? ?\.?\d(?:[^A-Za-z]|e[−+-]?\d|to|\^\w+|[xX](?=\d))*(?:[A-Za-z]{1,3}\W*)?"
+    r"(?:[-–]+ ?/ ?)?[<>≤≥~≈\u223c(\[$€£↑↓ ]*[−–+-]? ?\.?\d"
+    r"(?:[^A-Za-z]|e[−+-]?\d|to|\^\w+|[xX](?=\d))*(?:[A-Za-z]{1,3}\W*)?"
 )
 JOINS_NEXT = re.compile(r"(?:[/±<>≤≥=×(\[,;+]|\d[–-]|\bto)$")
 JOINS_LAST = re.compile(r"[/±%)\]=*†]|to$|[(\[].*|[KMGB]$|dB$")
@@ -378,7 +379,7 @@ def _ranges(
     under: list[Rectangle],
     walls: list[float],
 ) -> Iterator[tuple[float, int, int]]:
-    """Each run of columns that a name might span, with how well it fits: the wider and the better centred, the better."""
+    """Each run of columns that a name might span, with how well it fits: by its width, and its centring."""
     phrase = piece.phrase
     middles = [(left + right) / 2 for left, right in columns]
     nearest = min(range(piece.first, piece.last + 1), key=lambda at: abs(middles[at] - phrase.middle))

@@ -3,7 +3,7 @@
 import ctypes
 import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import groupby, pairwise
@@ -16,6 +16,7 @@ from pypdfium2 import PdfMatrix
 from upscale_audit.claims.papers.blocks import colour_name
 
 MAX_RULE_WIDTH = 2.6  # points
+MAX_MARKER = 12  # points; a plot may have thousands, and no cell is so small
 MAX_RULE_SEGMENTS = 2000  # of one path
 MAX_FORM_DEPTH = 15
 MAX_DIGIT_WIDTH, MAX_LETTER_WIDTH = 0.68, 1.1  # ems
@@ -110,6 +111,9 @@ _clip_of = _unchecked(pdfium.FPDFPageObj_GetClipPath, ctypes.c_void_p)
 _count_clips = _unchecked(pdfium.FPDFClipPath_CountPaths)
 _type_of = _unchecked(pdfium.FPDFPageObj_GetType)
 _page_object = _unchecked(pdfium.FPDFPage_GetObject, ctypes.c_void_p)
+_count_in_form = _unchecked(pdfium.FPDFFormObj_CountObjects)
+_bounds_of = _unchecked(pdfium.FPDFPageObj_GetBounds)
+_matrix_of = _unchecked(pdfium.FPDFPageObj_GetMatrix)
 _form_object = _unchecked(pdfium.FPDFFormObj_GetObject, ctypes.c_void_p)
 
 
@@ -129,17 +133,18 @@ def _walk(addresses: Iterator[int], frame: _Frame, content: Content, depth: int)
         if kind == pdfium.FPDF_PAGEOBJ_TEXT:
             yield address, frame
             continue
-        handle = ctypes.cast(address, pdfium.FPDF_PAGEOBJECT)
+        handle = ctypes.c_void_p(address)
         if kind == pdfium.FPDF_PAGEOBJ_FORM and depth < MAX_FORM_DEPTH:
-            inner = map(partial(_form_object, handle), range(pdfium.FPDFFormObj_CountObjects(handle)))
+            inner = map(partial(_form_object, handle), range(_count_in_form(handle)))
             yield from _walk(inner, _Frame(_matrix(handle, frame), _clip(handle, frame)), content, depth + 1)
             continue
         bounds = _bounds(handle, frame)
-        if min(bounds.right - bounds.left, bounds.top - bounds.bottom) <= MAX_RULE_WIDTH:
+        sides = bounds.right - bounds.left, bounds.top - bounds.bottom
+        if min(sides) <= MAX_RULE_WIDTH:
             content.rules.append(bounds)
         elif kind == pdfium.FPDF_PAGEOBJ_IMAGE:
             content.images.append(bounds)
-        elif kind == pdfium.FPDF_PAGEOBJ_PATH:
+        elif kind == pdfium.FPDF_PAGEOBJ_PATH and max(sides) > MAX_MARKER:
             edges = _edges(handle, frame)
             content.rules += edges or []
             content.curves += [bounds] if edges is None else []
@@ -147,15 +152,21 @@ def _walk(addresses: Iterator[int], frame: _Frame, content: Content, depth: int)
 
 def _matrix(handle: Any, frame: _Frame) -> PdfMatrix:
     raw = pdfium.FS_MATRIX()
-    pdfium.FPDFPageObj_GetMatrix(handle, raw)
+    _matrix_of(handle, ctypes.byref(raw))
     return PdfMatrix.from_raw(raw).multiply(frame.matrix or PdfMatrix())
 
 
 def _bounds(handle: Any, frame: _Frame) -> Rectangle:
-    edges = [ctypes.c_float() for _ in range(4)]
-    pdfium.FPDFPageObj_GetBounds(handle, *edges)
-    values = [edge.value for edge in edges]
-    return Rectangle(*(frame.matrix.on_rect(*values) if frame.matrix else values))
+    edges = (ctypes.c_float * 4)()
+    _bounds_of(handle, edges, ctypes.byref(edges, 4), ctypes.byref(edges, 8), ctypes.byref(edges, 12))
+    return _on_page(edges[:], frame)
+
+
+def _on_page(edges: Sequence[float], frame: _Frame) -> Rectangle:
+    if frame.matrix is None:
+        return Rectangle(*edges)
+    xs, ys = zip(frame.matrix.on_point(*edges[:2]), frame.matrix.on_point(*edges[2:]), strict=True)
+    return Rectangle(min(xs), min(ys), max(xs), max(ys))
 
 
 def _point(segment: Any) -> tuple[float, float]:
@@ -171,20 +182,20 @@ def _clip(handle: Any, frame: _Frame) -> Rectangle:
         count = pdfium.FPDFClipPath_CountPathSegments(raw, path)
         if points := [_point(pdfium.FPDFClipPath_GetPathSegment(raw, path, index)) for index in range(count)]:
             xs, ys = zip(*points, strict=True)
-            bounds = min(xs), min(ys), max(xs), max(ys)
-            clip = clip.within(Rectangle(*(frame.matrix.on_rect(*bounds) if frame.matrix else bounds)))
+            clip = clip.within(_on_page((min(xs), min(ys), max(xs), max(ys)), frame))
     return clip
 
 
 def _edges(handle: Any, frame: _Frame) -> list[Rectangle] | None:
     """The rules that a path draws, or None if it bends. A filled box is shading, and draws none."""
-    count = pdfium.FPDFPath_CountSegments(handle)
+    path = ctypes.cast(handle, pdfium.FPDF_PAGEOBJECT)
+    count = pdfium.FPDFPath_CountSegments(path)
     if count > MAX_RULE_SEGMENTS:
         return None
     matrix = _matrix(handle, frame)
     figures: list[list[tuple[float, float]]] = []
     for index in range(count):
-        segment = pdfium.FPDFPath_GetPathSegment(handle, index)
+        segment = pdfium.FPDFPath_GetPathSegment(path, index)
         x, y = matrix.on_point(*_point(segment))
         if not figures or pdfium.FPDFPathSegment_GetType(segment) == pdfium.FPDF_SEGMENT_MOVETO:
             figures.append([])
@@ -192,7 +203,7 @@ def _edges(handle: Any, frame: _Frame) -> list[Rectangle] | None:
             return None
         figures[-1].append((x, y))
     fill, stroke = ctypes.c_int(), ctypes.c_int()
-    pdfium.FPDFPath_GetDrawMode(handle, fill, stroke)
+    pdfium.FPDFPath_GetDrawMode(path, fill, stroke)
     pieces = [piece for points in figures for piece in (pairwise(points) if stroke.value else [points])]
     boxes = [Rectangle(*map(min, zip(*piece, strict=True)), *map(max, zip(*piece, strict=True))) for piece in pieces]
     return [box for box in boxes if min(box.right - box.left, box.top - box.bottom) <= MAX_RULE_WIDTH]

@@ -1,7 +1,7 @@
 """Finds where a PDF's tables are, and their captions.
 
-A figure that stands alone is a seed. The widest rule near it, or else the prose on either side, gives a lane. Rows in that
-lane join the table, upwards and downwards, until prose, a caption or a gap ends it.
+A figure that stands alone is a seed. The widest rule near it, or else the prose on either side, gives a lane. Rows in
+that lane join the table, upwards and downwards, until prose, a caption or a gap ends it.
 """
 
 import re

@@ -3,6 +3,7 @@ import io
 import json
 import os
 import re
+from pathlib import Path
 
 import pytest
 from PIL import Image
@@ -57,7 +58,7 @@ def test_an_unreadable_file_in_a_folder_stops_no_other(write, tmp_path):
     done = check(tmp_path, "--json")
     reports = [json.loads(line) for line in done.stdout.splitlines()]
     assert done.exit_code == 2
-    assert [(os.path.basename(one["path"]), "error" in one, len(one["findings"])) for one in reports] == [
+    assert [(Path(one["path"]).name, "error" in one, len(one["findings"])) for one in reports] == [
         ("a.pdf", True, 0),
         ("b.pdf", False, 1),
         ("main.tex", False, 0),

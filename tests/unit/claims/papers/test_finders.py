@@ -115,9 +115,9 @@ def test_a_mistyped_cell_is_a_thing_to_look_at_and_refutes_nothing(relations, ri
 
 def test_a_finding_reads_as_a_reviewer_would_write_it(relations):
     (slip,) = [one for one in relations(SCORES.replace("29.98", "30.52")) if not one.holds]
-    assert (
-        slip.text
-        == "Table 1, Orchard PSNR: the bold 30.48 of Zoomer (ours) ×3 is marked best, but is below the 30.52 of Widenet ×3."
+    assert slip.text == (
+        "Table 1, Orchard PSNR: the bold 30.48 of Zoomer (ours) ×3 is marked best, "
+        "but is below the 30.52 of Widenet ×3."
     )
 
 
@@ -167,6 +167,24 @@ def test_a_bold_row_claims_the_best_only_if_the_caption_says_so(slips, caption, 
 def test_a_row_that_is_there_for_reference_is_no_rival(slips):
     rows = [*ROWS[:2], ROWS[3], ["With labels", "75.0", "79.0", "70.2", "64.4"]]
     assert slips(table(rows, "The best is bold.")) == []
+
+
+def test_short_blocks_are_not_explained_away_as_pairs(slips):
+    rows = [["Scale", "Method", "Harbour", "Orchard", "Meadow"]]
+    for scale, tens in (("×2", 3), ("×4", 2)):
+        rows += [[scale, name, *(f"{tens}{at}.{own}0" for at in range(3))] for name, own in (("Plain", 1), ("Deep", 4))]
+        rows.append([scale, "Ours", *(f"**{tens}{at}.60**" for at in range(3))])
+    assert slips(table(rows, "The best is bold.").replace("31.40", "31.70")) == [("best", "31.60", "31.70")]
+
+
+def test_a_mean_beside_a_minimum_and_a_maximum_is_not_their_average(relations):
+    rows = [
+        ["", "Mean", "Min", "Max"],
+        ["Age", "50.0", "20", "80"],
+        ["Rooms", "4.0", "1", "7"],
+        ["Pets", "4.2", "0", "9"],
+    ]
+    assert [one for one in relations(table(rows)) if one.kind == "average"] == []
 
 
 def test_a_weighted_average_is_left_alone(relations):
@@ -281,7 +299,8 @@ def test_odd_tables_are_no_fault_and_each_formula_names_all_its_numbers(relation
         text += "\n\n" + table(
             [rng.choices(pool, k=width) for _ in range(rng.randint(1, 7))], "Best in bold (n = 5), %."
         )
-        text += f"\n\nOurs beats Total by {rng.choice(ODD_CELLS)}%, r({rng.randint(0, 3)}) = 1.0, p = {rng.choice(ODD_CELLS)}."
+        text += f"\n\nOurs beats Total by {rng.choice(ODD_CELLS)}%, "
+        text += f"r({rng.randint(0, 3)}) = 1.0, p = {rng.choice(ODD_CELLS)}."
     checked = relations(text)
     assert checked
     for one in checked:
