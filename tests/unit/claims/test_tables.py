@@ -3,8 +3,7 @@
 import pytest
 
 from upscale_audit.claims.check import Check
-from upscale_audit.claims.gating.baseline import lock
-from upscale_audit.claims.gating.differences import differences
+from upscale_audit.claims.gating.baseline import differences, lock
 from upscale_audit.claims.rules.audit import assemble
 from upscale_audit.claims.rules.judging import judge
 from upscale_audit.claims.rules.ledger import Ledger

@@ -1,23 +1,25 @@
-"""What a baseline locks. Its keys are those of --claims-json, so either kind of file opens through one reader."""
+"""What a baseline locks, and how a run departs from it."""
 
 import json
 import math
 from collections import Counter
+from collections.abc import Iterator, Sequence
+from operator import itemgetter
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Self
 
-from pydantic import BaseModel, ValidationError, model_validator
+from pydantic import BaseModel, Field, ValidationError
 
 from upscale_audit.base.errors import InputError
-from upscale_audit.claims.rules.results import Audit, JudgedCell, TableResult
+from upscale_audit.claims.rules.results import Audit, ClaimResult, Departure, JudgedCell, TableResult
+from upscale_audit.claims.rules.schema import ClaimKeys, matches_any
 from upscale_audit.claims.rules.verdicts import Evidence, Outcome, Verdict
 
-Format = Literal["upscale-audit baseline 1"]
-FORMAT: Format = "upscale-audit baseline 1"
+FORMAT = "upscale-audit baseline 1"
 # Another processor may flip a few units' answers, which moves an estimate by far less than this share of its interval.
 SHARE_OF_INTERVAL = 0.1
 SHARE_OF_VALUE = 1e-6  # where there is no interval
-LINE_WIDTH = 120
+NOT_COMPARED = ("id", "section", "test", "source", "checks")
 
 
 class LockedValue(BaseModel):
@@ -62,45 +64,16 @@ class LockedCheck(BaseModel):
     matched: dict[str, LockedValue] = {}
     repair_carries: bool = False
 
-    @model_validator(mode="before")
-    @classmethod
-    def _from_full_findings(cls, check: Any) -> Any:
-        if not isinstance(check, dict) or not isinstance(check.get("findings"), list):
-            return check
-        if check.get("outcome") == "skipped":  # How far it got does not matter.
-            return {key: check.get(key) for key in ("test", "evidence", "outcome")}
-        try:
-            return check | _summarise(check)
-        except (KeyError, TypeError, AttributeError) as error:
-            raise ValueError(f"its findings are not as --claims-json writes them ({error})") from None
 
+class LockedClaim(ClaimKeys):
+    """It locks each of the ledger's keys, but for those in NOT_COMPARED."""
 
-class LockedClaim(BaseModel):
-    id: str
-    verdict: Verdict
     statement: str = ""
-    qualifier: str | None = None
-    at: list[str] = []
-    draft: bool = False
-    lacking: str | None = None
-    printed: dict[str, str] = {}
-    margins: dict[str, str] = {}
-    cells: dict[str, str] = {}
-    arithmetic: list[str] = []
-    expect: Outcome = "holds"
-    counts: list[str] = []
-    rounded: list[str] = []
-    misread: dict[str, str] = {}
-    skipped_modules: list[str] = []
-    checks: list[LockedCheck] = []
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_full_table(cls, claim: Any) -> Any:
-        if not isinstance(claim, dict) or "table" not in claim:
-            return claim
-        rows = TableResult.model_validate(claim["table"]).rows.values() if claim["table"] else []
-        return claim | {"cells": {cell.name: _cell(cell) for row in rows for cell in row}}
+    section: str = Field(default="", exclude=True)
+    verdict: Verdict
+    cells: dict[str, str] = Field(default={})
+    skipped_modules: list[str] = Field(default=[])
+    checks: list[LockedCheck] = Field(default=[])
 
 
 class LockedReading(BaseModel):
@@ -122,21 +95,27 @@ class LockedConclusion(BaseModel):
 
 
 class Baseline(BaseModel):
-    # With this mark, a key that is left out is empty. Without it, such a key is not locked.
-    format: Format | None = None
+    """Only the fields that are set, at any depth, are locked."""
+
     partial: bool = False
     claims: list[LockedClaim]
     conclusions: list[LockedConclusion] = []
 
+    def completed(self) -> "Baseline":
+        return Baseline.model_validate(self.model_dump())
+
 
 def lock(audit: Audit) -> Baseline:
-    return Baseline.model_validate(audit.model_dump() | {"format": FORMAT})
+    return _from_claims_json(audit.model_dump()).completed()
 
 
-def read_baseline(path: Path) -> Baseline:
+def read_baseline(path: Path, *, to_replace: bool = False) -> Baseline:
     try:
-        baseline = Baseline.model_validate(json.loads(path.read_text("utf-8-sig"), object_pairs_hook=_no_repeats))
+        document = json.loads(path.read_text("utf-8-sig"), object_pairs_hook=_no_repeats)
+        baseline = _from_document(document)
         _no_repeats([(claim.id, None) for claim in baseline.claims])
+        if to_replace:
+            _require_only_ours(document)
     except FileNotFoundError:
         raise InputError(f"--baseline {path}: no such file; add --baseline-update to record it") from None
     except OSError as error:
@@ -157,27 +136,54 @@ def read_baseline(path: Path) -> Baseline:
 
 
 def baseline_text(baseline: Baseline) -> str:
-    """Sorted, with about one fact a line, so that a change makes a short diff."""
-    document = baseline.model_dump(mode="json", exclude_defaults=True)
-    document["claims"].sort(key=lambda claim: claim["id"])
-    document.get("conclusions", []).sort(key=lambda conclusion: conclusion["source"])
-    return _dump(document, "") + "\n"
+    """Sorted, with one fact a line, so that a change makes a short diff."""
+    document: dict[str, Any] = {"format": FORMAT} | baseline.model_dump(mode="json", exclude_defaults=True)
+    claims = ({"id": claim["id"], "verdict": claim["verdict"]} | claim for claim in document["claims"])
+    document["claims"] = sorted(claims, key=itemgetter("id"))
+    document.get("conclusions", []).sort(key=itemgetter("source"))
+    return json.dumps(document, ensure_ascii=False, indent=1) + "\n"
 
 
-def _dump(value: Any, indent: str) -> str:
-    line = json.dumps(value, ensure_ascii=False)
-    if not isinstance(value, list | dict) or len(line) + len(indent) <= LINE_WIDTH:
-        return line
-    inner = indent + " "
-    if isinstance(value, list):
-        return "[\n" + ",\n".join(inner + _dump(item, inner) for item in value) + f"\n{indent}]"
-    lines = [f"{inner}{_dump(key, inner)}: {_dump(item, inner)}" for key, item in value.items()]
-    return "{\n" + ",\n".join(lines) + f"\n{indent}}}"
+def _from_document(document: Any) -> Baseline:
+    if not isinstance(document, dict) or "format" not in document:
+        return _from_claims_json(document)
+    if document["format"] != FORMAT:
+        raise InputError(f"is not a baseline: its format is {document['format']!r}, and not {FORMAT!r}")
+    return Baseline.model_validate(document).completed()  # What it leaves out is empty.
+
+
+def _from_claims_json(document: Any) -> Baseline:
+    """Of any release. What an older one did not write stays unset."""
+    try:
+        for claim in document["claims"]:
+            if "table" in claim:
+                rows = TableResult.model_validate(claim["table"]).rows.values() if claim["table"] else []
+                claim["cells"] = {cell.name: _cell(cell) for row in rows for cell in row}
+            if "checks" in claim:
+                claim["checks"] = list(map(_summarise, claim["checks"]))
+    except (KeyError, TypeError, AttributeError) as error:
+        raise InputError(f"is not a baseline, nor as --claims-json writes its claims ({error})") from None
+    return Baseline.model_validate(document)
+
+
+def _require_only_ours(document: dict[str, Any]) -> None:
+    """Another program's JSON may have a list of `claims` too."""
+    claim_keys = {*ClaimResult.model_fields, *ClaimResult.model_computed_fields, *LockedClaim.model_fields}
+    foreign = document.keys() - {"format", *Audit.model_fields}
+    foreign |= {key for claim in document["claims"] for key in claim} - claim_keys
+    if foreign:
+        raise InputError(
+            f"holds {min(foreign)!r}, which is no part of a baseline and would be lost; choose another file"
+        )
 
 
 def _summarise(check: dict[str, Any]) -> dict[str, Any]:
     """A check's findings, as far as they are locked: how many, and those that decide under the declared reading."""
-    findings = check["findings"]
+    findings = check.get("findings")
+    if not isinstance(findings, list):
+        return check
+    if check["outcome"] == "skipped":  # How far it got does not matter.
+        return {key: check[key] for key in ("test", "evidence", "outcome")}
     declared = {question: answers[0] for question, answers in check.get("readings", {}).items()}
     deciding = [one for one in findings if one["counts"] and one.get("readings", {}).items() <= declared.items()]
     measurements = [one["measurement"] for one in deciding if one["measurement"]]
@@ -194,7 +200,7 @@ def _summarise(check: dict[str, Any]) -> dict[str, Any]:
         summary["matched"] = _by_label([(m["label"], LockedValue.rounded(m["value"], m["digit"])) for m in matches])
     if check["refutation"] and "repair_carries" in check["refutation"]:
         summary["repair_carries"] = check["refutation"]["repair_carries"]
-    return summary
+    return check | summary
 
 
 def _cell(cell: JudgedCell) -> str:
@@ -237,3 +243,97 @@ def _syntax_fault(error: json.JSONDecodeError) -> str:
         line = before.count("\n") + 1
         return f"line {line}: is not valid JSON: it has a trailing comma"
     return f"line {error.lineno}, column {error.colno}: is not valid JSON: {error.msg}"
+
+
+def differences(old: Baseline, new: Baseline, patterns: Sequence[str]) -> list[Departure]:
+    """`patterns` selected the new run's claims, so only those are compared."""
+    was = {claim.id: claim for claim in old.claims if not patterns or matches_any(claim.id, patterns)}
+    now = {claim.id: claim for claim in new.claims}
+    found: list[Departure] = []
+    for name in now | was:
+        found += _claim(name, was.get(name), now.get(name))
+    if "conclusions" not in old.model_fields_set:
+        return found
+    concluded = {conclusion.source: conclusion for conclusion in old.conclusions}
+    for conclusion in new.conclusions:
+        if before := concluded.get(conclusion.source):
+            found += _fields(conclusion.source, "", before, conclusion)
+        else:  # Otherwise a new title would hide what else has changed.
+            found.append(Departure(subject=conclusion.source, fact="publication", old=None, new=conclusion.source))
+    return found
+
+
+def updated(old: Baseline | None, new: Baseline, patterns: Sequence[str]) -> Baseline:
+    """The new run, with the claims that it did not select. Values within tolerance stay, so that the file is steady."""
+    if old is None:
+        return new
+    new = new.model_copy(deep=True)
+    old_checks = {(claim.id, check.test): check for claim in old.claims for check in claim.checks}
+    for claim in new.claims:
+        for check in claim.checks:
+            if before := old_checks.get((claim.id, check.test)):
+                _keep_admitted(before.measured, check.measured)
+                _keep_admitted(before.matched, check.matched)
+    if others := [claim for claim in old.claims if patterns and not matches_any(claim.id, patterns)]:
+        sources = {conclusion.source for conclusion in new.conclusions}
+        new.claims += others
+        new.conclusions += [conclusion for conclusion in old.conclusions if conclusion.source not in sources]
+    return new
+
+
+def _keep_admitted(old: dict[str, LockedValue], new: dict[str, LockedValue]) -> None:
+    for label in old.keys() & new.keys():
+        if old[label].admits(new[label]):
+            new[label] = old[label]
+
+
+def _claim(name: str, old: LockedClaim | None, new: LockedClaim | None) -> Iterator[Departure]:
+    if old is None or new is None:
+        yield Departure(
+            subject=name, fact="verdict", old=old.verdict if old else None, new=new.verdict if new else None
+        )
+        return
+    yield from _fields(name, "", old, new)
+    if "checks" not in old.model_fields_set:
+        return
+    was, now = ({check.test: check for check in claim.checks} for claim in (old, new))
+    for test in was | now:
+        before, after = was.get(test), now.get(test)
+        if before and after and _headline(before) == _headline(after):
+            yield from _fields(name, f"{test}: ", before, after)
+        else:
+            yield Departure(subject=name, fact=test, old=_headline(before), new=_headline(after))
+
+
+def _headline(check: LockedCheck | None) -> str | None:
+    return f"{check.evidence}, {check.outcome}" if check else None
+
+
+def _fields(subject: str, prefix: str, old: BaseModel, new: BaseModel) -> Iterator[Departure]:
+    for field in type(old).model_fields:
+        if field in NOT_COMPARED or field not in old.model_fields_set:
+            continue
+        for key, before, after in _parts(getattr(old, field), getattr(new, field)):
+            if not _same(before, after):
+                fact = f"{prefix}{field} {key}".rstrip()
+                yield Departure(subject=subject, fact=fact, old=_shown(before), new=_shown(after))
+
+
+def _parts(old: Any, new: Any) -> list[tuple[str, Any, Any]]:
+    """A table is compared by key, and a list as a set, so that only what changed is shown."""
+    if isinstance(old, dict):
+        return [(key, old.get(key), new.get(key)) for key in old | new]
+    if isinstance(old, list):
+        gone = [("", item, None) for item in old if item not in new]
+        return gone + [("", None, item) for item in new if item not in old]
+    return [("", old, new)]
+
+
+def _same(old: Any, new: Any) -> bool:
+    if isinstance(old, LockedValue) and isinstance(new, LockedValue):
+        return old.admits(new)
+    return bool(old == new)
+
+
+def _shown(value: Any) -> str | None:
+    return None if value is None else str(value)

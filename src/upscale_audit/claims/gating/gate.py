@@ -9,8 +9,7 @@ from typing import Self
 from upscale_audit.base.errors import InputError
 from upscale_audit.base.output import Kind, json_object, write_text
 from upscale_audit.claims.check import UNWRITTEN
-from upscale_audit.claims.gating.baseline import Baseline, baseline_text, lock, read_baseline
-from upscale_audit.claims.gating.differences import differences, updated
+from upscale_audit.claims.gating.baseline import Baseline, baseline_text, differences, lock, read_baseline, updated
 from upscale_audit.claims.privacy import Privacy
 from upscale_audit.claims.rules.results import Audit, ClaimResult
 from upscale_audit.claims.rules.verdicts import EARNS, VERDICTS
@@ -39,7 +38,9 @@ class Gate:
                 raise InputError("--baseline-update needs --baseline=FILE")
             return cls(fail_on, patterns, None, None, update, own)
         first = update and not (path.exists() and path.stat().st_size)
-        return cls(fail_on, patterns, path.absolute(), None if first else read_baseline(path), update, own)
+        return cls(
+            fail_on, patterns, path.absolute(), None if first else read_baseline(path, to_replace=update), update, own
+        )
 
     @property
     def asked(self) -> bool:
@@ -71,9 +72,6 @@ class Gate:
             audit.problems.append("--baseline-update: nothing was written, since the run has errors.")
             return
         baseline = updated(self.baseline, locked, self.patterns)
-        if self.baseline and not self.baseline.format and len(baseline.claims) > len(audit.claims):
-            audit.problems.append("--baseline-update: the file came from --claims-json, so select all of its claims.")
-            return
         try:
             write_text(path, BASELINE, baseline_text(baseline))
             audit.baseline_updated = True

@@ -112,9 +112,9 @@ class ClaimKeys(BaseModel):
     id: Annotated[str, StringConstraints(pattern=r"^\w[\w.-]*$")]
     statement: Text  # {name} stands for a printed figure, so that each is written once
     section: Text
+    qualifier: Text | None = None  # what we add to the authors' statement
     at: Phrases = []  # where the paper says it
     draft: bool = False  # It may still lack a check.
-    qualifier: Text | None = None  # what we add to the authors' statement
     lacking: Text | None = None  # a device or procedure that is its very subject, and that we do not have
     printed: dict[str, FigureText] = {}
     margins: dict[str, MarginText] = {}
