@@ -5,7 +5,6 @@ import glob
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
-from itertools import chain
 
 from upscale_audit.claims.coverage.phrases import Finder
 from upscale_audit.claims.drafting.checks import Home, add_arithmetic
@@ -47,30 +46,29 @@ class Drafter:
         self._settled = {number: "rounded" for relation in checks for number in relation.numbers}
         self._settled |= {number: "exact" for relation in checks for number in relation.counts}
         self._numbers_tables = any(grid.number for grid in grids)
-        tables = {grid.block: grid for grid in grids}
-        whole_tables = set()
+        waiting = {grid.block: grid for grid in grids if not all(one.number in besides for one in grid.entries)}
+        drafted_tables = set()
         for sentence in paper.sentences:
             block = paper.block_at(sentence.start)
-            grid = tables.pop(block, None)
-            is_new = grid and not all(number in besides for number in filter(None, chain(*grid.cells)))
-            if grid and is_new and (table := self._table(grid)):
+            if block in waiting and (table := self._table(waiting.pop(block))):
                 drafts.append(table)
-                whole_tables.add(block)
+                drafted_tables.add(block)
             numbers = [token for token in paper.tokens_in(sentence) if isinstance(token, Number)]
-            numbers = [one for one in numbers if one not in self._homes and one not in besides]
-            numbers = [one for one in numbers if not one.naming or one in self._settled]
-            if block in whole_tables:  # A label may hold the count that its column's shares are of.
-                numbers = [number for number in numbers if number in self._settled]
-            if any(number in self._settled for number in numbers) or (
-                numbers and states_a_result(paper, sentence, numbers)
-            ):
-                drafts += self._sentences(sentence, numbers)
+            numbers = [number for number in numbers if number not in self._homes and number not in besides]
+            drafts += self._sentences(sentence, self._wanted(sentence, numbers, in_table=block in drafted_tables))
         add_arithmetic(drafts, relations, self._homes)
         return drafts
 
     def phrase(self, number: Number, key: str) -> str:
         """An `at` for one number, as the figure `key`."""
         return self._phrase(self._paper.sentence_at(number.start), {number: key})
+
+    def _wanted(self, sentence: Stretch, numbers: list[Number], *, in_table: bool) -> list[Number]:
+        checked = [number for number in numbers if number in self._settled]
+        if in_table:  # A label may hold the count that its column's shares are of.
+            return checked
+        numbers = [number for number in numbers if not number.naming or number in checked]
+        return numbers if checked or (numbers and states_a_result(self._paper, sentence, numbers)) else []
 
     def _id(self, kind: str) -> str:
         self._made[kind] += 1
