@@ -17,7 +17,7 @@ jobs:
           SOURCE: ${{ vars.UPSCALE_AUDIT }}
         run: pip install "${SOURCE:?Set the repository variable UPSCALE_AUDIT}"
       - name: Verify
-        # For a paper of your own, write pytest in place of upscale-audit verify.
+        # For a paper of your own, write pytest and its folder, such as pytest audit, in place of upscale-audit verify.
         run: >
           upscale-audit verify --baseline=baseline.json --claims-markdown="$GITHUB_STEP_SUMMARY"
           --claims-html=audit.html --junitxml=junit.xml

@@ -19,11 +19,11 @@ MARKDOWN_END = "<!-- end of upscale-audit summary -->"
 
 
 def _is_summary(file: BinaryIO) -> bool:
-    """With nothing after it, since people add their own text to Markdown. In 0.1.0 it ended in a claim's row."""
+    """With nothing after it, since people add their own text to Markdown."""
     if not starts_with(f"{MARKDOWN_MARK}\n")(file):
         return False
     file.seek(0)
-    return file.read().rstrip().splitlines()[-1].startswith((MARKDOWN_END.encode(), b"| `"))
+    return file.read().rstrip().endswith(MARKDOWN_END.encode())
 
 
 def _json(audit: Audit) -> str:
