@@ -53,6 +53,12 @@ def halftone(picture, period):
     return cv2.GaussianBlur(np.uint8(picture > screen[..., None]) * np.uint8(255), (0, 0), 0.7)
 
 
+def graph_paper(picture, pitch):
+    rows, columns = np.indices(picture.shape[:2]) % pitch
+    ruled = cv2.GaussianBlur(np.float32((rows == 0) | (columns == 0)), (0, 0), 0.6)
+    return np.uint8(picture * (1 - 0.3 * ruled[..., None]))
+
+
 def screenshot(picture, rng):
     """A photograph beside lines of text on a regular grid."""
     page = Image.new("RGB", (800, 600), tuple(rng.integers(225, 256, 3).tolist()))
@@ -97,3 +103,4 @@ def patterned_natives(picture, rng):
     yield "JPEG, halved", reduced(stored(picture, "JPEG", quality=quality), 1 / 2, rng)
     yield "reduced to 3/4 or 4/5", reduced(picture, rng.choice([3 / 4, 4 / 5]), rng)
     yield "demosaiced, reduced to 2/3 or 3/4", reduced(demosaiced(picture, rng), rng.choice([2 / 3, 3 / 4]), rng)
+    yield "graph paper", graph_paper(picture, rng.choice([9, 12, 15, 20, 21, 28]))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from upscale_audit.detection import verdict
 from upscale_audit.detection.area import is_made_of_cells
 from upscale_audit.detection.features import Features, Inputs, gather
-from upscale_audit.detection.lattice import is_large_enough, line_strengths
+from upscale_audit.detection.lattice import is_large_enough, line_strengths, scene_repeats
 from upscale_audit.detection.networks import Networks, logistic
 from upscale_audit.detection.phases import REGIONS, PhaseEstimates, choose_tiles, estimate_phases, with_phases
 from upscale_audit.detection.spectrum import BINNED_ROWS, COARSE_SAMPLES
@@ -47,12 +47,17 @@ class _Lines:
     faint: set[int]  # the periods that a network might explain
 
     @classmethod
-    def of(cls, strengths: dict[int, float], estimates: PhaseEstimates | None) -> "_Lines":
+    def of(cls, strengths: dict[int, float], features: Features, estimates: PhaseEstimates | None) -> "_Lines":
         looks_enlarged = estimates is not None and estimates.log_odds[:, 0].mean() > 0
         limits = LINE_LIMITS_IF_ENLARGED_LOOK if looks_enlarged else LINE_LIMITS
         over = {period: strengths.get(period, 0) / sure for period, (_, sure) in limits.items()}
         faint = {period for period, (least, _) in limits.items() if strengths.get(period, 0) >= least}
-        return cls({period: ratio for period, ratio in over.items() if ratio >= 1}, faint)
+        sure = {
+            period: ratio
+            for period, ratio in over.items()
+            if ratio >= 1 and not any(scene_repeats(trace, period) for trace in features.traces)
+        }
+        return cls(sure, faint)
 
 
 def classify_frames(frames: Sequence[Pixels], networks: Networks, still: Still | None = None) -> Examination:
@@ -71,7 +76,7 @@ def classify_frames(frames: Sequence[Pixels], networks: Networks, still: Still |
     is_upscaled = found.verdict == "upscaled"
     if found.reason != verdict.IN_PART and not (is_upscaled and verdict.is_clear(posterior)):
         strengths = line_strengths(still.samples[features.area], still.data_range) if still else {}
-        lines = _Lines.of(strengths, estimates)
+        lines = _Lines.of(strengths, features, estimates)
         if is_upscaled:
             found = _with_checked_factor(found, lines, width, height)
         else:

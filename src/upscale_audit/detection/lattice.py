@@ -18,6 +18,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from upscale_audit.detection.spectrum import Trace
+
 TILE, MARGIN = 48, 4  # in pixels; 6 and 8 divide a tile
 SIDE = TILE + 2 * MARGIN
 MIN_TILES, MAX_TILES = 16, 144
@@ -32,6 +34,8 @@ OFF_AXIS_DISCOUNT = 1.5  # There are fewer such lines, so chance moves their mea
 MAX_MACROBLOCK_POWER = 1.3
 # A colour filter's chequerboard, after a reduction to 2/3 or 3/4, has both kinds. But on the diagonals, energy rules.
 MAX_DIAGONAL_RATIO, CHANCE_POWER = 4, 5
+MIN_SCENE_PEAK = 50  # over the usual level
+PEAK_WIDTH, SIDELOBE = 2, 0.05  # in cycles over a whole line, and the most of a peak's power that lies further out
 MAX_AMPLITUDE = 0.6  # of the additive pattern, in local deviations; a halftone screen's is about 1
 
 
@@ -56,7 +60,8 @@ class _Spectrum:
     def is_chequered(self, period: int) -> bool:
         step = len(self.amplitude) // period
         diagonals = self.power[..., step, [step, -step]].mean(axis=0)
-        return bool(diagonals[ENERGY].min() > MAX_DIAGONAL_RATIO * diagonals[MODULATED].mean() + CHANCE_POWER)
+        others = max(diagonals[ADDITIVE].mean(), MAX_DIAGONAL_RATIO * diagonals[MODULATED].mean())
+        return bool(diagonals[ENERGY].min() > others + CHANCE_POWER)
 
     def mean(self, statistics: list[int], where: NDArray[np.bool_]) -> float:
         return float(self.power[:, statistics][..., where].mean())
@@ -95,6 +100,15 @@ def line_strengths(picture: NDArray[Any], data_range: int = 255) -> dict[int, fl
     # Strong compression smooths the blocks' edges away, but its macroblocks still show off the axes.
     macroblocks = eighths.power[0, ENERGY][:, odd_eighths & ~on_axes].mean() / MAX_MACROBLOCK_POWER
     return {period: float(value / max(1, macroblocks) ** 2) for period, value in strengths.items()}
+
+
+def scene_repeats(trace: Trace, period: int) -> bool:
+    """Whether the scene has a longer period of its own, as graph paper has, of which these lines may be harmonics."""
+    rates = np.arange(len(trace.pattern)) / len(trace.pattern)
+    enlarged_block = 8 * period  # The source may have been a JPEG.
+    distance = np.abs(rates - np.rint(rates * enlarged_block) / enlarged_block)
+    elsewhere = trace.pattern[distance > PEAK_WIDTH / trace.length].max(initial=0)
+    return bool(elsewhere > max(MIN_SCENE_PEAK, SIDELOBE * trace.pattern[len(rates) // period]))
 
 
 def is_large_enough(picture: NDArray[Any]) -> bool:

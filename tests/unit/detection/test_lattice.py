@@ -116,6 +116,7 @@ def test_every_output_holds_a_verdict_without_a_factor(scene, monkeypatch, tmp_p
 @pytest.mark.parametrize("seed", [0, 1])
 def test_no_codec_dither_or_screen_is_taken_for_a_network(scene, seed):
     natives = dict(NATIVES["patterned_natives"](scene, np.random.default_rng(seed)))
+    del natives["graph paper"]  # Its lines are strong, and it has a test of its own.
     strengths = {name: line_strengths(picture) for name, picture in natives.items()}
     limits = {period: sure for period, (_, sure) in classify.LINE_LIMITS_IF_ENLARGED_LOOK.items()}
     assert not {name for name, found in strengths.items() if any(found[period] >= limits[period] for period in found)}
@@ -128,6 +129,11 @@ def test_webps_blocks_of_4_are_not_taken_for_a_network(name, quality):
     grey = np.asarray(Image.fromarray(getattr(data, name)()).convert("L"))
     soft = cv2.GaussianBlur(grey, (0, 0), 1)
     assert all(line_strengths(compress(each, quality, "WEBP")).get(4, 0) < 2.5 for each in (grey, soft))
+
+
+@pytest.mark.parametrize("pitch", [9, 12, 15, 20, 28])
+def test_a_grid_in_the_scene_is_not_taken_for_a_network(scene, pitch):
+    assert detect(NATIVES["graph_paper"](scene, pitch)).verdict != "upscaled"
 
 
 def test_a_picture_too_small_for_lines_is_not_cleared():
