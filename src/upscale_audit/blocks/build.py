@@ -15,7 +15,7 @@ from upscale_audit.base.parallel import stream
 from upscale_audit.base.workers import in_a_worker
 from upscale_audit.blocks.measure import NamedFiles, Note, Summed, attempt
 from upscale_audit.blocks.store import Store, open_store
-from upscale_audit.blocks.sums import SIDE
+from upscale_audit.blocks.terms import SIDE
 from upscale_audit.images.data_range import Limits, MaxValues, Ranges
 from upscale_audit.images.folders import listing
 from upscale_audit.images.formats import DICOM, format_of_file, header_pixels

@@ -12,8 +12,7 @@ from PIL import Image
 
 from upscale_audit.base.errors import InputError, check_path, option
 from upscale_audit.blocks import formulas
-from upscale_audit.blocks.sums import AREA, SIDE, block_sums
-from upscale_audit.blocks.terms import terms_from_sums
+from upscale_audit.blocks.terms import AREA, SIDE, block_sums, terms_from_sums
 from upscale_audit.images.data_range import Limits, check_window
 from upscale_audit.images.models import MODELS, TITLES
 from upscale_audit.images.pair_check import no_units

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from upscale_audit.base.errors import InputError
-from upscale_audit.blocks.sums import AREA, block_sums
+from upscale_audit.blocks.terms import AREA, block_sums
 from upscale_audit.images.data_range import Ranges
 from upscale_audit.images.pair_check import common_part, fault, is_y_plane, load_pair, objection, pooled
 

@@ -16,7 +16,7 @@ from upscale_audit.blocks.database import Database
 from upscale_audit.blocks.queries import DOMAIN, Row, rows
 from upscale_audit.blocks.report import COLUMNS, FIGURES, SCORES, show
 from upscale_audit.blocks.store import stored_ranges
-from upscale_audit.blocks.sums import SIDE
+from upscale_audit.blocks.terms import SIDE
 from upscale_audit.images.crops import data_uri, span, stretched
 from upscale_audit.images.pair_check import load_pair
 from upscale_audit.images.pairing import pair

@@ -25,4 +25,4 @@ def declare_options(option: Callable[..., object]) -> None:
     option("--claims-detail", action="store_true", help="Show every check of every claim.")
     option("--claims-ledger", type=Path, metavar="DIR", help="Read the ledger from this folder.")
     option("--claims-source", action="append", default=[], metavar="NAME=FILE", help=SOURCE)
-    option("--claims-census", type=Path, help=argparse.SUPPRESS)
+    option("--claims-inventory", type=Path, help=argparse.SUPPRESS)

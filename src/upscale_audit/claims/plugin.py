@@ -2,7 +2,11 @@
 
 import math
 import secrets
+import sys
+from collections.abc import Sequence
+from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
+from types import ModuleType
 
 import pytest
 
@@ -10,10 +14,8 @@ from upscale_audit.base.console import plain
 from upscale_audit.base.errors import InputError
 from upscale_audit.claims.check import Check
 from upscale_audit.claims.hooks.collecting import Collector
-from upscale_audit.claims.hooks.markers import USAGE
 from upscale_audit.claims.hooks.recording import Recorder
-from upscale_audit.claims.hooks.running import CHECK, DRAW_SEED, Runner, exit_on_bad_input
-from upscale_audit.claims.hooks.startup import import_hypothesis_plainly
+from upscale_audit.claims.hooks.running import CHECK, DRAW_SEED, USAGE, Runner, exit_on_bad_input
 from upscale_audit.claims.options import declare_options
 from upscale_audit.claims.records import Records, is_installed
 from upscale_audit.claims.rules.audit import versions
@@ -40,7 +42,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", f"{USAGE}: ties a test to a claim in the ledger")
-    import_hypothesis_plainly(config)
+    _import_hypothesis_plainly(config)
     folder = (config.getoption("claims_ledger") or config.rootpath / config.getini("claims_ledger")).absolute()
     with exit_on_bad_input():
         _apply_settings(config)
@@ -49,7 +51,7 @@ def pytest_configure(config: pytest.Config) -> None:
         ledger = config.stash[LEDGER] = load_ledger(folder)
         config.pluginmanager.register(Runner(ledger, _records(config, folder)))
         config.pluginmanager.register(collector := Collector(config, ledger, folder))
-        if not hasattr(config, "workerinput") and not config.getoption("claims_census"):
+        if not hasattr(config, "workerinput") and not config.getoption("claims_inventory"):
             config.pluginmanager.register(Recorder(config, ledger, collector, folder))
 
 
@@ -102,3 +104,20 @@ def check(request: pytest.FixtureRequest) -> Check:
         pytest.fail(f"the check fixture needs a marker: {USAGE}", pytrace=False)
     found: Check = request.node.stash[CHECK]
     return found
+
+
+class _PlainHypothesis:
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        package = name.partition(".")[0]
+        return PathFinder.find_spec(name, path, target) if package == "hypothesis" else None
+
+
+def _import_hypothesis_plainly(config: pytest.Config) -> None:
+    """Keeps pytest from compiling Hypothesis anew, which takes a third of one theorem's run where no bytecode is kept.
+
+    pytest rewrites the asserts of every package that ships a plugin, and so cannot use the bytecode that pip made.
+    Only Hypothesis's own internal asserts lose their detail by this.
+    """
+    finder = _PlainHypothesis()
+    sys.meta_path.insert(0, finder)
+    config.add_cleanup(lambda: sys.meta_path.remove(finder))

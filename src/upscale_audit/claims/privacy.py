@@ -27,7 +27,7 @@ SEPARATOR = r"[/\\]+"  # Python's repr doubles a backslash.
 NAME = r"""[^\s/\\'"`:;,<>|()\[\]{}]+"""
 OPENING = rf"file:/+(?:[A-Za-z]:{SEPARATOR})?|[A-Za-z]:{SEPARATOR}|(?:~|\.\.){SEPARATOR}|(?:/|\\\\+)(?={NAME}[/\\])"
 PATH = re.compile(rf"(?<![\w./\\)\]…])(?P<opening>{OPENING})(?P<folders>(?:{NAME}{SEPARATOR})*)")
-LONGEST_FOLDER_NAME = 255
+MAX_FOLDER_NAME = 255
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ def _without_folders(text: str) -> str:
 def _end_of_folders(text: str, found: re.Match[str]) -> int:
     """Only the disk can tell whether a space or a bracket ends a path, or is part of a folder's name."""
     end = found.end()
-    step = re.compile(rf"(?P<odd>[^\n/\\]{{1,{LONGEST_FOLDER_NAME}}}{SEPARATOR})(?:{NAME}{SEPARATOR})*")
+    step = re.compile(rf"(?P<odd>[^\n/\\]{{1,{MAX_FOLDER_NAME}}}{SEPARATOR})(?:{NAME}{SEPARATOR})*")
     while more := step.match(text, end):
         if not os.path.isdir(os.path.expanduser(text[found.start() : more.end("odd")])):  # noqa: PTH111, PTH112
             break

@@ -1,21 +1,21 @@
-"""Z3 proofs that record themselves as findings, with the terms that the solver was given."""
+"""Z3 proofs and Hypothesis properties that record themselves as findings, with the terms that the solver was given."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 import z3
+from hypothesis import HealthCheck, given, seed, settings
+from hypothesis.strategies import SearchStrategy
 
 from upscale_audit.base.errors import InputError
 from upscale_audit.claims.check import Check
-from upscale_audit.claims.properties import EXAMPLES, QUICK, for_every
 from upscale_audit.claims.rules.results import Proof, Query
 from upscale_audit.claims.rules.settings import SETTINGS
-from upscale_audit.claims.solver.domain import kinds_of_value, undefined
 from upscale_audit.claims.solver.infix import Infix
-from upscale_audit.claims.solver.names import named
 from upscale_audit.claims.solver.queries import ASKED
-from upscale_audit.claims.solver.restating import restates
 from upscale_audit.claims.solver.smtlib import script
-from upscale_audit.claims.solver.walk import Term
+from upscale_audit.claims.solver.soundness import kinds_of_value, restates, undefined
+from upscale_audit.claims.solver.terms import Term, named
 
 __all__ = ["EXAMPLES", "QUICK", "for_every", "named", "prove", "prove_iff", "solve", "witness"]
 
@@ -145,3 +145,32 @@ def _ask(purpose: str, statement: str, conditions: list[Term]) -> Term:
     if answer == z3.unknown:
         raise AssertionError(f"Z3 answered unknown ({solver.reason_unknown()}), which proves nothing")
     return solver.model() if answer == z3.sat else None
+
+
+Example = TypeVar("Example")
+
+EXAMPLES = 200
+QUICK = settings(max_examples=EXAMPLES, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow])
+
+
+def for_every(
+    check: Check, statement: str, examples: SearchStrategy[Example]
+) -> Callable[[Callable[[Example], None]], None]:
+    """Decorate a function of one example to run it at once on seeded examples, and record how many."""
+
+    def run(body: Callable[[Example], None]) -> None:
+        __tracebackhide__ = True
+        tried = 0
+
+        @seed(SETTINGS.get().seed)
+        @QUICK
+        @given(examples)
+        def each(example: Example) -> None:
+            nonlocal tried
+            body(example)
+            tried += 1
+
+        each()
+        check.finding(True, f"Hypothesis tried {tried} examples on the shipped code: {statement}.")
+
+    return run

@@ -11,7 +11,7 @@ import typer
 
 from upscale_audit.base.console import warn
 from upscale_audit.base.errors import InputError, command_line_wording, is_out_of_memory
-from upscale_audit.cli import audit, blocks, check, compare, detect, init, mask, measure, models
+from upscale_audit.cli import audit, blocks, check, compare, detect, init, measure, models
 
 app = typer.Typer(
     help="Verdicts on published claims about image upscaling, and the tools that measure them.",
@@ -27,7 +27,7 @@ app.command()(check.check)
 app.command(context_settings=PASS_ON, add_help_option=False)(audit.verify)
 for command in (
     *(measure.measure, audit.claims, init.init),
-    *(compare.compare, blocks.build, blocks.report, blocks.calibrate, mask.mask),
+    *(compare.compare, blocks.build, blocks.report, blocks.calibrate, blocks.mask),
     *(models.reconstruct, models.download, models.train),
     *(detect.detect, detect.train_detector),
 ):

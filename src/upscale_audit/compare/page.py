@@ -14,8 +14,7 @@ from upscale_audit.blocks.masking import MASKING
 from upscale_audit.compare.differences import describe
 from upscale_audit.compare.metrics import Metric
 from upscale_audit.compare.pair import read_pictures
-from upscale_audit.compare.planes import Plane
-from upscale_audit.compare.protocol import CompareOptions
+from upscale_audit.compare.protocol import CompareOptions, Plane
 from upscale_audit.compare.regions import NOTABLE, Views, count_notable, cut
 from upscale_audit.compare.result import Comparison, ImageResult, Method, PairedDifference, Region
 from upscale_audit.images.crops import MIN_RANGE, data_uri, span, stretched

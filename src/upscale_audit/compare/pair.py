@@ -9,8 +9,7 @@ import numpy as np
 from upscale_audit.base.errors import InputError, option
 from upscale_audit.blocks.masking import masked_share
 from upscale_audit.compare.metrics import WINDOW
-from upscale_audit.compare.planes import from_y_plane, planes, reduced
-from upscale_audit.compare.protocol import CompareOptions, Protocol
+from upscale_audit.compare.protocol import CompareOptions, Protocol, from_y_plane, planes, reduced
 from upscale_audit.compare.regions import find_regions
 from upscale_audit.compare.result import ImageResult
 from upscale_audit.images import pair_check

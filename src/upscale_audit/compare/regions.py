@@ -17,7 +17,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from upscale_audit.compare.planes import Plane, reduced
+from upscale_audit.compare.protocol import Plane, reduced
 from upscale_audit.compare.result import Brightness, Method, Region, RegionKind
 from upscale_audit.images.crops import span
 from upscale_audit.images.read import Grey

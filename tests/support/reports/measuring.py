@@ -15,8 +15,7 @@ from upscale_audit.blocks import formulas
 from upscale_audit.blocks.database import Connection, schema
 from upscale_audit.blocks.masking import MASKING, Masking, resolve_sigma_stat
 from upscale_audit.blocks.queries import row
-from upscale_audit.blocks.sums import Sums, block_sums, cut
-from upscale_audit.blocks.terms import terms_from_sums
+from upscale_audit.blocks.terms import Sums, block_sums, cut, terms_from_sums
 from upscale_audit.images.models import MODELS
 from upscale_audit.images.read import Pixels, read_grey
 from upscale_audit.resources import resource

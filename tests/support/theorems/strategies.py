@@ -7,8 +7,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 from tests.support.reports.oracle import Moments, exact_moments
-from upscale_audit.blocks.sums import AREA, SIDE
-from upscale_audit.blocks.terms import BlockTerms, block_terms
+from upscale_audit.blocks.terms import AREA, SIDE, BlockTerms, block_terms
 from upscale_audit.images.read import Pixels
 
 STRIPES = np.tile(np.array([0, 255], np.uint8), (SIDE, SIDE // 2))

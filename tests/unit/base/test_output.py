@@ -23,10 +23,9 @@ from upscale_audit.base.output import (
     starts_with,
     write_text,
 )
-from upscale_audit.claims.hooks.junit import PYTEST_JUNIT
-from upscale_audit.claims.hooks.outputs import FORMATS
+from upscale_audit.claims.hooks.outputs import FORMATS, PYTEST_JUNIT
 from upscale_audit.claims.solver.queries import QUERY
-from upscale_audit.cli.mask import mask as mask_command
+from upscale_audit.cli.blocks import mask as mask_command
 
 TABLE = Kind("table", starts_with("name,value\n"))
 OLD, NEW = "name,value\na,1\n", "name,value\nb,2\n"

@@ -10,7 +10,7 @@ from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 
 import upscale_audit as ua
 from upscale_audit.compare import metrics
-from upscale_audit.compare.planes import planes
+from upscale_audit.compare.protocol import planes
 from upscale_audit.images.read import read_grey
 
 

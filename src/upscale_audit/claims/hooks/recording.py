@@ -1,5 +1,6 @@
-"""The hooks that gather the checks' results, and end the run with verdicts. They run in the main process only."""
+"""The hooks that gather the checks' results, and end the run with verdicts in the terminal. Main process only."""
 
+import shutil
 from collections.abc import Generator
 from pathlib import Path
 
@@ -11,11 +12,13 @@ from upscale_audit.claims.gating.gate import Gate
 from upscale_audit.claims.hooks.collecting import Collector
 from upscale_audit.claims.hooks.outputs import Outputs
 from upscale_audit.claims.hooks.running import BAD_INPUT
-from upscale_audit.claims.hooks.terminal import show
 from upscale_audit.claims.privacy import Privacy
 from upscale_audit.claims.rules.audit import assemble
 from upscale_audit.claims.rules.ledger import Ledger
-from upscale_audit.claims.rules.results import Audit, CheckResult
+from upscale_audit.claims.rules.results import Audit, CheckResult, ClaimResult
+from upscale_audit.claims.rules.verdicts import STANDING
+from upscale_audit.claims.views import text
+from upscale_audit.claims.views.summary import summaries
 
 GREEN = (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
 
@@ -88,8 +91,8 @@ class Recorder:
         return bool(self._ran or self._collector.patterns or self._outputs.any or self._collector.saw_everything)
 
     def _assemble(self) -> Audit:
-        census = self._collector.census()
-        checks = {check.test: check for check in census.checks} | self._ran
+        inventory = self._collector.inventory()
+        checks = {check.test: check for check in inventory.checks} | self._ran
         for test in self._crashes.keys() & checks.keys():
             checks[test].outcome, checks[test].reason = "error", self._crashes[test]
         audit = assemble(
@@ -98,12 +101,92 @@ class Recorder:
             checks.values(),
             command=self._config.getini("claims_command"),
             packages=self._config.getini("claims_packages"),
-            uncounted=not census.complete,
-            skipped_modules=census.skipped_modules,
+            uncounted=not inventory.complete,
+            skipped_modules=inventory.skipped_modules,
         )
-        audit.problems += census.problems + census.gaps(self._ledger)
+        audit.problems += inventory.problems + inventory.gaps(self._ledger)
         if self._config.getoption("spot_check") and not any(check.recorded for check in checks.values()):
             audit.problems.append("--spot-check: no record passed one, so nothing was confirmed.")
         audit.coverage = self._coverage
         audit.problems += [missing.message for coverage in self._coverage for missing in coverage.missing]
         return audit
+
+
+WIDEST = 140
+COLOURS = {
+    **dict.fromkeys(("error", "refuted", "does not survive"), "red"),
+    **dict.fromkeys(("differs", "in doubt"), "yellow"),
+    **dict.fromkeys((*STANDING, "survives", "survives after repair"), "green"),
+}
+DIFF_COLOURS = {"-": "red", "+": "green"}
+
+
+def show(audit: Audit, terminal: pytest.TerminalReporter, *, every_check: bool) -> None:
+    width = min(shutil.get_terminal_size((120, 24)).columns, WIDEST)
+    shown = [claim for claim in audit.claims if claim.was_looked_at]
+    for claim in shown:
+        if every_check or claim.verdict in text.EXPLAINED:
+            terminal.write_line("")
+            terminal.write_line(f"{claim.id}: {claim.verdict}", bold=True, **_colour(claim.verdict))
+            for line in text.explain(claim, width, every_check=every_check):
+                terminal.write_line(plain(line))
+    terminal.write_line("")
+    terminal.write_sep("=", "verdicts")
+    _table(shown, terminal, width)
+    for warning in text.warnings(audit):
+        terminal.write_line(plain(warning), yellow=True)
+    if records := text.record_lines(audit):
+        terminal.write_sep("=", "records")
+        for line in records:
+            _write(terminal, line, width)
+    if audit.coverage:
+        terminal.write_sep("=", "the ledger against the paper")
+    for paper in audit.coverage:
+        terminal.write_line(plain(text.coverage_tally(paper)), bold=True)
+        for line in text.coverage_remarks(paper, every_one=every_check):
+            terminal.write_line(plain(f"  {line}"))
+    if audit.differences:
+        terminal.write_sep("=", "against the baseline")
+        for line in text.diff_lines(audit.differences):
+            terminal.write_line(plain(line), **{DIFF_COLOURS.get(line[0], "bold"): True})
+    if audit.baseline_updated:
+        terminal.write_line("The baseline is recorded.", bold=True)
+    _conclusions(audit, shown, terminal, width)
+    for problem in audit.problems:
+        terminal.write_line(plain(f"FAILED {problem}"), red=True)
+
+
+def _table(claims: list[ClaimResult], terminal: pytest.TerminalReporter, width: int) -> None:
+    if not claims:
+        terminal.write_line("No claim was checked.", bold=True)
+        return
+    for claim, rest in text.verdict_rows(claims, width):
+        terminal.write(f"{claim.verdict:<{text.VERDICT_WIDTH}}", **_colour(claim.verdict))
+        terminal.write(plain(rest) + "\n")
+    for number, reason in enumerate(text.untested_reasons(claims), 1):
+        terminal.write_line(plain(f"[{number}] {reason}"))
+    terminal.write_line(text.tally(claims), bold=True)
+
+
+def _conclusions(audit: Audit, shown: list[ClaimResult], terminal: pytest.TerminalReporter, width: int) -> None:
+    concluding = [summary for summary in summaries(audit) if summary.publication.statement]
+    waiting = text.waiting(shown)
+    if not shown or not (concluding or waiting):
+        return
+    terminal.write_sep("=", "conclusions")
+    for summary in concluding:
+        _write(terminal, f"{summary.publication.source}: {summary.publication.statement}", width)
+        _write(terminal, summary.sentence, width, indent=2, bold=True, **_colour(summary.status))
+    if waiting:
+        terminal.write_line(text.waiting_heading(shown), bold=True)
+    for what, claims in waiting:
+        _write(terminal, f"{len(claims):>4}  {what}", width)
+
+
+def _write(terminal: pytest.TerminalReporter, line: str, width: int, indent: int = 0, **markup: bool) -> None:
+    for part in text.wrap(line, indent, width):
+        terminal.write_line(plain(part), **markup)
+
+
+def _colour(result: str) -> dict[str, bool]:
+    return {COLOURS[result]: True} if result in COLOURS else {}

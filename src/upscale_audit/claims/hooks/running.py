@@ -1,7 +1,8 @@
-"""The hooks that run one check and attach its result to pytest's report, where xdist can carry it."""
+"""The hooks that read a test's `claim` marker, run its check, and attach the result to pytest's report."""
 
 from collections.abc import Generator, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 import pytest
@@ -9,13 +10,43 @@ import pytest
 from upscale_audit.base.console import plain
 from upscale_audit.base.errors import InputError
 from upscale_audit.claims.check import Check
-from upscale_audit.claims.hooks.markers import TEST_ID, Marker, read_marker
 from upscale_audit.claims.records import Records
 from upscale_audit.claims.rules.judging import judge, judge_subjects
 from upscale_audit.claims.rules.ledger import Ledger
 from upscale_audit.claims.rules.results import CheckResult
-from upscale_audit.claims.rules.verdicts import EARNS
+from upscale_audit.claims.rules.verdicts import EARNS, EVIDENCE, WEAKEST_FIRST, Evidence, Outcome
 from upscale_audit.claims.solver.queries import gathering
+
+TEST_ID = pytest.StashKey[str]()  # as collected, since xdist may add its group to a node id
+USAGE = 'claim(id, evidence, expect=None), such as claim("paper.sum", "figures", expect="holds")'
+
+
+@dataclass(frozen=True)
+class Marker:
+    id: str
+    evidence: Evidence
+    expect: Outcome | None = None
+
+
+def read_marker(item: pytest.Item, ledger: Ledger) -> Marker | None:
+    marks = list(item.iter_markers("claim"))
+    if not marks:
+        return None
+    try:
+        (marker,) = (Marker(*mark.args, **mark.kwargs) for mark in marks)
+    except (TypeError, ValueError):
+        raise InputError(f"{item.nodeid}: takes one marker, {USAGE}") from None
+    if marker.id not in ledger.claims:
+        raise InputError(f"{item.nodeid}: the ledger has no claim {marker.id!r}.{ledger.suggest(str(marker.id))}")
+    if marker.evidence not in EVIDENCE:
+        raise InputError(f"{item.nodeid}: the evidence {marker.evidence!r} is not one of {', '.join(EVIDENCE)}")
+    needs_no_data = marker.evidence in ("proof", "figures")
+    if marker.expect not in WEAKEST_FIRST and (needs_no_data or marker.expect is not None):
+        raise InputError(f'{item.nodeid}: must state expect="holds" or expect="fails"')
+    if item.get_closest_marker("xfail"):
+        raise InputError(f'{item.nodeid}: a check cannot be xfail; use expect="fails" and pin the counterexample')
+    return marker
+
 
 CHECK = pytest.StashKey[Check]()
 MARKER = pytest.StashKey[Marker]()

@@ -8,8 +8,7 @@ from fractions import Fraction
 
 import z3
 
-from upscale_audit.claims.solver.names import Names
-from upscale_audit.claims.solver.walk import Term, is_unknown, operator, whole_exponent
+from upscale_audit.claims.solver.terms import Names, Term, is_unknown, operator, whole_exponent
 
 # How tightly each form binds, loosest first.
 Level = IntEnum("Level", "OPEN IFF IMPLIES OR AND COMPARISON SUM QUOTIENT PRODUCT POWER ATOM")

@@ -14,7 +14,7 @@ from upscale_audit.claims.rules.results import Audit, CheckResult, Query
 
 MARK = "; upscale-audit query"
 QUERY = Kind("query", starts_with(f"{MARK}\n; claim: "))
-LONGEST_ID = 200  # bytes of a file's name
+MAX_ID_BYTES = 200  # bytes of a file's name
 FILE_NAME = re.compile(r"(?P<claim>.+)\.[0-9a-f]{8}\.\d{2,}-[a-z-]+\.smt2")
 
 # Where `solve` puts its queries, since it takes no check. None while nobody wants them.
@@ -74,7 +74,7 @@ def _file_name(check: CheckResult, number: int, query: Query) -> str:
 
 def _safe(claim_id: str) -> str:
     name = re.sub(r"[^\w.-]", "_", claim_id)
-    short = shortened(name, LONGEST_ID)
+    short = shortened(name, MAX_ID_BYTES)
     return name if short == name else f"{short}-{fingerprint(claim_id)[:8]}"
 
 

@@ -6,8 +6,7 @@ from collections.abc import Sequence
 import z3
 
 from upscale_audit.base.errors import InputError
-from upscale_audit.claims.solver.names import Names
-from upscale_audit.claims.solver.walk import Term, bound_variables, is_unknown, operator, whole_exponent
+from upscale_audit.claims.solver.terms import Names, Term, bound_variables, is_unknown, operator, whole_exponent
 
 OPERATORS = {
     *("true", "false", "not", "and", "or", "xor", "=>", "=", "distinct", "ite"),

@@ -1,10 +1,81 @@
-"""Tells a goal that only repeats its premises. It compares shapes: a goal that needs any algebra is a real one."""
+"""What would make a proof hollow: a term with no value, or a goal that only repeats its premises."""
 
 from collections.abc import Hashable, Iterator, Sequence
 
 import z3
 
-from upscale_audit.claims.solver.walk import Term, operator, subterms
+from upscale_audit.claims.solver.terms import Term, bound_variables, is_unknown, operator, subterms, whole_exponent
+
+SORTS = {z3.Z3_REAL_SORT: "reals", z3.Z3_INT_SORT: "integers", z3.Z3_BOOL_SORT: "truth values"}
+FLOATS = {(5, 11): "float16", (8, 24): "float32", (11, 53): "float64"}  # by the bits of exponent and significand
+DIVISIONS = (z3.Z3_OP_DIV, z3.Z3_OP_IDIV, z3.Z3_OP_MOD, z3.Z3_OP_REM)
+
+
+def kinds_of_value(terms: Sequence[Term]) -> str:
+    """Such as "integers and reals". Empty if the terms have no variable."""
+    kinds = {_kind(term) for term, _ in subterms(terms) if is_unknown(term)}
+    return " and ".join(sorted(kinds))
+
+
+def undefined(terms: Sequence[Term]) -> Term | None:
+    """The condition under which some term needs x/0, 0⁰ or a negative number's root. None if none can.
+
+    Z3 gives these an arbitrary value, with which it proves x/y = x/y at y = 0 and refutes y/y = 1.
+    """
+    conditions: dict[int, Term | None] = {}
+    for term, children in subterms(terms):
+        cases = [_own_condition(term)]
+        for position, child in enumerate(children):
+            if conditions[child] is not None:
+                cases.append(_where_needed(term, position, conditions[child]))
+        conditions[term.get_id()] = _any(cases)
+    return _any([conditions[term.get_id()] for term in terms])
+
+
+def _kind(unknown: Term) -> str:
+    sort = unknown.sort()
+    if unknown.num_args():
+        return "functions"
+    if z3.is_fp(unknown) and (name := FLOATS.get((sort.ebits(), sort.sbits()))):
+        return f"{name} values"
+    if z3.is_bv(unknown):
+        return f"{sort.size()}-bit words"
+    return SORTS.get(sort.kind(), f"values of {sort}")
+
+
+def _own_condition(term: Term) -> Term | None:
+    if operator(term) in DIVISIONS:
+        condition = term.arg(1) == 0
+    elif operator(term) == z3.Z3_OP_POWER and not whole_exponent(term):
+        base, exponent = term.children()
+        fractional = z3.Not(z3.IsInt(exponent)) if z3.is_real(exponent) else False
+        condition = z3.Or(z3.And(base == 0, exponent <= 0), z3.And(base < 0, fractional))
+    else:
+        return None
+    return None if z3.is_false(z3.simplify(condition)) else condition
+
+
+def _where_needed(term: Term, position: int, condition: Term) -> Term:
+    """As in Python, a part matters only where the parts before it leave the answer open."""
+    if z3.is_quantifier(term):
+        return z3.Exists(bound_variables(term), condition)
+    before = term.children()[:position]
+    match operator(term), position:
+        case (z3.Z3_OP_AND | z3.Z3_OP_IMPLIES, _) | (z3.Z3_OP_ITE, 1) if before:
+            return z3.And(*before, condition)
+        case z3.Z3_OP_OR, _ if before:
+            return z3.And(*map(z3.Not, before), condition)
+        case z3.Z3_OP_ITE, 2:
+            return z3.And(z3.Not(before[0]), condition)
+    return condition
+
+
+def _any(cases: list[Term | None]) -> Term | None:
+    distinct = list({case.get_id(): case for case in cases if case is not None}.values())
+    if len(distinct) > 1:
+        return z3.Or(distinct)
+    return distinct[0] if distinct else None
+
 
 MIRRORED = {z3.Z3_OP_GE: z3.Z3_OP_LE, z3.Z3_OP_GT: z3.Z3_OP_LT}
 OPPOSITE = {
