@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 
@@ -12,11 +13,12 @@ from upscale_audit.claims.papers.numbers import Number
 from upscale_audit.claims.papers.paper import Paper, Stretch
 
 LOOK_BACK = 90  # characters from a p-value to the name of its test
-DF = r"\d{1,7}(?:\.\d{1,3})?"
+DF = r"[0-9₀-₉]{1,7}(?:\.\d{1,3})?"
+OPEN, CLOSE = r"(?:_? ?[(\[]|(?=[₀-₉]))", r"(?:[)\]]|(?<=[₀-₉]))"  # or they are a subscript
 # Some publishers' fonts give ¼ for the equals sign.
 TEST = (
-    rf"(?<![^\W\d])(?<![Δ∆])(?:(?P<t>t)_? ?[(\[](?:df ?= ?)?(?P<t_df>{DF})[)\]]"
-    rf"|(?P<f>F)_? ?[(\[](?P<f_df>{DF} ?, ?{DF})[)\]]"
+    rf"(?<![^\W\d])(?<![Δ∆])(?:(?P<t>t){OPEN}(?:df ?= ?)?(?P<t_df>{DF}){CLOSE}"
+    rf"|(?P<f>F){OPEN}(?P<f_df>{DF} ?, ?{DF}){CLOSE}"
     rf"|(?P<chi2>[χXx] ?\^?[²2]|(?i:chi-squared?)) ?\((?:df ?= ?)?(?P<chi2_df>\d{{1,4}})(?:, ?[Nn] ?[=¼] ?[\d,]+)?\)"
     rf"|(?P<r>r) ?\((?P<r_df>{DF})\)|(?P<z>[zZ]))"
 )
@@ -66,7 +68,7 @@ def check_p_values(paper: Paper, grids: list[Grid]) -> Iterator[Relation]:
 
 def _check(paper: Paper, found: re.Match[str], statistic: Number, p: Number, where: str) -> Iterator[Relation]:
     test = next(name for name in P_OF if found[name])
-    written = found.groupdict().get(f"{test}_df") or ""
+    written = unicodedata.normalize("NFKC", found.groupdict().get(f"{test}_df") or "")
     freedom = [float(part) for part in written.split(",") if part]
     is_sound = 0 <= p.figure.number <= 1 and not p.figure.unit and abs(p.figure.places) < 300
     if not is_sound or not all(freedom) or statistic.figure.bound or len(statistic.figure.text) > 20:

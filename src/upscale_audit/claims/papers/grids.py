@@ -169,10 +169,7 @@ def _could_be_header(lines: list[_Line], index: int, first_rule: int | None) -> 
     line, below = lines[index], lines[index + 1]
     figures = {at: place for at, place in enumerate(line) if at and place.is_figure}
     if not figures:
-        is_blank_row = (
-            line[0].text and not _is_heading(line) and all(NO_VALUE.fullmatch(place.text) for place in line[1:])
-        )
-        return not (index and is_blank_row)
+        return not (index and _is_blank_row(line[len(line) // 2 :]))
     if all(re.fullmatch(r"(?:19|20)\d\d(?:[/–-]\d+)?\W*", place.text) for place in figures.values()):
         return index == 0 or not line[0].text or not any(place.is_figure for place in lines[index - 1][1:])
     if all(SCALE.fullmatch(place.text) for place in figures.values()):
@@ -240,7 +237,7 @@ def _body(lines: list[_Line], ruled: list[list[bool]], depth: int, stub: int) ->
             continue
         if _is_heading(line) and not any(place.is_figure for place in line[stub:] if place is not line[0]):
             section, opens = next(place for place in line if place.text), True
-        elif any(place.is_figure for place in line[stub:]):
+        elif any(place.is_figure for place in line[stub:]) or _is_blank_row(line[stub:]):
             rows.append(_Row(line, rules, header, section, opens))
             rules, opens, in_header = [False] * len(line), False, False
         elif len(names) > 1 and rows and (in_header or any(rules)) and _names_figures(line, rows[-1].places, stub):
@@ -249,6 +246,10 @@ def _body(lines: list[_Line], ruled: list[list[bool]], depth: int, stub: int) ->
         elif stub and line[0].text and not any(place.text for place in line[stub:]):
             section, opens = line[0], True
     return rows
+
+
+def _is_blank_row(places: _Line) -> bool:
+    return bool(places) and all(place.text and NO_VALUE.fullmatch(place.text) for place in places)
 
 
 def _names_figures(line: _Line, above: _Line, stub: int) -> bool:

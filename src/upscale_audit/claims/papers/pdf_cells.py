@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import groupby, pairwise
 from operator import attrgetter
+from statistics import median_low
 
 from upscale_audit.claims.papers.blocks import EMPHASIS_MARK, THIN, Box, Cell
 from upscale_audit.claims.papers.pdf_content import BROKEN_WORD, Rectangle, Word
@@ -23,6 +24,7 @@ FIGURE = re.compile(
     r"(?:[-–]+ ?/ ?)?[<>≤≥~≈\u223c(\[$€£↑↓ ]*[−–+-]? ?\.?\d"
     r"(?:[^A-Za-z]|e[−+-]?\d|to|\^\w+|[xX](?=\d))*(?:[A-Za-z]{1,3}\W*)?"
 )
+DASHES = re.compile(r"[-–—−]+(?: ?/ ?[-–—−]+)*")
 JOINS_NEXT = re.compile(r"(?:[/±<>≤≥=×(\[,;+]|\d[–-]|\bto)$")
 JOINS_LAST = re.compile(r"[/±%)\]=*†]|to$|[(\[].*|[KMGB]$|dB$")
 CONTINUES = re.compile(r"[a-z(&]")
@@ -92,7 +94,8 @@ class _Row:
 
     @property
     def has_figures(self) -> bool:
-        return any(piece.is_figure for piece in self.pieces[1:] or self.pieces)
+        """Or dashes in their place."""
+        return any(piece.is_figure or DASHES.fullmatch(piece.phrase.text) for piece in self.pieces[1:] or self.pieces)
 
 
 def printed_rows(phrases: list[Phrase]) -> list[list[Phrase]]:
@@ -111,13 +114,14 @@ def cells_of(phrases: list[Phrase], page_rules: Rules, page: int, turns: int) ->
     pieces = [piece for row in printed_rows(phrases) for piece in _cut(row, rules)]
     rows = [_Row([_Piece(phrase) for phrase in row], row[0].baseline) for row in printed_rows(pieces)]
     depth = _header_depth(rows, rules)
-    columns = _columns(rows[depth:], em)
+    reach = _reach(rows[depth:], em)
+    columns = _columns(rows[depth:], reach)
     if len(columns) < 2:
         return []
     for row in rows:
         row.pieces = [_placed(piece, columns) for whole in row.pieces for piece in _by_column(whole, columns)]
-    header = _merged_overlaps(rows[:depth], MIN_ROW_PITCH * em)
-    body = _merged_wraps(_merged_overlaps(rows[depth:], MIN_ROW_PITCH * em), rules, columns)
+    header = _merged_overlaps(rows[:depth], reach)
+    body = _merged_wraps(_merged_overlaps(rows[depth:], reach), rules, columns)
     _span_names(header, columns, rules, em)
     for is_names, run in groupby(body, lambda row: not row.has_figures and len(row.pieces) > 1):
         if is_names:
@@ -201,7 +205,15 @@ def _header_depth(rows: list[_Row], rules: Rules) -> int:
     return first
 
 
-def _columns(body: list[_Row], em: float) -> list[Span]:
+def _reach(body: list[_Row], em: float) -> float:
+    """How near a line must be to another to stand between two rows, and not to be a row itself."""
+    pitches = [
+        one - other for one, other in pairwise(row.baseline for row in body if row.has_figures and len(row.pieces) > 1)
+    ]
+    return max(MIN_ROW_PITCH * em, min(0.6 * median_low(pitches or [0]), 1.5 * em))
+
+
+def _columns(body: list[_Row], reach: float) -> list[Span]:
     """What the cells cover, but for those that reach across a gap which more rows leave open."""
     rows = [[piece.phrase for piece in row.pieces] for row in body if row.has_figures]
     gaps = [(one.right, other.left) for row in rows for one, other in pairwise(row)]
@@ -226,7 +238,7 @@ def _columns(body: list[_Row], em: float) -> list[Span]:
     # A label for several rows may stand on a line of its own, between two of them.
     for above, row in pairwise(body):
         for phrase in (piece.phrase for piece in row.pieces if columns and not row.has_figures):
-            is_between = above.baseline - row.baseline < MIN_ROW_PITCH * em or phrase.right < columns[0][0] - em / 2
+            is_between = above.baseline - row.baseline < reach or phrase.right < columns[0][0] - phrase.size / 2
             if is_between and not any(left < phrase.right and phrase.left < right for left, right in columns):
                 columns = _united([*columns, (phrase.left, phrase.right)])
     return columns
@@ -273,14 +285,14 @@ def _placed(piece: _Piece, columns: list[Span]) -> _Piece:
     return piece
 
 
-def _merged_overlaps(rows: list[_Row], pitch: float) -> list[_Row]:
+def _merged_overlaps(rows: list[_Row], reach: float) -> list[_Row]:
     """A line that stands half a line off a fuller one belongs to it: it is a label that wraps, or spans rows."""
     kept = []
     for index, row in enumerate(rows):
-        near = [other for other in rows[max(index - 2, 0) : index + 3] if abs(other.baseline - row.baseline) < pitch]
+        near = [other for other in rows[max(index - 2, 0) : index + 3] if abs(other.baseline - row.baseline) < reach]
         hosts = [other for other in near if _weight(other) > _weight(row) and not _clash(row, other)]
         if hosts:
-            min(hosts, key=lambda other: round(abs(other.baseline - row.baseline) / pitch, 1)).joined.append(row)
+            min(hosts, key=lambda other: round(abs(other.baseline - row.baseline) / reach, 1)).joined.append(row)
         else:
             kept.append(row)
     return kept

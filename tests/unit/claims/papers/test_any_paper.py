@@ -26,23 +26,19 @@ def edit(path, old, new):
 
 def test_the_guide_goes_from_a_paper_to_a_refuted_figure(run, pytest_in, tmp_path):
     shutil.copytree(resource("examples/seed-trial"), tmp_path / "examples/seed-trial")
-    run(*shlex.split(re.search(r"^upscale-audit (init .*)", GUIDE, re.MULTILINE)[1]))
-    draft = pytest_in("-p", "syrupy", "--fail-on=uncovered")
-    assert "3 claims: 3 untested" in draft and "Next, add its `arithmetic`" in draft
+    check, init = map(shlex.split, re.findall(r"^upscale-audit ((?:check|init) examples.*)", GUIDE, re.MULTILINE))
+    assert run(*check, status=1).stdout == re.search(r"```text\n(.*?)```", GUIDE, re.DOTALL)[1]
+    run(*init)
+    failed = pytest_in("-p", "syrupy", status=1)
+    assert "2 claims: 1 refuted, 1 consistent" in failed
 
     ledger = tmp_path / "audit/claims/paper.toml"
-    drafted, sentence, table, pin, excuse = re.findall(r"```toml\n(.*?)```", GUIDE, re.DOTALL)[:5]
-    edit(ledger, drafted, drafted.replace("draft = true\n", sentence))
-    edit(ledger, '"paper.table-1"\ndraft = true\n', f'"paper.table-1"\n{table}')
-    failed = pytest_in(status=1)
-    assert "1 refuted, 1 consistent, 1 untested" in failed and "runs from 82.1" in failed
-
-    edit(ledger, sentence, sentence + pin)
-    edit(ledger, re.search(r'\[\[claim]]\nid = "paper.s1".*?\n\n', ledger.read_text("utf-8"), re.DOTALL)[0], excuse)
+    drafted, pin, excuse = re.findall(r"```toml\n(.*?)```", GUIDE, re.DOTALL)[:3]
+    edit(ledger, drafted, f"{drafted}{pin}\n{excuse}")
     done = pytest_in("--fail-on=uncovered", "--claims-html=audit.html")
     assert "2 claims: 1 refuted, 1 consistent" in done and "1 excused, 0 uncovered, 0 missing" in done
     page = (tmp_path / "audit/audit.html").read_text("utf-8")
-    assert re.search(r'<a class="claimed refuted" href="#paper.s2"[^>]*>85.2%</a>', page)
+    assert re.search(r'<a class="claimed refuted" href="#paper.s1"[^>]*>85.2%</a>', page)
 
 
 def test_drift_and_the_gates(pytest_in, tmp_path):

@@ -223,6 +223,7 @@ def test_counts_that_all_contradict_the_stated_size_blame_it(slips):
         ("They differ, t(28) = 2.20, p = .013.", ("p", ".013", ".036")),
         ("They differ, F(2, 57) = 3.05, p < .05.", ("p", ".05", ".055")),
         ("They differ, χ²(1, N = 90) = 3.10, p = .03.", ("p", ".03", ".078")),
+        ("They differ, F₂,₅₇ = 3.05, p < .05.", ("p", ".05", ".055")),
         ("They agree, r(40) = .25, p = .01.", ("p", ".01", ".110")),
         ("They differ, z = −1.50, d = 0.4, p = 0.013.", ("p", "0.013", "0.134")),
     ],

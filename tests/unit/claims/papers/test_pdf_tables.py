@@ -70,6 +70,13 @@ def test_labels_that_span_rows_and_columns_reach_each_cell(read, is_ruled):
     assert [label.name for label in grid.columns] == ["Harbour PSNR", "Harbour SSIM", "Orchard PSNR", "Orchard SSIM"]
 
 
+def test_a_label_between_tall_rows_spans_them_though_one_has_only_dashes(read):
+    rows = [("Scale", "Method", "East", "West"), ("", "Plain", "-", "-"), ("", "Sharp", "31.2", "31.3")]
+    rows += [("", "Plain", "25.1", "25.2"), ("", "Sharp", "26.2", "26.3")]
+    (grid,) = grids_of(read("paper.pdf", [[CAPTION, *cells(rows, step=20), (72, 650, "×2"), (72, 610, "×4")]]))
+    assert [label.name for label in grid.rows] == ["×2 Plain", "×2 Sharp", "×4 Plain", "×4 Sharp"]
+
+
 def test_each_figure_of_a_cell_keeps_its_own_emphasis(read):
     page = [CAPTION, *cells([("Method", "Harbour PSNR/SSIM"), ("Plain", "31.10/0.9010"), ("Sharp", "")], XS[:2])]
     page += [(260, 652, "32.20", "bold", "red"), (285.1, 652, "/0.9020"), "287.8 664 30.6 0.4 re f"]
