@@ -32,6 +32,7 @@ FAILURE_COST, EXTRA_MARK_COST, UNMARKED_GROUP_COST = 2.0, 1.0, 0.7
 ODD_DIRECTION_COST = 1.5  # for each metric that nothing says is better low, in a table where most are better high
 MIN_LEAD, MIN_LEAD_SHARE = 2.0, 0.25  # of a grouping over another that excuses a mark
 MIN_SOLE_WINNERS = 8  # marks, for each that shares its mark with a better cell
+MIN_WINS = 8  # marks, for each that fails, in a row that is bold throughout with no word of why
 MAX_SPLITS = 6  # rules that are each tried as the only one that matters
 MAX_RIVALS_AHEAD = 3  # A mark further down than that means something else.
 HIGHER = re.compile(
@@ -330,11 +331,11 @@ def _without_outsiders(reading: _Reading, entries: list[Entry]) -> list[_Mark]:
 
 
 def _is_one_whole_line(marks: list[_Mark], entries: list[Entry], *, is_down: bool) -> bool:
-    """Authors often set their own rows in bold, whatever the scores."""
+    """Authors often set their own rows in bold, whatever the scores. One that nearly always wins is read as a claim."""
     line = attrgetter("row" if is_down else "column")
     lines = {line(mark.entry) for mark in marks}
     is_whole = all(marks[0].style in entry.emphasis for entry in entries if line(entry) in lines)
-    return is_whole and any(mark.ahead for mark in marks)
+    return is_whole and MIN_WINS * sum(bool(mark.ahead) for mark in marks) > len(marks)
 
 
 def _relation(paper: Paper, grid: Grid, mark: _Mark, *, is_down: bool) -> Relation:

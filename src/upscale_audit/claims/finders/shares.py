@@ -25,7 +25,7 @@ MAX_CATEGORIES = 20
 SAMPLE_SIZE = re.compile(r"\b[Nn] ?[=¼] ?$")
 PERCENT = re.compile(r"(?i)%|percent")
 NO_COUNT = re.compile(r"(?i)\b(?:mean|median|sd|iqr|range)\b")
-TOTAL = re.compile(r"(?i)(?:total|all|overall|n)\b")
+TOTAL = re.compile(r"(?i)(?:total|all|overall|n|number of|no\.? of)\b")
 # Each is what stands between and after three numbers, with the order in which count, base and share come.
 WORDS = r"(?: [a-z-]+){0,3}"
 IN_A_ROW = [
@@ -58,6 +58,13 @@ class _Pair:
         return exact <= 100 and (
             has_its_digits or bool(self.share.figure.unit) or 0.6 * exact < value(self.share) < 1.6 * exact
         )
+
+    def has_extra_digit(self, base: float) -> bool:
+        """The count exceeds its base, and without one of its digits it would fit."""
+        count = str(self.count.figure.number)
+        shorter = (int(count[:at] + count[at + 1 :] or 0) for at in range(len(count)))
+        fits = (abs(100 * one / base - value(self.share)) <= half_digit(self.share) for one in shorter)
+        return value(self.count) > base and self.share.figure.unit == "%" and any(fits)
 
     def fits_fewer(self, base: float) -> bool:
         """As where some answers are missing, or the row is about a subgroup."""
@@ -164,7 +171,12 @@ def _check_column(
     cuts_short = cut >= 2 * sum(not pair.is_cut_short(size) for pair in held)
     for pair in pairs:
         where = _where(paper, grid, pair.row, pair.share, grid.columns[column].name)
-        if pair in held or pair not in own_bases:
+        if len(base) == 1 and pair.has_extra_digit(size):
+            text = f"{where}: {digits(pair.count)} is more than all {digits(base[0])}, not {digits(pair.share)}%."
+            yield Relation(
+                "share", False, (pair.count, *base), "{0} <= {1}", (pair.count, *base), digits(base[0]), text
+            )
+        elif pair in held or pair not in own_bases:
             is_sure = pair in complete or (
                 pair.is_meant_for(size) and not pair.fits_fewer(size) and 2 * len(held) >= meant
             )

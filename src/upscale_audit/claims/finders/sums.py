@@ -27,6 +27,7 @@ from upscale_audit.claims.papers.numbers import Number
 from upscale_audit.claims.papers.paper import Paper, Stretch
 
 MAX_RUN = 60  # cells in one sum
+FEW_TRIALS, MANY_TRIALS = 4, 15
 NEAR = 0.1  # A lone total that is further off than this share is a total of something else.
 AVERAGING = 0.01  # The mean of several runs' F1 lies up to this share below the F1 of their means.
 TOTAL = re.compile(r"(?i)\b(?:(?:sub)?totals?|sum|all|overall)\b")
@@ -80,11 +81,9 @@ def _summaries(paper: Paper, grid: Grid, view: _View, kind: RelationKind, name: 
             continue
         is_exact_name = kind == "total" and view.labels[index].parts[-1].lower() == "total"
         is_near = len(failed) == 1 and _error(failed[0]) < NEAR
-        if (
-            held >= max(2 * len(failed), 2)
-            or (sums and not failed and (held or len(sums) > 1))
-            or (is_near and (held or is_exact_name))
-        ):
+        # Among many sets of cells, one has the right average in a line or two by chance.
+        needed = 1 + (kind == "average") * ((len(trials) > FEW_TRIALS) + (len(trials) > MANY_TRIALS))
+        if held >= max(2 * len(failed), needed) or (is_near and (held >= needed or is_exact_name)):
             entries = {entry.number: entry for entry in view.lines[index].values()}
             yield from (one if one.holds else _worded(paper, grid, entries[one.numbers[0]], one) for one in sums)
 

@@ -184,6 +184,9 @@ def _could_be_header(lines: list[_Line], index: int, first_rule: int | None) -> 
     )
     if index and not line[0].text and (first_rule == index + 1 or names >= len(figures)) and index < (first_rule or 0):
         return True
+    over_figures = [place for at, place in enumerate(line) if at and below[at].is_figure and WORD.search(place.text)]
+    if sum(not place.is_figure and not NO_VALUE.fullmatch(place.text) for place in over_figures) > len(figures):
+        return True
     if index == 0:
         has_names = any(
             place.text and not place.is_figure and below[at].is_figure for at, place in enumerate(line) if at

@@ -24,6 +24,7 @@ FIGURE = re.compile(
     r"(?:[-–]+ ?/ ?)?[<>≤≥~≈\u223c(\[$€£↑↓ ]*[−–+-]? ?\.?\d"
     r"(?:[^A-Za-z]|e[−+-]?\d|to|\^\w+|[xX](?=\d))*(?:[A-Za-z]{1,3}\W*)?"
 )
+YEAR = re.compile(r"(?:19|20)\d\d\W*")
 DASHES = re.compile(r"[-–—−]+(?: ?/ ?[-–—−]+)*")
 JOINS_NEXT = re.compile(r"(?:[/±<>≤≥=×(\[,;+]|\d[–-]|\bto)$")
 JOINS_LAST = re.compile(r"[/±%)\]=*†]|to$|[(\[].*|[KMGB]$|dB$")
@@ -97,6 +98,11 @@ class _Row:
         """Or dashes in their place."""
         return any(piece.is_figure or DASHES.fullmatch(piece.phrase.text) for piece in self.pieces[1:] or self.pieces)
 
+    @property
+    def has_years(self) -> bool:
+        """And no other figure."""
+        return {bool(YEAR.fullmatch(piece.phrase.text)) for piece in self.pieces if piece.is_figure} == {True}
+
 
 def printed_rows(phrases: list[Phrase]) -> list[list[Phrase]]:
     """Those that share a baseline, from the top and from the left."""
@@ -115,7 +121,7 @@ def cells_of(phrases: list[Phrase], page_rules: Rules, page: int, turns: int) ->
     rows = [_Row([_Piece(phrase) for phrase in row], row[0].baseline) for row in printed_rows(pieces)]
     depth = _header_depth(rows, rules)
     reach = _reach(rows[depth:], em)
-    columns = _columns(rows[depth:], reach)
+    columns = _boxes(rows[depth:], rules) or _columns(rows[depth:], reach)
     if len(columns) < 2:
         return []
     for row in rows:
@@ -185,7 +191,7 @@ def _are_apart(before: Word, word: Word, walls: list[float], em: float) -> bool:
 
 def _header_depth(rows: list[_Row], rules: Rules) -> int:
     """In printed lines. It only has to keep names that span columns from hiding the gaps between those."""
-    first = next((index for index, row in enumerate(rows) if row.has_figures), 0)
+    first = next((index for index, row in enumerate(rows) if row.has_figures and not row.has_years), 0)
     left = min(row.pieces[0].phrase.left for row in rows)
     right = max(row.pieces[-1].phrase.right for row in rows)
     for depth in range(1, min(len(rows), first + 4)):
@@ -203,6 +209,23 @@ def _header_depth(rows: list[_Row], rules: Rules) -> int:
     ):
         first -= 1
     return first
+
+
+def _boxes(body: list[_Row], rules: Rules) -> list[Span]:
+    """Where every figure has a box of its own, the upright rules give the columns, however the text is set in them."""
+    rows = [row for row in body if row.has_figures]
+    if len(rows) < 2 or not all(rules.between(row.baseline, above.baseline) for above, row in pairwise(rows)):
+        return []
+    walls = max((_walls(rules, row.baseline) for row in rows), key=len)
+    for row in rows:
+        rooms = [bisect_left(walls, piece.phrase.middle) for piece in row.pieces]
+        if not walls or any(
+            piece.is_figure and rooms.count(room) > 1 for piece, room in zip(row.pieces, rooms, strict=True)
+        ):
+            return []
+    phrases = [piece.phrase for row in body for piece in row.pieces]
+    edges = [min(one.left for one in phrases) - 1, *walls, max(one.right for one in phrases) + 1]
+    return [(left + 1, right - 1) for left, right in pairwise(edges) if right - left > MAX_DASH]
 
 
 def _reach(body: list[_Row], em: float) -> float:

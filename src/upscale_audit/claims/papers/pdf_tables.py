@@ -12,7 +12,7 @@ from itertools import pairwise
 from operator import attrgetter
 
 from upscale_audit.claims.papers.blocks import Cell
-from upscale_audit.claims.papers.pdf_cells import Rules, cells_of, is_figure, printed_rows
+from upscale_audit.claims.papers.pdf_cells import DASHES, Rules, cells_of, is_figure, printed_rows
 from upscale_audit.claims.papers.pdf_content import Content, Rectangle, Word
 from upscale_audit.claims.papers.pdf_lines import Line, Phrase
 
@@ -405,9 +405,10 @@ def _is_table(cells: list[list[Cell]], *, is_captioned: bool) -> bool:
     places = [cell for row in rows for cell in row[1:]]
     figures = sum(is_figure(cell.text) for cell in places)
     filled = sum(bool(cell.text) for cell in places)
+    dashes = sum(bool(DASHES.fullmatch(cell.text)) for cell in places)
     named = sum(bool(re.search(r"[^\W\d]{2}", row[0].text)) for row in rows)
     has_header = sum(bool(re.search(r"[^\W\d]{2}", cell.text)) for cell in cells[0]) > len(cells[0]) / 2
     is_cited = any(re.fullmatch(r"\[\d+\]", row[0].text) for row in cells)  # as references are
     is_numbered = is_cited or all(re.fullmatch(r"\(\d+\w?\)", row[-1].text) for row in rows)  # as formulas are
-    is_full = filled > 0.6 * len(places) and figures >= 0.5 * filled and figures > 2 and 3 * len(rows) > len(cells)
+    is_full = filled > 0.6 * len(places) and 2 * (figures + dashes) >= filled and figures > 2
     return is_full and not is_numbered and (2 * named > len(rows) or (has_header and cells[0] is not rows[0]))

@@ -93,6 +93,7 @@ def test_a_sound_table_is_checked_and_passes(relations, text, counts):
         (SCORES, "<u>37.96</u>", "<u>38.13</u>", []),
         (COUNTS, "29 (36.3)", "29 (33.6)", [("share", "33.6", "36.2")]),
         (COUNTS, "19 (31.7)", "19 (30.7)", [("share", "30.7", "31.7")]),
+        (COUNTS, "31 (40.8)", "331 (38.8%)", [("share", "331", "80")]),
         (SUMS, "| 2411 |", "| 2417 |", [("total", "2417", "2411")] * 2),
         (MEANS, "66.7", "67.6", [("average", "67.6", "66.7")]),
         (MEANS, "53.3", "60.0", [("f1", "60.0", "53.3")]),
@@ -185,6 +186,21 @@ def test_a_mean_beside_a_minimum_and_a_maximum_is_not_their_average(relations):
         ["Pets", "4.2", "0", "9"],
     ]
     assert [one for one in relations(table(rows)) if one.kind == "average"] == []
+
+
+def test_an_average_that_some_run_of_cells_gives_by_chance_accuses_no_other(relations):
+    rows = [["", *"ABCDEFG", "Avg."], ["Old", *(f"{at}.0" for at in "1234568"), "7.0"]]
+    rows.append(["New", *(f"{at}.1" for at in "1234568"), "6.8"])
+    assert [one for one in relations(table(rows)) if one.kind == "average"] == []
+
+
+def test_a_bold_row_that_nearly_always_wins_claims_the_best_unasked(slips):
+    rows = [
+        ["", *"ABCDEFGHI"],
+        *([name, *(f"{at}{own}.5" for at in range(1, 10))] for name, own in (("Old", 1), ("New", 3))),
+    ]
+    rows.append(["Ours", *(f"**{at}4.5**" for at in range(1, 10))])
+    assert slips(table(rows).replace("53.5", "54.7")) == [("best", "54.5", "54.7")]
 
 
 def test_a_weighted_average_is_left_alone(relations):

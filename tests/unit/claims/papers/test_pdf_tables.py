@@ -48,6 +48,18 @@ def test_rules_and_the_order_of_drawing_change_nothing(read, rules, header, by_c
     assert (grid.number, labelled(grid)) == ("1", expected(header))
 
 
+def test_a_box_holds_its_cell_however_the_text_is_set_in_it(read):
+    page = [CAPTION, *cells([("Crop", "Sold", "West", "North"), *CROPS]), (315, 680, "east"), *RULES["boxes"]]
+    assert labelled(*grids_of(read("paper.pdf", [page]))) == expected(("Crop", "Sold east", "West", "North"))
+
+
+def test_years_span_the_names_under_them(read):
+    rows = [("Crop", "n", "%", "n", "%"), ("Figs", "12", "40.0", "15", "50.0"), ("Plums", "18", "60.0", "15", "50.0")]
+    page = [CAPTION, (215, 680, "2016"), (315, 680, "2017"), *cells(rows, (72, 200, 240, 300, 340), top=666)]
+    (grid,) = grids_of(read("paper.pdf", [page]))
+    assert [label.name for label in grid.columns] == ["2016 n", "2016 %", "2017 n", "2017 %"]
+
+
 def test_a_label_on_two_lines_is_one(read):
     drawn = [cell for cell in cells([HEADER, *CROPS], step=24) if cell[2] != "Pears"]
     drawn += [(72, 637.5, "Pears grown under glass and"), (72, 626.5, "sold at the gate")]
