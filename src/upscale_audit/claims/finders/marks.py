@@ -24,7 +24,7 @@ from upscale_audit.claims.finders.relations import (
     table_name,
     value,
 )
-from upscale_audit.claims.papers.grids import Entry, Grid, Label
+from upscale_audit.claims.papers.grids import Grid, GridEntry, Label
 from upscale_audit.claims.papers.paper import Paper
 
 # In nats, like the evidence that a mark gives by being first among so many.
@@ -58,13 +58,13 @@ CLAUSE_END = re.compile(r"[.;] ")
 
 @dataclass(frozen=True)
 class _Mark:
-    entry: Entry
+    entry: GridEntry
     style: str
     rank: int  # 1 for best, 2 for second best
     direction: int  # 1 if higher is better, −1 if lower is
-    rivals: list[Entry]  # those that it claims to beat
-    ahead: list[Entry]  # those of them that beat it, best first
-    leader: Entry  # the best cell with the same mark
+    rivals: list[GridEntry]  # those that it claims to beat
+    ahead: list[GridEntry]  # those of them that beat it, best first
+    leader: GridEntry  # the best cell with the same mark
 
 
 @dataclass(frozen=True)
@@ -107,7 +107,7 @@ def _may_rank(style: str, grid: Grid) -> bool:
 
 
 def _check_table(
-    paper: Paper, grid: Grid, entries: list[Entry], styles: list[str], captions: str
+    paper: Paper, grid: Grid, entries: list[GridEntry], styles: list[str], captions: str
 ) -> Iterator[Relation]:
     groupings = list(_groupings(grid, entries))
     # Each style may mark the best. One that comes after it, rank for rank, marks the second best.
@@ -126,7 +126,7 @@ def _best_evidence(readings: list[_Reading]) -> float:
     return max((reading.evidence for reading in readings), default=0)
 
 
-def _groupings(grid: Grid, entries: list[Entry]) -> Iterator[tuple[bool, list[list[Entry]]]]:
+def _groupings(grid: Grid, entries: list[GridEntry]) -> Iterator[tuple[bool, list[list[GridEntry]]]]:
     """Each way that cells might compete: whether it is down the columns, and its groups."""
     marked = {entry.row for entry in entries if entry.emphasis}
     rows, columns = ([_competes(label) for label in labels] for labels in (grid.rows, grid.columns))
@@ -183,7 +183,7 @@ def _distinct(partitions: list[list[Hashable]]) -> list[tuple[int, ...]]:
     return [classes for classes in dict.fromkeys(canonical) if len(set(classes)) < len(classes)]
 
 
-def _grouped(entries: list[Entry], keys: list[Hashable]) -> list[list[Entry]]:
+def _grouped(entries: list[GridEntry], keys: list[Hashable]) -> list[list[GridEntry]]:
     """Each from its highest value down."""
     groups = defaultdict(list)
     for entry, key in zip(entries, keys, strict=True):
@@ -191,7 +191,7 @@ def _grouped(entries: list[Entry], keys: list[Hashable]) -> list[list[Entry]]:
     return [sorted(group, key=lambda entry: -value(entry.number)) for group in groups.values()]
 
 
-def _read(grid: Grid, is_down: bool, groups: list[list[Entry]], style: str, best: str | None) -> _Reading:
+def _read(grid: Grid, is_down: bool, groups: list[list[GridEntry]], style: str, best: str | None) -> _Reading:
     """`best` is the style of the best cells, if `style` is tried as that of the second best."""
     marked = [group for group in groups if any(style in entry.emphasis for entry in group)]
     metrics = [_metric(grid, group, is_down=is_down) for group in marked]
@@ -225,7 +225,7 @@ def _direction_of_all(caption: str) -> int:
     return 0 if re.search(r" and |[,/]", title) else _direction(title)
 
 
-def _metric(grid: Grid, group: list[Entry], *, is_down: bool) -> tuple[str, int]:
+def _metric(grid: Grid, group: list[GridEntry], *, is_down: bool) -> tuple[str, int]:
     """A name for what a group measures, and the direction that its labels state, or 0."""
     first = group[0]
     rows = set(grid.rows[first.row].parts).intersection(*(grid.rows[one.row].parts for one in group))
@@ -242,7 +242,7 @@ def _direction(name: str) -> int:
     return arrows or bool(HIGHER.search(name)) - bool(LOWER.search(name))
 
 
-def _marks(ranked: list[Entry], style: str, best: str | None, direction: int) -> Iterator[_Mark]:
+def _marks(ranked: list[GridEntry], style: str, best: str | None, direction: int) -> Iterator[_Mark]:
     leaders = [entry for entry in ranked if best in entry.emphasis]
     rivals = [entry for entry in ranked if style not in entry.emphasis and best not in entry.emphasis]
     if best:  # A cell that ties with the best, or beats it, is a matter for the best's mark.
@@ -253,7 +253,7 @@ def _marks(ranked: list[Entry], style: str, best: str | None, direction: int) ->
         yield _Mark(entry, style, 2 if best else 1, direction, rivals, ahead, own[0])
 
 
-def _beats(one: Entry, other: Entry, direction: int) -> bool:
+def _beats(one: GridEntry, other: GridEntry, direction: int) -> bool:
     halves = half_digit(one.number), half_digit(other.number)
     return direction * (value(one.number) - value(other.number)) > (
         halves[0] if halves[0] == halves[1] else sum(halves)
@@ -261,7 +261,7 @@ def _beats(one: Entry, other: Entry, direction: int) -> bool:
 
 
 def _judged(
-    paper: Paper, grid: Grid, entries: list[Entry], readings: list[_Reading], captions: str
+    paper: Paper, grid: Grid, entries: list[GridEntry], readings: list[_Reading], captions: str
 ) -> Iterator[Relation]:
     readings = [reading for reading in readings if reading.marks]
     if not readings:
@@ -316,7 +316,7 @@ def _has_exceptions(style: str, grid: Grid) -> bool:
     return any(SAYS_EXCEPT.search(clause) for clause in _clauses(style, grid.caption))
 
 
-def _without_outsiders(reading: _Reading, entries: list[Entry]) -> list[_Mark]:
+def _without_outsiders(reading: _Reading, entries: list[GridEntry]) -> list[_Mark]:
     """A line that is never marked, and beats the marks as often as not, is only there for reference."""
     line = attrgetter("row" if reading.is_down else "column")
     wins = Counter(line(rival) for mark in reading.marks for rival in mark.ahead)
@@ -330,7 +330,7 @@ def _without_outsiders(reading: _Reading, entries: list[Entry]) -> list[_Mark]:
     return marks
 
 
-def _is_one_whole_line(marks: list[_Mark], entries: list[Entry], *, is_down: bool) -> bool:
+def _is_one_whole_line(marks: list[_Mark], entries: list[GridEntry], *, is_down: bool) -> bool:
     """Authors often set their own rows in bold, whatever the scores. One that nearly always wins is read as a claim."""
     line = attrgetter("row" if is_down else "column")
     lines = {line(mark.entry) for mark in marks}

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from upscale_audit.claims.finders.relations import Relation, cell_place, digits, is_plain
-from upscale_audit.claims.papers.grids import Entry, Grid
+from upscale_audit.claims.papers.grids import Grid, GridEntry
 from upscale_audit.claims.papers.paper import Paper
 
 MIN_LINES = 4  # the cell's own included
@@ -23,12 +23,12 @@ MAX_ERROR = 0.06  # of a prediction, as a share of it; a looser one tells no sli
 # Costs differ by any factor from one method to the next.
 COST = re.compile(r"(?i)time|param|flops|macs?\b|adds|memory|speed|fps|latency|size")
 
-Floats = NDArray[np.float64]
+Matrix = NDArray[np.float64]
 
 
 def check_outliers(paper: Paper, grids: list[Grid]) -> Iterator[Relation]:
     for grid in grids:
-        verdicts: dict[Entry, float | None] = {}
+        verdicts: dict[GridEntry, float | None] = {}
         for lines in _matrices(grid):
             for entry, expected in _judged(lines):
                 verdicts[entry] = verdicts.get(entry) or expected
@@ -46,11 +46,11 @@ def check_outliers(paper: Paper, grids: list[Grid]) -> Iterator[Relation]:
             yield Relation("outlier", False, (entry.number,), "", (), against, text)
 
 
-def _usual_places(entries: list[Entry]) -> int:
+def _usual_places(entries: list[GridEntry]) -> int:
     return max(Counter(entry.number.figure.places for entry in entries).most_common(1)[0][0], 0)
 
 
-def _matrices(grid: Grid) -> Iterator[list[list[Entry | None]]]:
+def _matrices(grid: Grid) -> Iterator[list[list[GridEntry | None]]]:
     """Sets of like cells, by row and by column. Each is given on its side too, if that makes it long enough."""
     entries = [
         entry for entry in grid.entries if is_plain(entry.number) and entry.number.figure.unit in ("", "%", "dB")
@@ -67,7 +67,7 @@ def _matrices(grid: Grid) -> Iterator[list[list[Entry | None]]]:
     fits_columns = sum(one.number.figure.places == column_places[one.column] for one in entries)
     fits_rows = sum(one.number.figure.places == row_places[one.row] for one in entries)
     blocks = _blocks(grid)
-    sets: dict[tuple[object, ...], dict[tuple[int, int], Entry]] = defaultdict(dict)
+    sets: dict[tuple[object, ...], dict[tuple[int, int], GridEntry]] = defaultdict(dict)
     for entry in entries:
         places = column_places[entry.column] if fits_columns >= fits_rows else row_places[entry.row]
         if places:
@@ -91,7 +91,7 @@ def _blocks(grid: Grid) -> list[object]:
     return [block.start if is_long else 0 for block in grid.row_blocks for _ in block]
 
 
-def _judged(lines: list[list[Entry | None]]) -> Iterator[tuple[Entry, float | None]]:
+def _judged(lines: list[list[GridEntry | None]]) -> Iterator[tuple[GridEntry, float | None]]:
     """Each cell that can be predicted closely, with its prediction if it looks mistyped."""
     values = np.array([[float(one.number.figure.number) if one else np.nan for one in line] for line in lines])
     places = _usual_places([entry for line in lines for entry in line if entry])
@@ -109,7 +109,7 @@ def _judged(lines: list[list[Entry | None]]) -> Iterator[tuple[Entry, float | No
             yield entry, None
 
 
-def _strays(values: Floats, lines: list[list[Entry | None]], places: int) -> Iterator[tuple[Entry, float]]:
+def _strays(values: Matrix, lines: list[list[GridEntry | None]], places: int) -> Iterator[tuple[GridEntry, float]]:
     """Cells of another size than the rest of their column, in a row that is ordinary elsewhere."""
     ranked = np.sort(values, axis=0)
     counts = np.isfinite(values).sum(axis=0)
@@ -135,7 +135,7 @@ def _strays(values: Floats, lines: list[list[Entry | None]], places: int) -> Ite
                 yield entry, float(np.median(others))
 
 
-def _is_odd(values: Floats, row: int, column: int, predicted: Floats, errors: Floats) -> bool:
+def _is_odd(values: Matrix, row: int, column: int, predicted: Matrix, errors: Matrix) -> bool:
     """Whether the cell is the one at fault, and its row is not merely weak or strong."""
     # Two columns must agree, since one may fit by chance, or hold the slip itself.
     peers = np.argsort(errors)[:2]
@@ -152,7 +152,7 @@ def _is_odd(values: Floats, row: int, column: int, predicted: Floats, errors: Fl
     return bool(not is_extreme_row and (is_gross or (count > MIN_LINES and residuals[0] > 2 * MIN_RESIDUAL)))
 
 
-def _predictions(values: Floats, last_digit: float) -> tuple[Floats, Floats]:
+def _predictions(values: Matrix, last_digit: float) -> tuple[Matrix, Matrix]:
     """By row, column and peer column: a cell's value from a line fitted to the other rows, and its standard error."""
     known = np.isfinite(values[:, :, None] + values[:, None, :])
     y = np.where(known, values[:, :, None], 0)

@@ -16,7 +16,7 @@ from operator import attrgetter
 from statistics import median
 
 from upscale_audit.claims.finders.relations import Relation, digits, half_digit, is_plain, place, table_name
-from upscale_audit.claims.papers.grids import CONDITION, Entry, Grid
+from upscale_audit.claims.papers.grids import CONDITION, Grid, GridEntry
 from upscale_audit.claims.papers.numbers import Number
 from upscale_audit.claims.papers.paper import Paper, Stretch
 
@@ -94,7 +94,7 @@ STOP_NAMES = {
 @dataclass(frozen=True, eq=False)
 class _Cell:
     grid: Grid
-    entry: Entry
+    entry: GridEntry
     names: tuple[frozenset[str], ...]  # what a sentence may call it, at each level
     value: float
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
-from upscale_audit.claims.papers.grids import Entry, Grid
+from upscale_audit.claims.papers.grids import Grid, GridEntry
 from upscale_audit.claims.papers.numbers import Number
 from upscale_audit.claims.papers.paper import Paper
 from upscale_audit.claims.rules.units import unit_of
@@ -86,5 +86,5 @@ def place(paper: Paper, number: Number, *within: str) -> str:
     return text[0].upper() + text[1:]
 
 
-def cell_place(paper: Paper, grid: Grid, entry: Entry) -> str:
+def cell_place(paper: Paper, grid: Grid, entry: GridEntry) -> str:
     return place(paper, entry.number, table_name(grid), grid.rows[entry.row].name, grid.columns[entry.column].name)

@@ -17,7 +17,7 @@ from upscale_audit.claims.finders.relations import (
     table_name,
     value,
 )
-from upscale_audit.claims.papers.grids import Entry, Grid
+from upscale_audit.claims.papers.grids import Grid, GridEntry
 from upscale_audit.claims.papers.numbers import Number
 from upscale_audit.claims.papers.paper import Paper
 
@@ -99,7 +99,7 @@ def _is_share(number: Number) -> bool:
     )
 
 
-def _spelt_out(paper: Paper, entries: dict[Number, tuple[Grid, Entry]]) -> Iterator[tuple[Number, Number, Number]]:
+def _spelt_out(paper: Paper, entries: dict[Number, tuple[Grid, GridEntry]]) -> Iterator[tuple[Number, Number, Number]]:
     """As in "15 of 69 (21.7%)"."""
     numbers, text = paper.numerals, paper.text
     for trio in zip(numbers, numbers[1:], numbers[2:], strict=False):
@@ -118,7 +118,7 @@ def _spelt_out(paper: Paper, entries: dict[Number, tuple[Grid, Entry]]) -> Itera
                 yield count, base, share
 
 
-def _says_percent(grid: Grid, entry: Entry) -> bool:
+def _says_percent(grid: Grid, entry: GridEntry) -> bool:
     return bool(PERCENT.search(f"{grid.columns[entry.column].name} {grid.rows[entry.row].name} {grid.caption}"))
 
 

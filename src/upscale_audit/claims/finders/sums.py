@@ -22,7 +22,7 @@ from upscale_audit.claims.finders.relations import (
     place,
     value,
 )
-from upscale_audit.claims.papers.grids import Entry, Grid, Label
+from upscale_audit.claims.papers.grids import Grid, GridEntry, Label
 from upscale_audit.claims.papers.numbers import Number
 from upscale_audit.claims.papers.paper import Paper, Stretch
 
@@ -47,14 +47,14 @@ class _View:
     """A table, or the table on its side, so that one rule serves rows and columns."""
 
     labels: list[Label]  # of the lines that are summed
-    lines: list[dict[int, Entry]]
+    lines: list[dict[int, GridEntry]]
     blocks: list[range]
 
 
 def check_sums(paper: Paper, grids: list[Grid]) -> Iterator[Relation]:
     for grid in grids:
-        rows: list[dict[int, Entry]] = [{} for _ in grid.rows]
-        columns: list[dict[int, Entry]] = [{} for _ in grid.columns]
+        rows: list[dict[int, GridEntry]] = [{} for _ in grid.rows]
+        columns: list[dict[int, GridEntry]] = [{} for _ in grid.columns]
         for entry in grid.entries:
             if is_plain(entry.number):
                 rows[entry.row][entry.column] = columns[entry.column][entry.row] = entry
@@ -167,7 +167,7 @@ def _error(relation: Relation) -> float:
     return min(abs(_computed(relation) - printed) / (abs(printed) or 1), 1)
 
 
-def _worded(paper: Paper, grid: Grid, entry: Entry, relation: Relation) -> Relation:
+def _worded(paper: Paper, grid: Grid, entry: GridEntry, relation: Relation) -> Relation:
     against = like(_computed(relation), entry.number)
     verb = "average" if relation.kind == "average" else "add up to"
     text = (

@@ -35,7 +35,7 @@ class Label:
 
 
 @dataclass(frozen=True)
-class Entry:
+class GridEntry:
     """One figure of a table. "33.66/0.9299" is two, in two columns."""
 
     row: int
@@ -53,7 +53,7 @@ class Grid:
     columns: list[Label]
     rows: list[Label]
     cells: list[list[Number | None]]  # by row, then by column
-    entries: list[Entry]
+    entries: list[GridEntry]
     row_blocks: list[range]  # as rules and headings inside the table part them
     block: int  # its index among the paper's blocks
     caption: str
@@ -366,7 +366,7 @@ def _spread(column: _Line, above: _Place) -> _Line:
 # The columns' labels, and the figures
 
 
-def _entries(body: list[_Row], stub: int, caption: str) -> tuple[list[Label], list[Entry]]:
+def _entries(body: list[_Row], stub: int, caption: str) -> tuple[list[Label], list[GridEntry]]:
     found = []
     headers: dict[int, list[_Line]] = {}
     for index, row in enumerate(body):
@@ -390,7 +390,9 @@ def _entries(body: list[_Row], stub: int, caption: str) -> tuple[list[Label], li
         place = body[index].places[at]
         digit = count_digits(place.text[: number.start - place.start])
         emphasis = place.cell.emphasis[digit] if digit < len(place.cell.emphasis) else ()
-        entries.append(Entry(index, indices[id(body[index].header), at, part], number, emphasis, place.text, at, part))
+        entries.append(
+            GridEntry(index, indices[id(body[index].header), at, part], number, emphasis, place.text, at, part)
+        )
     return [label for _, label in columns.values()], entries
 
 

@@ -22,7 +22,7 @@ from upscale_audit.claims.papers.pdf_lines import (
     without_line_numbers,
     without_running_heads,
 )
-from upscale_audit.claims.papers.pdf_tables import Caption, Table, choose_captions, find_tables
+from upscale_audit.claims.papers.pdf_tables import Caption, PageTable, choose_captions, find_tables
 
 MIN_WORDS = 40  # A scanned page may still carry a stamp or a page number.
 SCAN_SHARE = 0.7  # of the page
@@ -67,24 +67,24 @@ def _contents(document: pypdfium2.PdfDocument, path: Path) -> tuple[list[Content
     return contents, scans
 
 
-def _in_order(pages: list[list[Line]], tables: list[Table]) -> Iterator[Block]:
+def _in_order(pages: list[list[Line]], tables: list[PageTable]) -> Iterator[Block]:
     """A table follows the paragraph that it was drawn in, so that it cuts no sentence in two."""
-    owners = {phrase: table for table in tables for phrase in table.phrases}
-    owners |= {one: table for table in tables if table.caption for line in table.caption.lines for one in line.phrases}
+    owners = {chunk: table for table in tables for chunk in table.chunks}
+    owners |= {one: table for table in tables if table.caption for line in table.caption.lines for one in line.chunks}
     lines: list[Line] = []
-    before: dict[Table, int] = {}  # how many lines of prose
+    before: dict[PageTable, int] = {}  # how many lines of prose
     for page in pages:
         prose: list[Line] = []
         for line in page:
-            free = [phrase for phrase in line.phrases if phrase not in owners]
-            if len(free) < len(line.phrases):
+            free = [chunk for chunk in line.chunks if chunk not in owners]
+            if len(free) < len(line.chunks):
                 before |= {
                     owners[one]: before.get(owners[one], len(lines) + len(prose))
-                    for one in line.phrases
+                    for one in line.chunks
                     if one in owners
                 }
             if free:
-                prose.append(line if len(free) == len(line.phrases) else replace(line, phrases=free))
+                prose.append(line if len(free) == len(line.chunks) else replace(line, chunks=free))
         lines += in_columns(prose)
     waiting = _with_continuations(before)
     sizes: Counter[float] = Counter()
@@ -102,9 +102,9 @@ def _in_order(pages: list[list[Line]], tables: list[Table]) -> Iterator[Block]:
         yield from _table_blocks(parts, captions)
 
 
-def _with_continuations(before: dict[Table, int]) -> list[list[Table]]:
+def _with_continuations(before: dict[PageTable, int]) -> list[list[PageTable]]:
     """Each table's parts. The next page's first table goes on with it if little parts them and their columns agree."""
-    wholes: list[list[Table]] = []
+    wholes: list[list[PageTable]] = []
     for table in before:
         last = wholes[-1][-1] if wholes else None
         is_next = last and table.page == last.page + 1 and len(table.cells[0]) > 1 and _width(table) == _width(last)
@@ -116,11 +116,11 @@ def _with_continuations(before: dict[Table, int]) -> list[list[Table]]:
     return wholes
 
 
-def _width(table: Table) -> int:
+def _width(table: PageTable) -> int:
     return sum(cell.columns for cell in table.cells[0])
 
 
-def _table_blocks(parts: list[Table], captions: dict[Caption, Block]) -> Iterator[Block]:
+def _table_blocks(parts: list[PageTable], captions: dict[Caption, Block]) -> Iterator[Block]:
     own = [part.caption for part in parts if part.caption]
     for caption in own:
         if caption not in captions:

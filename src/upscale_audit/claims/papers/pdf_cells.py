@@ -10,8 +10,8 @@ from operator import attrgetter
 from statistics import median_low
 
 from upscale_audit.claims.papers.blocks import EMPHASIS_MARK, THIN, Box, Cell
-from upscale_audit.claims.papers.pdf_content import BROKEN_WORD, Rectangle, Word
-from upscale_audit.claims.papers.pdf_lines import MAX_THIN_SPACE, MIN_SPACE, Phrase
+from upscale_audit.claims.papers.pdf_content import BROKEN_WORD, PlacedWord, Rectangle
+from upscale_audit.claims.papers.pdf_lines import MAX_THIN_SPACE, MIN_SPACE, Chunk
 
 # In ems
 MAX_SPACE = 0.5
@@ -32,7 +32,7 @@ CONTINUES = re.compile(r"[a-z(&]")
 UNFINISHED = re.compile(rf"(?:[-,/&{BROKEN_WORD}]|\b(?:and|or|of|the|in|to|for|with|by|per))$")
 TOP = attrgetter("top")
 
-Span = tuple[float, float]
+Extent = tuple[float, float]
 
 
 @lru_cache(maxsize=4096)
@@ -78,13 +78,13 @@ def _level_rules(drawn: list[Rectangle]) -> list[Rectangle]:
 class _Piece:
     """A cell, or one line of it."""
 
-    phrase: Phrase
+    chunk: Chunk
     first: int = 0  # column
     last: int = 0
 
     @property
     def is_figure(self) -> bool:
-        return is_figure(self.phrase.text)
+        return is_figure(self.chunk.text)
 
 
 @dataclass(eq=False)
@@ -96,29 +96,29 @@ class _Row:
     @property
     def has_figures(self) -> bool:
         """Or dashes in their place."""
-        return any(piece.is_figure or DASHES.fullmatch(piece.phrase.text) for piece in self.pieces[1:] or self.pieces)
+        return any(piece.is_figure or DASHES.fullmatch(piece.chunk.text) for piece in self.pieces[1:] or self.pieces)
 
     @property
     def has_years(self) -> bool:
         """And no other figure."""
-        return {bool(YEAR.fullmatch(piece.phrase.text)) for piece in self.pieces if piece.is_figure} == {True}
+        return {bool(YEAR.fullmatch(piece.chunk.text)) for piece in self.pieces if piece.is_figure} == {True}
 
 
-def printed_rows(phrases: list[Phrase]) -> list[list[Phrase]]:
+def printed_rows(chunks: list[Chunk]) -> list[list[Chunk]]:
     """Those that share a baseline, from the top and from the left."""
-    rows: list[list[Phrase]] = []
-    for phrase in sorted(phrases, key=lambda phrase: -phrase.baseline):
-        if not rows or rows[-1][0].baseline - phrase.baseline > MAX_BASELINE_SHIFT * phrase.size:
+    rows: list[list[Chunk]] = []
+    for chunk in sorted(chunks, key=lambda chunk: -chunk.baseline):
+        if not rows or rows[-1][0].baseline - chunk.baseline > MAX_BASELINE_SHIFT * chunk.size:
             rows.append([])
-        rows[-1].append(phrase)
+        rows[-1].append(chunk)
     return [sorted(row, key=attrgetter("left")) for row in rows]
 
 
-def cells_of(phrases: list[Phrase], page_rules: Rules, page: int, turns: int) -> list[list[Cell]]:
-    em = sorted(phrase.size for phrase in phrases)[len(phrases) // 2]
-    rules = _own_rules(phrases, page_rules, em)
-    pieces = [piece for row in printed_rows(phrases) for piece in _cut(row, rules)]
-    rows = [_Row([_Piece(phrase) for phrase in row], row[0].baseline) for row in printed_rows(pieces)]
+def cells_of(chunks: list[Chunk], page_rules: Rules, page: int, turns: int) -> list[list[Cell]]:
+    em = sorted(chunk.size for chunk in chunks)[len(chunks) // 2]
+    rules = _own_rules(chunks, page_rules, em)
+    pieces = [piece for row in printed_rows(chunks) for piece in _cut(row, rules)]
+    rows = [_Row([_Piece(chunk) for chunk in row], row[0].baseline) for row in printed_rows(pieces)]
     depth = _header_depth(rows, rules)
     reach = _reach(rows[depth:], em)
     columns = _boxes(rows[depth:], rules) or _columns(rows[depth:], reach)
@@ -136,17 +136,17 @@ def cells_of(phrases: list[Phrase], page_rules: Rules, page: int, turns: int) ->
     return [_cells(row, above, columns, rules, page, turns) for above, row in zip([None, *rows], rows, strict=False)]
 
 
-def _own_rules(phrases: list[Phrase], rules: Rules, em: float) -> Rules:
+def _own_rules(chunks: list[Chunk], rules: Rules, em: float) -> Rules:
     """The table's rules. One that is as long as the words just above it is their underline, and they are marked so."""
-    left, right = min(phrase.left for phrase in phrases), max(phrase.right for phrase in phrases)
-    bottom, top = min(phrase.baseline for phrase in phrases), max(phrase.baseline for phrase in phrases)
+    left, right = min(chunk.left for chunk in chunks), max(chunk.right for chunk in chunks)
+    bottom, top = min(chunk.baseline for chunk in chunks), max(chunk.baseline for chunk in chunks)
     underlines = set()
-    for phrase in phrases:
-        overhang = MAX_UNDERLINE_OVERHANG * phrase.size
-        for rule in rules.between(phrase.baseline - MAX_UNDERLINE_DEPTH * phrase.size, phrase.baseline + 0.1):
-            if phrase.left - overhang < rule.left < phrase.right and rule.right < phrase.right + overhang:
+    for chunk in chunks:
+        overhang = MAX_UNDERLINE_OVERHANG * chunk.size
+        for rule in rules.between(chunk.baseline - MAX_UNDERLINE_DEPTH * chunk.size, chunk.baseline + 0.1):
+            if chunk.left - overhang < rule.left < chunk.right and rule.right < chunk.right + overhang:
                 underlines.add(rule)
-                for word in phrase.words:
+                for word in chunk.words:
                     if rule.left < (word.left + word.right) / 2 < rule.right and "underline" not in word.emphasis:
                         word.emphasis += ("underline",)
     level = [rule for rule in rules.between(bottom, top) if rule.left < right and rule.right > left]
@@ -160,20 +160,20 @@ def _walls(rules: Rules, height: float) -> list[float]:
     return [rule.left for rule in rules.upright if rule.bottom < height < rule.top]
 
 
-def _cut(row: list[Phrase], rules: Rules) -> Iterator[Phrase]:
+def _cut(row: list[Chunk], rules: Rules) -> Iterator[Chunk]:
     """A printed line as cells, as far as that line alone tells."""
     walls = _walls(rules, row[0].baseline + row[0].size / 4)
-    runs: list[list[Word]] = []
-    for phrase in row:
-        for word in phrase.words:
-            if not runs or _are_apart(runs[-1][-1], word, walls, phrase.size):
+    runs: list[list[PlacedWord]] = []
+    for chunk in row:
+        for word in chunk.words:
+            if not runs or _are_apart(runs[-1][-1], word, walls, chunk.size):
                 runs.append([])
             runs[-1].append(word)
-    whole = {(phrase.words[0], phrase.words[-1]): phrase for phrase in row}
-    return (whole.get((run[0], run[-1])) or Phrase(run) for run in runs)
+    whole = {(chunk.words[0], chunk.words[-1]): chunk for chunk in row}
+    return (whole.get((run[0], run[-1])) or Chunk(run) for run in runs)
 
 
-def _are_apart(before: Word, word: Word, walls: list[float], em: float) -> bool:
+def _are_apart(before: PlacedWord, word: PlacedWord, walls: list[float], em: float) -> bool:
     gap = (word.left - before.right) / em
     if gap < MIN_SPACE:
         return False
@@ -192,39 +192,39 @@ def _are_apart(before: Word, word: Word, walls: list[float], em: float) -> bool:
 def _header_depth(rows: list[_Row], rules: Rules) -> int:
     """In printed lines. It only has to keep names that span columns from hiding the gaps between those."""
     first = next((index for index, row in enumerate(rows) if row.has_figures and not row.has_years), 0)
-    left = min(row.pieces[0].phrase.left for row in rows)
-    right = max(row.pieces[-1].phrase.right for row in rows)
+    left = min(row.pieces[0].chunk.left for row in rows)
+    right = max(row.pieces[-1].chunk.right for row in rows)
     for depth in range(1, min(len(rows), first + 4)):
         under = rules.between(rows[depth].baseline, rows[depth - 1].baseline)
         is_ruled = sum(rule.right - rule.left for rule in under) > 0.9 * (right - left)
         is_sparser = all(len(row.pieces) < len(rows[depth].pieces) for row in rows[first:depth][:1])
-        has_decimals = any(re.search(r"\d\.\d", one.phrase.text) for row in rows[first:depth] for one in row.pieces[1:])
+        has_decimals = any(re.search(r"\d\.\d", one.chunk.text) for row in rows[first:depth] for one in row.pieces[1:])
         if is_ruled and depth > first and is_sparser and not has_decimals:
             return depth
     # Lines between the header and the first figures head a section, or begin a long label.
     while (
         first > 1
         and len(rows[first - 1].pieces) == 1
-        and rows[first - 1].pieces[0].phrase.left < left + (right - left) / 8
+        and rows[first - 1].pieces[0].chunk.left < left + (right - left) / 8
     ):
         first -= 1
     return first
 
 
-def _boxes(body: list[_Row], rules: Rules) -> list[Span]:
+def _boxes(body: list[_Row], rules: Rules) -> list[Extent]:
     """Where every figure has a box of its own, the upright rules give the columns, however the text is set in them."""
     rows = [row for row in body if row.has_figures]
     if len(rows) < 2 or not all(rules.between(row.baseline, above.baseline) for above, row in pairwise(rows)):
         return []
     walls = max((_walls(rules, row.baseline) for row in rows), key=len)
     for row in rows:
-        rooms = [bisect_left(walls, piece.phrase.middle) for piece in row.pieces]
+        rooms = [bisect_left(walls, piece.chunk.middle) for piece in row.pieces]
         if not walls or any(
             piece.is_figure and rooms.count(room) > 1 for piece, room in zip(row.pieces, rooms, strict=True)
         ):
             return []
-    phrases = [piece.phrase for row in body for piece in row.pieces]
-    edges = [min(one.left for one in phrases) - 1, *walls, max(one.right for one in phrases) + 1]
+    chunks = [piece.chunk for row in body for piece in row.pieces]
+    edges = [min(one.left for one in chunks) - 1, *walls, max(one.right for one in chunks) + 1]
     return [(left + 1, right - 1) for left, right in pairwise(edges) if right - left > MAX_DASH]
 
 
@@ -236,11 +236,11 @@ def _reach(body: list[_Row], em: float) -> float:
     return max(MIN_ROW_PITCH * em, min(0.6 * median_low(pitches or [0]), 1.5 * em))
 
 
-def _columns(body: list[_Row], reach: float) -> list[Span]:
+def _columns(body: list[_Row], reach: float) -> list[Extent]:
     """What the cells cover, but for those that reach across a gap which more rows leave open."""
-    rows = [[piece.phrase for piece in row.pieces] for row in body if row.has_figures]
+    rows = [[piece.chunk for piece in row.pieces] for row in body if row.has_figures]
     gaps = [(one.right, other.left) for row in rows for one, other in pairwise(row)]
-    spans = [(phrase.left, phrase.right) for row in rows for phrase in row]
+    spans = [(chunk.left, chunk.right) for row in rows for chunk in row]
     span_starts, span_ends = (sorted(span[end] for span in spans) for end in (0, 1))
     gap_starts, gap_ends = (sorted(gap[end] for gap in gaps) for end in (0, 1))
 
@@ -260,15 +260,15 @@ def _columns(body: list[_Row], reach: float) -> list[Span]:
     columns = _united([span for span in set(spans) if not reaches_across(*span)])
     # A label for several rows may stand on a line of its own, between two of them.
     for above, row in pairwise(body):
-        for phrase in (piece.phrase for piece in row.pieces if columns and not row.has_figures):
-            is_between = above.baseline - row.baseline < reach or phrase.right < columns[0][0] - phrase.size / 2
-            if is_between and not any(left < phrase.right and phrase.left < right for left, right in columns):
-                columns = _united([*columns, (phrase.left, phrase.right)])
+        for chunk in (piece.chunk for piece in row.pieces if columns and not row.has_figures):
+            is_between = above.baseline - row.baseline < reach or chunk.right < columns[0][0] - chunk.size / 2
+            if is_between and not any(left < chunk.right and chunk.left < right for left, right in columns):
+                columns = _united([*columns, (chunk.left, chunk.right)])
     return columns
 
 
-def _united(spans: list[Span]) -> list[Span]:
-    united: list[Span] = []
+def _united(spans: list[Extent]) -> list[Extent]:
+    united: list[Extent] = []
     for left, right in sorted(spans):
         if united and left <= united[-1][1]:
             united[-1] = united[-1][0], max(united[-1][1], right)
@@ -277,7 +277,7 @@ def _united(spans: list[Span]) -> list[Span]:
     return united
 
 
-def _under(left: float, right: float, columns: list[Span]) -> range:
+def _under(left: float, right: float, columns: list[Extent]) -> range:
     """The columns that a stretch overlaps, or else the nearest."""
     first = bisect_right(columns, left, key=lambda column: column[1])
     stop = bisect_left(columns, right, key=lambda column: column[0])
@@ -287,23 +287,23 @@ def _under(left: float, right: float, columns: list[Span]) -> range:
     return range(first - is_left_nearer, first - is_left_nearer + 1)
 
 
-def _by_column(piece: _Piece, columns: list[Span]) -> list[_Piece]:
+def _by_column(piece: _Piece, columns: list[Extent]) -> list[_Piece]:
     """Names of narrow columns may stand hardly more than a space apart."""
-    phrase = piece.phrase
-    if len(phrase.words) == 1 or len(_under(phrase.left, phrase.right, columns)) == 1:
+    chunk = piece.chunk
+    if len(chunk.words) == 1 or len(_under(chunk.left, chunk.right, columns)) == 1:
         return [piece]
-    runs = [list(run) for _, run in groupby(phrase.words, lambda word: _under(word.left, word.right, columns))]
+    runs = [list(run) for _, run in groupby(chunk.words, lambda word: _under(word.left, word.right, columns))]
     is_one_each = all(len(_under(run[0].left, run[-1].right, columns)) == 1 for run in runs)
-    is_spaced = all(other[0].left - one[-1].right > 0.36 * phrase.size for one, other in pairwise(runs))
+    is_spaced = all(other[0].left - one[-1].right > 0.36 * chunk.size for one, other in pairwise(runs))
     offsets = (
         sum(columns[_under(run[0].left, run[-1].right, columns)[0]]) - run[0].left - run[-1].right for run in runs
     )
-    is_centred = all(abs(offset) < 0.5 * phrase.size for offset in offsets)
-    return [_Piece(Phrase(run)) for run in runs] if is_one_each and (is_spaced or is_centred) else [piece]
+    is_centred = all(abs(offset) < 0.5 * chunk.size for offset in offsets)
+    return [_Piece(Chunk(run)) for run in runs] if is_one_each and (is_spaced or is_centred) else [piece]
 
 
-def _placed(piece: _Piece, columns: list[Span]) -> _Piece:
-    under = _under(piece.phrase.left, piece.phrase.right, columns)
+def _placed(piece: _Piece, columns: list[Extent]) -> _Piece:
+    under = _under(piece.chunk.left, piece.chunk.right, columns)
     piece.first, piece.last = under[0], under[-1]
     return piece
 
@@ -329,7 +329,7 @@ def _clash(row: _Row, other: _Row) -> bool:
     return any(one.first <= two.last and two.first <= one.last for one in row.pieces for two in other.pieces)
 
 
-def _merged_wraps(rows: list[_Row], rules: Rules, columns: list[Span]) -> list[_Row]:
+def _merged_wraps(rows: list[_Row], rules: Rules, columns: list[Extent]) -> list[_Row]:
     """A line without figures joins the row that shares its box, or whose label it continues."""
     bands: list[list[_Row]] = []
     for above, row in zip([None, *rows], rows, strict=False):
@@ -353,23 +353,23 @@ def _merged_in_band(band: list[_Row]) -> list[_Row]:
     kept: list[_Row] = []
     for row, below in zip(band, [*band[1:], None], strict=True):
         opening = row.pieces[0]
-        is_spread = opening.first > 0 and all(piece.phrase.text[0] in "([±" for piece in row.pieces)
+        is_spread = opening.first > 0 and all(piece.chunk.text[0] in "([±" for piece in row.pieces)
         if row.has_figures and not is_spread:
             kept.append(row)
             continue
-        above = [piece.phrase.text for one in kept[-1:] for piece in _all_pieces(one) if piece.first == opening.first]
-        under = [piece.phrase for piece in below.pieces if piece.first == opening.first] if below else []
-        is_lower = bool(above) and CONTINUES.match(opening.phrase.text) and not above[0][0].islower()
+        above = [piece.chunk.text for one in kept[-1:] for piece in _all_pieces(one) if piece.first == opening.first]
+        under = [piece.chunk for piece in below.pieces if piece.first == opening.first] if below else []
+        is_lower = bool(above) and CONTINUES.match(opening.chunk.text) and not above[0][0].islower()
         if above and (is_spread or is_lower or UNFINISHED.search(above[-1])):
             kept[-1].joined.append(row)
-        elif below and under and len(row.pieces) == 1 and _leads_into(opening.phrase, under[0]):
+        elif below and under and len(row.pieces) == 1 and _leads_into(opening.chunk, under[0]):
             below.joined.append(row)
         else:
             kept.append(row)
     return kept
 
 
-def _leads_into(line: Phrase, below: Phrase) -> bool:
+def _leads_into(line: Chunk, below: Chunk) -> bool:
     is_flush = below.left - line.left < 0.3 * line.size
     return bool(
         UNFINISHED.search(line.text) or (is_flush and CONTINUES.match(below.text) and not line.text[0].islower())
@@ -378,10 +378,10 @@ def _leads_into(line: Phrase, below: Phrase) -> bool:
 
 def _all_pieces(row: _Row) -> list[_Piece]:
     pieces = row.pieces + [piece for other in row.joined for piece in _all_pieces(other)]
-    return sorted(pieces, key=lambda piece: -piece.phrase.baseline) if row.joined else pieces
+    return sorted(pieces, key=lambda piece: -piece.chunk.baseline) if row.joined else pieces
 
 
-def _ruled(above: _Row, row: _Row, columns: list[Span], rules: Rules) -> list[bool]:
+def _ruled(above: _Row, row: _Row, columns: list[Extent], rules: Rules) -> list[bool]:
     between = rules.between(row.baseline, above.baseline)
     return [any(rule.left < (left + right) / 2 < rule.right for rule in between) for left, right in columns]
 
@@ -389,11 +389,11 @@ def _ruled(above: _Row, row: _Row, columns: list[Span], rules: Rules) -> list[bo
 # Names that span columns
 
 
-def _span_names(header: list[_Row], columns: list[Span], rules: Rules, em: float) -> None:
+def _span_names(header: list[_Row], columns: list[Extent], rules: Rules, em: float) -> None:
     """From the bottom line up, each name widens to the columns that it stands for."""
     for level, row in reversed(list(enumerate(header))):
         lower = [piece for other in header[level + 1 :] for piece in _all_pieces(other)]
-        names = {at: piece.phrase.text for piece in lower for at in range(piece.first, piece.last + 1)}
+        names = {at: piece.chunk.text for piece in lower for at in range(piece.first, piece.last + 1)}
         elsewhere = [piece for other in header[:level] for piece in _all_pieces(other)]
         elsewhere += [piece for other in row.joined for piece in _all_pieces(other)]
         own = {piece.first for piece in elsewhere if piece.first == piece.last and piece.first not in names}
@@ -408,23 +408,23 @@ def _span_names(header: list[_Row], columns: list[Span], rules: Rules, em: float
 def _ranges(
     piece: _Piece,
     row: _Row,
-    columns: list[Span],
+    columns: list[Extent],
     names: dict[int, str],
     named_elsewhere: set[int],
     under: list[Rectangle],
     walls: list[float],
 ) -> Iterator[tuple[float, int, int]]:
     """Each run of columns that a name might span, with how well it fits: by its width, and its centring."""
-    phrase = piece.phrase
+    chunk = piece.chunk
     middles = [(left + right) / 2 for left, right in columns]
-    nearest = min(range(piece.first, piece.last + 1), key=lambda at: abs(middles[at] - phrase.middle))
+    nearest = min(range(piece.first, piece.last + 1), key=lambda at: abs(middles[at] - chunk.middle))
     yield -1, nearest, nearest
     for rule in under:
         covered = [at for at, middle in enumerate(middles) if rule.left < middle < rule.right]
-        over = [other for other in row.pieces if rule.left < other.phrase.middle < rule.right]
+        over = [other for other in row.pieces if rule.left < other.chunk.middle < rule.right]
         if over == [piece] and covered and covered[0] > 0 and names:
             yield 2 * len(columns), covered[0], covered[-1]
-    room = bisect_left(walls, phrase.middle)
+    room = bisect_left(walls, chunk.middle)
     has_names = any(at in names for at in range(piece.first, piece.last + 1))
     free = [
         at > 0
@@ -433,8 +433,8 @@ def _ranges(
         for at, middle in enumerate(middles)
     ]
     pitch = (middles[-1] - middles[1]) / (len(middles) - 2) if len(middles) > 2 else middles[1] - middles[0]
-    is_over_one = piece.first == piece.last and abs(middles[nearest] - phrase.middle) < pitch / 4
-    is_flush = abs(phrase.left - columns[piece.first][0]) < phrase.size / 4
+    is_over_one = piece.first == piece.last and abs(middles[nearest] - chunk.middle) < pitch / 4
+    is_flush = abs(chunk.left - columns[piece.first][0]) < chunk.size / 4
     repeats = len(set(names.values())) < len(names)
     is_wrapped = has_names and (is_over_one or (is_flush and piece.first == piece.last)) and not (under or walls)
     if not free[nearest] or (is_wrapped and (not repeats or names[nearest][0] == "(")):
@@ -443,7 +443,7 @@ def _ranges(
     high = next((at - 1 for at in range(nearest, len(free)) if not free[at]), len(free) - 1)
     for first in range(low, nearest + 1):
         for last in range(nearest, high + 1):
-            error = abs((columns[first][0] + columns[last][1]) / 2 - phrase.middle) / pitch
+            error = abs((columns[first][0] + columns[last][1]) / 2 - chunk.middle) / pitch
             if is_flush and first == piece.first and (has_names or piece.last > first):
                 error = min(error, 0.2)
             is_boxed = len(walls) > 1 and len(row.pieces) > 1 and (first, last) == (low, high)
@@ -464,7 +464,7 @@ def _best_ranges(options: list[list[tuple[float, int, int]]]) -> list[tuple[int,
     return max(best.values(), default=(0, []))[1]
 
 
-def _cells(row: _Row, above: _Row | None, columns: list[Span], rules: Rules, page: int, turns: int) -> list[Cell]:
+def _cells(row: _Row, above: _Row | None, columns: list[Extent], rules: Rules, page: int, turns: int) -> list[Cell]:
     ruled = _ruled(above, row, columns, rules) if above else [False] * len(columns)
     starting: dict[int, list[_Piece]] = {}
     for piece in _all_pieces(row):
@@ -475,11 +475,11 @@ def _cells(row: _Row, above: _Row | None, columns: list[Span], rules: Rules, pag
             cells.append(Cell("", ruled=ruled[at]))
             at += 1
             continue
-        phrases = [piece.phrase for piece in starting[at]]
+        chunks = [piece.chunk for piece in starting[at]]
         stop = min([max(piece.last for piece in starting[at]) + 1, *(other for other in starting if other > at)])
-        lefts, bottoms, rights, tops = zip(*(phrase.bounds for phrase in phrases), strict=True)
+        lefts, bottoms, rights, tops = zip(*(chunk.bounds for chunk in chunks), strict=True)
         box = Box(page, *Rectangle(min(lefts), min(bottoms), max(rights), max(tops)).turned(-turns))
-        text = " ".join(_grouped(phrase.marked_text) for phrase in phrases).replace(f"{BROKEN_WORD} ", "")
+        text = " ".join(_grouped(chunk.marked_text) for chunk in chunks).replace(f"{BROKEN_WORD} ", "")
         cells.append(Cell(text, stop - at, ruled=ruled[at], box=box))
         at = stop
     return cells

@@ -53,7 +53,7 @@ class Rectangle(NamedTuple):
 
 
 @dataclass(slots=True, eq=False)
-class Word:
+class PlacedWord:
     """Or the part of one that has a font of its own. It is placed as if the page were turned to read it."""
 
     text: str
@@ -68,7 +68,7 @@ class Word:
 
 @dataclass
 class Content:
-    words: list[Word] = field(default_factory=list)  # in the order of drawing
+    words: list[PlacedWord] = field(default_factory=list)  # in the order of drawing
     rules: list[Rectangle] = field(default_factory=list)  # level or upright
     images: list[Rectangle] = field(default_factory=list)
     curves: list[Rectangle] = field(default_factory=list)  # and slanted lines, as plots have them
@@ -226,8 +226,8 @@ class _TextReader:
             codes = [code if code <= 0x10FFFF else 0xFFFD for code in codes]
         self.text = "".join(map(chr, codes))
 
-    def words(self) -> list[Word]:
-        words: list[Word] = []
+    def words(self) -> list[PlacedWord]:
+        words: list[PlacedWord] = []
         for found in WORD.finditer(self.text):
             start, end = found.span()
             address = _object_at(self.page, start)
@@ -239,7 +239,7 @@ class _TextReader:
                 self._add(words, address, indices[0], indices[-1] + 1)
         return words
 
-    def _add(self, words: list[Word], address: int, start: int, end: int) -> None:
+    def _add(self, words: list[PlacedWord], address: int, start: int, end: int) -> None:
         if address not in self.frames:
             return
         baseline, size, turns, emphasis, clip, is_symbols = self.runs.get(address) or self._run(address, start)
@@ -262,7 +262,7 @@ class _TextReader:
                 baseline, size = baseline + size / 3, size * 2 / 3
             if not text.isprintable():
                 text = self._printable(text, end, is_symbols=is_symbols)
-        words.append(Word(text, left, right, baseline, size, turns, emphasis, self.text[start - 1] == " "))
+        words.append(PlacedWord(text, left, right, baseline, size, turns, emphasis, self.text[start - 1] == " "))
 
     def _ends(self, first: int, last: int, turns: int) -> tuple[float, float]:
         box, sign = self.box, 1 if turns < 2 else -1

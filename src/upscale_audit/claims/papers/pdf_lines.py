@@ -8,10 +8,10 @@ from itertools import groupby, pairwise
 from operator import attrgetter
 
 from upscale_audit.claims.papers.blocks import THIN, Box, emphasised, script
-from upscale_audit.claims.papers.pdf_content import Rectangle, Word
+from upscale_audit.claims.papers.pdf_content import PlacedWord, Rectangle
 
 # In ems. A thin space is 1/6 or 1/5; a space is 1/4 to 1/3, and justifying seldom squeezes it below 0.21.
-MIN_SPACE, MAX_THIN_SPACE, MIN_PHRASE_GAP = 0.11, 0.21, 0.85
+MIN_SPACE, MAX_THIN_SPACE, MIN_CHUNK_GAP = 0.11, 0.21, 0.85
 SCRIPT_SIZE, SCRIPT_SHIFT, LINE_SHIFT = 0.9, 0.1, 0.65
 ASCENT, DESCENT = 0.8, 0.25
 MARGIN_GAP = 1.7  # between a running head or foot and the text
@@ -27,12 +27,12 @@ LOOSE_MARK = re.compile(f"[\x1b-\x1f{''.join(ACCENTS)}]")
 SIZE = attrgetter("size")
 
 
-class Phrase:
+class Chunk:
     """Words on one line, with no wide gap between them."""
 
     __slots__ = ("baseline", "left", "right", "size", "text", "words")
 
-    def __init__(self, words: list[Word]) -> None:
+    def __init__(self, words: list[PlacedWord]) -> None:
         main = max(words, key=SIZE)
         self.words, self.baseline, self.size = words, main.baseline, main.size
         self.left, self.right = words[0].left, words[-1].right
@@ -57,7 +57,7 @@ class Phrase:
 
 @dataclass(eq=False)
 class Line:
-    phrases: list[Phrase]
+    chunks: list[Chunk]
     baseline: float  # upwards, with the page turned to read it
     size: float
     page: int
@@ -65,19 +65,19 @@ class Line:
     text: str = field(init=False)
 
     def __post_init__(self) -> None:
-        self.text = " ".join(phrase.text for phrase in self.phrases)
+        self.text = " ".join(chunk.text for chunk in self.chunks)
 
     @property
     def left(self) -> float:
-        return self.phrases[0].left
+        return self.chunks[0].left
 
     @property
     def right(self) -> float:
-        return self.phrases[-1].right
+        return self.chunks[-1].right
 
     @property
     def bold(self) -> bool:
-        return "bold" in self.phrases[0].words[0].emphasis and "bold" in self.phrases[-1].words[-1].emphasis
+        return "bold" in self.chunks[0].words[0].emphasis and "bold" in self.chunks[-1].words[-1].emphasis
 
     @property
     def bounds(self) -> Rectangle:
@@ -92,9 +92,9 @@ class Line:
         return (above.baseline - self.baseline) / self.size if above.page == self.page else -1
 
 
-def lines_of(words: list[Word], page: int) -> Iterator[Line]:
+def lines_of(words: list[PlacedWord], page: int) -> Iterator[Line]:
     """In the order of drawing."""
-    runs: list[list[Word]] = []
+    runs: list[list[PlacedWord]] = []
     main = last = None  # the line's largest word, and its latest
     for word in words:
         if main and last:
@@ -104,10 +104,10 @@ def lines_of(words: list[Word], page: int) -> Iterator[Line]:
                 or abs(word.baseline - main.baseline) > LINE_SHIFT * em
                 or word.left < last.left - 3 * em
             ):
-                yield Line([Phrase(run) for run in runs], main.baseline, main.size, page, main.turns)
+                yield Line([Chunk(run) for run in runs], main.baseline, main.size, page, main.turns)
                 runs, main = [[]], None
             elif (
-                word.left - last.right > MIN_PHRASE_GAP * em
+                word.left - last.right > MIN_CHUNK_GAP * em
                 or (word.baseline != last.baseline and _is_stacked(word, last, em))
                 or word.right < runs[-1][0].left
             ):
@@ -119,15 +119,15 @@ def lines_of(words: list[Word], page: int) -> Iterator[Line]:
         if main is None or word.size > main.size:
             main = word
     if main:
-        yield Line([Phrase(run) for run in runs], main.baseline, main.size, page, main.turns)
+        yield Line([Chunk(run) for run in runs], main.baseline, main.size, page, main.turns)
 
 
-def _is_stacked(word: Word, last: Word, em: float) -> bool:
+def _is_stacked(word: PlacedWord, last: PlacedWord, em: float) -> bool:
     """Off the line, but too large for a power or an index."""
     return abs(word.baseline - last.baseline) > 0.35 * em and min(word.size, last.size) > SCRIPT_SIZE * em
 
 
-def _text(words: list[Word], main: Word, *, marked: bool) -> str:
+def _text(words: list[PlacedWord], main: PlacedWord, *, marked: bool) -> str:
     pieces: list[str] = []
     before, shift, opening = None, 0, 0
     for word in words:
@@ -154,7 +154,7 @@ def _text(words: list[Word], main: Word, *, marked: bool) -> str:
     return LOOSE_ACCENT.sub(lambda found: found[2] + ACCENTS[found[1]] if found[2] else "", text)
 
 
-def _shift(word: Word, main: Word) -> int:
+def _shift(word: PlacedWord, main: PlacedWord) -> int:
     """1 for a superscript, and −1 for a subscript."""
     rise = (word.baseline - main.baseline) / main.size
     return 0 if abs(rise) < SCRIPT_SHIFT else 1 if rise > 0 else -1
@@ -162,37 +162,37 @@ def _shift(word: Word, main: Word) -> int:
 
 def without_line_numbers(lines: list[Line]) -> list[Line]:
     """A manuscript under review counts its lines in the margin. A table may count its rows, but has more cells."""
-    numbered = [line for line in lines if re.fullmatch(r"[0-9]{1,4}", line.phrases[0].text)]
-    counts = [int(line.phrases[0].text) for line in numbered]
+    numbered = [line for line in lines if re.fullmatch(r"[0-9]{1,4}", line.chunks[0].text)]
+    counts = [int(line.chunks[0].text) for line in numbered]
     steps = sum(after == before + 1 for before, after in pairwise(counts))
-    prose = [line for line in lines if line.phrases[-1].is_prose] if steps >= MIN_NUMBERED_LINES else []
+    prose = [line for line in lines if line.chunks[-1].is_prose] if steps >= MIN_NUMBERED_LINES else []
     if not prose:
         return lines
-    left, right = min(line.phrases[-1].left for line in prose), max(line.right for line in prose)
-    outside = [line for line in numbered if not left < line.phrases[0].right < right]
-    if len(outside) <= MIN_NUMBERED_LINES or 2 * sum(len(line.phrases) > 2 for line in outside) > len(outside):
+    left, right = min(line.chunks[-1].left for line in prose), max(line.right for line in prose)
+    outside = [line for line in numbered if not left < line.chunks[0].right < right]
+    if len(outside) <= MIN_NUMBERED_LINES or 2 * sum(len(line.chunks) > 2 for line in outside) > len(outside):
         return lines
-    trimmed = ([one for one in line.phrases if left < one.right <= right or not one.text.isdigit()] for line in lines)
-    return [replace(line, phrases=phrases) for line, phrases in zip(lines, trimmed, strict=True) if phrases]
+    trimmed = ([one for one in line.chunks if left < one.right <= right or not one.text.isdigit()] for line in lines)
+    return [replace(line, chunks=chunks) for line, chunks in zip(lines, trimmed, strict=True) if chunks]
 
 
 def in_columns(lines: list[Line]) -> list[Line]:
     """Most programs draw one column and then the other. Some draw straight across both, a line at a time."""
-    across = {line for line in lines if len(line.phrases) == 2 and all(phrase.is_prose for phrase in line.phrases)}
-    starts = Counter(round(line.phrases[1].left) for line in lines if line in across)
+    across = {line for line in lines if len(line.chunks) == 2 and all(chunk.is_prose for chunk in line.chunks)}
+    starts = Counter(round(line.chunks[1].left) for line in lines if line in across)
     if not starts or starts.most_common(1)[0][1] < 2:
         return lines
     gutter = starts.most_common(1)[0][0] - 2
     ordered = []
-    for spans, group in groupby(lines, lambda line: any(one.left < gutter < one.right for one in line.phrases)):
+    for spans, group in groupby(lines, lambda line: any(one.left < gutter < one.right for one in line.chunks)):
         band = list(group)
         if spans or across.isdisjoint(band):
             ordered += band
             continue
         for on_the_right in (False, True):
             for line in band:
-                if phrases := [phrase for phrase in line.phrases if (phrase.left >= gutter) == on_the_right]:
-                    ordered.append(replace(line, phrases=phrases))
+                if chunks := [chunk for chunk in line.chunks if (chunk.left >= gutter) == on_the_right]:
+                    ordered.append(replace(line, chunks=chunks))
     return ordered
 
 
@@ -200,7 +200,7 @@ def without_running_heads(pages: list[list[Line]]) -> list[list[Line]]:
     """They stand apart at the top or the bottom, and recur but for the page's number."""
     edges = [edge for lines in pages for edge in _outermost([line for line in lines if not line.turns])]
     # A table's header also recurs at the top of each page that the table runs on to.
-    outer = [line for edge in edges if sum(len(line.phrases) for line in edge) <= 3 for line in edge]
+    outer = [line for edge in edges if sum(len(line.chunks) for line in edge) <= 3 for line in edge]
     seen = Counter(key for line in outer for key in _keys(line))
     recurring = {line for line in outer if any(seen[key] > 1 for key in _keys(line)) and not line.text.endswith(".")}
     dropped = recurring | {line for line in outer if line.text == str(line.page)}

@@ -13,8 +13,8 @@ from operator import attrgetter
 
 from upscale_audit.claims.papers.blocks import Cell
 from upscale_audit.claims.papers.pdf_cells import DASHES, Rules, cells_of, is_figure, printed_rows
-from upscale_audit.claims.papers.pdf_content import Content, Rectangle, Word
-from upscale_audit.claims.papers.pdf_lines import Line, Phrase
+from upscale_audit.claims.papers.pdf_content import Content, PlacedWord, Rectangle
+from upscale_audit.claims.papers.pdf_lines import Chunk, Line
 
 # In ems
 MAX_ROW_GAP, MAX_RULED_ROW_GAP = 3.3, 6
@@ -41,11 +41,11 @@ class Caption:
 
 
 @dataclass(eq=False)
-class Table:
+class PageTable:
     page: int
     turns: int
     bounds: Rectangle
-    phrases: list[Phrase]
+    chunks: list[Chunk]
     cells: list[list[Cell]]
     above: Caption | None = None
     below: Caption | None = None
@@ -56,38 +56,38 @@ class Table:
 class _Sheet:
     """A page, turned so that some of its text is upright."""
 
-    phrases: list[Phrase]  # from the bottom up
-    line_of: dict[Phrase, Line]
+    chunks: list[Chunk]  # from the bottom up
+    line_of: dict[Chunk, Line]
     rules: Rules
     captions: list[Caption]
-    in_captions: set[Phrase]
-    taken: set[Phrase] = field(default_factory=set)
+    in_captions: set[Chunk]
+    taken: set[Chunk] = field(default_factory=set)
 
-    def between(self, bottom: float, top: float) -> list[Phrase]:
-        return self.phrases[
-            bisect_left(self.phrases, bottom, key=BASELINE) : bisect_right(self.phrases, top, key=BASELINE)
+    def between(self, bottom: float, top: float) -> list[Chunk]:
+        return self.chunks[
+            bisect_left(self.chunks, bottom, key=BASELINE) : bisect_right(self.chunks, top, key=BASELINE)
         ]
 
-    def onwards(self, start: float, direction: int) -> Iterator[Phrase]:
-        index = bisect_left(self.phrases, start, key=BASELINE)
-        indices = range(index, len(self.phrases)) if direction > 0 else range(index - 1, -1, -1)
-        return map(self.phrases.__getitem__, indices)
+    def onwards(self, start: float, direction: int) -> Iterator[Chunk]:
+        index = bisect_left(self.chunks, start, key=BASELINE)
+        indices = range(index, len(self.chunks)) if direction > 0 else range(index - 1, -1, -1)
+        return map(self.chunks.__getitem__, indices)
 
 
-def find_tables(lines: list[Line], content: Content) -> list[Table]:
+def find_tables(lines: list[Line], content: Content) -> list[PageTable]:
     """Those of one page."""
-    tables: list[Table] = []
+    tables: list[PageTable] = []
     for turns in sorted({line.turns for line in lines}):
-        taken = {phrase for table in tables for phrase in table.phrases}
-        own = [line for line in lines if line.turns == turns and line.phrases[0] not in taken]
-        seeds = [phrase for line in own for phrase in line.phrases if len(phrase.text) < 200 and _is_seed(phrase)]
+        taken = {chunk for table in tables for chunk in table.chunks}
+        own = [line for line in lines if line.turns == turns and line.chunks[0] not in taken]
+        seeds = [chunk for line in own for chunk in line.chunks if len(chunk.text) < 200 and _is_seed(chunk)]
         if len(seeds) > 1:
-            others = [line for line in lines if line.turns != turns and line.phrases[0] not in taken]
+            others = [line for line in lines if line.turns != turns and line.chunks[0] not in taken]
             tables += _tables(_sheet(own, Rules.of(content.rules, turns)), seeds, others, content)
     return tables
 
 
-def choose_captions(tables: list[Table]) -> None:
+def choose_captions(tables: list[PageTable]) -> None:
     """A table between two captions takes the one on the side where this paper puts them."""
     lead = sum(bool(table.above) - bool(table.below) for table in tables)
     usual = {table.above if lead > 0 else table.below for table in tables if lead}
@@ -102,25 +102,25 @@ def choose_captions(tables: list[Table]) -> None:
     for order in (tables, tables[::-1]):
         for one, other in pairwise(order):  # Several may stand under one caption.
             is_near = (
-                one.page == other.page and _distance(one.bounds, other.bounds) < MAX_CAPTION_GAP * one.phrases[0].size
+                one.page == other.page and _distance(one.bounds, other.bounds) < MAX_CAPTION_GAP * one.chunks[0].size
             )
             if is_near and not other.caption:
                 other.caption = one.caption
 
 
-def _is_seed(phrase: Phrase) -> bool:
-    return is_figure(phrase.text) or 2 * sum(word.text[-1].isdigit() for word in phrase.words) > len(phrase.words) > 3
+def _is_seed(chunk: Chunk) -> bool:
+    return is_figure(chunk.text) or 2 * sum(word.text[-1].isdigit() for word in chunk.words) > len(chunk.words) > 3
 
 
-def _is_prose(phrase: Phrase) -> bool:
-    is_long = phrase.right - phrase.left > MIN_PROSE_WIDTH * phrase.size
-    return is_long and sum(word.text.isalpha() for word in phrase.words) >= MIN_PROSE_WORDS - 2 <= len(phrase.words) - 2
+def _is_prose(chunk: Chunk) -> bool:
+    is_long = chunk.right - chunk.left > MIN_PROSE_WIDTH * chunk.size
+    return is_long and sum(word.text.isalpha() for word in chunk.words) >= MIN_PROSE_WORDS - 2 <= len(chunk.words) - 2
 
 
 def _sheet(lines: list[Line], rules: Rules) -> _Sheet:
-    line_of = {phrase: line for line in lines for phrase in line.phrases}
+    line_of = {chunk: line for line in lines for chunk in line.chunks}
     captions = list(_captions(lines, rules))
-    in_captions = {phrase for caption in captions for line in caption.lines for phrase in line.phrases}
+    in_captions = {chunk for caption in captions for line in caption.lines for chunk in line.chunks}
     return _Sheet(sorted(line_of, key=BASELINE), line_of, rules, captions, in_captions)
 
 
@@ -130,15 +130,15 @@ def _captions(lines: list[Line], rules: Rules) -> Iterator[Caption]:
         if not opening or (
             index
             and _runs_on(lines[index - 1], line, rules)
-            and _is_prose(lines[index - 1].phrases[-1])
+            and _is_prose(lines[index - 1].chunks[-1])
             and lines[index - 1].text[-1] != "."
         ):
             continue
         own = [line]
         for following in lines[index + 1 :]:
             is_title = len(own) == 1 and opening.end() == len(line.text) and 0 < following.drop_from(line) < 2.6
-            gaps = [other.left - one.right for one, other in pairwise(following.phrases)]
-            is_cells = bool(gaps) and (max(gaps) > 2 * line.size or not any(one.is_prose for one in following.phrases))
+            gaps = [other.left - one.right for one, other in pairwise(following.chunks)]
+            is_cells = bool(gaps) and (max(gaps) > 2 * line.size or not any(one.is_prose for one in following.chunks))
             if (
                 is_cells
                 or CAPTION_OPENING.match(following.text)
@@ -156,19 +156,19 @@ def _runs_on(above: Line, line: Line, rules: Rules) -> bool:
     return is_next and is_under and not any(rule.left < line.left + 1 < line.right - 1 < rule.right for rule in parting)
 
 
-def _tables(sheet: _Sheet, seeds: list[Phrase], others: list[Line], content: Content) -> Iterator[Table]:
+def _tables(sheet: _Sheet, seeds: list[Chunk], others: list[Line], content: Content) -> Iterator[PageTable]:
     tried = set(sheet.in_captions)
     # Lines with many cells go first, since they show best how wide their table is.
-    for seed in sorted(seeds, key=lambda seed: -len(sheet.line_of[seed].phrases)):
+    for seed in sorted(seeds, key=lambda seed: -len(sheet.line_of[seed].chunks)):
         if seed in tried:
             continue
         line = sheet.line_of[seed]
         rows = _rows(sheet, seed)
-        phrases = [phrase for row in rows for phrase in row]
-        tried.update(phrases)
+        chunks = [chunk for row in rows for chunk in row]
+        tried.update(chunks)
         if sum(len(row) > 1 or len(row[0].words) > 2 for row in rows) < 2:
             continue
-        table = Table(line.page, line.turns, _around([phrase.bounds for phrase in phrases]), phrases, [])
+        table = PageTable(line.page, line.turns, _around([chunk.bounds for chunk in chunks]), chunks, [])
         above, below = (_caption_beside(sheet, table.bounds, direction) for direction in (1, -1))
         table.above, table.below = (one if one and one.is_of_table else None for one in (above, below))
         table.above = table.above or _caption_in_margin(sheet, table.bounds)
@@ -179,19 +179,19 @@ def _tables(sheet: _Sheet, seeds: list[Phrase], others: list[Line], content: Con
         ):
             continue
         turned = _turned_labels(table, others)
-        table.cells = cells_of([*phrases, *turned.values()], sheet.rules, line.page, line.turns)
-        table.phrases += [phrase for other in turned for phrase in other.phrases]
+        table.cells = cells_of([*chunks, *turned.values()], sheet.rules, line.page, line.turns)
+        table.chunks += [chunk for other in turned for chunk in other.chunks]
         if _is_table(table.cells, is_captioned=bool(is_captioned)):
-            sheet.taken.update(phrases)
+            sheet.taken.update(chunks)
             yield table
 
 
-def _lane(sheet: _Sheet, seed: Phrase) -> tuple[float, float, bool]:
+def _lane(sheet: _Sheet, seed: Chunk) -> tuple[float, float, bool]:
     """Its left and right, and whether a rule gave them."""
     em = seed.size
     bottom, top = (_reach(sheet, seed, direction) for direction in (-1, 1))
-    own = [phrase for phrase in sheet.line_of[seed].phrases if not _is_prose(phrase)] or [seed]
-    left, right = min(phrase.left for phrase in own), max(phrase.right for phrase in own)
+    own = [chunk for chunk in sheet.line_of[seed].chunks if not _is_prose(chunk)] or [seed]
+    left, right = min(chunk.left for chunk in own), max(chunk.right for chunk in own)
     rules = [rule for rule in sheet.rules.between(bottom, top) if rule.left < seed.middle < rule.right]
     # Tables side by side may be drawn a line at a time. Each then has a box of its own.
     boxed = [rule for rule in rules if _is_in_grid(sheet.rules, rule, seed.baseline, seed.baseline + em / 2)]
@@ -207,39 +207,39 @@ def _lane(sheet: _Sheet, seed: Phrase) -> tuple[float, float, bool]:
         widest = max([nearest, *wider], key=lambda rule: rule.right - rule.left)
         return min(left, widest.left), max(right, widest.right), True
     near = sheet.between(seed.baseline - 3 * em, seed.baseline + 3 * em)
-    prose = [phrase for phrase in near if _is_prose(phrase) and len(sheet.line_of[phrase].phrases) == 1]
-    left = max((phrase.right for phrase in prose if phrase.right < left), default=-1e6)
-    return left, min((phrase.left for phrase in prose if phrase.left > right), default=1e6), False
+    prose = [chunk for chunk in near if _is_prose(chunk) and len(sheet.line_of[chunk].chunks) == 1]
+    left = max((chunk.right for chunk in prose if chunk.right < left), default=-1e6)
+    return left, min((chunk.left for chunk in prose if chunk.left > right), default=1e6), False
 
 
-def _has_prose_beside(sheet: _Sheet, seed: Phrase, rule: Rectangle, inner: Rectangle) -> bool:
+def _has_prose_beside(sheet: _Sheet, seed: Chunk, rule: Rectangle, inner: Rectangle) -> bool:
     if rule.right - rule.left < inner.right - inner.left + seed.size:
         return False
     near = sheet.between(*sorted((seed.baseline, rule.top)))
     beside = (one for one in near if rule.left < one.middle < rule.right and not inner.left < one.middle < inner.right)
-    return any(one in sheet.in_captions or (_is_prose(one) and len(sheet.line_of[one].phrases) == 1) for one in beside)
+    return any(one in sheet.in_captions or (_is_prose(one) and len(sheet.line_of[one].chunks) == 1) for one in beside)
 
 
-def _reach(sheet: _Sheet, seed: Phrase, direction: int) -> float:
+def _reach(sheet: _Sheet, seed: Chunk, direction: int) -> float:
     """How far the seed's column goes before prose, a caption or a long gap."""
     last = seed.baseline
-    for phrase in sheet.onwards(seed.baseline, direction):
-        if abs(phrase.baseline - last) > MAX_RULED_ROW_GAP * seed.size:
+    for chunk in sheet.onwards(seed.baseline, direction):
+        if abs(chunk.baseline - last) > MAX_RULED_ROW_GAP * seed.size:
             break
-        if phrase.left < seed.right + 3 * seed.size and seed.left - 3 * seed.size < phrase.right:
-            if phrase in sheet.in_captions or phrase in sheet.taken or _is_prose(phrase):
-                return phrase.baseline
-            last = phrase.baseline
+        if chunk.left < seed.right + 3 * seed.size and seed.left - 3 * seed.size < chunk.right:
+            if chunk in sheet.in_captions or chunk in sheet.taken or _is_prose(chunk):
+                return chunk.baseline
+            last = chunk.baseline
     return last + direction * 3 * seed.size
 
 
-def _rows(sheet: _Sheet, seed: Phrase) -> list[list[Phrase]]:
+def _rows(sheet: _Sheet, seed: Chunk) -> list[list[Chunk]]:
     """The printed lines of the seed's table, from the top."""
     left, right, is_ruled = _lane(sheet, seed)
-    inside = [phrase for phrase in sheet.phrases if phrase.right > left + 1 and phrase.left < right - 1]
+    inside = [chunk for chunk in sheet.chunks if chunk.right > left + 1 and chunk.left < right - 1]
     rows = printed_rows(inside)
     start = next((index for index, row in enumerate(rows) if seed in row), None)
-    if start is None or any(phrase in sheet.taken or phrase in sheet.in_captions for phrase in rows[start]):
+    if start is None or any(chunk in sheet.taken or chunk in sheet.in_captions for chunk in rows[start]):
         return []
     if not is_ruled:
         left, right = rows[start][0].left, rows[start][-1].right
@@ -249,7 +249,7 @@ def _rows(sheet: _Sheet, seed: Phrase) -> list[list[Phrase]]:
     return above[::-1] + below[1:]
 
 
-def _grown(sheet: _Sheet, rows: list[list[Phrase]], lane: Rectangle, *, is_ruled: bool) -> list[list[Phrase]]:
+def _grown(sheet: _Sheet, rows: list[list[Chunk]], lane: Rectangle, *, is_ruled: bool) -> list[list[Chunk]]:
     """The first rows that belong together. Any other line counts only once a rule, or a row of cells, follows it."""
     em, width = rows[0][0].size, lane.right - lane.left
     is_upwards = rows[-1][0].baseline > rows[0][0].baseline
@@ -281,11 +281,11 @@ def _grown(sheet: _Sheet, rows: list[list[Phrase]], lane: Rectangle, *, is_ruled
         ):  # It leaves the box.
             break
         is_near = gap < MAX_ROW_GAP + bool(rules) and abs(row[0].size - em) < 0.25 * em
-        if len(row) < 3 and any(_is_prose(phrase) and phrase.right - phrase.left > 0.7 * width for phrase in row):
+        if len(row) < 3 and any(_is_prose(chunk) and chunk.right - chunk.left > 0.7 * width for chunk in row):
             long_lines += 1
             if long_lines > 1 or not is_ruled:
                 break
-        elif _is_row_of_cells(row) and is_near and any(_is_seed(phrase) for phrase in row[1:] or row):
+        elif _is_row_of_cells(row) and is_near and any(_is_seed(chunk) for chunk in row[1:] or row):
             count, long_lines, is_past_rule, has_header = index + 1, 0, False, False
         elif _is_row_of_cells(row) and is_near and not long_lines:
             if not is_ruled or (is_upwards and index - count < 4 and not is_topped):
@@ -315,7 +315,7 @@ def _is_in_grid(rules: Rules, lane: Rectangle, here: float, there: float) -> boo
 
 
 def _ends(
-    sheet: _Sheet, row: list[Phrase], rules: list[Rectangle], lane: Rectangle, em: float, *, is_ruled: bool
+    sheet: _Sheet, row: list[Chunk], rules: list[Rectangle], lane: Rectangle, em: float, *, is_ruled: bool
 ) -> bool:
     """Whether a line, or the rules before it, belong to something else."""
     is_new_table = len(rules) > 1 and (
@@ -328,7 +328,7 @@ def _ends(
     )
 
 
-def _is_row_of_cells(row: list[Phrase]) -> bool:
+def _is_row_of_cells(row: list[Chunk]) -> bool:
     return len(row) > 1 or (len(row[0].words) > 3 and _is_seed(row[0]))
 
 
@@ -364,16 +364,16 @@ def _caption_in_margin(sheet: _Sheet, bounds: Rectangle) -> Caption | None:
         own, em = caption.bounds, caption.lines[0].size
         if caption.is_of_table and abs(own.top - bounds.top) < 2 * em and 0 < bounds.left - own.right < 10 * em:
             under = sheet.between(max(own.bottom - 4 * em, bounds.bottom), own.bottom)
-            if not any(own.left < phrase.middle < own.right for phrase in under):
+            if not any(own.left < chunk.middle < own.right for chunk in under):
                 return caption
     return None
 
 
-def _is_drawn_over(table: Table, content: Content) -> bool:
+def _is_drawn_over(table: PageTable, content: Content) -> bool:
     """As a plot is, whose ticks also stand in rows and columns."""
     bounds = table.bounds.turned(-table.turns)
     area = (bounds.right - bounds.left) * (bounds.top - bounds.bottom)
-    em = table.phrases[0].size
+    em = table.chunks[0].size
     for drawing in (*content.curves, *content.images):
         shared = drawing.within(bounds)
         is_backdrop = (drawing.right - drawing.left) * (drawing.top - drawing.bottom) > area and shared == bounds
@@ -382,9 +382,9 @@ def _is_drawn_over(table: Table, content: Content) -> bool:
     return False
 
 
-def _turned_labels(table: Table, others: list[Line]) -> dict[Line, Phrase]:
+def _turned_labels(table: PageTable, others: list[Line]) -> dict[Line, Chunk]:
     """Labels that are set on end, each as one upright word at its middle."""
-    em = table.phrases[0].size
+    em = table.chunks[0].size
     left, bottom, right, top = table.bounds
     labels = {}
     for line in others:
@@ -393,7 +393,9 @@ def _turned_labels(table: Table, others: list[Line]) -> dict[Line, Phrase]:
         is_over = left < box.left < right and top - 2 * em < box.bottom < top + em
         if is_beside or is_over:
             baseline = max(box.bottom, top) if is_over else (box.bottom + box.top) / 2 - em / 4
-            labels[line] = Phrase([Word(line.text, box.left, box.right, baseline, em, table.turns, (), spaced=True)])
+            labels[line] = Chunk(
+                [PlacedWord(line.text, box.left, box.right, baseline, em, table.turns, (), spaced=True)]
+            )
     return labels
 
 
