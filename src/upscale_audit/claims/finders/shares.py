@@ -100,7 +100,7 @@ def _is_share(number: Number) -> bool:
 
 
 def _spelt_out(paper: Paper, entries: dict[Number, tuple[Grid, GridEntry]]) -> Iterator[tuple[Number, Number, Number]]:
-    """As in "15 of 69 (21.7%)"."""
+    """As in "12 of 80 (15.0%)"."""
     numbers, text = paper.numerals, paper.text
     for trio in zip(numbers, numbers[1:], numbers[2:], strict=False):
         if trio[2].end - trio[0].start > 120 or not ("%" in text[trio[0].start : trio[2].end] or trio[0] in entries):
@@ -226,7 +226,7 @@ def _by_row(paper: Paper, grid: Grid, pairs: list[_Pair], columns: dict[int, lis
 
 
 def _stated_sizes(paper: Paper, grid: Grid, column: int) -> list[Number]:
-    """Each "n = 69" of the column's name, or else of the caption."""
+    """Each "n = 80" of the column's name, or else of the caption."""
     caption = paper.numerals_in(paper.stretches[paper.captions[grid.block]]) if grid.caption else []
     for numbers in (grid.columns[column].numbers, caption):
         if sizes := [one for one in numbers if SAMPLE_SIZE.search(paper.text, max(one.start - 6, 0), one.start)]:
