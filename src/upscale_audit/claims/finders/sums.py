@@ -26,7 +26,7 @@ from upscale_audit.claims.papers.grids import Grid, GridEntry, Label
 from upscale_audit.claims.papers.numbers import Number
 from upscale_audit.claims.papers.paper import Paper, Stretch
 
-MAX_RUN = 60  # cells in one sum
+MAX_RUN = 60  # cells in a sum of only some of the lines
 FEW_TRIALS, MANY_TRIALS = 4, 15
 NEAR = 0.1  # A lone total that is further off than this share is a total of something else.
 AVERAGING = 0.01  # The mean of several runs' F1 lies up to this share below the F1 of their means.
@@ -100,10 +100,10 @@ def _terms(view: _View, index: int, named: set[int]) -> list[tuple[int, ...]]:
         families.append([at for at in everything if view.labels[at].parts[level:][:1] == (own[level],)])
     runs: dict[tuple[int, ...], None] = {}
     for family in families:
-        before = [other for other in family if other < index][-MAX_RUN:]
-        after = [other for other in family if other > index][:MAX_RUN]
-        runs |= dict.fromkeys(tuple(before[start:]) for start in range(len(before) - 1))
-        runs |= dict.fromkeys(tuple(after[:stop]) for stop in range(2, len(after) + 1))
+        before = tuple(other for other in family if other < index)
+        after = tuple(other for other in family if other > index)
+        parts = [run for length in range(MAX_RUN, 1, -1) for run in (before[-length:], after[:length])]
+        runs |= dict.fromkeys(run for run in (before, after, *parts) if len(run) > 1)
     if not view.blocks:  # Columns of a row may be of any kind, but rows are summed a whole block at a time.
         return list(runs)
     edges = {edge for block in view.blocks for edge in (block.start, block.stop)}

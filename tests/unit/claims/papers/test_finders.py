@@ -203,6 +203,11 @@ def test_a_bold_row_that_nearly_always_wins_claims_the_best_unasked(slips):
     assert slips(table(rows).replace("53.5", "54.7")) == [("best", "54.5", "54.7")]
 
 
+def test_a_long_column_is_summed_whole(slips):
+    rows = [["Site", "Cases"], *([f"Site{at}", "10"] for at in range(70)), ["Total", "710"]]
+    assert slips(table(rows)) == [("total", "710", "700")]
+
+
 def test_a_weighted_average_is_left_alone(relations):
     weighted = MEANS.replace("62.2", "64.0").replace("66.7", "68.4").replace("72.8", "74.3")
     assert [one for one in relations(weighted) if one.kind == "average"] == []
