@@ -4,6 +4,7 @@ A label does not say which cells a total covers, or whether an average is weight
 sum holds in the table's other lines.
 """
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -125,6 +126,8 @@ def _sums(view: _View, index: int, terms: tuple[int, ...], kind: RelationKind) -
         divisor = len(numbers) if kind == "average" else 1
         gap = abs(sum(map(value, numbers)) / divisor - value(entry.number))
         rounding = half_digit(entry.number) + sum(map(half_digit, numbers)) / divisor
+        if is_exact:  # Whole numbers may be rounded too, but such errors mostly cancel.
+            rounding = min(rounding, math.sqrt(len(numbers)))
         formula = f"{{0}} == {'mean' if kind == 'average' else 'sum'}({holes(1, len(numbers))})"
         if gap <= (0 if is_exact else rounding):
             yield Relation(kind, True, everything, formula, everything if is_exact else ())
