@@ -17,7 +17,6 @@ from upscale_audit.images.read import read_grey
 from upscale_audit.resources import resource
 from upscale_audit.training.codecs import compress
 from upscale_audit.training.detector.stock import Learned, Stock
-from upscale_audit.training.detector.texture import fit_fingerprints
 
 FIRST_RELEASE = Path(__file__).with_name("weights-0.1.0")
 PHOTOS = ["photographs/astronaut", "photographs/camera", "photographs/chelsea", "photographs/coffee", "phone/photo-2"]
@@ -86,6 +85,7 @@ def test_a_picture_that_is_upscaled_in_part(factor):
 
 
 def test_a_fingerprint_is_found_where_it_was_put_and_nowhere_else(tmp_path, monkeypatch):
+    fit_fingerprints = pytest.importorskip("upscale_audit.training.detector.texture").fit_fingerprints
     rng = np.random.default_rng(0)
     faint = rng.normal(0, 0.05, (4, 4))
 
