@@ -40,8 +40,8 @@ def block_sums(images: Sequence[Grey]) -> tuple[Sums, int]:
     if not rows or not columns:
         raise InputError(f"{images[0].size} is smaller than one {SIDE}×{SIDE} block")
     data_range = math.lcm(*(image.data_range for image in images))
-    if data_range > MAX_DATA_RANGE:
-        raise InputError(f"the ranges {' and '.join(str(image.data_range) for image in images)} share no usable scale")
+    if data_range > MAX_DATA_RANGE:  # as for 12 bits beside 16. The first stays exact, and others are rounded to 23.
+        data_range = MAX_DATA_RANGE - MAX_DATA_RANGE % images[0].data_range
 
     # Floats have the fast NumPy loops, and hold these sums exactly: 64 × 255² is below 2²⁴.
     kind = np.float32 if data_range == 255 else np.float64
@@ -61,7 +61,8 @@ def block_sums(images: Sequence[Grey]) -> tuple[Sums, int]:
 def _band(image: Grey, top: int, bottom: int, data_range: int, kind: type) -> NDArray[Any]:
     band: NDArray[Any] = image.pixels[top * SIDE : bottom * SIDE, : image.pixels.shape[1] // SIDE * SIDE].astype(kind)
     if image.data_range != data_range:
-        band *= data_range // image.data_range
+        band *= data_range / image.data_range
+        np.rint(band, out=band)
     return band.reshape(bottom - top, SIDE, -1)
 
 

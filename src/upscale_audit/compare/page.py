@@ -121,7 +121,7 @@ def _section(comparison: Comparison, number: int, options: CompareOptions) -> Se
         if not image.regions or not crops_left:
             break
         files = comparison.files[image.image]
-        read = read_pictures([files[0], files[1 + number]], options)
+        read = read_pictures([files[0], files[1 + number]], options, as_colour=image.y_plane)
         shown.append(_shown(read.reference, read.upscaled[0], image.regions[:crops_left]))
         crops_left -= len(shown[-1].crops)
     return Section(method, ranked, shown)

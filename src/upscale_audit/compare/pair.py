@@ -29,7 +29,8 @@ class Aligned:
     objections: list[str]
 
 
-def read_pictures(sources: Sequence[Source], options: CompareOptions) -> Aligned:
+def read_pictures(sources: Sequence[Source], options: CompareOptions, *, as_colour: bool = False) -> Aligned:
+    """`as_colour` takes a grey reference that was saved as RGB for a colour one."""
     from_inputs = options.protocol.from_inputs
     reference, *counterparts = pair_check.load_pair(sources, options.ranges, keep_colour=True)
     for counterpart in counterparts:
@@ -38,6 +39,8 @@ def read_pictures(sources: Sequence[Source], options: CompareOptions) -> Aligned
         first, *others = (each.picture for each in (reference, *counterparts))
     else:
         first, *others = pair_check.common_part(reference, counterparts)
+    if as_colour:
+        first = replace(first, from_colour=True)
 
     objections, y_planes = [], []
     x = _cell_means(first, first)

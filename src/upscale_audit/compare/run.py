@@ -152,10 +152,10 @@ def _measure_all(
 def _measure(image: str, sources: Sequence[Source], options: CompareOptions, as_colour: bool) -> Measured:
     from upscale_audit.compare.pair import compare_pair, read_pictures  # They need the `images` extra.
 
-    read = read_pictures(sources, options)
+    read = read_pictures(sources, options, as_colour=as_colour)
     if read.objections and not options.allow_mismatch:
         raise InputError(read.objections[0])
-    reference = replace(read.reference, from_colour=True) if as_colour else read.reference
+    reference = read.reference
     try:
         results = [compare_pair(image, reference, picture, options) for picture in read.upscaled]
     except InputError as error:

@@ -165,8 +165,9 @@ def _own_window(
         raise _no_set_range(inside)
     else:
         span = samples.stated_range
-        if span >= 65535 and not trust_depth and max_value in (None, *FLOAT_RANGES):
-            _check_depth_is_used(inside, samples.stated_range)
+        is_wide = span >= (32767 if inside.dtype.kind == "i" else 65535)
+        if is_wide and not trust_depth and max_value in (None, *FLOAT_RANGES):
+            _check_depth_is_used(inside, samples.stated_range, zero=max(0, round(-scan.intercept / scan.slope)))
     low, high = sorted(scan.slope * end + scan.intercept for end in (black, black + span))
     return Window(low, high, _steps(span))
 
@@ -241,17 +242,21 @@ def _no_set_range(values: NDArray[Any]) -> InputError:
     )
 
 
-def _check_depth_is_used(values: NDArray[Any], own_range: int) -> None:
-    """Refuse data that leaves the top two bits of its file unused, unless it is an 8-bit picture widened by 257."""
+def _check_depth_is_used(values: NDArray[Any], own_range: int, zero: int = 0) -> None:
+    """Refuse data that leaves two bits of its file unused, unless it is an 8-bit picture widened by 257.
+
+    `zero` is the stored value that stands for 0 in a scan's units.
+    """
     low, high = int(values.min()), int(values.max())
-    span, bits = high - min(low, 0), own_range.bit_length()
+    span, bits = high - min(low, zero), max(16, own_range.bit_length())
     if span.bit_length() > bits - DOUBTFUL_HEADROOM_BITS or not (values % 257).any():
         return
     likely = max(255, _likely_range(span))
     doubt = f"so it may hold {likely.bit_length()}-bit data"
-    if low < 0:
+    if low < 0 or zero:
         raise InputError(
-            f"is {bits}-bit, but its values run from {low} to {high}, {doubt}; state its range with {option('window')}"
+            f"is {bits}-bit, but its stored values run from {low} to {high}, {doubt}; "
+            f"state its range with {option('window')}"
         )
     or_dark = f", or {own_range} if it is just dark" if high >= own_range / MAX_HEADROOM else ""
     raise InputError(

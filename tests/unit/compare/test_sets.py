@@ -82,6 +82,14 @@ def test_a_y_plane_is_scored_as_y(crops, saved):
         ua.compare(crops[0], planes[0], channel="rgb")
 
 
+@pytest.mark.parametrize("saved", [np.asarray, rgb])
+def test_so_is_that_of_a_grey_picture_among_colour_ones(crops, photo, saved):
+    originals = [*crops[:2], rgb(photo[100:196, 100:196])]
+    planes = [np.uint8(rounded(luma(restored(x)))) for x in originals]
+    grey = ua.compare(originals, list(map(saved, planes))).methods[0].images[2]
+    assert grey.y_plane and (grey.psnr, grey.ssim) == oracle(rounded(luma(originals[2])), planes[2])
+
+
 def test_build_names_a_y_plane(tmp_path, crops, save):
     save(crops[0], tmp_path / "gt/a.png")
     save(np.uint8(luma(crops[0])), tmp_path / "out/a.png")

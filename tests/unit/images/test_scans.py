@@ -213,6 +213,47 @@ def test_twelve_bits_that_state_sixteen_are_refused_as_in_a_png(tmp_path, head):
         read_grey(write(tmp_path / "c", np.int16(head), bits=16))
 
 
+def test_twelve_bits_are_refused_in_the_middle_of_sixteen_too(tmp_path, head):
+    rescale = {"bits": 16, "RescaleSlope": 1, "RescaleIntercept": -32768}
+    sides = [
+        write(tmp_path / name, np.uint16(x + 32768), **rescale) for name, x in (("a", head), ("b", restored(head)))
+    ]
+    with pytest.raises(ua.InputError, match="state its range with window="):
+        scores(*sides)
+    assert scores(*sides, window=(-1024, 3071)) == oracle(head, restored(head))
+
+
+@pytest.mark.parametrize("unit", ["HU", "hu", "HU_MOD", "Hounsfield Unit"])
+def test_hounsfield_units_however_they_are_spelt(tmp_path, head, unit):
+    metal = np.where(BLEED, 25000, head)
+    sides = store(tmp_path / "a", metal, RescaleType=unit), store(tmp_path / "b", metal + 3)
+    assert scores(*sides) == oracle(metal, metal + 3)
+
+
+@pytest.mark.parametrize(("kind", "slope"), [(np.int16, 2), (np.uint16, 1)])
+def test_pet_starts_at_no_activity_whatever_its_sign(tmp_path, head, kind, slope):
+    x, y = ((units + 1024) * 30 for units in (head, restored(head)))
+    fields = {"bits": 16, "Modality": "PT", "RescaleSlope": slope, "RescaleIntercept": 0}
+    sides = write(tmp_path / "a", kind(x / slope), **fields), write(tmp_path / "b", kind(y / slope), **fields)
+    assert scores(*sides) == oracle(x, y, 0, np.iinfo(kind).max * slope)
+    with pytest.raises(ua.InputError, match="may hold 12-bit data"):
+        read_grey(write(tmp_path / "c", kind(head + 1024), **fields))
+
+
+def test_twelve_bits_beside_sixteen_give_blocks(tmp_path, head, save):
+    x, y = np.uint16(head + 1024), np.uint16((restored(head) + 1024) * 65535 / 4095)
+    (tmp_path / "gt").mkdir()
+    write(tmp_path / "gt/a.dcm", x)
+    save(y, tmp_path / "out/a.png")
+    sides = tmp_path / "gt", tmp_path / "out"
+    assert scores(*sides, regions=1) == oracle(x, y / 65535 * 4095, 0, 4095)
+    assert ua.build(*sides, tmp_path / "a.duckdb").problems == []
+    with duckdb.connect(tmp_path / "a.duckdb") as connection:
+        found = connection.sql('SELECT mu_gt, comp_contrast_notta / 255 FROM blocks ORDER BY "row", col').fetchall()
+    means, deviations = x.reshape(24, 8, 24, 8).mean((1, 3)) / 4095, y.reshape(24, 8, 24, 8).std((1, 3)) / 65535
+    np.testing.assert_allclose(found, np.column_stack([means.ravel(), deviations.ravel()]), atol=1e-7)
+
+
 def test_a_high_bit_out_of_place_is_refused(tmp_path, head):
     with pytest.raises(ua.InputError, match="High Bit"):
         read_grey(write(tmp_path / "a", np.uint16(head + 1024), HighBit=15))

@@ -29,6 +29,8 @@ PLAIN_SYNTAXES = {  # by whether types are implicit, and whether the bytes are l
 GREY = ("MONOCHROME1", "MONOCHROME2")
 RGB_ONCE_DECODED = ("RGB", "YBR_ICT", "YBR_RCT")
 UNSPECIFIED = "US"  # the Rescale Type that many CT scanners write for Hounsfield units
+HOUNSFIELD = ("HU", "HOUNSFIELD")  # the starts of that free text
+EMISSION = ("PT", "NM")  # Activity starts at 0, even in a signed file.
 META_GROUP, PIXEL_GROUP = 0x0002, 0x7FE0
 MAX_HEADER_BYTES = 16 << 20  # once inflated
 MAX_BYTES_A_PIXEL = 12
@@ -100,8 +102,10 @@ def _as_scan(samples: Samples, dataset: pydicom.Dataset) -> Samples:
     if samples.values.dtype == np.uint8 and (slope, intercept) == (1, 0):  # a picture of a scan, with no units left
         black = np.uint8(2**dataset.BitsStored - 1 if inverted else 0)
         return replace(samples, values=np.where(padding, black, samples.values))
-    unit = rescale.get("RescaleType") or UNSPECIFIED
-    hounsfield = unit == "HU" or (unit == UNSPECIFIED and dataset.get("Modality") == "CT")
+    unit, modality = str(rescale.get("RescaleType") or UNSPECIFIED).upper(), dataset.get("Modality")
+    hounsfield = unit.startswith(HOUNSFIELD) or (unit == UNSPECIFIED and modality == "CT")
+    if modality in EMISSION and samples.stated_range:
+        samples = replace(samples, stated_range=samples.stated_range + samples.stated_black, stated_black=0)
     return replace(samples, scan=Scan(slope, intercept, hounsfield, padding))
 
 
