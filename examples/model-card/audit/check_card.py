@@ -2,14 +2,13 @@
 
 from pathlib import Path
 
-import onnxruntime
 import pytest
 import stripes
 
 from upscale_audit import cards
 
 MODEL = Path(__file__).parent / "../model.onnx"
-SESSION = onnxruntime.InferenceSession(MODEL)
+SESSION = cards.open_session(MODEL)
 
 
 @pytest.mark.claim("card.parameters", "original")
@@ -30,7 +29,7 @@ def test_checksum(check):
 @pytest.mark.claim("card.parity", "original")
 def test_parity(check):
     module, examples = stripes.load(), [stripes.picture(0)[0]]
-    cards.check_parity(check, module, MODEL, examples, float(check.printed("gap").number))
+    cards.check_parity(check, module, MODEL, examples)
 
 
 def measure(item):

@@ -8,7 +8,7 @@ from upscale_audit.cards.checks import (
     check_parity,
     check_size,
 )
-from upscale_audit.cards.onnx_file import count_parameters, model_files
+from upscale_audit.cards.onnx_file import count_parameters, model_files, open_session
 from upscale_audit.cards.search import Parity, parity
 
 __all__ = [
@@ -21,5 +21,6 @@ __all__ = [
     "check_size",
     "count_parameters",
     "model_files",
+    "open_session",
     "parity",
 ]

@@ -23,13 +23,11 @@ PARAMETERS = re.compile(r"#[ -]*(\w+ )?param|\bparam\D{0,25}#", re.IGNORECASE)
 ACCURACY = re.compile(r"#\W*([\w-]+ ){0,2}accura|(accuracy|\bacc\b|top.?1)\D{0,40}#", re.IGNORECASE)
 OTHER_ACCURACY = re.compile(r"(top.?[2-9]|balanced|macro)[^,;]{0,30}#|#[^,;]{0,9}(top.?[2-9]|balanced)", re.IGNORECASE)
 OTHER_SIZE = re.compile(r"memory|\bV?RAM\b|GPU|data ?set|corpus", re.IGNORECASE)
-AGREEMENT = re.compile(r"(?=.*(onnx|export))(?=.*torch)", re.IGNORECASE)
 CHECKSUM = re.compile(r"sha-?256\b.{0,80}?\b[0-9a-f]{8,64}\b", re.IGNORECASE | re.DOTALL)
 CLASS_COLUMN = re.compile(r"class|label|categor|digit", re.IGNORECASE)
 ALL_CLASSES = re.compile(r"(overall|all|total)\b", re.IGNORECASE)
 MEAN_OF_CLASSES = re.compile(r"mean|average|avg|macro|weighted", re.IGNORECASE)
 LABEL_UNIT = re.compile(r"\(([KMGB]|[kKMG]i?B)\)[^\d(]{0,20}#")
-MAX_TOLERANCE = 0.1  # A larger bound on an export is about something else, such as its speed.
 
 HEADER = '''\
 """Drafted by `upscale-audit init`. Delete a test, and its claim, if that figure is about another model."""
@@ -63,7 +61,7 @@ def accuracy(check, of_class=None):
 PARITY = """\
 check.unwritten("Give your PyTorch module, and a real input for it, in check_card.py.")
     module, examples = ..., [...]
-    cards.check_parity(check, module, MODEL, examples{tolerance})"""
+    cards.check_parity(check, module, MODEL, examples)"""
 BY_CLASS = """\
 for number, name in enumerate({names}):  # in the order of the classes' numbers
         cards.check_accuracy(check, accuracy(check, of_class=number), name)"""
@@ -119,7 +117,7 @@ class CardDrafter:
         if CHECKSUM.search(self._paper.text):
             body = f"cards.check_checksum(check, MODEL, Path(__file__).parent / {_literal(card_file)})"
             self._add("checksum", "Its file has the SHA-256 that the card prints.", {}, body)
-        self._parity()
+        self._add("parity", "Its export gives the outputs of the PyTorch module.", {}, PARITY)
         self._accuracies([mention for mention in self._mentions if _is_accuracy(mention)])
 
     def _fact(self, name: str, statement: str, mentions: list[Mention]) -> None:
@@ -130,13 +128,6 @@ class CardDrafter:
         unit = mentions[0].label_unit
         body = f"cards.check_{name}(check, MODEL{unit and f', unit={_literal(unit)}'})"
         self._add(name, statement % (unit and f" {unit}"), {name: _by_spelling(mentions)[0]}, body)
-
-    def _parity(self) -> None:
-        if bounds := list(filter(_is_tolerance, self._mentions)):
-            body = PARITY.format(tolerance=', float(check.printed("gap").number)')
-            self._add("parity", "Its export's gap from PyTorch is {gap}.", {"gap": _by_spelling(bounds)[0]}, body)
-        else:
-            self._add("parity", "Its export gives the outputs of the PyTorch module.", {}, PARITY.format(tolerance=""))
 
     def _accuracies(self, mentions: list[Mention]) -> None:
         overall = _by_spelling(_outside_comparisons([mention for mention in mentions if not mention.row]))
@@ -206,12 +197,6 @@ def _is_count(mention: Mention) -> bool:
 
 def _is_size(mention: Mention) -> bool:
     return mention.dimension == "bytes" and not OTHER_SIZE.search(mention.text)
-
-
-def _is_tolerance(mention: Mention) -> bool:
-    figure = mention.number.figure
-    is_small_bound = figure.bound in ("<", "≤") and not figure.unit and 0 < figure.number <= MAX_TOLERANCE
-    return is_small_bound and bool(AGREEMENT.match(mention.text))
 
 
 def _is_accuracy(mention: Mention) -> bool:

@@ -44,10 +44,11 @@ def read_graph(path: Path) -> "GraphProto":
     return graph
 
 
-def open_session(path: Path) -> Any:
+def open_session(path: Path | str) -> Any:
+    """An `InferenceSession` on the CPU. ONNX Runtime is imported here, and so with its telemetry off."""
     import onnxruntime
 
-    _require_file(path)
+    _require_file(Path(path))
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4  # Errors arrive as exceptions.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # It takes turns with PyTorch.

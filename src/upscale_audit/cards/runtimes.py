@@ -20,6 +20,8 @@ from upscale_audit.cards.variations import Argument, Array, Call, Change, apply
 
 NOISE_ULPS = 8  # the size of the noise that tests an input's conditioning
 NOISE_FACTOR = 10  # A difference up to this many times that noise's effect is put down to rounding.
+# What `masked_fill` is given in the place of minus infinity. As an output's largest value, it would hide any fault.
+MASK_FILLS = np.array([*-np.logspace(4, 38, 35), np.finfo(np.float16).min, np.finfo(np.float32).min], np.float32)
 SWAP_RATIO = 1000  # An output that fits another this much better than its own is called swapped.
 
 
@@ -49,12 +51,14 @@ def evaluating(module: torch.nn.Module) -> Iterator[None]:
         try:
             # It writes zeros at padded positions, which nobody reads, and exporters never take it.
             torch.backends.mha.set_fastpath_enabled(False)
-            module.eval()
+            with suppress(NotImplementedError):  # `torch.export` has fixed its module's mode.
+                module.eval()
             yield
         finally:
             torch.backends.mha.set_fastpath_enabled(fast_path)
             for layer, training in modes:
-                layer.train(training)
+                if layer.training != training:
+                    layer.train(training)
             for layer, name, tensor, values in saved:
                 setattr(layer, name, tensor)
                 if not tensor.equal(values):
@@ -232,7 +236,7 @@ def _with_noise(values: Array, argument: Argument, sign: int, seed: int) -> Arra
 
 
 def _largest(values: Array) -> float:
-    return float(np.abs(values[np.isfinite(values)]).max(initial=0))
+    return float(np.abs(values[np.isfinite(values) & ~np.isin(values, MASK_FILLS)]).max(initial=0))
 
 
 def _difference(expected: Array, found: Array) -> float:

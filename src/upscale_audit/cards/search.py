@@ -83,12 +83,14 @@ def _checked_calls(module: object, examples: object) -> list[tuple[Any, ...]]:
         raise InputError(f"module= must be a torch.nn.Module, not {type(module).__name__}")
     if not isinstance(examples, list) or not examples:
         raise InputError("examples= must be a list of one or more calls, such as [images] or [(ids, mask)]")
+    if any(torch.nn.parameter.is_lazy(one) or one.is_meta for one in module.parameters()):
+        raise InputError("module= has parameters that hold no values yet; load its weights")
     calls = [example if isinstance(example, tuple) else (example,) for example in examples]
     for number, call in enumerate(calls, 1):
         if not call or not all(isinstance(one, torch.Tensor) for one in call):
             raise InputError(f"example {number} must be a tensor, or a tuple of tensors in the order of `forward`")
-        if any(one.dtype == torch.bfloat16 or one.is_complex() or one.is_sparse for one in call):
-            raise InputError(f"example {number} is bfloat16, complex or sparse, which cannot be compared")
+        if any(one.dtype == torch.bfloat16 or one.is_complex() or one.is_sparse or one.is_meta for one in call):
+            raise InputError(f"example {number} is bfloat16, complex, sparse or meta, which cannot be compared")
         if not any(one.numel() for one in call):
             raise InputError(f"example {number} is empty")
         if [(one.dtype, one.ndim) for one in call] != [(one.dtype, one.ndim) for one in calls[0]]:

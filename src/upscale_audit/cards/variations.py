@@ -1,5 +1,6 @@
 """Changes to an example call that keep it within what the examples suggest is valid."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ Call: TypeAlias = tuple[Array, ...]
 Effect: TypeAlias = Literal["darker", "brighter", "flat", "shuffled", "random", "padded"]
 
 BATCH_SIZES = range(1, 9)
+SEQUENCE = re.compile(r"time|seq|len|step|frame|^[tl]$", re.IGNORECASE)  # A recurrent layer puts it before the batch.
 GAINS = (0.5, 0.1, 0.001)  # the share of its contrast that a darker or brighter input keeps
 
 
@@ -103,7 +105,11 @@ def _axes(arguments: Sequence[Argument], example: Call) -> list[DynamicAxis]:
     """Axes of one name change together. So do those of one size, since a file need not name them alike."""
     names = {(index, axis): name for index, one in enumerate(arguments) for axis, name in one.dynamic_axes.items()}
     batch = [place for place, name in names.items() if "batch" in name.lower()]
-    batch = batch or [place for place in names if place[1] == 0]
+    if not batch:
+        sequences = [place for place, name in names.items() if SEQUENCE.search(name)]
+        batch = [(index, axis) for index, axis in names if axis == (1 if (index, 0) in sequences else 0)]
+        batch_names = {names[place] for place in batch} - {""}
+        batch += [place for place, name in names.items() if name in batch_names]
     groups: dict[tuple[object, bool, int], list[tuple[int, int]]] = defaultdict(list)
     for place, name in names.items():
         size = example[place[0]].shape[place[1]]

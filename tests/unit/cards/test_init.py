@@ -55,8 +55,7 @@ def coverage(folder):
         ("| Model | Params | Accuracy |\n|-|-|-|\n| A | 11M | 0.91 |\n| B | 25M | 0.93 |", {}),
         ("Top-1 accuracy is 71.5%, and top-5 accuracy is 90.1%.", {"accuracy": ["71.5%"]}),
         ("It reaches 97.5% test accuracy on 1,000 images, with a loss of 0.12.", {"accuracy": ["97.5%"]}),
-        ("ONNX and PyTorch differ by less than 1e-5.", {"parity": ["< 1e-5"]}),
-        ("ONNX and PyTorch differ by 2.8e-07.", {}),
+        ("ONNX and PyTorch differ by less than 1e-5.", {}),  # That is absolute, and parity's gap is relative.
         (
             "| Class | Recall | N |\n|-|-|-|\n| sea lion | 0.91 | 50 |\n| 猫 | 0.93 | 50 |\n| Macro avg | 0.92 |",
             {"accuracy-by-class": ["0.91", "0.93"]},
@@ -144,6 +143,7 @@ def test_the_guide_gates_a_card_and_follows_a_retraining(run, pytest_run, tmp_pa
     tests = (EXAMPLE / "audit/check_card.py").read_text("utf-8")
     written = re.findall(r"```python\n(.*?)```", GUIDE, re.DOTALL)[0]
     assert set(written.splitlines()) <= set(tests.splitlines())
+    assert "import onnxruntime" not in GUIDE + tests  # Sorted above upscale_audit, it would start its telemetry.
 
     shutil.copytree(EXAMPLE / "audit", tmp_path / "audit", dirs_exist_ok=True, ignore=shutil.ignore_patterns(".*"))
     job = re.search(r"run: pytest (.*) --claims-markdown", (EXAMPLE / ".github/workflows/card.yml").read_text())[1]

@@ -152,6 +152,9 @@ def test_torchscript_and_the_same_answer_twice(path):
     ("changed", "message"),
     [
         ({"module": lambda x: x}, "must be a torch.nn.Module"),
+        ({"module": torch.nn.LazyLinear(2)}, "hold no values yet"),
+        ({"module": torch.nn.Linear(2, 2, device="meta")}, "hold no values yet"),
+        ({"examples": [torch.empty(1, 3, 16, 16, device="meta")]}, "cannot be compared"),
         ({"onnx_path": "absent.onnx"}, "no such file"),
         ({"onnx_path": __file__}, "ONNX Runtime cannot load it"),
         ({"onnx_path": None}, "must be a path"),
@@ -171,3 +174,45 @@ def test_bad_input_gets_a_clear_error(path, changed, message):
     module, call = traced(path)
     with pytest.raises(InputError, match=message):
         parity(**{"module": module, "onnx_path": path, "examples": [call]} | changed)
+
+
+@pytest.mark.parametrize("fill", [-1e4, -1e9, torch.finfo(torch.float32).min, -math.inf])
+def test_a_masked_logit_hides_no_fault_in_the_others(path, fill):
+    def masked(y):
+        return y.masked_fill(torch.arange(4) == 3, fill)
+
+    module, call = traced(path, after=masked)
+    assert parity(module, path, [call])
+    module.after = lambda y: masked(y + 0.01)
+    assert "on example 1 itself" in parity(module, path, [call]).text
+
+
+class Recurrent(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layer, self.before = torch.nn.LSTM(3, 4), lambda steps: steps
+
+    def forward(self, steps, hidden, cell):
+        return self.layer(self.before(steps), (hidden, cell))
+
+
+@pytest.mark.parametrize(
+    ("before", "cause"),
+    [
+        (lambda steps: steps, "agrees with PyTorch"),
+        (lambda steps: steps[:8], "a size of 9 or more along time"),
+        (lambda steps: steps[:, :1].expand_as(steps), "batches of 2 or more"),
+    ],
+)
+def test_a_sequence_that_comes_first_is_not_taken_for_the_batch(path, before, cause):
+    module, call = Recurrent(), (torch.randn(7, 1, 3), torch.randn(1, 1, 4), torch.randn(1, 1, 4))
+    twin = copy.deepcopy(module)
+    twin.before = before
+    export(twin, call, path, ({0: "time", 1: "N"}, {1: "N"}, {1: "N"}))
+    text = parity(module, path, [call]).text
+    assert cause in text and "No other" not in text
+
+
+def test_a_module_from_torch_export(path):
+    module, call = export(torch.nn.Linear(4, 2), (torch.randn(1, 4),), path, ())
+    assert parity(torch.export.export(module, call).module(), path, [call])
