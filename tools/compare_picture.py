@@ -18,7 +18,7 @@ ROOT = Path(__file__).parents[1]
 FOLDERS = ("radiographs", "photographs")  # The phone's pictures would bring their share-alike licence.
 METHODS = ("digital-art", "bicubic")
 SIDE = 320
-WINDOW = "1060,1156"
+WINDOW = "1060,1220"
 # The page is our own file, and Chromium's sandbox does not start in a container.
 BROWSER = ["chromium", "--headless", "--no-sandbox", "--disable-gpu", "--hide-scrollbars"]
 QUIET = "--disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
