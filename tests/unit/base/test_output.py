@@ -23,7 +23,7 @@ from upscale_audit.base.output import (
     starts_with,
     write_text,
 )
-from upscale_audit.claims.hooks.outputs import FORMATS, PYTEST_JUNIT
+from upscale_audit.claims.hooks.outputs import FORMATS, MARKDOWN_END, PYTEST_JUNIT
 from upscale_audit.claims.solver.queries import QUERY
 from upscale_audit.cli.blocks import mask as mask_command
 
@@ -67,7 +67,7 @@ def test_a_file_that_only_resembles_ours_is_left(tmp_path, kind, text):
         (JSON, '{\n "claims": [], "conclusions": [], "partial": false, "problems": [], "environment": {}}\n'),
         (HTML, PAGE.format("upscale-audit claims")),
         (REPORT_PAGE, PAGE.format("upscale-audit report")),
-        (MARKDOWN, SUMMARY),
+        (MARKDOWN, f"{SUMMARY}\n{MARKDOWN_END}\n"),
         (JUNIT, JUNIT_OPENING),
     ],
 )

@@ -6,6 +6,7 @@ import pytest
 CTRL_C_AT_THE_FORK = """
 import os, signal
 from upscale_audit.base import workers
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A job in the background starts with it ignored.
 workers.cores = lambda: 2
 os.register_at_fork(after_in_parent=lambda: signal.raise_signal(signal.SIGINT))
 try:

@@ -23,7 +23,7 @@ FEWER_SUMS = ("SUMS = np.arange(WHITE + 1)", "SUMS = np.arange(WHITE - 300, WHIT
 WRONG_L = ("2 * mean_x * mean_y", "3 * mean_x * mean_y")
 WRONG_C = ("2 * spread + c2", "3 * spread + c2")
 WRONG_S = ("(covariance + c3)", "(covariance + 2 * c3)")
-WRONG_CONTRAST = ("(255 / peak)", "(256 / peak)")
+WRONG_CONTRAST = ("(255 / data_range)", "(256 / data_range)")
 SAMPLE_VARIANCE = ("count * sum_xy - sum_x * sum_y", "(count - 1) * sum_xy - sum_x * sum_y")
 NO_COVARIANCE_BOUND = (", covariance * covariance <= spread * spread]", "]")
 NEGATIVE_TERMS = ("first > 0, first <= 1, second > 0,", "first <= 1,")

@@ -67,6 +67,8 @@ def _decode_with_pillow(signature: memoryview, chunks: list[memoryview]) -> NDAr
         require_extra("images", "is a 16-bit PNG, which")
     # In loading, Pillow skips the pixels' checksums, and leaves black the rows that a short stream lacks.
     Image.open(io.BytesIO(content), formats=["PNG"]).verify()
+    if not _is_sound(chunks[-1]):
+        raise ValueError("its last chunk is damaged")
     size = height * (1 + math.ceil(width * depth * CHANNELS[colour_type] / 8))  # or more, if interlaced
     stream = zlib.decompressobj()
     found = len(stream.decompress(_compressed(chunks), size + 1))
