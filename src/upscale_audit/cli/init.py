@@ -19,7 +19,7 @@ def init(
     from upscale_audit.claims.drafting.project import draft_project
 
     project = draft_card(paper, model, output) if model else draft_project(paper, output)
-    drafts = sum(claim.draft for claim in project.claims)
+    drafts = sum(claim.draft and not claim.inferred for claim in project.claims)
     say(f"Drafted {project.ledger}. Claims: {len(project.claims):,}. Without a check: {drafts:,}.")
     if not project.holds_paper:
         say("The paper lies outside the project, so only this machine knows where. Elsewhere, give --claims-source.")

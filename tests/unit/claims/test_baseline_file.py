@@ -58,6 +58,8 @@ CHANGES = {
     "expect": "fails",
     "counts": ["n"],
     "rounded": ["n"],
+    "inferred": ["n > 1"],
+    "ambiguous": ["n"],
     "misread": {"n": "3"},
 }
 

@@ -26,7 +26,6 @@ class Home:
 def add_arithmetic(drafts: list[Draft], relations: Iterable[Relation], homes: Mapping[Number, Home]) -> None:
     """Only where the ledger decides as the finder did. Any other finding becomes a note."""
     claims = {draft.id: draft.claim() for draft in drafts}
-    read: set[str] = set()
     for relation in relations:
         if relation.numbers[0] not in homes:
             continue
@@ -35,21 +34,16 @@ def add_arithmetic(drafts: list[Draft], relations: Iterable[Relation], homes: Ma
             draft.notes.append(relation.text)
         if relation.formula and all(number in homes for number in relation.numbers):
             expression = _expression(relation.formula, [homes[number] for number in relation.numbers])
-            figures = _figures_read(expression, claims[draft.id], claims, holds=relation.holds)
-            if figures and expression not in draft.arithmetic:
-                draft.arithmetic.append(expression)
-                read.update(figures)
-    for draft in drafts:
-        draft.draft = not (draft.arithmetic and all(f"{draft.id}/{name}" in read for name in claims[draft.id].parts))
+            if expression not in draft.inferred and _outcome(expression, claims[draft.id], claims) is relation.holds:
+                draft.inferred.append(expression)
 
 
-def _figures_read(expression: str, claim: Claim, claims: Mapping[str, Claim], *, holds: bool) -> list[str]:
-    """None, unless it has that outcome."""
+def _outcome(expression: str, claim: Claim, claims: Mapping[str, Claim]) -> bool | None:
     try:
         (worked,) = work_out(expression, claim, claims)
     except (ValueError, LookupError):  # It is past the ledger's limits, or a label holds both kinds of quote.
-        return []
-    return [leaf.key for leaf in worked.figures] if worked.holds is holds else []
+        return None
+    return worked.holds
 
 
 def _expression(formula: str, homes: list[Home]) -> str:

@@ -133,6 +133,7 @@ class Drafter:
             self._homes[number.spread] = Home(home.draft, home.name + SPREAD, home.cell)
         if number.doubt:
             home.draft.notes.append(f"Check {home.name} against the paper: {number.doubt}.")
+            home.draft.ambiguous.append(home.name)
 
     def _phrase(self, sentence: Stretch, names: dict[Number, str]) -> str:
         tokens = self._paper.token_range(sentence)

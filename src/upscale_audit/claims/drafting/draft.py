@@ -20,7 +20,8 @@ class Draft:
     counts: list[str] = field(default_factory=list)
     rounded: list[str] = field(default_factory=list)
     margins: dict[str, str] = field(default_factory=dict)
-    arithmetic: list[str] = field(default_factory=list)
+    ambiguous: list[str] = field(default_factory=list)
+    inferred: list[str] = field(default_factory=list)
     draft: bool = True
     notes: list[str] = field(default_factory=list)  # comments, for whoever reviews it
 
@@ -37,7 +38,7 @@ class Draft:
 
     def _keys(self) -> dict[str, Any]:
         order = ("id", "draft", "section", "at", "statement", "printed", "table", "margins", "counts", "rounded")
-        return {key: value for key in (*order, "arithmetic") if (value := getattr(self, key))}
+        return {key: value for key in (*order, "ambiguous", "inferred") if (value := getattr(self, key))}
 
 
 def _value(value: bool | str | list[str] | dict[str, str]) -> str:

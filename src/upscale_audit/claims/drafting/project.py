@@ -29,6 +29,7 @@ OTHER_SETTINGS |= dict.fromkeys((".pytest.ini", "pytest.toml", ".pytest.toml"), 
 OPENING = """\
 # A draft by `upscale-audit init`. For each claim, do one of these:
 #   Check it: add arithmetic = ["c == 100 * a / b"], or write a test in check_*.py. Then delete its `draft` line.
+#     Its `inferred` arithmetic is what `upscale-audit check` makes of the paper. Delete any line that misreads it.
 #   Excuse it, if it states no result: replace it by an [[excuse]] with the same `at`, and a `reason`.
 # The statements quote the paper. Put them in your own words before you publish this file."""
 MAX_NAME_LENGTH, MAX_TITLE_LENGTH = 30, 150

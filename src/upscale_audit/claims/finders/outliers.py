@@ -95,11 +95,13 @@ def _judged(lines: list[list[GridEntry | None]]) -> Iterator[tuple[GridEntry, fl
     """Each cell that can be predicted closely, with its prediction if it looks mistyped."""
     values = np.array([[float(one.number.figure.number) if one else np.nan for one in line] for line in lines])
     places = _usual_places([entry for line in lines for entry in line if entry])
+    for (row, column), entry, usual in list(_strays(values, lines, places)):
+        values[row, column] = np.nan  # or it would bend the predictions of its neighbours
+        yield entry, usual
     predicted, errors = _predictions(values, 10.0**-places)
     closest = errors.argmin(axis=2)[..., None]
     expected, error = (np.take_along_axis(array, closest, 2)[..., 0] for array in (predicted, errors))
     is_far = np.abs(values - expected) > np.maximum(MIN_RESIDUAL * error, MIN_SHARE * np.abs(expected))
-    yield from _strays(values, lines, places)
     for row, column in np.argwhere(error < MAX_ERROR * np.abs(expected)).tolist():
         entry, guess = lines[row][column], float(expected[row, column])
         if entry and is_far[row, column] and _is_odd(values, row, column, predicted[row, column], errors[row, column]):
@@ -109,7 +111,9 @@ def _judged(lines: list[list[GridEntry | None]]) -> Iterator[tuple[GridEntry, fl
             yield entry, None
 
 
-def _strays(values: Matrix, lines: list[list[GridEntry | None]], places: int) -> Iterator[tuple[GridEntry, float]]:
+def _strays(
+    values: Matrix, lines: list[list[GridEntry | None]], places: int
+) -> Iterator[tuple[tuple[int, int], GridEntry, float]]:
     """Cells of another size than the rest of their column, in a row that is ordinary elsewhere."""
     ranked = np.sort(values, axis=0)
     counts = np.isfinite(values).sum(axis=0)
@@ -118,9 +122,15 @@ def _strays(values: Matrix, lines: list[list[GridEntry | None]], places: int) ->
         for stray, others in ((own[0], own[1:]), (own[-1], own[:-1])):
             low, high = others[0], others[-1]
             gap = max(low - stray, stray - high)
-            if low <= 0 or gap < max(MIN_STRAY_GAP * (high - low), GROSS_SHARE * high) or high > 2 * low:
+            if low <= 0 or gap < GROSS_SHARE * low:
                 continue
             row = int(np.flatnonzero(values[:, column] == stray)[0])
+            misshapen = [one for line in lines if (one := line[column]) and one.number.figure.places != places]
+            is_apart = gap >= max(MIN_STRAY_GAP * (high - low), GROSS_SHARE * high) and high <= 2 * low
+            # Where it alone has other decimals, the rest need not lie so close together.
+            is_shifted = misshapen == [lines[row][column]] and not low / 2 < stray < 2 * high and high <= 5 * low
+            if not is_apart and not is_shifted:
+                continue
             rest = np.delete(values, row, axis=0)
             lowest, highest = np.fmin.reduce(rest), np.fmax.reduce(rest)
             apart = np.delete(
@@ -132,7 +142,7 @@ def _strays(values: Matrix, lines: list[list[GridEntry | None]], places: int) ->
             is_misshapen = entry.number.figure.places != places and not 0.5 * low < stray < 2 * high
             fixes = [fix for fix in slips(digits(entry.number), places) if 2 * low - high <= fix <= 2 * high - low]
             if fixes and (is_misshapen or np.isfinite(apart).sum() > 1):
-                yield entry, float(np.median(others))
+                yield (row, column), entry, float(np.median(others))
 
 
 def _is_odd(values: Matrix, row: int, column: int, predicted: Matrix, errors: Matrix) -> bool:

@@ -48,6 +48,7 @@ BEFORE_GAIN = re.compile(
     rf"(?i)(?:\bby|\bgain(?:s|ed|ing)?|\b{GAIN_NOUN}(?: \w+){{0,3}}? (?:of|is|are|was|reaches))(?: an? \w+ of)?"
     r"(?: (?:about|around|nearly|almost|roughly|approximately|over|more than|at least|up to|only))? [~\u223c≈]?$"
 )
+BEFORE_NO_GAIN = re.compile(r"(?:[~\u223c–(±-]|\b(?:to|from|within|at)) ?$")
 AFTER_GAIN = re.compile(
     rf"(?i)(?: [\w-]+){{0,3}}? (?:higher|better|lower|worse|ahead|{GAIN_NOUN})\b| (?:above|below|over) "
 )
@@ -63,7 +64,7 @@ BEST_RIVAL = re.compile(
 ON_AVERAGE = re.compile(r"(?i)averag|\bmean\b|overall")
 RIVALS = re.compile(
     r"(?i)\b(?:than|over|against|compar\w+ (?:to|with)"
-    r"|(?:outperform|surpass|exceed|beat)\w*|superior to|ahead of|above)"
+    r"|(?:outperform|surpass|exceed|beat)\w*|improve[sd]? (?:up)?on|superior to|ahead of|above)"
     r" (?=(.{1,80}?)(?: (?:by|on|in|at|for|with|our|we|the proposed)\b|[;:]|\.?$|, (?:the|it)\b))"
 )
 COINED = re.compile(r"(?:\b(?:[Oo]ur|proposed|dubbed|named|called|termed)(?: proposed| as)?) ([A-Z][\w+-]+)")
@@ -379,8 +380,10 @@ def _gains(paper: Paper, stretch: Stretch, numbers: list[Number]) -> list[Number
     for before, number in zip([None, *numbers], numbers, strict=False):
         is_listed = before in gains and before and LIST_JOINT.fullmatch(text, before.end, number.start)
         lead = text[max(stretch.start, number.start - 60) : number.start]
+        is_decibels = number.figure.unit == "dB" and number.figure.places > 0 and number.figure.number < MIN_DECIBELS
         if (
             is_listed
+            or (is_decibels and not BEFORE_NO_GAIN.search(lead))
             or BEFORE_GAIN.search(lead)
             or (AFTER_GAIN.match(text, number.end) and not lead.endswith(("of ", "to ")))
         ):
@@ -496,18 +499,23 @@ def _comparisons(table: _Table, sentence: _Sentence) -> Iterator[tuple[_Pairs, _
 def _rival_cells(table: _Table, sentence: _Sentence, level: int, others: list[int]) -> list[list[_Cell]]:
     """Groups of cells that differ at `level`, and have one of the sentence's names at each of `others`."""
     is_down = level < table.row_levels
-    # A stub column with a new label in most rows, such as a venue, only describes the row.
-    fixed = [
-        at
-        for at, names in enumerate(table.levels)
-        if at != level and (not is_down or 2 * len(names) <= len(table.grid.rows))
-    ]
+    fixed = [at for at in range(len(table.levels)) if at != level and not (is_down and _describes(table, at, level))]
     groups = defaultdict(list)
     for cell in table.cells:
         if all(cell.names[other] & sentence.names for other in others) and is_plain(cell.entry.number):
             line = cell.entry.column if is_down else (cell.entry.row, cell.entry.part)
             groups[line, *(cell.names[at] for at in fixed)].append(cell)
     return [group[:MAX_GROUP] for group in groups.values()]
+
+
+def _describes(table: _Table, at: int, level: int) -> bool:
+    """Whether a level only says more of each method, as its venue or its training set does."""
+    if 2 * len(table.levels[at]) > len(table.grid.rows):
+        return True
+    if at >= table.row_levels:
+        return False
+    pairs = {(label.parts[level], label.parts[at]) for label in table.grid.rows}
+    return len(pairs) == len(dict(pairs))
 
 
 def _failed_gain(paper: Paper, gain: Number, one: Number, other: Number, between: str) -> list[Relation]:

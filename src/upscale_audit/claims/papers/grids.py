@@ -22,6 +22,7 @@ CONDITION = re.compile(
 WORD = re.compile(r"[^\W\d_]{2,}")
 BESIDE_FIGURES = re.compile(r"(?i)to|and|or|of|ns|na|nan|ci|sd|se|ref|sec|[kmgt]i?b|hrs?|days?|[a-f]{2}")
 NO_VALUE = re.compile(r"[-–—−/. ]*|(?i:n[/.]?a\.?)")
+DASH = re.compile(r"[-–—]+")
 SLASHED_NAMES = re.compile(r"[A-Z][\w-]+[↑↓]?(?: ?\(\w+\))?(?: ?/ ?[A-Z][\w-]+[↑↓]?)+")
 BRACKETED_NAME = re.compile(r"(.*\S) ?[(\[]([^()]+)[)\]]")
 
@@ -293,7 +294,8 @@ def _row_labels(body: list[_Row], stub: int) -> list[Label]:
     needs_section = len(set(plain)) < len(plain)
     labels = []
     for row, line in zip(body, lines, strict=True):
-        label = _label([row.section, *line] if needs_section else line)
+        named = [place for place in line if not DASH.fullmatch(place.text)] or line
+        label = _label([row.section, *named] if needs_section else named)
         labels.append(Label(label.text, label.numbers, (row.section.text, *(place.text for place in line))))
     return labels
 

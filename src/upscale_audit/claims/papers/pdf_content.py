@@ -20,6 +20,7 @@ MAX_MARKER = 12  # points; a plot may have thousands, and no cell is so small
 MAX_RULE_SEGMENTS = 2000  # of one path
 MAX_FORM_DEPTH = 15
 MAX_DIGIT_WIDTH, MAX_LETTER_WIDTH = 0.68, 1.1  # ems
+MIN_BOLD_WIDTH, MAX_BOLD_WIDTH = 1.08, 1.2  # of a digit, over its width in the regular font
 BROKEN_WORD = "\u00ad"
 # PDFium marks a hyphen at a line's end with 2. A slash parts words, since an underline may end there.
 WORD = re.compile("[^ \r\n\t\x02/]+\x02?|[\x02/]")
@@ -90,6 +91,7 @@ class _Run(NamedTuple):
     emphasis: tuple[str, ...]
     clip: Rectangle  # turned
     is_symbols: bool
+    is_bitmap: bool
 
 
 def _unchecked(function: Any, result: Any = ctypes.c_int) -> Callable[..., Any]:
@@ -215,7 +217,8 @@ class _TextReader:
     def __init__(self, text_page: Any, frames: dict[int, _Frame]) -> None:
         self.page, self.frames = text_page, frames
         self.runs: dict[int, _Run] = {}
-        self.styles: dict[tuple[int, int, int, int, int], tuple[tuple[str, ...], bool]] = {}
+        self.styles: dict[tuple[int, int, int, int, int], tuple[tuple[str, ...], str]] = {}
+        self.bitmap_figures: dict[float, list[tuple[float, PlacedWord]]] = {}  # by size, each with a digit's width
         self.box, self.matrix = (ctypes.c_float * 4)(), (ctypes.c_float * 6)()  # left, top, right, bottom
         self.doubles, self.colour = (
             [(ctypes.c_double * 1)() for _ in range(4)],
@@ -237,12 +240,19 @@ class _TextReader:
             for address, group in groupby(range(start, end), partial(_object_at, self.page)):
                 indices = list(group)
                 self._add(words, address, indices[0], indices[-1] + 1)
+        for figures in self.bitmap_figures.values():  # Such a font has no name, but its bold digits are wider.
+            regular = min(width for width, _ in figures)
+            for width, word in figures:
+                if MIN_BOLD_WIDTH * regular < width < MAX_BOLD_WIDTH * regular:
+                    word.emphasis = ("bold", *word.emphasis)
         return words
 
     def _add(self, words: list[PlacedWord], address: int, start: int, end: int) -> None:
         if address not in self.frames:
             return
-        baseline, size, turns, emphasis, clip, is_symbols = self.runs.get(address) or self._run(address, start)
+        baseline, size, turns, emphasis, clip, is_symbols, is_bitmap = self.runs.get(address) or self._run(
+            address, start
+        )
         text = self.text[start:end]
         left, right = self._ends(start, end - 1, turns)
         if not (clip.left <= (left + right) / 2 <= clip.right and clip.bottom <= baseline + size / 3 <= clip.top):
@@ -263,6 +273,9 @@ class _TextReader:
             if not text.isprintable():
                 text = self._printable(text, end, is_symbols=is_symbols)
         words.append(PlacedWord(text, left, right, baseline, size, turns, emphasis, self.text[start - 1] == " "))
+        if is_bitmap and text[0].isdigit():
+            left, right = self._ends(start, start, turns)
+            self.bitmap_figures.setdefault(round(size, 1), []).append((right - left, words[-1]))
 
     def _ends(self, first: int, last: int, turns: int) -> tuple[float, float]:
         box, sign = self.box, 1 if turns < 2 else -1
@@ -294,18 +307,19 @@ class _TextReader:
         key = _font_of(handle), _mode_of(handle), self.colour[0][0], self.colour[1][0], self.colour[2][0]
         if key not in self.styles:
             self.styles[key] = _style(*key)
-        emphasis, is_symbols = self.styles[key]
+        emphasis, font = self.styles[key]
         clip = _clip(handle, self.frames[address])
         baseline = (y[0], -x[0], -y[0], x[0])[turns]
-        self.runs[address] = _Run(baseline, size, turns, emphasis, clip.turned(turns) if turns else clip, is_symbols)
+        clip = clip.turned(turns) if turns else clip
+        self.runs[address] = _Run(baseline, size, turns, emphasis, clip, bool(SYMBOL_FONT.match(font)), not font)
         return self.runs[address]
 
 
-def _style(font: int, mode: int, red: int, green: int, blue: int) -> tuple[tuple[str, ...], bool]:
-    """The emphasis, and whether the font is TeX's for symbols. A font's name tells bold; its stated weight misleads."""
+def _style(font: int, mode: int, red: int, green: int, blue: int) -> tuple[tuple[str, ...], str]:
+    """The emphasis, and the font's name. That tells bold; its stated weight misleads."""
     buffer = ctypes.create_string_buffer(256)
     pdfium.FPDFFont_GetBaseFontName(ctypes.cast(font, pdfium.FPDF_FONT), buffer, len(buffer))
     name = re.sub(r"^[A-Z]{6}\+", "", buffer.value.decode("latin-1"))
     is_bold = BOLD.search(name) or mode == pdfium.FPDF_TEXTRENDERMODE_FILL_STROKE
     styles = is_bold and "bold", ITALIC.search(name) and "italic", colour_name(red / 255, green / 255, blue / 255)
-    return tuple(style for style in styles if isinstance(style, str)), bool(SYMBOL_FONT.match(name))
+    return tuple(style for style in styles if isinstance(style, str)), name

@@ -12,7 +12,7 @@ from typing import TypeAlias
 UNITS = (
     *("%", "‰", "°C", "°", "×", "pp", "dB", "px", "bpp", "fps", "FPS", "bits", "bit", "bytes"),
     *("kB", "KB", "MB", "GB", "TB", "KiB", "MiB", "GiB", "Hz", "kHz", "MHz", "GHz", "GFLOPs", "FLOPs"),
-    *("MFLOPs", "TFLOPs", "GMACs", "MMACs", "sec", "seconds", "minutes", "hours"),
+    *("T", "MFLOPs", "TFLOPs", "GMACs", "MMACs", "sec", "seconds", "minutes", "hours"),
     *("ns", "µs", "μs", "ms", "s", "min", "h", "nm", "µm", "μm", "mm", "cm", "km", "mg", "kg", "ml", "mL"),
     *("k", "K", "M", "B", "G", "thousand", "million", "billion", "percent"),
 )

@@ -119,9 +119,11 @@ class ClaimKeys(BaseModel):
     printed: dict[str, FigureText] = {}
     margins: dict[str, MarginText] = {}
     arithmetic: Annotated[list[Text], BeforeValidator(_listed)] = []
+    inferred: list[Text] = []  # arithmetic that `init` wrote, and not a person; it runs first
     expect: Literal["holds", "fails", "inconclusive"] = "holds"  # the weakest outcome of its arithmetic
     counts: list[str] = []  # names or globs of the whole numbers that are exact
     rounded: list[str] = []  # and of those that are not
+    ambiguous: list[str] = []  # names of the figures that may stand for another value, and so refute nothing
     misread: dict[str, str] = {}  # a figure's name, or a table's label -> what the paper's reader finds in its place
 
 
@@ -162,6 +164,9 @@ class Claim(LedgerEntry, ClaimKeys):
     @model_validator(mode="after")
     def _check_names(self) -> Self:
         parts = self.parts
+        self.arithmetic = [*(text for text in self.inferred if text not in self.arithmetic), *self.arithmetic]
+        if unknown := [name for name in self.ambiguous if name not in parts]:
+            raise ValueError(f"ambiguous: {unknown[0]} is not one of the printed figures")
         if self.table and (twice := sorted(self.printed.keys() & self.table.figures.keys())):
             raise ValueError(f"printed: {twice[0]} is also a cell of the table")
         for key, patterns in (("margins", self.margins), ("counts", self.counts), ("rounded", self.rounded)):

@@ -9,7 +9,7 @@ from upscale_audit.claims.coverage.cover import cover
 from upscale_audit.claims.drafting.claims import draft_claims
 from upscale_audit.claims.drafting.project import draft_project
 from upscale_audit.claims.rules.arithmetic.findings import work_out
-from upscale_audit.claims.rules.schema import Publication
+from upscale_audit.claims.rules.schema import Claim, Publication
 
 
 @pytest.fixture
@@ -146,16 +146,25 @@ def test_the_checks_that_check_makes_are_drafted(draft, text, expression, holds)
     assert outcomes(draft(text))[expression] is holds
 
 
-def test_a_claim_stays_a_draft_while_a_figure_has_no_check(draft):
-    claims = draft("Of 240 beans, 198 sprouted (82.5%).\n\nOf 250 peas, 161 sprouted (64.4%) and grew 3.5 cm.")
-    assert [(bool(claim.arithmetic), claim.draft) for claim in claims] == [(True, False), (True, True)]
+def test_arithmetic_of_ones_own_may_take_the_draft_lines_place_beside_what_was_inferred(read):
+    (drafted,) = draft_claims(read("paper.md", "Of 240 beans, 198 sprouted (82.5%)."), "p")
+    (keys,) = tomllib.loads(drafted.toml().replace("draft = true", 'arithmetic = ["b < a"]'))["claim"]
+    assert Claim.model_validate(keys).arithmetic == ["c == 100 * b / a", "b < a"]
+
+
+def test_an_ambiguous_figure_refutes_nothing_until_it_is_settled(draft):
+    (claim,) = draft("| Plot | Change |\n|-|-|\n| A | (1.5) |\n| B | 3.0 |\n| Net | 1.5 |")
+    claim.arithmetic = [total := "cell('Net', 'Change') == sum(column('Change'))"]
+    assert outcomes([claim]) == {total: None}
+    claim.ambiguous = []
+    assert outcomes([claim]) == {total: False}
 
 
 def test_an_outlier_is_a_comment_and_no_arithmetic(read):
     rows = [f"| Net {name} | {27 + step}.10 | {25 + step}.30 | {30 + step}.02 |" for step, name in enumerate("ABCDEF")]
     text = "\n".join(["| Method | Harbour | Quay | Pier |", "|-|-|-|-|", *rows]).replace("28.30", "2.30")
     (table,) = draft_claims(read("paper.md", text), "p")
-    assert not table.arithmetic and any("2.30" in note for note in table.notes)
+    assert not table.inferred and any("2.30" in note for note in table.notes)
 
 
 def test_a_fresh_draft_under_the_gates_and_on_its_page(write, run, tmp_path, monkeypatch):

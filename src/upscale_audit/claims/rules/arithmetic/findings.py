@@ -56,6 +56,11 @@ class _Working:
             return None, f"{text} But the number in {_listed(case.rivals)} is no figure; but= leaves it out."
         if holds is False and case.gaps:  # The authors may have counted a value that they did not print.
             return None, f"{text} But {_listed(case.gaps)} has no figure; but= leaves it out."
+        ambiguous = [
+            self._name(one) for one in self._figures if one.claim and one.name in self._claims[one.claim].ambiguous
+        ]
+        if holds is False and ambiguous:
+            return None, f"{text} But the ledger lists {_listed(ambiguous)} as `ambiguous`; settle that, and unlist it."
         for other in likely_meant(case) if holds is False else ():
             if self._satisfiable(spans_of(case, other.factors, either_is_exact=False), "with other units"):
                 return None, f"{text} {other.note}"
