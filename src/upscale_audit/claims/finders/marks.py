@@ -45,7 +45,6 @@ LOWER = re.compile(
 NO_RIVAL = re.compile(
     r"(?i:oracle|upper.?bound|ground.?truth|\bhumans?\b|teacher|\bimp(?:rov\w*|v)?\b|\bgains?\b|\bdiff|p-value|\bstd\b)|^[Δ∆]"
 )
-# Where such a row is never marked, it is there for reference.
 INPUT = re.compile(r"(?i)(?:bicubic|bilinear|nearest|input|noisy|LR|LQ)\b")
 VARIANT = re.compile(r"(?i)(.*?\w) ?(?:[+⁺†‡*\u2217]+|\(?(?:\+ ?|w/ ?)?(?:self-)?ensemble\)?)")
 ASIDE = re.compile(r"(?i) ?(?:\[\d+\]|\(ours\))")
@@ -85,7 +84,7 @@ def check_marks(paper: Paper, grids: list[Grid]) -> Iterator[Relation]:
     for grid in grids:
         entries = [entry for entry in grid.entries if is_plain(entry.number)]
         if styles := _styles(grid, entries):
-            yield from _check_table(paper, grid, _without_variants(grid, entries), styles[:3], captions)
+            yield from _check_table(paper, grid, _ranked(grid, entries), styles[:3], captions)
 
 
 def _styles(grid: Grid, entries: list[GridEntry]) -> list[str]:
@@ -99,14 +98,17 @@ def _styles(grid: Grid, entries: list[GridEntry]) -> list[str]:
     return list({tuple(cells[style]): style for style in styles}.values())
 
 
-def _without_variants(grid: Grid, entries: list[GridEntry]) -> list[GridEntry]:
-    """A winner's self-ensemble, such as "Sharpnet+", is often left out of the ranking."""
+def _ranked(grid: Grid, entries: list[GridEntry]) -> list[GridEntry]:
+    """Many tables leave out of the ranking a winner's self-ensemble, such as "Sharpnet+", and the plain resize."""
     for labels, line in ((grid.rows, attrgetter("row")), (grid.columns, attrgetter("column"))):
         names = [{ASIDE.sub("", part) for part in label.parts} for label in labels]
         marked = {name for entry in entries if entry.emphasis for name in names[line(entry)]}
         unmarked = set().union(*names) - marked
-        variants = {name for name in unmarked if (found := VARIANT.fullmatch(name)) and found[1] in marked}
-        entries = [entry for entry in entries if variants.isdisjoint(names[line(entry)])]
+        left_out = {name for name in unmarked if (found := VARIANT.fullmatch(name)) and found[1] in marked}
+        inputs = set(filter(INPUT.match, unmarked))
+        if sum(not inputs.isdisjoint(own) for own in names) < len(names) / 3:  # Two cells alone show no ranking.
+            left_out |= inputs
+        entries = [entry for entry in entries if left_out.isdisjoint(names[line(entry)])]
     return entries
 
 
@@ -290,7 +292,7 @@ def _judged(
         return
     reading = max(readings, key=lambda reading: reading.evidence)
     style = reading.marks[0].style
-    marks = _without_outsiders(grid, reading, entries)
+    marks = _without_outsiders(reading, entries)
     is_said = _is_said_best(style, grid.caption) or (
         not _clauses(style, grid.caption) and _is_said_best(style, captions)
     )
@@ -338,15 +340,13 @@ def _has_exceptions(style: str, grid: Grid) -> bool:
     return any(SAYS_EXCEPT.search(clause) for clause in _clauses(style, grid.caption))
 
 
-def _without_outsiders(grid: Grid, reading: _Reading, entries: list[GridEntry]) -> list[_Mark]:
+def _without_outsiders(reading: _Reading, entries: list[GridEntry]) -> list[_Mark]:
     """A line that is never marked, and beats the marks as often as not, is only there for reference."""
     line = attrgetter("row" if reading.is_down else "column")
     wins = Counter(line(rival) for mark in reading.marks for rival in mark.ahead)
     meetings = Counter(line(rival) for mark in reading.marks for rival in mark.rivals)
     marked = {line(entry) for entry in entries if entry.emphasis}
     outside = {one for one, count in wins.items() if one not in marked and count > 1 and 3 * count >= meetings[one]}
-    labels = grid.rows if reading.is_down else grid.columns
-    outside |= {one for one in wins if one not in marked and any(map(INPUT.match, labels[one].parts))}
     marks = []
     for mark in reading.marks:
         rivals, ahead = ([one for one in group if line(one) not in outside] for group in (mark.rivals, mark.ahead))

@@ -470,7 +470,8 @@ def _check_gain(paper: Paper, sentence: _Sentence, gain: Number, tables: list[_T
     one, other = min(gaps, key=lambda pair: abs(gaps[pair] - stated))
     between = " and ".join(f"{digits(cell.entry.number)} ({cell.label})" for cell in (one, other))
     between = f"in {table_name(one.grid)}, {between}"
-    return _failed_gain(paper, gain, one.entry.number, other.entry.number, between)
+    is_certain = len(sure) == 1 and gain.figure.unit == "dB" and bool(sentence.rivals)
+    return _failed_gain(paper, gain, one.entry.number, other.entry.number, between, is_certain=is_certain)
 
 
 def _comparisons(table: _Table, sentence: _Sentence) -> Iterator[tuple[_Pairs, _Pairs, bool]]:
@@ -518,12 +519,14 @@ def _describes(table: _Table, at: int, level: int) -> bool:
     return len(pairs) == len(dict(pairs))
 
 
-def _failed_gain(paper: Paper, gain: Number, one: Number, other: Number, between: str) -> list[Relation]:
+def _failed_gain(
+    paper: Paper, gain: Number, one: Number, other: Number, between: str, *, is_certain: bool = False
+) -> list[Relation]:
     stated = abs(float(gain.figure.number))
     size, _, formula = min(
         (reading for reading in _readings(gain, one, other) if reading[2]), key=lambda reading: abs(reading[0] - stated)
     )
-    if not stated / 4 <= size <= 4 * stated:  # It is then more likely a gain in something else.
+    if not is_certain and not stated / 4 <= size <= 4 * stated:  # It is then more likely a gain in something else.
         return []
     against = f"{size:.{max(gain.figure.places, 1 if '100' in formula else one.figure.places)}f}"
     unit = "%" if "/" in formula else ""

@@ -102,6 +102,7 @@ def regular(text: str) -> str:
     text = UNKNOWN_SIGN.sub("\ufffd", EMPHASIS_MARK.sub("", text))
     text = LIGATURE_OR_WIDE.sub(lambda found: unicodedata.normalize("NFKC", found[0]), INVISIBLE.sub("", text))
     text = OTHER_SPACE.sub(" ", DIGIT_GROUP_SPACE.sub(THIN, text))
+    text = text.replace("\u0338=", "≠")  # TeX draws the stroke first.
     return unicodedata.normalize("NFC", text).replace("\u2010", "-").replace("\u2011", "-")
 
 

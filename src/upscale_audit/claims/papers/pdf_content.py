@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import groupby, pairwise
+from statistics import median_low
 from typing import Any, NamedTuple
 
 import pypdfium2
@@ -241,7 +242,7 @@ class _TextReader:
                 indices = list(group)
                 self._add(words, address, indices[0], indices[-1] + 1)
         for figures in self.bitmap_figures.values():  # Such a font has no name, but its bold digits are wider.
-            regular = min(width for width, _ in figures)
+            regular = median_low(width for width, _ in figures)
             for width, word in figures:
                 if MIN_BOLD_WIDTH * regular < width < MAX_BOLD_WIDTH * regular:
                     word.emphasis = ("bold", *word.emphasis)
@@ -273,9 +274,15 @@ class _TextReader:
             if not text.isprintable():
                 text = self._printable(text, end, is_symbols=is_symbols)
         words.append(PlacedWord(text, left, right, baseline, size, turns, emphasis, self.text[start - 1] == " "))
-        if is_bitmap and text[0].isdigit():
-            left, right = self._ends(start, start, turns)
-            self.bitmap_figures.setdefault(round(size, 1), []).append((right - left, words[-1]))
+        if is_bitmap and end - start > 1 and text[0].isdigit():
+            self.bitmap_figures.setdefault(round(size, 1), []).append((self._advance(start), words[-1]))
+
+    def _advance(self, index: int) -> float:
+        """To the next character. Its box would not do, since that grows with an italic's overhang."""
+        x, y, next_x, next_y = self.doubles
+        _origin_at(self.page, index, x, y)
+        _origin_at(self.page, index + 1, next_x, next_y)
+        return math.hypot(next_x[0] - x[0], next_y[0] - y[0])
 
     def _ends(self, first: int, last: int, turns: int) -> tuple[float, float]:
         box, sign = self.box, 1 if turns < 2 else -1

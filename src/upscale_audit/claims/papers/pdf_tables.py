@@ -276,9 +276,9 @@ def _grown(sheet: _Sheet, rows: list[list[Chunk]], lane: Rectangle, *, is_ruled:
         if _is_in_grid(sheet.rules, lane, here, there):
             count, long_lines, is_past_rule, has_header = index + 1, 0, False, True
             continue
-        if (
-            rules and _walls(sheet.rules, lane, here) == 2 and not _walls(sheet.rules, lane, there)
-        ):  # It leaves the box.
+        leaves_box = rules and _walls(sheet.rules, lane, here) == 2 and not _walls(sheet.rules, lane, there)
+        # A section's heading may lack its walls, which go on in the next line.
+        if leaves_box and not (len(row) == 1 and gap < 2 and _walls(sheet.rules, lane, 2 * there - here) == 2):
             break
         is_near = gap < MAX_ROW_GAP + bool(rules) and abs(row[0].size - em) < 0.25 * em
         if len(row) < 3 and any(_is_prose(chunk) and chunk.right - chunk.left > 0.7 * width for chunk in row):

@@ -1,6 +1,8 @@
 """Each finder on invented papers: a slip that it must name, and sound look-alikes that it must pass in silence."""
 
 import random
+import re
+from collections import Counter
 
 import pytest
 
@@ -328,3 +330,52 @@ def test_odd_tables_are_no_fault_and_each_formula_names_all_its_numbers(relation
     for one in checked:
         assert not one.formula or all(f"{{{index}}}" in one.formula for index in range(len(one.numbers)))
         assert one.holds or (one.text and one.against)
+
+
+def test_a_self_ensemble_that_is_left_unmarked_is_no_rival(slips):
+    extra = "| Zoomer+ | ×3 | 694K | 34.68/0.9295 | 30.60/0.8466 | 28.85/0.8650 |\n"
+    text = SCORES.rstrip() + "\n" + extra
+    assert slips(text) == []
+    assert slips(text.replace("29.98", "30.52")) == [("best", "30.48", "30.52")]
+
+
+PERCEPTUAL = [
+    ["Method", "PSNR", "SSIM", "LPIPS", "NIQE", "FLOPs"],
+    ["Bicubic", "26.69", "0.7001", "0.4412", "7.621", "-"],
+    ["Grain", "23.12", "0.6512", "0.2954", "5.012", "2.6T"],
+    ["Blind", "24.75", "**0.7401**", "0.2656", "5.652", "410G"],
+    ["Real", "24.33", "0.7360", "0.2709", "5.829", "95G"],
+    ["Ours", "**24.81**", "0.7344", "**0.2521**", "**4.988**", "**14G**"],
+]
+
+
+def test_an_unmarked_bicubic_is_no_rival_and_a_tera_is_more_than_a_giga(slips):
+    text = table(PERCEPTUAL, "The best is bold.")
+    assert slips(text) == []
+    assert slips(text.replace("5.012", "4.012")) == [("best", "4.988", "4.012")]
+
+
+def test_two_styles_that_always_come_together_are_one_mark(relations):
+    text = re.sub(r"\*\*[\d.]+\*\*", r'<span style="color:red">\g<0></span>', SCORES)
+    assert Counter(one.kind for one in relations(text) if one.kind != "outlier") == {"best": 12, "second": 12}
+
+
+@pytest.mark.parametrize(
+    ("sentence", "expected"),
+    [
+        ("Compared with Deepnet, the gain of Zoomer on Meadow at ×2 is 1.97 dB.", [("gain", "1.97", "1.79")]),
+        ("Zoomer improves on Sharpnet by 0.35 dB on Harbour (×3).", [("gain", "0.35", "0.25")]),
+        ("Zoomer is 1.25 dB better than Sharpnet on Harbour at ×3.", [("gain", "1.25", "0.25")]),
+        ("Zoomer surpasses Sharpnet on Harbour at ×3 by 0.1 dB~0.3 dB, clip by clip.", []),
+    ],
+)
+def test_a_gain_in_decibels_whatever_else_the_rows_say_of_a_method(slips, sentence, expected):
+    venues = re.sub(r"\| (\w)([^|]*\| ×\d \|)", r"| \1\2 Conf\1 |", SCORES)
+    assert slips(venues.replace("Scale |", "Scale | Venue |").replace("|---|", "|---|---|", 1) + sentence) == expected
+
+
+def test_a_moved_point_shows_in_a_wide_column(slips):
+    rows = [["Net", "Maps", "Bills"], ["A", "31.25", "70.41"], ["B", "86.02", "68.90"], ["C", "5.518", "71.22"]]
+    rows += [["D", "44.70", "69.35"], ["E", "72.16", "72.08"]]
+    assert [slip[:2] for slip in slips(table(rows))] == [("outlier", "5.518")]
+    assert slips(table(rows).replace("5.518", "15.18")) == []

@@ -1,5 +1,7 @@
 """A PDF's tables get the labels that a person would give them, however they are ruled and drawn."""
 
+import re
+
 import pytest
 
 from upscale_audit.claims.papers.grids import grids_of
@@ -149,3 +151,51 @@ def test_a_number_has_the_page_of_its_own_line(read):
     )
     assert len(paper.blocks) == 1
     assert [paper.page_at(number.start) for number in paper.numerals] == [1, 2]
+
+
+def with_bitmap_fonts(path):
+    """As TeX writes them: with no name, and with glyphs that are known by their codes."""
+    data = path.read_bytes()
+    names = "".join(f"/a{code}" for code in range(33, 127))
+    glyphs = "".join(f"/a{code} 5 0 R" for code in range(33, 127))
+    for name, width in ((b"Helvetica-Bold", 5.75), (b"Helvetica", 5)):
+        font = (
+            f"/Type3/FontMatrix[.1 0 0 .1 0 0]/FontBBox[0 0 1 1]/FirstChar 32/LastChar 126/Widths[{f'{width} ' * 95}]"
+            f"/CharProcs<<{glyphs}>>/Encoding<</Differences[33{names}]>>"
+        )
+        data = re.sub(b"/Type1/BaseFont/" + name + b"/Encoding<<.*?>>", font.encode(), data)
+    return data
+
+
+def test_bold_is_told_in_bitmap_fonts(write, read):
+    drawn = [(*cell, "bold") if cell[2] == "455" else cell for cell in cells([HEADER, *CROPS])]
+    (grid,) = grids_of(read("bitmap.pdf", with_bitmap_fonts(write("paper.pdf", [[CAPTION, *drawn]]))))
+    assert len(grid.entries) == 9
+    assert [one.text for one in grid.entries if one.emphasis == ("bold",)] == ["455"]
+
+
+def test_a_raised_digit_is_no_part_of_the_number_before_it(read):
+    page = [(72, 700, "In all, 45"), (112.6, 704, "7", 7), (120, 700, "trees took 10"), (177.3, 704, "4", 7)]
+    paper = read("paper.pdf", [[*page, (185, 700, "steps.")]])
+    assert [number.figure.number for number in paper.numerals] == [45, 10_000]
+
+
+def test_digits_of_the_maths_alphabets_are_read(write, read):
+    mapping = (
+        "1 begincodespacerange <00> <FF> endcodespacerange 2 beginbfchar <23> <D835DFD1> <24> <D835DFD3> endbfchar"
+    )
+    data = write("paper.pdf", [[(72, 700, "The yield was #.$ crates a tree.")]]).read_bytes()
+    data = data.replace(b"/BaseFont/Helvetica/", b"/ToUnicode 99 0 R/BaseFont/Helvetica/")
+    stream = f"99 0 obj\n<</Length {len(mapping)}>>\nstream\n{mapping}\nendstream\nendobj\nxref\n"
+    paper = read("maths.pdf", data.replace(b"xref\n", stream.encode(), 1))
+    assert [number.figure.text for number in paper.numerals] == ["3.5"]
+
+
+def test_a_sections_heading_without_walls_does_not_cut_a_boxed_table(read):
+    rows = [HEADER, ("", "Spring", "", ""), *CROPS, ("", "Autumn", "", ""), *CROPS]
+    page = [CAPTION, *cells(rows)]
+    for at, row in enumerate(rows):
+        boxes = zip(XS, (188, 80, 80, 44), strict=True) if row[0] else ()
+        page += [f"{x - 4} {676 - 14 * at} {width} 14 re S" for x, width in boxes]
+    (grid,) = grids_of(read("paper.pdf", [page]))
+    assert labelled(grid)["Autumn Pears", "West"] == "164"
