@@ -12,6 +12,7 @@ import pytest
 
 from upscale_audit.resources import resource
 
+BASELINE = resource(".ci/baseline.json")
 THEOREM = "luminance.one-iff-equal-means"
 
 
@@ -74,13 +75,27 @@ def test_a_fresh_install_outside_the_checkout(run, tmp_path, source):
         (target,) = tmp_path.glob("dist/*.whl")
         assert target.stat().st_size <= 15e6
         assert not [name for name in zipfile.ZipFile(target).namelist() if "/unit/" in name or name.endswith(".pyc")]
-    subprocess.run([sys.executable, "-m", "venv", tmp_path / "venv"], check=True)
-    subprocess.run([tmp_path / "venv/bin/pip", "install", "--quiet", target], check=True)
-    (tmp_path / "work").mkdir()
-    before, command = files(tmp_path / "venv"), tmp_path / "venv/bin/upscale-audit"
-    subprocess.run([command, "verify", "--claims-json", "out.json"], cwd=tmp_path / "work", check=True)
-    subprocess.run([command, "detect", resource("fixtures/images/phone")], cwd=tmp_path / "work", check=True)
-    assert files(tmp_path / "venv") == before and list(files(tmp_path / "work")) == [tmp_path / "work/out.json"]
-    claims = {claim["id"]: claim for claim in json.loads((tmp_path / "work/out.json").read_text())["claims"]}
-    assert claims[THEOREM]["verdict"] == "proved" and claims["card.onnx-parity"]["verdict"] == "untested"
+    subprocess.run([sys.executable, "-m", "venv", venv := tmp_path / "venv"], check=True)
+    subprocess.run([venv / "bin/pip", "install", "--quiet", "--no-compile", target], check=True)
+    assert sum(path.lstat().st_size for path in venv.rglob("*") if path.suffix != ".pyc") <= 420e6
+
+    (work := tmp_path / "work").mkdir()
+    (work / "paper.md").write_text("It got 30 of 40 (85%) right.")
+    before, command = files(venv), venv / "bin/upscale-audit"
+
+    def installed(*arguments):
+        environment = os.environ | {"PYTHONDONTWRITEBYTECODE": "1"}
+        return subprocess.run([command, *arguments], cwd=work, env=environment, capture_output=True, text=True)
+
+    assert installed("verify", "--claims-json", "out.json").returncode == 0
+    assert sorted(path.name for path in work.iterdir()) == ["out.json", "paper.md"]
+    assert "75" in installed("check", "paper.md").stdout
+    assert installed("init", "paper.md", "-o", "audit").returncode == 0
+    assert 'pip install ".[images]"' in installed("detect", resource("fixtures/images/phone")).stderr
+    assert files(venv) == before
+
+    # Every verdict of a full install, but for parity with PyTorch.
+    expected = {name: claim["verdict"] for name, claim in json.loads(BASELINE.read_bytes())["claims"].items()}
+    claims = {claim["id"]: claim for claim in json.loads((work / "out.json").read_bytes())["claims"]}
+    assert {name: claim["verdict"] for name, claim in claims.items()} == expected | {"card.onnx-parity": "untested"}
     assert "`torch` extra" in claims["card.onnx-parity"]["checks"][0]["reason"]

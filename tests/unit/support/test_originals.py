@@ -87,11 +87,8 @@ def test_a_supplied_model_with_folded_batchnorm_and_a_frozen_batch(run, tmp_path
         port.type.tensor_type.shape.dim[0].dim_value = 1
     onnx.save(model, tmp_path / "theirs.onnx")
     text = run("verify", "card.parameter-count", "card.file-size", "--card-onnx", "theirs.onnx").stdout
-    assert (
-        "2 claims: 2 reproduced" in text
-        and "found 46,579 in the file, or" in text
-        and "46,899 with the" in " ".join(text.split())
-    )
+    assert "2 claims: 2 reproduced" in text
+    assert "found 46,579 in the file, or" in text and "46,899 with the" in " ".join(text.split())
 
 
 @pytest.mark.parametrize(
