@@ -95,7 +95,7 @@ def test_a_fresh_install_outside_the_checkout(run, tmp_path, source):
     assert files(venv) == before
 
     # Every verdict of a full install, but for parity with PyTorch.
-    expected = {name: claim["verdict"] for name, claim in json.loads(BASELINE.read_bytes())["claims"].items()}
+    expected = {claim["id"]: claim["verdict"] for claim in json.loads(BASELINE.read_bytes())["claims"]}
     claims = {claim["id"]: claim for claim in json.loads((work / "out.json").read_bytes())["claims"]}
     assert {name: claim["verdict"] for name, claim in claims.items()} == expected | {"card.onnx-parity": "untested"}
     assert "`torch` extra" in claims["card.onnx-parity"]["checks"][0]["reason"]

@@ -16,6 +16,7 @@ from upscale_audit.images.codecs import Samples, check_one_frame, orientation, u
 from upscale_audit.images.codecs.pillow import from_image
 
 SIGNATURE_BYTES = 8
+END = b"\0\0\0\0IEND\xaeB`\x82"  # The last chunk is empty, so its checksum never varies.
 TEXT = (b"tEXt", b"zTXt", b"iTXt")
 METADATA = (*TEXT, b"iCCP", b"eXIf")
 ORIENTATION_KEYWORDS = (b"Raw profile type exif", b"XML:com.adobe.xmp")
@@ -67,7 +68,7 @@ def _decode_with_pillow(signature: memoryview, chunks: list[memoryview]) -> NDAr
         require_extra("images", "is a 16-bit PNG, which")
     # In loading, Pillow skips the pixels' checksums, and leaves black the rows that a short stream lacks.
     Image.open(io.BytesIO(content), formats=["PNG"]).verify()
-    if not _is_sound(chunks[-1]):
+    if chunks[-1] != END:
         raise ValueError("its last chunk is damaged")
     size = height * (1 + math.ceil(width * depth * CHANNELS[colour_type] / 8))  # or more, if interlaced
     stream = zlib.decompressobj()
