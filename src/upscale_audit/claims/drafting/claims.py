@@ -7,8 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 
 from upscale_audit.claims.coverage.phrases import Finder
-from upscale_audit.claims.drafting.checks import Home, add_arithmetic
-from upscale_audit.claims.drafting.draft import Draft
+from upscale_audit.claims.drafting.draft import Draft, Home, add_arithmetic
 from upscale_audit.claims.drafting.wording import exactness_in_text, exactness_under, states_a_result
 from upscale_audit.claims.finders import find_relations
 from upscale_audit.claims.finders.relations import Relation

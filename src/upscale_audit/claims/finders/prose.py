@@ -112,7 +112,7 @@ _Pairs = list[tuple[_Cell, _Cell]]
 
 
 @dataclass
-class _Table:
+class _NamedGrid:
     grid: Grid
     cells: list[_Cell]
     levels: list[set[str]]  # all the names at each
@@ -236,7 +236,7 @@ def _own_names(paper: Paper, grids: list[Grid]) -> set[str]:
     return {name for name, _ in counts.most_common(1)}
 
 
-def _table(grid: Grid, coined: set[str]) -> _Table:
+def _table(grid: Grid, coined: set[str]) -> _NamedGrid:
     has_scales = any(CONDITION.fullmatch(word) for word in grid.corner.text.split())
 
     def names(part: str) -> frozenset[str]:
@@ -252,10 +252,10 @@ def _table(grid: Grid, coined: set[str]) -> _Table:
     cells = [_Cell(grid, one, rows[one.row] + columns[one.column], float(one.number.figure.number)) for one in entries]
     by_level = [set(level) for labels in (rows, columns) for level in zip(*labels, strict=True)]
     levels = [{name for own in level for name in own} for level in by_level]
-    return _Table(grid, cells, levels, len(rows[0]), [len(level) > 1 for level in by_level])
+    return _NamedGrid(grid, cells, levels, len(rows[0]), [len(level) > 1 for level in by_level])
 
 
-def _spoken_of(table: _Table, names: set[str]) -> tuple[list[int], list[_Cell]]:
+def _spoken_of(table: _NamedGrid, names: set[str]) -> tuple[list[int], list[_Cell]]:
     """The levels at which the sentence names something, and the cells that have one of its names at each."""
     levels = [index for index, level in enumerate(table.levels) if level & names]
     return levels, [
@@ -266,7 +266,9 @@ def _spoken_of(table: _Table, names: set[str]) -> tuple[list[int], list[_Cell]]:
 # A cell that the text quotes
 
 
-def _check_quotes(paper: Paper, sentence: _Sentence, numbers: list[Number], tables: list[_Table]) -> Iterator[Relation]:
+def _check_quotes(
+    paper: Paper, sentence: _Sentence, numbers: list[Number], tables: list[_NamedGrid]
+) -> Iterator[Relation]:
     spoken = [(table, *_spoken_of(table, sentence.names)) for table in tables] if numbers else []
     quoted = {
         number: [cell for _, _, cells in spoken for cell in cells if _rounds_to(cell, number)] for number in numbers
@@ -320,7 +322,7 @@ def _named_beside(paper: Paper, sentence: _Sentence, number: Number, cells: list
     return [cell for cell, count in counts.items() if count == most > 0]
 
 
-def _is_sure(sentence: _Sentence, table: _Table, levels: list[int], cells: list[_Cell], used: set[_Cell]) -> bool:
+def _is_sure(sentence: _Sentence, table: _NamedGrid, levels: list[int], cells: list[_Cell], used: set[_Cell]) -> bool:
     """Whether the sentence speaks of this table, and not of a like result elsewhere."""
     is_cited = table.grid.number in sentence.tables
     is_quoted = any(cell.grid is table.grid for cell in used)
@@ -445,7 +447,7 @@ def _within_sentence(paper: Paper, gain: Number, gains: list[Number], numbers: l
     return _failed_gain(paper, gain, one, other, f"{digits(one)} and {digits(other)}")
 
 
-def _check_gain(paper: Paper, sentence: _Sentence, gain: Number, tables: list[_Table]) -> list[Relation]:
+def _check_gain(paper: Paper, sentence: _Sentence, gain: Number, tables: list[_NamedGrid]) -> list[Relation]:
     sure: _Pairs = []
     possible: _Pairs = []
     for table in tables:
@@ -474,7 +476,7 @@ def _check_gain(paper: Paper, sentence: _Sentence, gain: Number, tables: list[_T
     return _failed_gain(paper, gain, one.entry.number, other.entry.number, between, is_certain=is_certain)
 
 
-def _comparisons(table: _Table, sentence: _Sentence) -> Iterator[tuple[_Pairs, _Pairs, bool]]:
+def _comparisons(table: _NamedGrid, sentence: _Sentence) -> Iterator[tuple[_Pairs, _Pairs, bool]]:
     """For each level that may be the one compared: the pairs of cells that the sentence names as rivals there, the
     others that it might mean, and whether it also names where they are compared."""
     levels = [index for index, level in enumerate(table.levels) if level & sentence.names and table.telling[index]]
@@ -497,7 +499,7 @@ def _comparisons(table: _Table, sentence: _Sentence) -> Iterator[tuple[_Pairs, _
         yield named, unnamed, is_placed
 
 
-def _rival_cells(table: _Table, sentence: _Sentence, level: int, others: list[int]) -> list[list[_Cell]]:
+def _rival_cells(table: _NamedGrid, sentence: _Sentence, level: int, others: list[int]) -> list[list[_Cell]]:
     """Groups of cells that differ at `level`, and have one of the sentence's names at each of `others`."""
     is_down = level < table.row_levels
     fixed = [at for at in range(len(table.levels)) if at != level and not (is_down and _describes(table, at, level))]
@@ -509,7 +511,7 @@ def _rival_cells(table: _Table, sentence: _Sentence, level: int, others: list[in
     return [group[:MAX_GROUP] for group in groups.values()]
 
 
-def _describes(table: _Table, at: int, level: int) -> bool:
+def _describes(table: _NamedGrid, at: int, level: int) -> bool:
     """Whether a level only says more of each method, as its venue or its training set does."""
     if 2 * len(table.levels[at]) > len(table.grid.rows):
         return True

@@ -1,6 +1,5 @@
 """What every reader gives: the paper's text in blocks, with its typography made regular."""
 
-import colorsys
 import re
 import unicodedata
 from collections.abc import Collection, Sequence
@@ -44,7 +43,6 @@ EMPHASIS_MARK = re.compile(f"{OPEN}([^{OPEN}{BEGIN}{CLOSE}]*){BEGIN}|[{OPEN}{BEG
 MARK_OR_DIGIT = re.compile(rf"{EMPHASIS_MARK.pattern}|\d")
 DIGIT = re.compile(r"\d")
 BOLD_DIGIT = re.compile("[\U0001d7ce-\U0001d7d7\U0001d7ec-\U0001d7f5]")
-HUES = ((15, "red"), (45, "orange"), (70, "yellow"), (170, "green"), (260, "blue"), (335, "purple"), (360, "red"))
 
 
 class Box(NamedTuple):
@@ -83,14 +81,6 @@ class Block:
 def emphasised(text: str, style: str) -> str:
     """`style` is "bold", "underline", "italic" or a colour's name. Calls may nest, and only tables keep them."""
     return f"{OPEN}{style}{BEGIN}{text}{CLOSE}"
-
-
-def colour_name(red: float, green: float, blue: float) -> str | None:
-    """Each runs from 0 to 1. Black, grey and white have no name, since they mark nothing."""
-    hue, saturation, brightness = colorsys.rgb_to_hsv(red, green, blue)
-    if saturation < 0.3 or brightness < 0.3:
-        return None
-    return next(name for limit, name in HUES if 360 * hue <= limit)
 
 
 def count_digits(text: str) -> int:

@@ -1,8 +1,7 @@
-"""Colours as CSS and xcolor write them, under the few names that a table's emphasis has."""
+"""Colours as PDF, CSS and xcolor write them, under the few names that a table's emphasis has."""
 
+import colorsys
 import re
-
-from upscale_audit.claims.papers.blocks import colour_name
 
 # Most names of either hold one of these words, as ForestGreen and darkred do.
 SHADES = {
@@ -13,8 +12,17 @@ SHADES = {
     "orange": "orange|brown|coral",
     "yellow": "yellow|gold|olive",
 }
+HUES = ((15, "red"), (45, "orange"), (70, "yellow"), (170, "green"), (260, "blue"), (335, "purple"), (360, "red"))
 HEX = re.compile(r"#([0-9a-f]{6}|[0-9a-f]{3})(?:[0-9a-f]{2})?")
 LEVEL = re.compile(r"\d*\.?\d+")
+
+
+def colour_name(red: float, green: float, blue: float) -> str | None:
+    """Each runs from 0 to 1. Black, grey and white have no name, since they mark nothing."""
+    hue, saturation, brightness = colorsys.rgb_to_hsv(red, green, blue)
+    if saturation < 0.3 or brightness < 0.3:
+        return None
+    return next(name for limit, name in HUES if 360 * hue <= limit)
 
 
 def css_colour(text: str) -> str | None:

@@ -22,7 +22,7 @@ from upscale_audit.claims.papers.latex_source import (
     LITERAL,
     UNDECIDED,
     UNREAD,
-    Source,
+    Expander,
     Tokens,
     parameters_of,
     source_of,
@@ -31,7 +31,7 @@ from upscale_audit.claims.papers.latex_source import (
 )
 from upscale_audit.claims.papers.latex_tables import (
     ColumnTypes,
-    Tabular,
+    TabularBuilder,
     columns_of,
     csv_rows,
     options_of,
@@ -66,7 +66,7 @@ class _Scope:
     is_front: bool = False  # It is printed although it lies in the preamble.
     float_name: str = ""  # of the nearest table or figure
     first_part: int = 0
-    tabular: Tabular | None = None
+    tabular: TabularBuilder | None = None
     rounding: dict[str, str] = field(default_factory=dict)  # siunitx's options
 
 
@@ -84,7 +84,7 @@ class _Part:
 
 
 def read_latex(path: Path) -> list[Block]:
-    source = Source(path.resolve().parent)
+    source = Expander(path.resolve().parent)
     try:
         source.open_file(path)
         return _Printer(source).print_document()
@@ -96,7 +96,7 @@ class Formulas:
     """Those of one Markdown file, which share their macros."""
 
     def __init__(self) -> None:
-        self._printer = _Printer(Source(None))
+        self._printer = _Printer(Expander(None))
 
     def text(self, formula: str) -> str:
         """Outside LaTeX, whoever writes % means a percentage, and not a comment."""
@@ -119,7 +119,7 @@ _known_symbols = cache(latex2text.get_default_latex_context_db)
 
 
 class _Printer:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Expander) -> None:
         self._source = source
         self._parts: list[_Part] = []
         self._pieces: list[str] = []  # of the open paragraph, and then of the open cell
@@ -620,14 +620,14 @@ class _Printer:
         if len(columns) == 1 or any(token in self._source.macros for token in columns[:1]):
             columns = tokenise(self._source.text(columns))
         scope = self._enter(name)
-        scope.tabular = Tabular(columns_of(columns, self._column_types))
+        scope.tabular = TabularBuilder(columns_of(columns, self._column_types))
         self._begin_cell(scope.tabular)
 
-    def _begin_cell(self, tabular: Tabular) -> None:
+    def _begin_cell(self, tabular: TabularBuilder) -> None:
         self._enter(CELL).is_inline = True
         self._source.push(tabular.column.declarations)
 
-    def _end_cell(self, scope: _Scope, tabular: Tabular) -> None:
+    def _end_cell(self, scope: _Scope, tabular: TabularBuilder) -> None:
         text, column = self._take(scope.start), tabular.column
         if column.letter == "S" and tabular.cell.columns == 1:
             text = text.replace("+-", "±")
@@ -636,7 +636,7 @@ class _Printer:
             text = text.rstrip() + "%"
         tabular.end_cell(text)
 
-    def _leave_cell(self) -> Tabular | None:
+    def _leave_cell(self) -> TabularBuilder | None:
         """Only at the table's own level: in a group or an inner environment, & and \\\\ lay out one cell."""
         if self._scope.kind == MATH and self._scopes[-2].kind == CELL:
             self._leave_one()

@@ -230,7 +230,7 @@ def _built_in(name: str) -> Macro:
     return Macro(parameters_of(signature) or (), tuple(tokens))
 
 
-class Source(TokenStack):
+class Expander(TokenStack):
     """`next` gives only what is left to print. `folder` is None for a formula, which may read no file."""
 
     def __init__(self, folder: Path | None) -> None:

@@ -90,7 +90,7 @@ class _Row:
     ruled_columns: set[int] = field(default_factory=set)
 
 
-class Tabular:
+class TabularBuilder:
     def __init__(self, columns: list[Column]) -> None:
         self._columns = columns
         self._rows = [_Row()]

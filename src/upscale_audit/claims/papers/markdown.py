@@ -166,7 +166,7 @@ class _Look:
 
 
 @dataclass
-class _Table:
+class _HtmlTable:
     rows: list[list[Cell]] = field(default_factory=list)
     ruled: set[int] = field(default_factory=set)
     caption: Block | None = None
@@ -216,7 +216,7 @@ class _Page(HTMLParser):
         super().__init__()
         self.blocks: list[Block] = []
         self._pieces: list[str] = []
-        self._table = _Table()
+        self._table = _HtmlTable()
         self._inner_tables = 0  # open inside the open cell
         self._script_start: int | None = None
         self._looks = [_Look()]
@@ -267,7 +267,7 @@ class _Page(HTMLParser):
     def end_table(self) -> None:
         self._end_cell()
         self.blocks.append(self._table.block())
-        self._table = _Table()
+        self._table = _HtmlTable()
         self._end_block("p")
 
     def _end_look(self, tag: str) -> None:

@@ -14,7 +14,7 @@ import pypdfium2
 import pypdfium2.raw as pdfium
 from pypdfium2 import PdfMatrix
 
-from upscale_audit.claims.papers.blocks import colour_name
+from upscale_audit.claims.papers.colours import colour_name
 
 MAX_RULE_WIDTH = 2.6  # points
 MAX_MARKER = 12  # points; a plot may have thousands, and no cell is so small
