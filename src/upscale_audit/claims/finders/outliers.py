@@ -95,9 +95,9 @@ def _judged(lines: list[list[GridEntry | None]]) -> Iterator[tuple[GridEntry, fl
     """Each cell that can be predicted closely, with its prediction if it looks mistyped."""
     values = np.array([[float(one.number.figure.number) if one else np.nan for one in line] for line in lines])
     places = _usual_places([entry for line in lines for entry in line if entry])
-    for (row, column), entry, usual in list(_strays(values, lines, places)):
+    for (row, column), stray, usual in list(_strays(values, lines, places)):
         values[row, column] = np.nan  # or it would bend the predictions of its neighbours
-        yield entry, usual
+        yield stray, usual
     predicted, errors = _predictions(values, 10.0**-places)
     closest = errors.argmin(axis=2)[..., None]
     expected, error = (np.take_along_axis(array, closest, 2)[..., 0] for array in (predicted, errors))
@@ -117,7 +117,7 @@ def _strays(
     """Cells of another size than the rest of their column, in a row that is ordinary elsewhere."""
     ranked = np.sort(values, axis=0)
     counts = np.isfinite(values).sum(axis=0)
-    for column in np.flatnonzero(counts >= MIN_LINES):
+    for column in np.flatnonzero(counts >= MIN_LINES).tolist():
         own = ranked[: counts[column], column]
         for stray, others in ((own[0], own[1:]), (own[-1], own[:-1])):
             low, high = others[0], others[-1]

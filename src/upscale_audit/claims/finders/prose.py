@@ -9,7 +9,7 @@ import unicodedata
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import combinations, product
 from operator import attrgetter
@@ -41,8 +41,11 @@ TABLE_REFERENCE = re.compile(
 OVERVIEW = re.compile(r"(?i)abstract|introduction|conclu|summary|^$")
 OTHER_SETTING = re.compile(
     r"(?i)\b(?:without|w/o|when|if|remov\w+|replac\w+|ablat\w+|instead|variant|further|ensembl\w+|fig(?:ure|\.)|"
-    r"epochs?|iterations?|img_?\d+|between|rang\w+|originally|reported|dev|development|validation)\b"
+    r"epochs?|iterations?|img_?\d+|between|rang\w+|originally|reported|dev|development|validation|"
+    r"our (?:large|small|tiny|light|big)\w*)\b|\bimage [\"“\u2018]"
 )
+# Another setting too, unless the table's own words have it
+TABLE_SETTING = re.compile(r"\b(?:noise|degradation|blur|jpeg|pre-?train|fine-?tun|trained)")
 GAIN_NOUN = r"(?:gains?|improvements?|margins?|increases?|boost|advantage|lead|gap|drop|decrease|reduction)"
 BEFORE_GAIN = re.compile(
     rf"(?i)(?:\bby|\bgain(?:s|ed|ing)?|\b{GAIN_NOUN}(?: \w+){{0,3}}? (?:of|is|are|was|reaches))(?: an? \w+ of)?"
@@ -54,6 +57,7 @@ AFTER_GAIN = re.compile(
 )
 COMPARES = re.compile(
     rf"(?i)outperform|surpass|exceed|improv|beat|better|higher|lower|worse|superior|ahead|\b{GAIN_NOUN}\b|boost|reduc"
+    r"|\bleads (?!to)"
 )
 RANGE = re.compile(r" ?(?:[~\u223c–-]|to) ?\d")
 LIST_JOINT = re.compile(r",? (?:and )?| ?/ ?")
@@ -64,8 +68,8 @@ BEST_RIVAL = re.compile(
 ON_AVERAGE = re.compile(r"(?i)averag|\bmean\b|overall")
 RIVALS = re.compile(
     r"(?i)\b(?:than|over|against|compar\w+ (?:to|with)"
-    r"|(?:outperform|surpass|exceed|beat)\w*|improve[sd]? (?:up)?on|superior to|ahead of|above)"
-    r" (?=(.{1,80}?)(?: (?:by|on|in|at|for|with|our|we|the proposed)\b|[;:]|\.?$|, (?:the|it)\b))"
+    r"|(?:outperform|surpass|exceed|beat)\w*|improve[sd]? (?:up)?on|leads|superior to|ahead of|above)"
+    r" (?=(.{1,80}?)(?: (?:by|on|in|at|for|with|our|we|the proposed)\b|[;:]|\.?$|, (?:the|it|\S+ [a-z]+s)\b))"
 )
 COINED = re.compile(r"(?:\b(?:[Oo]ur|proposed|dubbed|named|called|termed)(?: proposed| as)?) ([A-Z][\w+-]+)")
 CLAUSE_BREAK = re.compile(r"[;:]|\b(?:while|whereas|and|but)\b")
@@ -117,7 +121,9 @@ class _NamedGrid:
     cells: list[_Cell]
     levels: list[set[str]]  # all the names at each
     row_levels: int
-    telling: list[bool] = field(default_factory=list)  # whether a level tells cells apart
+    telling: list[bool]  # whether a level tells cells apart
+    words: str  # of its caption and its labels, in lower case
+    scales: set[str]
 
 
 @dataclass(frozen=True)
@@ -161,10 +167,12 @@ def check_prose(paper: Paper, grids: list[Grid]) -> Iterator[Relation]:
             text, _named(text, vocabulary), rivals, _references(text) or references[block], is_overview
         )
         first = min(max(bisect_left(blocks, block) - MAX_TABLES // 2, 0), max(len(tables) - MAX_TABLES, 0))
-        near = tables[first : first + MAX_TABLES]
+        scales = _scales(text)
+        near = [
+            one for one in tables[first : first + MAX_TABLES] if not scales or not one.scales or scales & one.scales
+        ]
         gains = _gains(paper, stretch, numbers) if COMPARES.search(text) else []
-        for gain in gains:
-            yield from _within_sentence(paper, gain, gains, numbers) or _check_gain(paper, sentence, gain, near)
+        yield from _check_gains(paper, sentence, gains, numbers, near)
         quoted = [number for number in numbers if number not in gains and is_plain(number) and not number.approximate]
         yield from _check_quotes(paper, sentence, quoted, near) if sentence.names else ()
 
@@ -252,7 +260,19 @@ def _table(grid: Grid, coined: set[str]) -> _NamedGrid:
     cells = [_Cell(grid, one, rows[one.row] + columns[one.column], float(one.number.figure.number)) for one in entries]
     by_level = [set(level) for labels in (rows, columns) for level in zip(*labels, strict=True)]
     levels = [{name for own in level for name in own} for level in by_level]
-    return _NamedGrid(grid, cells, levels, len(rows[0]), [len(level) > 1 for level in by_level])
+    words = " ".join([grid.caption, grid.corner.text, *(label.text for label in (*grid.rows, *grid.columns))]).lower()
+    scales = _scales(" ".join([grid.caption, *(name for level in levels for name in level)]))
+    return _NamedGrid(grid, cells, levels, len(rows[0]), [len(level) > 1 for level in by_level], words, scales)
+
+
+def _scales(text: str) -> set[str]:
+    return set(map("".join, SCALE.findall(text)))
+
+
+def _is_other_setting(sentence: _Sentence, grid: Grid, tables: list[_NamedGrid]) -> bool:
+    words = next(table.words for table in tables if table.grid is grid)
+    is_foreign = any(word not in words for word in TABLE_SETTING.findall(sentence.text.lower()))
+    return is_foreign or bool(OTHER_SETTING.search(sentence.text))
 
 
 def _spoken_of(table: _NamedGrid, names: set[str]) -> tuple[list[int], list[_Cell]]:
@@ -292,7 +312,7 @@ def _check_quotes(
             continue
         near = [cell for cell in candidates if _is_near(cell, number)]
         cell = min(near, key=lambda cell: abs(cell.value - float(number.figure.number)), default=None)
-        if cell is None or OTHER_SETTING.search(sentence.text):
+        if cell is None or _is_other_setting(sentence, cell.grid, tables):
             continue
         # It may be another cell of that table, of a small one, or of one that shares a label with the sentence.
         related = (
@@ -447,7 +467,33 @@ def _within_sentence(paper: Paper, gain: Number, gains: list[Number], numbers: l
     return _failed_gain(paper, gain, one, other, f"{digits(one)} and {digits(other)}")
 
 
-def _check_gain(paper: Paper, sentence: _Sentence, gain: Number, tables: list[_NamedGrid]) -> list[Relation]:
+def _check_gains(
+    paper: Paper, sentence: _Sentence, gains: list[Number], numbers: list[Number], tables: list[_NamedGrid]
+) -> Iterator[Relation]:
+    """Two cells that bear out one of a sentence's gains are not held against another."""
+    sure, possible = _pairs(sentence, tables) if gains else ([], [])
+    unexplained, taken = [], set()
+    for gain in gains:
+        if own := _within_sentence(paper, gain, gains, numbers):
+            yield from own
+            continue
+        for one, other in (*sure, *possible):
+            if relation := _borne_out(gain, one.entry.number, other.entry.number):
+                if gain.figure.unit != "%":  # A percentage has so many readings that it may fit by chance.
+                    taken.add((one, other))
+                yield from [relation] if (one, other) in sure else []
+                break
+        else:
+            unexplained.append(gain)
+    for gain in unexplained:
+        free = [pair for pair in sure if pair not in taken]
+        if free and _is_other_setting(sentence, free[0][0].grid, tables):
+            continue
+        yield from _against_nearest(paper, sentence, gain, free)
+
+
+def _pairs(sentence: _Sentence, tables: list[_NamedGrid]) -> tuple[_Pairs, _Pairs]:
+    """The cells that a sentence surely compares, and those that it might."""
     sure: _Pairs = []
     possible: _Pairs = []
     for table in tables:
@@ -457,11 +503,12 @@ def _check_gain(paper: Paper, sentence: _Sentence, gain: Number, tables: list[_N
             is_sure = (is_placed or (is_cited and len(named) == 1)) and (is_cited or not sentence.tables)
             (sure if is_sure else possible).extend(named)
             possible += unnamed
-    for one, other in (*sure, *possible):
-        if relation := _borne_out(gain, one.entry.number, other.entry.number):
-            return [relation] if (one, other) in sure else []
+    return sure, possible
+
+
+def _against_nearest(paper: Paper, sentence: _Sentence, gain: Number, sure: _Pairs) -> list[Relation]:
     sure = [pair for pair in sure if gain.figure.unit != "dB" or min(cell.value for cell in pair) > MIN_DECIBELS]
-    if not sure or OTHER_SETTING.search(sentence.text) or gain.figure.bound in ("<", "≤"):
+    if not sure or gain.figure.bound in ("<", "≤"):
         return []
     stated = abs(float(gain.figure.number))
     gaps = {pair: abs(pair[0].value - pair[1].value) for pair in sure}
@@ -472,7 +519,8 @@ def _check_gain(paper: Paper, sentence: _Sentence, gain: Number, tables: list[_N
     one, other = min(gaps, key=lambda pair: abs(gaps[pair] - stated))
     between = " and ".join(f"{digits(cell.entry.number)} ({cell.label})" for cell in (one, other))
     between = f"in {table_name(one.grid)}, {between}"
-    is_certain = len(sure) == 1 and gain.figure.unit == "dB" and bool(sentence.rivals)
+    are_methods = OURS in one.all_names - other.all_names or gaps[one, other] < stated  # Data sets differ by more.
+    is_certain = len(sure) == 1 and gain.figure.unit == "dB" and are_methods
     return _failed_gain(paper, gain, one.entry.number, other.entry.number, between, is_certain=is_certain)
 
 
@@ -488,6 +536,8 @@ def _comparisons(table: _NamedGrid, sentence: _Sentence) -> Iterator[tuple[_Pair
             own = [cell for cell in group if cell.names[level] & sentence.names]
             rivals = [cell for cell in own if cell.names[level] & sentence.rivals]
             subjects = [cell for cell in own if cell not in rivals]
+            # "Our Sharpnet" is not also "Sharpnet+ (ours)".
+            subjects = [cell for cell in subjects if cell.names[level] & sentence.names - {OURS}] or subjects
             rest = [cell for cell in group if cell not in own]
             if own and rest and not rivals and BEST_RIVAL.search(sentence.text):
                 subjects = [cell for cell in own if OURS in cell.names[level]]

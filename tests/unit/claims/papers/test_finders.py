@@ -269,6 +269,7 @@ def test_a_sentence_that_does_not_follow(slips, sentence, expected):
         ("By a one-tailed test they differ, t(28) = 2.20, p = .018.", "p"),
         ("They differ, F(1,120) = 30.1, p = .000.", "p"),
         ("Without its last layer, our method reaches 34.41 dB on Harbour at ×3.", None),
+        ("Trained on more pictures, Zoomer reaches 34.71 dB on Harbour ×3.", None),
         ("Our method reaches 34.41 dB on a set of our own.", None),
         ("Our method is 0.9 dB better than Farnet on Harbour.", None),
         ("Zoomer outperforms Sharpnet by 0.29 dB on average.", None),
@@ -339,6 +340,12 @@ def test_a_self_ensemble_that_is_left_unmarked_is_no_rival(slips):
     assert slips(text.replace("29.98", "30.52")) == [("best", "30.48", "30.52")]
 
 
+def test_a_gain_is_held_against_the_one_of_our_methods_that_is_named(slips):
+    extra = "| Zoomer+ (ours) | ×3 | 694K | 34.68/0.9295 | 30.60/0.8466 | 28.85/0.8650 |\n\n"
+    sentence = "Our Zoomer outperforms Sharpnet by 0.38 dB on Harbour at ×3."
+    assert slips(SCORES.rstrip() + "\n" + extra + sentence) == [("gain", "0.38", "0.25")]
+
+
 PERCEPTUAL = [
     ["Method", "PSNR", "SSIM", "LPIPS", "NIQE", "FLOPs"],
     ["Bicubic", "26.69", "0.7001", "0.4412", "7.621", "-"],
@@ -366,6 +373,14 @@ def test_two_styles_that_always_come_together_are_one_mark(relations):
         ("Compared with Deepnet, the gain of Zoomer on Meadow at ×2 is 1.97 dB.", [("gain", "1.97", "1.79")]),
         ("Zoomer improves on Sharpnet by 0.35 dB on Harbour (×3).", [("gain", "0.35", "0.25")]),
         ("Zoomer is 1.25 dB better than Sharpnet on Harbour at ×3.", [("gain", "1.25", "0.25")]),
+        ("Zoomer leads Sharpnet by 0.35 dB on Harbour ×3.", [("gain", "0.35", "0.25")]),
+        ("Compared to Sharpnet, Zoomer gains 0.54 dB on Meadow ×2.", [("gain", "0.54", "0.45")]),
+        ("On Harbour ×3, Zoomer is 0.25 dB better than Sharpnet, and 0.08 dB lower than Hugenet.", []),
+        ("Zoomer improves on Harbour by 0.25 dB and on Meadow by 0.47 dB at ×3.", []),
+        ("At ×4, Zoomer is 0.31 dB better than Sharpnet on Harbour.", []),
+        ("Under the second degradation, Zoomer outperforms Sharpnet by 0.41 dB on Harbour ×3.", []),
+        ('For the image "boat" from Harbour ×3, Zoomer is 0.92 dB higher than Sharpnet.', []),
+        ("Our large model outperforms Sharpnet by 0.57 dB on Harbour ×3.", []),
         ("Zoomer surpasses Sharpnet on Harbour at ×3 by 0.1 dB~0.3 dB, clip by clip.", []),
     ],
 )
