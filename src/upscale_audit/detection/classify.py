@@ -21,8 +21,10 @@ from upscale_audit.images.read import Pixels
 COARSE_TILES = REGIONS**2  # tiles, one from each region
 # For each period, the strength of its lines that withholds "native", and the one that accuses. Demosaicing has the
 # period 2, and a reduction to 3/4 a little of 3. Tiles that look enlarged are a second sign, so less is needed then.
-LINE_LIMITS = {3: (4, 6), 4: (1.6, 3)}
-LINE_LIMITS_IF_ENLARGED_LOOK = {2: (4, np.inf), 3: (2, 6), 4: (1.25, 2.5)}
+LINE_LIMITS = {3: (4, 6), 4: (1.25, 1.6)}
+LINE_LIMITS_IF_ENLARGED_LOOK = {2: (4, np.inf), 3: (2, 6), 4: (1.15, 1.5)}
+# Of the tiles' looking enlarged. A fast codec erases a soft enlargement's peaks, and its noise then passes for detail.
+MAX_NATIVE_LOG_ODDS = 1
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ class _Lines:
 
     @classmethod
     def of(cls, strengths: dict[int, float], features: Features, estimates: PhaseEstimates | None) -> "_Lines":
-        looks_enlarged = estimates is not None and estimates.log_odds[:, 0].mean() > 0
+        looks_enlarged = estimates is not None and estimates.enlarged_log_odds > 0
         limits = LINE_LIMITS_IF_ENLARGED_LOOK if looks_enlarged else LINE_LIMITS
         over = {period: strengths.get(period, 0) / sure for period, (_, sure) in limits.items()}
         faint = {period for period, (least, _) in limits.items() if strengths.get(period, 0) >= least}
@@ -83,6 +85,8 @@ def classify_frames(frames: Sequence[Pixels], networks: Networks, still: Still |
             found = _with_learned(found, posterior, lines, pictures, networks, width, height)
     if found.verdict == "upscaled" and is_made_of_cells(frame[features.area]):
         found = verdict.undetermined(verdict.CELLS)
+    if found.verdict == "native" and estimates and estimates.enlarged_log_odds > MAX_NATIVE_LOG_ODDS:
+        found = verdict.undetermined(verdict.TOO_SOFT)
     if found.verdict == "native" and still and not is_large_enough(pictures[0]):
         found = verdict.undetermined(verdict.TOO_SMALL_TO_CLEAR)
     return Examination(found, frame, features, posterior)

@@ -7,11 +7,13 @@ but most lack one of two kinds:
 - Additive lines, in the detail itself. A block transform or a resampler treats dark and bright alike, and leaves none.
 - Modulated lines, in the detail times the coarse picture's slope or curvature. Dither and sensor patterns leave none.
 
-WebP's prediction in blocks of 4 leaves both, as does a reduced camera picture. The detail's energy tells them apart.
+Of the modulated lines, the skew ones change sign in a mirror. Resamplers, JPEG and demosaicing are symmetric, and leave
+none. WebP's prediction in blocks of 4 leaves every kind, and only the detail's energy tells it apart.
 Nothing here is learned. The limits were set on COCO's train2017 under the histories of bench/detect_colour.py.
 """
 
 from dataclasses import dataclass
+from statistics import harmonic_mean
 from typing import Any
 
 import cv2
@@ -28,9 +30,14 @@ CONTRAST_WINDOW = (7, 7)
 # Both are blind to every pattern of 2, 3 or 4 pixels, so the coarse picture holds none.
 SLOPE = np.array([1, 1, 1, 0, -1, -1, -1], np.float32)
 SMOOTH = np.array([1, 3, 5, 6, 5, 3, 1], np.float32) / 32
-ADDITIVE, MODULATED, ENERGY = [0], [1, 2, 3], [4]  # the statistics of a plane
+DETAIL, BY_SLOPE_X, BY_SLOPE_Y, BY_CURVATURE, BY_TWIST, MAGNITUDE = range(6)  # the statistics of a plane
+ADDITIVE, MODULATED, ENERGY = [DETAIL], [BY_SLOPE_X, BY_SLOPE_Y, BY_CURVATURE], [MAGNITUDE]
+PLANE_WEIGHTS = (2, 1, 1)  # of the brightness and the colour differences
 MAX_EDGE_RATIO = 3  # Past this, against the other lines, the energy's lines on the axes are a codec's block edges.
-OFF_AXIS_DISCOUNT = 1.5  # There are fewer such lines, so chance moves their mean further.
+# Chance moves a mean of fewer lines further, so only this share of its excess over 1 counts.
+GREY_SHARE, OFF_AXIS_SHARE = 0.7, 0.23
+MAX_BLOCK_EDGE_POWER = 3
+MAX_DITHER_RATIO = 50  # Past this, against the pooled lines, an added chequerboard of single pixels is a dither's.
 MAX_MACROBLOCK_POWER = 1.3
 # A colour filter's chequerboard, after a reduction to 2/3 or 3/4, has both kinds. But on the diagonals, energy rules.
 MAX_DIAGONAL_RATIO, CHANCE_POWER = 4, 5
@@ -66,9 +73,26 @@ class _Spectrum:
     def mean(self, statistics: list[int], where: NDArray[np.bool_]) -> float:
         return float(self.power[:, statistics][..., where].mean())
 
+    @property
+    def over_planes(self) -> NDArray[Any]:
+        return np.asarray(np.average(self.power, axis=0, weights=PLANE_WEIGHTS[: len(self.power)]))
+
+    def kinds_of_quarters(self) -> NDArray[Any]:
+        """The mean power of the additive, symmetric, skew and diagonal lines of period 4.
+
+        A network that ends in smoothing convolutions keeps little but the lowest frequency, 1/4, so that counts most.
+        """
+        power, step = self.over_planes, len(self.amplitude) // 4
+        along_x, along_y = power[:, 0, step], power[:, step, 0]
+        additive = [along_x[DETAIL], along_y[DETAIL]], power[DETAIL, self.lines(4)]
+        symmetric = along_x[[BY_SLOPE_X, BY_CURVATURE]], along_y[[BY_SLOPE_Y, BY_CURVATURE]]
+        skew = along_x[[BY_SLOPE_Y, BY_TWIST]], along_y[[BY_SLOPE_X, BY_TWIST]]
+        diagonal = power[[*MODULATED, BY_TWIST], step, step], power[[*MODULATED, BY_TWIST], step, -step]
+        return np.array([(np.mean(one) + np.mean(other)) / 2 for one, other in (additive, symmetric, skew, diagonal)])
+
 
 def line_strengths(picture: NDArray[Any], data_range: int = 255) -> dict[int, float]:
-    """For the periods 2, 3 and 4, the weaker kind of line over its chance level; none for a period that is hidden.
+    """For the periods 2, 3 and 4, the power of the lines over their chance level; none for a period that is hidden.
 
     `picture` is grey or RGB. The lines are often clearest in the colour differences, which have little other detail.
     """
@@ -82,24 +106,35 @@ def line_strengths(picture: NDArray[Any], data_range: int = 255) -> dict[int, fl
     # Lines that no period of 2, 3 or 4 explains show how far a JPEG's blocks, or the scene, raise all of them.
     others = [(eighths, eighths.lines(8) & ~eighths.lines(4)), (sixths, sixths.lines(6) & ~sixths.lines(3))]
 
-    def strength(spectrum: _Spectrum, where: NDArray[np.bool_]) -> float:
-        return min(
-            spectrum.mean(kind, where) / max(1, *(each.mean(kind, rest & ~each.axes) for each, rest in others))
-            for kind in (ADDITIVE, MODULATED)
-        )
+    def chance(kind: list[int]) -> float:
+        return max(1, *(each.mean(kind, rest & ~each.axes) for each, rest in others))
+
+    def weaker_kind(spectrum: _Spectrum, where: NDArray[np.bool_]) -> float:
+        return min(spectrum.mean(kind, where) / chance(kind) for kind in (ADDITIVE, MODULATED))
 
     quarters, on_axes = eighths.lines(4), eighths.axes
     odd_eighths = eighths.lines(8) & ~quarters
-    strengths = {3: 0 if sixths.is_chequered(3) else strength(sixths, sixths.lines(3))}
-    edges = eighths.mean(ENERGY, quarters & on_axes)
-    if edges <= MAX_EDGE_RATIO * np.sqrt(eighths.mean(ADDITIVE, quarters) * eighths.mean(MODULATED, quarters)):
-        strengths[2] = strength(eighths, eighths.lines(2))
-        strengths[4] = 0 if eighths.is_chequered(4) else strength(eighths, quarters)
-    elif edges <= MAX_EDGE_RATIO * eighths.mean(ENERGY, odd_eighths & on_axes):  # blocks of 8, and none of 4
-        strengths[4] = strength(eighths, quarters & ~on_axes) / OFF_AXIS_DISCOUNT
     # Strong compression smooths the blocks' edges away, but its macroblocks still show off the axes.
-    macroblocks = eighths.power[0, ENERGY][:, odd_eighths & ~on_axes].mean() / MAX_MACROBLOCK_POWER
-    return {period: float(value / max(1, macroblocks) ** 2) for period, value in strengths.items()}
+    macroblocks = max(1, eighths.power[0, ENERGY][:, odd_eighths & ~on_axes].mean() / MAX_MACROBLOCK_POWER) ** 2
+    strengths = {3: 0 if sixths.is_chequered(3) else weaker_kind(sixths, sixths.lines(3)) / macroblocks}
+    edges, edges_of_8 = (eighths.mean(ENERGY, lines & on_axes) for lines in (quarters, odd_eighths))
+    kinds = eighths.kinds_of_quarters()
+    if edges <= MAX_EDGE_RATIO * np.sqrt(kinds[0] * kinds[1:].mean()):
+        strengths[2] = weaker_kind(eighths, eighths.lines(2)) / macroblocks
+        # The weakest kind rules a harmonic mean, so what lacks one kind stays near 1.
+        pooled = harmonic_mean(kinds.tolist())
+        if eighths.over_planes[DETAIL, 4, 4] > MAX_DITHER_RATIO * pooled or eighths.is_chequered(4):
+            pooled = 0
+        pooled /= max(chance(ADDITIVE), chance(MODULATED)) * macroblocks
+        pooled /= np.sqrt(max(1, edges_of_8 / MAX_BLOCK_EDGE_POWER))
+        strengths[4] = _discounted(pooled, 1 if picture.ndim == 3 else GREY_SHARE)
+    elif edges <= MAX_EDGE_RATIO * edges_of_8:  # blocks of 8, and none of 4
+        strengths[4] = _discounted(weaker_kind(eighths, quarters & ~on_axes) / macroblocks, OFF_AXIS_SHARE)
+    return {period: float(value) for period, value in strengths.items()}
+
+
+def _discounted(strength: float, share: float) -> float:
+    return min(strength, 1 + share * (strength - 1))
 
 
 def scene_repeats(trace: Trace, period: int) -> bool:
@@ -142,8 +177,9 @@ def _statistics(tiles: NDArray[np.float32]) -> list[list[NDArray[Any]]]:
         planes = [(red + green + blue) / 3, (red + blue) / 2 - green, red - blue]
     across, down = cv2.sepFilter2D(planes[0], -1, SLOPE, SMOOTH), cv2.sepFilter2D(planes[0], -1, SMOOTH, SLOPE)
     slope = np.sqrt(across * across + down * down + 1)
-    curvature = np.sign(cv2.Laplacian(cv2.sepFilter2D(planes[0], -1, SMOOTH, SMOOTH), -1))
-    coarse = across / slope, down / slope, curvature
+    smooth = cv2.sepFilter2D(planes[0], -1, SMOOTH, SMOOTH)
+    curvature, twist = np.sign(cv2.Laplacian(smooth, -1)), np.sign(cv2.Sobel(smooth, -1, 1, 1))
+    coarse = across / slope, down / slope, curvature, twist
     statistics = []
     for plane in planes:
         residual = 4 * (plane - cv2.blur(plane, (3, 3)))

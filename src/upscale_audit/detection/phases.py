@@ -88,6 +88,10 @@ class PhaseEstimates:
     phases: NDArray[np.float32]  # tiles × axes × TILE × (real, imaginary)
     log_odds: NDArray[np.float32]  # tiles × the log odds of (enlarged, by a learned upscaler)
 
+    @property
+    def enlarged_log_odds(self) -> float:
+        return float(self.log_odds[:, 0].mean())
+
     def __add__(self, more: "PhaseEstimates") -> "PhaseEstimates":
         return PhaseEstimates(
             np.concatenate([self.places, more.places]),

@@ -64,7 +64,17 @@ def test_lines_in_the_colours_alone_are_read_at_any_depth(scene, tmp_path):
     picture = by_a_network(scene, 0.4, colours=NEUTRAL_COLOURS)
     tifffile.imwrite(tmp_path / "deep.tif", picture * np.uint16(257))
     assert detect(picture).verdict == detect(tmp_path / "deep.tif").verdict == "upscaled"
-    assert line_strengths(np.asarray(Image.fromarray(picture).convert("L")))[4] < 2
+    assert line_strengths(np.asarray(Image.fromarray(picture).convert("L")))[4] < 1.25
+
+
+def test_lines_that_a_mirror_leaves_alone_count_for_little(scene):
+    """Both pictures have an added pattern and a periodic filter. Only one filter also shears."""
+    grey = np.float32(scene[..., 1])
+    along, across = np.gradient(cv2.GaussianBlur(grey, (0, 0), 1))
+    rows, columns = np.cos(np.indices(grey.shape) * np.pi / 2)
+    symmetric = grey + 0.1 * (rows + columns) * (1 + along + across) + 0.1 * rows * columns * (along + across)
+    skew = 0.1 * (rows * across + columns * along)
+    assert line_strengths(symmetric - skew)[4] < line_strengths(symmetric)[4] / 2
 
 
 def test_the_verdict_and_its_confidence_follow_the_lines(scene, monkeypatch):
@@ -72,12 +82,12 @@ def test_the_verdict_and_its_confidence_follow_the_lines(scene, monkeypatch):
         monkeypatch.setattr(classify, "line_strengths", lambda *_: {4: strength})
         return detect(scene)
 
-    clear, faint, *sure = map(with_lines, (1, 2, 2.5, 5, 300))
+    clear, faint, *sure = map(with_lines, (1, 1.4, 1.5, 3, 300))
     assert (clear.verdict, faint.reason) == ("native", verdict.FAINT_LINES)
     assert [found.confidence for found in sure] == [0.8, 0.95, 0.99]
 
 
-@pytest.mark.parametrize(("quarters", "favoured", "factor"), [(1, 2, 2), (2, 2, None), (1, 4, None)])
+@pytest.mark.parametrize(("quarters", "favoured", "factor"), [(1, 2, 2), (1.4, 2, None), (1, 4, None)])
 def test_a_fingerprint_of_2_gives_its_factor_only_if_nothing_speaks_for_4(
     scene, monkeypatch, quarters, favoured, factor
 ):
@@ -102,7 +112,7 @@ def test_lines_of_4_bear_out_or_withdraw_the_classifiers_factor(scene, monkeypat
 
 
 def test_every_output_holds_a_verdict_without_a_factor(scene, monkeypatch, tmp_path, save):
-    monkeypatch.setattr(classify, "line_strengths", lambda *_: {4: 9})
+    monkeypatch.setattr(classify, "line_strengths", lambda *_: {4: 5.4})
     monkeypatch.setattr(verdict.Posterior, "favours", lambda *_: False)
     monkeypatch.chdir(tmp_path)
     save(scene, tmp_path / "a.png")
@@ -128,7 +138,8 @@ def test_no_codec_dither_or_screen_is_taken_for_a_network(scene, seed):
 def test_webps_blocks_of_4_are_not_taken_for_a_network(name, quality):
     grey = np.asarray(Image.fromarray(getattr(data, name)()).convert("L"))
     soft = cv2.GaussianBlur(grey, (0, 0), 1)
-    assert all(line_strengths(compress(each, quality, "WEBP")).get(4, 0) < 2.5 for each in (grey, soft))
+    _, sure = classify.LINE_LIMITS_IF_ENLARGED_LOOK[4]
+    assert all(line_strengths(compress(each, quality, "WEBP")).get(4, 0) < sure for each in (grey, soft))
 
 
 @pytest.mark.parametrize("pitch", [9, 12, 15, 20, 28])
