@@ -65,6 +65,12 @@ def test_the_scaling_changes_without_a_cut(film, pan):
     assert times(found) == pytest.approx([0, 5.5, 7.5, 9.5], abs=0.5)
 
 
+@pytest.mark.parametrize("name", ["astronaut", "camera"])
+def test_a_dim_enlargement_is_not_cleared_for_its_codecs_noise(film, pan, name):
+    frames = [frame // 8 + 64 for frame in pan(name, 1, 2)]
+    assert detect(film("a.mp4", frames, preset="ultrafast", crf="23")).verdict != "native"
+
+
 def test_native_shots_and_black_are_not_mixed(film, pan):
     frames = [frame for name in ("camera", "grass", "astronaut", "gravel") for frame in pan(name, 1)]
     found = detect(film("a.mp4", frames + [np.zeros_like(frames[0])] * 10))

@@ -70,11 +70,13 @@ def test_lines_in_the_colours_alone_are_read_at_any_depth(scene, tmp_path):
 def test_lines_that_a_mirror_leaves_alone_count_for_little(scene):
     """Both pictures have an added pattern and a periodic filter. Only one filter also shears."""
     grey = np.float32(scene[..., 1])
-    along, across = np.gradient(cv2.GaussianBlur(grey, (0, 0), 1))
+    down, across = np.tanh(np.gradient(cv2.GaussianBlur(grey, (0, 0), 1)))
     rows, columns = np.cos(np.indices(grey.shape) * np.pi / 2)
-    symmetric = grey + 0.1 * (rows + columns) * (1 + along + across) + 0.1 * rows * columns * (along + across)
-    skew = 0.1 * (rows * across + columns * along)
-    assert line_strengths(symmetric - skew)[4] < line_strengths(symmetric)[4] / 2
+    symmetric = columns * (1 + across) + rows * (1 + down) + rows * columns * (down + across)
+    skew = rows * across + columns * down
+    faint, sure = classify.LINE_LIMITS[4]
+    assert line_strengths(grey + 0.1 * symmetric)[4] < faint
+    assert line_strengths(grey + 0.1 * (symmetric + skew))[4] > sure
 
 
 def test_the_verdict_and_its_confidence_follow_the_lines(scene, monkeypatch):
