@@ -23,7 +23,7 @@ COARSE_TILES = REGIONS**2  # tiles, one from each region
 # period 2, and a reduction to 3/4 a little of 3. Tiles that look enlarged are a second sign, so less is needed then.
 LINE_LIMITS = {3: (4, 6), 4: (1.25, 1.6)}
 LINE_LIMITS_IF_ENLARGED_LOOK = {2: (4, np.inf), 3: (2, 6), 4: (1.15, 1.5)}
-# Of the tiles' looking enlarged. A fast codec erases a soft enlargement's peaks, and its noise then passes for detail.
+# That a film's tiles are enlarged. A fast codec erases a soft enlargement's peaks, and its noise passes for detail.
 MAX_NATIVE_LOG_ODDS = 1
 
 
@@ -85,7 +85,7 @@ def classify_frames(frames: Sequence[Pixels], networks: Networks, still: Still |
             found = _with_learned(found, posterior, lines, pictures, networks, width, height)
     if found.verdict == "upscaled" and is_made_of_cells(frame[features.area]):
         found = verdict.undetermined(verdict.CELLS)
-    if found.verdict == "native" and estimates and estimates.enlarged_log_odds > MAX_NATIVE_LOG_ODDS:
+    if found.verdict == "native" and not still and estimates and estimates.enlarged_log_odds > MAX_NATIVE_LOG_ODDS:
         found = verdict.undetermined(verdict.TOO_SOFT)
     if found.verdict == "native" and still and not is_large_enough(pictures[0]):
         found = verdict.undetermined(verdict.TOO_SMALL_TO_CLEAR)
