@@ -155,7 +155,7 @@ def test_the_host_programs_libraries_stay_as_they_were(tmp_path, photo, save):
 
 BASE_INSTALL = """
 import sys
-for name in "av cv2 imagecodecs kornia_rs matplotlib pillow_heif pyarrow pydicom scipy tifffile".split():
+for name in "av cv2 imagecodecs kornia_rs matplotlib pillow_heif pydicom scipy tifffile".split():
     sys.modules[name] = None
 import pytest
 import upscale_audit as ua
