@@ -22,6 +22,7 @@ MIN_STRAY_GAP = 2.5  # in ranges of the column's other cells
 MAX_ERROR = 0.06  # of a prediction, as a share of it; a looser one tells no slip from a poor score
 # Costs differ by any factor from one method to the next.
 COST = re.compile(r"(?i)time|param|flops|macs?\b|adds|memory|speed|fps|latency|size")
+TOTAL_ROW = re.compile(r"(?i)\b(?:(?:sub)?totals?|sum)\b")  # It is meant to dwarf the other rows.
 
 Matrix = NDArray[np.float64]
 
@@ -31,7 +32,8 @@ def check_outliers(paper: Paper, grids: list[Grid]) -> Iterator[Relation]:
         verdicts: dict[GridEntry, float | None] = {}
         for lines in _matrices(grid):
             for entry, expected in _judged(lines):
-                verdicts[entry] = verdicts.get(entry) or expected
+                if not TOTAL_ROW.search(grid.rows[entry.row].name):
+                    verdicts[entry] = verdicts.get(entry) or expected
         suspects = [entry for entry, expected in verdicts.items() if expected is not None]
         for entry, expected in verdicts.items():
             # A method that is odd in several columns is no typing error.

@@ -137,8 +137,11 @@ def _pairs(grid: Grid) -> dict[int, list[_Pair]]:
         label = grid.rows[one.row].name
         is_in_cell = one.place == other.place and sizes[one.row, one.place] == 2 and "(" in one.text
         is_beside = other.place == one.place + 1 and sizes[one.row, one.place] == sizes[one.row, other.place] == 1
-        is_named = other.number.figure.unit or PERCENT.search(" ".join(grid.columns[other.column].parts[-1:]))
-        if (is_in_cell or (is_beside and is_named)) and not NO_COUNT.search(label):
+        heading, next_heading = (grid.columns[entry.column].parts[-1:] for entry in (one, other))
+        is_named = other.number.figure.unit or PERCENT.search(" ".join(next_heading))
+        # A column of percentages may hold whole numbers. A heading over both, such as "No. (%)", is another matter.
+        is_count_column = heading == next_heading or not PERCENT.search(" ".join(heading))
+        if (is_in_cell or (is_beside and is_named and is_count_column)) and not NO_COUNT.search(label):
             columns[one.column].append(_Pair(one.row, one.number, other.number))
     return columns
 

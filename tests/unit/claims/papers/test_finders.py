@@ -394,3 +394,13 @@ def test_a_moved_point_shows_in_a_wide_column(slips):
     rows += [["D", "44.70", "69.35"], ["E", "72.16", "72.08"]]
     assert [slip[:2] for slip in slips(table(rows))] == [("outlier", "5.518")]
     assert slips(table(rows).replace("5.518", "15.18")) == []
+
+
+def test_whole_percentages_are_no_counts_and_a_total_is_no_outlier(slips):
+    rows = [["Farm", "Sold (%)", "Kept (%)", "Lost (%)", "Crates"]]
+    shares = [(0, 100, 0), (0, 0, 100), (0, 0, 100), (0, 100, 0), (100, 0, 0), (0, 0, 100), (0, 100, 0), (0, 0, 100)]
+    crates = [2, 6, 11, 3, 204, 71, 9, 75]
+    rows += [[f"Farm {chr(65 + at)}", *map(str, share), str(crates[at])] for at, share in enumerate(shares)]
+    rows.append(["Valley total", "53.5", "3.7", "42.8", "381"])
+    assert slips(table(rows, "Where the crates went.")) == []
+    assert slips(SCORES.replace("29.74", "2.974").replace("Deepnet", "Total")) == []
