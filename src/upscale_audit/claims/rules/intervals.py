@@ -13,8 +13,8 @@ Floats: TypeAlias = NDArray[np.float64]
 Statistic: TypeAlias = Callable[[Floats], Any]
 
 RESAMPLES = 10_000
-CELLS_AT_ONCE = 4_000_000  # resamples × units, which bounds the memory
-CELLS_KEPT = 10_000_000
+MAX_CELLS_AT_ONCE = 4_000_000  # resamples × units, which bounds the memory
+MAX_CELLS_KEPT = 10_000_000
 STEP = 1e-6  # of a column's total, for the statistic's slope
 # The studentised bootstrap misses more often than it should, by a share that falls as 1 / units. So each tail is
 # thinned by units / (units + this). It was set on simulated samples.
@@ -62,27 +62,34 @@ def resample(table: Floats, statistic: Statistic, seed: int) -> Resampled:
     # Equal rows are drawn together, which is quick for counts and makes the units' order irrelevant.
     rows, repeats = np.unique(table, axis=0, return_counts=True)
     steps = STEP * np.abs(table).sum(axis=0)
-    draw = _kept_draws if len(rows) * RESAMPLES <= CELLS_KEPT else _draws
     with np.errstate(divide="ignore", invalid="ignore"):
         (value,), (error,) = _values_and_errors(rows, repeats[None].astype(np.float64), statistic, steps)
-        batches = [_values_and_errors(rows, counts, statistic, steps) for counts in draw(tuple(repeats), seed)]
+        batches = [_values_and_errors(rows, counts, statistic, steps) for counts in _draws(repeats, seed)]
     values, errors = np.concatenate(batches, axis=1)
     defined = np.isfinite(values)
     return Resampled(units, float(value), float(error), values[defined], errors[defined])
 
 
-def _draws(repeats: tuple[int, ...], seed: int) -> Iterator[Floats]:
+def _draws(repeats: NDArray[np.intp], seed: int) -> Iterator[Floats]:
     """How often each resample draws each row, in batches."""
-    units, rng = sum(repeats), np.random.default_rng(seed)
-    at_once = max(1, CELLS_AT_ONCE // len(repeats))
+    units = int(repeats.sum())
+    if units * RESAMPLES <= MAX_CELLS_KEPT:
+        by_unit = _draws_of_units(units, RESAMPLES, seed)
+        by_row = [equal.sum(axis=0, dtype=np.uint16) for equal in np.split(by_unit, np.cumsum(repeats)[:-1])]
+        yield np.array(by_row, np.float64).T
+        return
+    rng = np.random.default_rng(seed)
+    at_once = max(1, MAX_CELLS_AT_ONCE // len(repeats))
     for done in range(0, RESAMPLES, at_once):
-        yield rng.multinomial(units, np.divide(repeats, units), min(at_once, RESAMPLES - done)).astype(np.float64)
+        yield rng.multinomial(units, repeats / units, min(at_once, RESAMPLES - done)).astype(np.float64)
 
 
-@lru_cache(maxsize=4)
-def _kept_draws(repeats: tuple[int, ...], seed: int) -> list[Floats]:
-    """Drawing takes most of the time, and a study's estimates are mostly over the same units."""
-    return list(_draws(repeats, seed))
+@lru_cache(maxsize=8)
+def _draws_of_units(units: int, resamples: int, seed: int) -> NDArray[np.uint16]:
+    """Drawing takes most of the time, and a study's estimates are mostly over the same number of units."""
+    drawn = np.random.default_rng(seed).integers(units, size=(units, resamples))
+    cells = drawn * resamples + np.arange(resamples)
+    return np.bincount(cells.ravel(), minlength=cells.size).reshape(cells.shape).astype(np.uint16)
 
 
 def _values_and_errors(rows: Floats, counts: Floats, statistic: Statistic, steps: Floats) -> tuple[Floats, Floats]:
