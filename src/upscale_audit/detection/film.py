@@ -23,7 +23,7 @@ from upscale_audit.detection.shots import (
     conclude,
     pieces,
 )
-from upscale_audit.detection.verdict import CLEAR, LIKE_INTERLACING, SAME_RATE, Detection, undetermined
+from upscale_audit.detection.verdict import CLEAR, LIKE_INTERLACING, SAME_RATE, Detection, simplest_rate, undetermined
 from upscale_audit.detection.video import few_frames, is_cut_short, read_film
 from upscale_audit.images.read import Pixels
 
@@ -129,7 +129,8 @@ def _minding_fields(frames: Sequence[Frame], whole: Examination, classify: Class
     if _same(along, field_along) and _same(across, along):
         return whole
     if field_along and _same(field_across, field_along) and _may_be_twice(fields, field_along, axis=int(sideways)):
-        field_along *= 2
+        length = frames[0].pixels.shape[1]
+        field_along = round(1 / simplest_rate(1 / (2 * field_along), length), 3)
     # A field has half the rows, so its factor is the frame's only if the fields were enlarged one by one.
     known = field_across if _same(field_across, field_along) else None
     x, y = (known, field_along) if sideways else (field_along, known)

@@ -153,15 +153,18 @@ def is_same(one: float, other: float) -> bool:
     return abs(one / other - 1) < SAME_RATE
 
 
+def simplest_rate(rate: float, length: float) -> float:
+    """A peak is found to a fraction of a pixel over the whole line. Within that, the round factor is the likelier."""
+    simple = Fraction(rate).limit_denominator(9)
+    return float(simple) if abs(simple - rate) * length < MAX_ROUNDING_DRIFT else rate
+
+
 def _axis(posterior: Posterior, axis: int) -> _Axis:
     rates = posterior.rates[axis]
     own, native = posterior.probabilities[axis, : len(rates)], posterior.native[axis]
     near = np.abs(rates[:, None] / rates - 1) < SAME_RATE
     group = near[np.argmax(near @ own)]
-    rate = float(rates[np.argmax(own * group)])
-    # A peak is found to a fraction of a pixel over the whole line. Within that, the round factor is the likelier.
-    simple = Fraction(rate).limit_denominator(9)
-    rate = float(simple) if abs(simple - rate) * posterior.lengths[axis] < MAX_ROUNDING_DRIFT else rate
+    rate = simplest_rate(float(rates[np.argmax(own * group)]), posterior.lengths[axis])
     return _Axis(1 / rate, float(own[group].sum()), float(own.sum()), float(native))
 
 

@@ -9,6 +9,8 @@ from upscale_audit.images.read import read_grey
 from upscale_audit.resources import resource
 
 RATE = 10  # frames a second; few, so that the films are quick to make
+# Without the last, a film differs between processors, and on some even between runs.
+X264 = {"crf": "20", "preset": "veryfast", "x264-params": "cpu-independent=1"}
 
 
 @pytest.fixture(scope="session")
@@ -35,7 +37,7 @@ def film(tmp_path):
     def film(
         name, frames, *, codec="libx264", container=None, rate=RATE, pixels="yuv420p", before=None, first=0, **options
     ):
-        quality = {"crf": "20", "preset": "veryfast"} if codec == "libx264" else {"b": "4M", "qmax": "3"}
+        quality = X264 if codec == "libx264" else {"b": "4M", "qmax": "3"}
         (tmp_path / name).parent.mkdir(exist_ok=True)
         muxing = {"movflags": options.pop("movflags")} if "movflags" in options else {}
         with av.open(str(tmp_path / name), "w", format=container, options=muxing) as clip:

@@ -214,7 +214,7 @@ def test_sound_alone_is_an_error(tmp_path, name, has_cover):
 @pytest.mark.parametrize(("matrix", "code"), [("YCgCo", 8), ("bt2020c", 10), ("chroma-derived-c", 13), ("ICtCp", 14)])
 def test_odd_colour_tags(film, pan, matrix, code, pixels):
     tags = f"colormatrix={matrix}:colorprim=bt2020:transfer=smpte2084"
-    path = film("a.h264", pan("camera", 0.4, 2), pixels=pixels, **{"x264-params": tags})
+    path = film("a.h264", pan("camera", 0.4, 2), pixels=pixels, **{"x264-params": f"{tags}:cpu-independent=1"})
     with av.open(str(path)) as clip:
         assert next(clip.decode(video=0)).colorspace == code
     assert detect(path).factor == 2
