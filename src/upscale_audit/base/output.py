@@ -164,7 +164,7 @@ def check_outputs(outputs: Iterable[tuple[Path | None, Kind]], *, besides: Itera
 
 
 def check_output(path: Path, kind: Kind) -> None:
-    with _naming(path):
+    with writing(path):
         found = _status(path)
         if found is None:
             check_folder(_target(path).parent)
@@ -185,7 +185,7 @@ def check_output(path: Path, kind: Kind) -> None:
 
 def check_folder(folder: Path) -> None:
     """Refuse a folder that files cannot be put into. It need not exist yet."""
-    with _naming(folder):
+    with writing(folder):
         nearest = next(path for path in (folder, *folder.absolute().parents) if _status(path) or path.is_symlink())
         if not nearest.is_dir():
             raise InputError(f"{folder}: cannot be written into, since {nearest} is not a folder")
@@ -200,7 +200,7 @@ def write_text(path: Path, kind: Kind, text: str) -> None:
 def write_bytes(path: Path, kind: Kind, content: bytes) -> None:
     """A link stays a link, and its target is written. Every failure is an InputError."""
     check_output(path, kind)
-    with _naming(path):
+    with writing(path):
         found = _status(path)
         if found and (descriptor := _own_stream(found)):
             # Opened anew, a redirected /dev/stdout would be emptied, or written over by what we print next.
@@ -254,7 +254,7 @@ def _own_stream(found: os.stat_result) -> int | None:
 
 
 @contextmanager
-def _naming(path: Path) -> Iterator[None]:
+def writing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from upscale_audit.base.errors import InputError, option
 from upscale_audit.base.files import fingerprint
-from upscale_audit.base.output import check_folder
+from upscale_audit.base.output import check_folder, writing
 from upscale_audit.blocks.database import (
     CHOICES,
     FORMAT_VERSION,
@@ -163,7 +163,7 @@ def stored_ranges(settings: dict[str, str]) -> Ranges:
 def open_store(output: Path, image_ids: Collection[str], *, tta: bool, ranges: Ranges) -> Iterator[Store]:
     """A new file that ends without a single image is removed again."""
     path = Path(os.path.realpath(output))  # A link stays a link.
-    try:
+    with writing(output):
         if path.exists() and not path.is_file():
             raise InputError(f"{output}: is a folder or a device; give a file name")
         check_folder(path.parent)
@@ -180,8 +180,6 @@ def open_store(output: Path, image_ids: Collection[str], *, tta: bool, ranges: R
                 connection.execute("CHECKPOINT stored")
             if fresh and empty:
                 _remove(path)
-    except OSError as error:
-        raise InputError(f"{output}: cannot be written ({error.strerror})") from None
 
 
 @contextmanager

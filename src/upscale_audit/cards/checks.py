@@ -17,7 +17,7 @@ from upscale_audit.base.files import sha256
 from upscale_audit.cards.onnx_file import count_parameters, model_files
 from upscale_audit.cards.search import TOLERANCE, parity
 from upscale_audit.claims.check import Check
-from upscale_audit.claims.rules.units import unit_of
+from upscale_audit.claims.rules.units import NUMBER, unit_of
 from upscale_audit.claims.sampling import Estimate, Share
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ def check_parameters(
 
     `unit` is for a figure whose label holds it, such as "Params (M)".
     """
-    scale = _scales(check, name, unit, "number")[0]
+    scale = _scales(check, name, unit, NUMBER)[0]
     printed = f"Parameters: printed {check.printed(name)}{unit}"
     if not isinstance(model, str | os.PathLike):
         total = sum(parameter.numel() for parameter in model.parameters())
@@ -140,10 +140,10 @@ def _scales(check: Check, name: str, unit: str, dimension: str) -> tuple[Fractio
     """What one of the figure's units may stand for."""
     figure = check.printed(name)
     unit = unit or figure.unit
-    if not unit and dimension == "number" and figure.places <= 0:
+    if not unit and dimension == NUMBER and figure.places <= 0:
         return (Fraction(1),)
     known = unit_of(unit)
     if known is None or known.dimension != dimension:
-        example = "M" if dimension == "number" else "MB"
+        example = "M" if dimension == NUMBER else "MB"
         raise InputError(f"{check.result.claim}/{name}: {figure} needs a unit, such as {example}, in it or in unit=")
     return known.sizes

@@ -16,7 +16,7 @@ from upscale_audit.claims.papers.grids import Grid, grids_of
 from upscale_audit.claims.papers.numbers import Number
 from upscale_audit.claims.papers.paper import Paper
 from upscale_audit.claims.papers.read import read_paper
-from upscale_audit.claims.rules.units import unit_of
+from upscale_audit.claims.rules.units import NUMBER, unit_of
 
 # In a mention's text, # stands for its number.
 PARAMETERS = re.compile(r"#[ -]*(\w+ )?param|\bparam\D{0,25}#", re.IGNORECASE)
@@ -191,7 +191,7 @@ def _cells(grid: Grid) -> Iterator[Mention]:
 
 def _is_count(mention: Mention) -> bool:
     figure = mention.number.figure
-    is_large = mention.dimension == "number" or (not mention.dimension and figure.places <= 0 and figure.number >= 100)
+    is_large = mention.dimension == NUMBER or (not mention.dimension and figure.places <= 0 and figure.number >= 100)
     return is_large and bool(PARAMETERS.search(mention.text))
 
 

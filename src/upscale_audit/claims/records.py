@@ -10,8 +10,8 @@ import os
 import platform
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -24,6 +24,7 @@ from numpy.typing import NDArray
 
 from upscale_audit.base.errors import InputError
 from upscale_audit.base.files import cache_folder, fingerprint, replacing, sha256
+from upscale_audit.base.output import writing
 from upscale_audit.claims.rules.audit import versions
 from upscale_audit.claims.rules.results import RecordUse, SpotCheck
 
@@ -350,14 +351,14 @@ def write_record(path: Path, record: Record) -> None:
     lines += [_line([unit, *(row[key] for key in keys)]) for unit, row in record.rows.items()]
     record.checksum = _checksum(lines)
     lines.append(_line({"units": len(record.rows), "sha256": record.checksum}))
-    with _writing(path), replacing(path) as draft:
+    with writing(path), replacing(path) as draft:
         draft.write_text("\n".join(lines) + "\n", "utf-8", newline="\n")
 
 
 def writer_lock(path: Path) -> FileLock:
     """It lies in the cache, so that it leaves nothing to commit."""
     lock = cache_folder() / "locks" / fingerprint(ascii(path.resolve()))
-    with _writing(lock):
+    with writing(lock):
         lock.parent.mkdir(parents=True, exist_ok=True)
     return FileLock(lock)
 
@@ -375,18 +376,10 @@ class Journal:
         return {entry["unit"]: entry["row"] for entry in map(_object, lines) if entry.get("inputs") == self._inputs}
 
     def add(self, unit: str, row: UnitRow) -> None:
-        with _writing(self.path):
+        with writing(self.path):
             self.path.parent.mkdir(parents=True, exist_ok=True)
             with self.path.open("a", encoding="utf-8") as file:
                 file.write("\n" + _line({"inputs": self._inputs, "unit": unit, "row": row}))
-
-
-@contextmanager
-def _writing(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InputError(f"{path}: cannot be written ({error.strerror})") from None
 
 
 def _line(value: object) -> str:

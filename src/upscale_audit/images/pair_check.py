@@ -229,11 +229,11 @@ def misplaced(original: Grey, counterpart: Grey) -> str | None:
     seen = counterpart.pixels[top:, left:] / np.float32(counterpart.data_range)
     corner = Image.fromarray(original.pixels[top:, left:] / np.float32(original.data_range))
     size = width - left, height - top
+    found = Image.fromarray(seen).resize(_halved(size), Image.Resampling.BICUBIC)
 
     def error(x: float, y: float, right: float, bottom: float) -> float:
         # Each place is smoothed alike: otherwise the blur of resampling would itself look like a better fit.
         expected = corner.resize(_halved(size), Image.Resampling.BICUBIC, (x, y, right, bottom))
-        found = Image.fromarray(seen).resize(_halved(size), Image.Resampling.BICUBIC)
         return float(np.var(np.asarray(expected) - np.asarray(found)))
 
     x, y = spare_x // 2, spare_y // 2

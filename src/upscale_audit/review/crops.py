@@ -1,7 +1,5 @@
 """Pictures of the parts of a PDF's pages that a finding is about."""
 
-import base64
-import io
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +11,7 @@ from upscale_audit.claims.finders.relations import Relation, digits
 from upscale_audit.claims.papers.blocks import Box
 from upscale_audit.claims.papers.numbers import Number
 from upscale_audit.claims.papers.paper import Paper
+from upscale_audit.images.crops import data_uri
 
 SCALE = 2.5  # pixels a point
 MAX_SIDE = 3000  # pixels of a rendered page
@@ -105,7 +104,6 @@ def _crop(sheet: pypdfium2.PdfPage, frame: Box, outlines: dict[Box, tuple[int, i
 
     for box, colour in outlines.items():
         ImageDraw.Draw(image, "RGBA").rectangle(pixels(box, 1.5), fill=(*colour, 30), outline=colour, width=2)
-    cropped, file = image.crop(pixels(frame, MARGIN)), io.BytesIO()
-    cropped.quantize(128).save(file, "PNG")
-    address = "data:image/png;base64," + base64.b64encode(file.getvalue()).decode()
+    cropped = image.crop(pixels(frame, MARGIN))
+    address = data_uri(cropped.quantize(128))
     return Crop(frame.page, round(cropped.width * 1.8 / scale), address)

@@ -8,6 +8,7 @@ import tomlkit
 
 from upscale_audit.base.errors import InputError
 from upscale_audit.base.files import replacing
+from upscale_audit.base.output import writing
 from upscale_audit.claims.coverage.sources import cover_papers
 from upscale_audit.claims.drafting.draft import toml_table
 from upscale_audit.claims.rules.ledger import Ledger
@@ -57,11 +58,8 @@ def _rewrite(path: Path, changed: dict[str, dict[str, str]]) -> None:
         if figures.keys() - printed:
             rows = _updated_rows(PrintedTable.parse(entry["table"].unwrap()), figures)
             entry["table"] = tomlkit.value(toml_table(rows))
-    try:
-        with replacing(path.resolve()) as draft:
-            draft.write_text(tomlkit.dumps(document), "utf-8", newline="")
-    except OSError as error:
-        raise InputError(f"{path}: cannot be written ({error.strerror})") from None
+    with writing(path), replacing(path.resolve()) as draft:
+        draft.write_text(tomlkit.dumps(document), "utf-8", newline="")
 
 
 def _updated_rows(table: PrintedTable, figures: dict[str, str]) -> list[list[str]]:

@@ -10,7 +10,7 @@ from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import combinations, product
 from operator import attrgetter
 from statistics import median
@@ -103,7 +103,7 @@ class _Cell:
     names: tuple[frozenset[str], ...]  # what a sentence may call it, at each level
     value: float
 
-    @property
+    @cached_property
     def all_names(self) -> frozenset[str]:
         return frozenset().union(*self.names)
 
