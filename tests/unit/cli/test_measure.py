@@ -54,6 +54,7 @@ def home(tmp_path, save):
         "coco-sample": [save(photo, root / f"coco/val2017/{n:012}.jpg") for n, photo in enumerate(photos)],
         "kodak": [save(photos[n], root / f"kodak/{n:02}.png") for n in (2, 3)],
         "standard": [save_upscaler(root / "weights/standard.onnx", "cubic")],
+        "swinir": [save_upscaler(root / "weights/swinir.onnx", "nearest")],
         "digital-art": [save_upscaler(root / "weights/digital-art.onnx", "linear")],
     }
 
@@ -170,7 +171,7 @@ def test_a_new_record_passes_a_spot_check_until_it_is_falsified(tmp_path, projec
     assert "has no record to check" in run("measure", *model, "--spot-check", 1, status=2).stderr
     done = run("measure", *model, "--data", "recorded", "--images", 4, "--record")
     assert "xrays-digital-art.jsonl" in done.stdout.partition("To send in")[2]
-    assert "4 to make" in run("measure", "--model", "standard", "--data", "new", "--record", "--dry-run").stdout
+    assert "4 to make" in run("measure", "--model", "swinir", "--data", "new", "--record", "--dry-run").stdout
 
     # The user's own folder has other pictures under the sample's names, and stale reconstructions.
     for folder in ("nih/gt", *(f"nih-restored/digital-art.{way}" for way in RESIZES)):

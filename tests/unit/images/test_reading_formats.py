@@ -213,8 +213,10 @@ def test_alpha_that_is_all_but_opaque(tmp_path, photo, save, share):
     ],
 )
 def test_a_sound_file_that_we_do_not_read_is_refused_as_such(wide, make, named):
-    with pytest.raises(InputError, match=named):
+    with pytest.raises(InputError, match=named) as refusal:
         read(make(wide))
+    # Pillow does not tell a rare kind of JPEG from a damaged one, so that message names both.
+    assert ("damaged" in str(refusal.value)) == (named == "rare kind of JPEG")
 
 
 @pytest.mark.parametrize("kind", ["GIF", "AVIF", "JXL", "HEIC"])
@@ -245,6 +247,7 @@ def test_other_files_do_not_look_like_pictures(tmp_path, content):
     "header",
     [
         b"P5 16000 16000 65535 ",
+        b"RIFF\0\0\0\0WEBPVP8X\x0a\0\0\0\0\0\0\0" + (15_999).to_bytes(3, "little") * 2,
         b"GIF89a" + struct.pack("<HH3xc4HxB", 16_000, 16_000, b",", 0, 0, 16_000, 16_000, 8),
         b"\xff\x0a" + (2 << 1 | 15_999 << 3 | 1 << 21).to_bytes(9, "little"),
         b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + struct.pack(">II", 16_000, 16_000),

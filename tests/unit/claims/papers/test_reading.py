@@ -122,6 +122,7 @@ REFUSED = {
     "page.html": ("<!DOCTYPE html><p>57%", "is HTML"),
     "loop.tex": (r"\input{loop}", "inputs itself"),
     "deep.tex": ("x^{" * 600 + "}" * 600, "nested too deeply"),
+    "braces.tex": ("{" * 5000, "no text"),  # Plain groups may nest to any depth.
     "western.md": ("It is\n1.2 ± 0.3".encode("cp1252"), "line 2 is not in UTF-8"),
     "wide.txt": ("It is 57%.".encode("utf-16"), "save it as UTF-8"),
 }
