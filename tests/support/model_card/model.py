@@ -27,6 +27,14 @@ BATCH = 256
 class Model:
     path: Path
     session: Any
+    commit: str | None = None  # of the authors' repository, if `download card` brought this file
+
+    @property
+    def provenance(self) -> str:
+        """Names the authors' model in a verdict."""
+        if self.commit:
+            return f"the authors' model at commit {self.commit[:7]}"
+        return f"{self.path.name}, which the user supplied as the authors' model"
 
     def logits(self, inputs: NDArray[np.float32]) -> NDArray[np.float32]:
         (port,) = self.session.get_inputs()
