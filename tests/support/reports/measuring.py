@@ -48,10 +48,10 @@ def bicubic(original: Pixels, reduce: int = 2) -> Pixels:
 
 
 def measure_original(original: Pixels) -> Row:
-    with _blocks_view(_sums(original, original)) as connection:
-        tables = {model: _per_image(connection, resolve_sigma_stat(model)) for model in MODELS}
-    found = {key: tables["standard"][key] for key in ("n", "black", "beyond")}
-    found |= {f"masking.{model}": table["tp"] + table["fn"] for model, table in tables.items()}
+    with _blocks_view(pair_sums(original, original)) as connection:
+        by_model = {model: _per_image(connection, resolve_sigma_stat(model)) for model in MODELS}
+    found = {key: by_model["standard"][key] for key in ("n", "black", "beyond")}
+    found |= {f"masking.{model}": table["tp"] + table["fn"] for model, table in by_model.items()}
     found |= _ties_before_rounding(original)
 
     pixels = cut(original).reshape(-1, 64)
@@ -60,9 +60,9 @@ def measure_original(original: Pixels) -> Row:
     found |= {f"uniform.{level}": uniform[level] for level in DARK_LEVELS}
     blocks, sums = pixels / 255, pixels.sum(axis=1)
     for arithmetic in ARITHMETICS.values():
-        found |= _under(arithmetic.key, _stored_values(blocks, sums, arithmetic))
+        found |= under(arithmetic.key, stored_values(blocks, sums, arithmetic))
     for arithmetic in (*ARITHMETICS.values(), FLOAT32):
-        found |= _under(arithmetic.key, against_copies(blocks[::COPY_EVERY], arithmetic))
+        found |= under(arithmetic.key, against_copies(blocks[::COPY_EVERY], arithmetic))
     return found
 
 
@@ -70,19 +70,19 @@ def measure_restored(original: Pixels, restored: Mapping[str, Pixels], sigma_sta
     """`restored` holds a picture for each resize at hand. The rivals need only the original."""
     found: Row = {}
     for resize, picture in restored.items():
-        sums = _sums(original, picture)
-        found |= _under(resize, _tables(sums, sigma_stat))
-        found |= _under(resize, _masked(sums, sigma_stat))
-        found |= _under(resize, _ties(original, picture, sums, [*ARITHMETICS.values(), FLOAT32]))
+        sums = pair_sums(original, picture)
+        found |= under(resize, tables(sums, sigma_stat))
+        found |= under(resize, _masked(sums, sigma_stat))
+        found |= under(resize, count_ties(original, picture, sums, [*ARITHMETICS.values(), FLOAT32]))
 
     plain = bicubic(original)
-    sums = _sums(original, plain)
-    found |= _under("bicubic", _tables(sums, sigma_stat))
-    found |= _under("bicubic", _ties(original, plain, sums, [NUMPY]))
+    sums = pair_sums(original, plain)
+    found |= under("bicubic", tables(sums, sigma_stat))
+    found |= under("bicubic", count_ties(original, plain, sums, [NUMPY]))
 
     stranger = np.asarray(Image.fromarray(bundled("chest")).resize(original.shape[::-1]))
-    table = _tables(_sums(original, stranger), sigma_stat)
-    return found | _under("stranger", {cell: table[cell] for cell in CELLS})
+    table = tables(pair_sums(original, stranger), sigma_stat)
+    return found | under("stranger", {cell: table[cell] for cell in CELLS})
 
 
 def against_copies(blocks: NDArray[Any], arithmetic: Arithmetic) -> Row:
@@ -100,11 +100,11 @@ def against_copies(blocks: NDArray[Any], arithmetic: Arithmetic) -> Row:
     }
 
 
-def _under(prefix: str, found: Row) -> Row:
+def under(prefix: str, found: Row) -> Row:
     return {f"{prefix}.{key}": value for key, value in found.items()}
 
 
-def _sums(original: Pixels, restored: Pixels) -> Sums:
+def pair_sums(original: Pixels, restored: Pixels) -> Sums:
     return block_sums([read_grey(original), read_grey(restored)])[0]
 
 
@@ -136,7 +136,7 @@ def _per_image(connection: Connection, sigma_stat: float) -> Row:
     return found
 
 
-def _tables(sums: Sums, sigma_stat: float) -> Row:
+def tables(sums: Sums, sigma_stat: float) -> Row:
     with _blocks_view(sums) as connection:
         return _per_image(connection, sigma_stat)
 
@@ -152,11 +152,11 @@ def _masked(sums: Sums, sigma_stat: float) -> Row:
     for masking in MASKINGS.values():
         masked = masking.holds(terms.structure, terms.rho, terms.sigma_gt, terms.sigma_notta)
         places = {"in_region": region, "elsewhere": ~region} | ({"in_narrow": narrow} if masking is MASKING else {})
-        found |= _under(masked_key(masking), {name: np.sum(masked & place) for name, place in places.items()})
+        found |= under(masked_key(masking), {name: np.sum(masked & place) for name, place in places.items()})
     return found
 
 
-def _ties(original: Pixels, restored: Pixels, sums: Sums, arithmetics: Iterable[Arithmetic]) -> Row:
+def count_ties(original: Pixels, restored: Pixels, sums: Sums, arithmetics: Iterable[Arithmetic]) -> Row:
     """What the report's search for L = 1.0 finds in floating point, against the blocks whose means are equal."""
     sum_x, _, sum_y, *_ = sums
     near = (sum_x > 0) & (abs(sum_x - sum_y) <= NEAR_TIE)
@@ -173,7 +173,7 @@ def _ties(original: Pixels, restored: Pixels, sums: Sums, arithmetics: Iterable[
             kinds |= {"identical_below_one": below_one & identical}
         if arithmetic is NUMPY:
             counts["lowest_ssim"] = round(float(ssim[found].min(initial=1)), 4)
-        counts |= _under(arithmetic.key, {name: np.sum(kind) for name, kind in kinds.items()})
+        counts |= under(arithmetic.key, {name: np.sum(kind) for name, kind in kinds.items()})
     return counts
 
 
@@ -193,7 +193,7 @@ def _ties_before_rounding(original: Pixels) -> Row:
     return found
 
 
-def _stored_values(blocks: NDArray[Any], sums: NDArray[Any], arithmetic: Arithmetic) -> Row:
+def stored_values(blocks: NDArray[Any], sums: NDArray[Any], arithmetic: Arithmetic) -> Row:
     """How many different floats the means and deviations are, and how many blocks share some of the means."""
     means, first, counts = np.unique(arithmetic.mean(blocks), return_index=True, return_counts=True)
     sigmas = np.sqrt(arithmetic.comoment(blocks, blocks).clip(0))

@@ -33,17 +33,17 @@ NO_XRAYS = "Needs X-rays: run `upscale-audit measure`, or pass --data=DIR."
 
 class XRays:
     def __init__(self, data: Path, ledger_folder: Path, *, recording: bool = False) -> None:
-        self._folder = Folder(data)
+        self.folder = Folder(data)
         self._recording = recording
         self._record = cache(lambda name: _recorded_rows(ledger_folder, name))
         self._live = cache(self._measure_live)
-        self._is_recorded = cache(self._belongs_to_record)
+        self.is_recorded = cache(self._belongs_to_record)
 
     def originals(self, check: Check) -> Sample:
         """For the claims that need no upscaler."""
-        originals = self._folder.originals
+        originals = self.folder.originals
         if all(one.is_known for one in originals.values()) and (self._record(ORIGINALS) or self._recording):
-            rows = self._from_record(check, ORIGINALS, set(originals), self._measure_original, OF_ORIGINALS)
+            rows = self.from_record(check, ORIGINALS, set(originals), self._measure_original, OF_ORIGINALS)
         else:
             rows = self._from_files(check, None)
         if rows is None:
@@ -96,7 +96,7 @@ class XRays:
                 yield Sample.pooled(samples.values())
 
     def named(self, check: Check, image_id: str) -> Pixels:
-        path = self._folder.data / "nih/gt" / f"{image_id}.png"
+        path = self.folder.data / "nih/gt" / f"{image_id}.png"
         if not path.is_file():
             check.waits_for("one public X-ray")
             pytest.skip(f"Needs the public X-ray nih/gt/{path.name}: run `upscale-audit download nih-part-1`.")
@@ -109,23 +109,23 @@ class XRays:
     def _how_to_get(self, models: Sequence[str]) -> str:
         titles = " and ".join(TITLES[model] for model in models)
         options = " ".join(f"--model {model}" for model in models)
-        remarks = [remark for model in models for remark in self._folder.restorations(model).remarks]
+        remarks = [remark for model in models for remark in self.folder.restorations(model).remarks]
         return " ".join([*remarks, f"Needs X-rays restored by {titles}: run `upscale-audit measure {options}`."])
 
     def _rows(self, check: Check, model: str) -> Rows | None:
-        restorations = self._folder.restorations(model)
+        restorations = self.folder.restorations(model)
         for remark in restorations.remarks:
             check.note(remark)
-        if not self._is_recorded(model):
+        if not self.is_recorded(model):
             for file in (file for files in restorations.files.values() for file in files.values()):
                 check.note(f"{TITLES[model]}'s reconstructions {made_by(file.settings)}.")
             return self._from_files(check, model)
         whole = {name for name, files in restorations.files.items() if len(files) == len(RESIZES)}
-        return self._from_record(
+        return self.from_record(
             check, f"xrays-{model}", whole, lambda name: self._measure_for_record(model, name), OF_RECONSTRUCTIONS
         )
 
-    def _from_record(
+    def from_record(
         self, check: Check, name: str, at_hand: set[str], measure: Callable[[str], Row], patterns: dict[str, float]
     ) -> Rows | None:
         record = self._record(name)
@@ -154,8 +154,8 @@ class XRays:
 
     def _measure_live(self, model: str | None) -> tuple[Rows, str]:
         """A key that an X-ray lacks, for want of one resize, is NaN."""
-        originals = self._folder.originals
-        files = self._folder.restorations(model).files if model else {name: {} for name in originals}
+        originals = self.folder.originals
+        files = self.folder.restorations(model).files if model else {name: {} for name in originals}
         order = {name: place for place, name in enumerate(catalogue().values())}
         names = sorted(files, key=lambda name: (order.get(name, math.inf), name))
         measure = (lambda name: self._measure_restored(model, name)) if model else self._measure_original
@@ -167,16 +167,16 @@ class XRays:
         return Rows.of(by_unit), hashlib.sha256("".join(checksums).encode()).hexdigest()[:16]
 
     def _measure_original(self, name: str) -> Row:
-        return measure_original(self._folder.read_original(name))
+        return measure_original(self.folder.read_original(name))
 
     def _measure_restored(self, model: str, name: str) -> Row:
-        return measure_restored(*self._folder.read_pair(model, name), resolve_sigma_stat(model))
+        return measure_restored(*self.folder.read_pair(model, name), resolve_sigma_stat(model))
 
     def _measure_for_record(self, model: str, name: str) -> Row:
         """With the checksums by which a later run knows these reconstructions."""
-        original, restored = self._folder.read_pair(model, name)
+        original, restored = self.folder.read_pair(model, name)
         row = measure_restored(original, restored, resolve_sigma_stat(model))
-        for resize, file in self._folder.restorations(model).files[name].items():
+        for resize, file in self.folder.restorations(model).files[name].items():
             row[f"{resize}.file"] = _digest(file.path.read_bytes())
             row[f"{resize}.pixels"] = _digest(restored[resize].tobytes())
             row["weights"] = _weights_digest(model, file)
@@ -184,14 +184,14 @@ class XRays:
 
     def _belongs_to_record(self, model: str) -> bool:
         """Whether the folder holds nothing of this model but what its record holds, or could be extended by."""
-        if self._folder.restores_other_originals or not (self._record(f"xrays-{model}") or self._recording):
+        if self.folder.restores_other_originals or not (self._record(f"xrays-{model}") or self._recording):
             return False
-        files = self._folder.restorations(model).files
+        files = self.folder.restorations(model).files
         return all(self._is_known(model, name, *each) for name in files for each in files[name].items())
 
     def _is_known(self, model: str, name: str, resize: str, file: Restored) -> bool:
         record = self._record(f"xrays-{model}")
-        if file.settings and recorded_original(file.path) == self._folder.originals[name].checksum:
+        if file.settings and recorded_original(file.path) == self.folder.originals[name].checksum:
             same_weights = all(row["weights"] == _weights_digest(model, file) for row in record.values())
             if same_weights and all(file.settings.get(key) == value for key, value in RECORDED_SETTINGS.items()):
                 return True
