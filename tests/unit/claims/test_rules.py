@@ -12,12 +12,14 @@ from upscale_audit.claims.rules.ledger import load_ledger
 from upscale_audit.claims.rules.results import CheckResult, Proof
 from upscale_audit.claims.rules.verdicts import claim_verdict
 from upscale_audit.claims.sampling import Estimate
-from upscale_audit.claims.views.text import explain
+from upscale_audit.claims.views.page import render_page
+from upscale_audit.claims.views.text import explain, markdown
 
 LEDGER = """
 [source]
 title = "A coin"
 conclusion = "It is bent."
+qualifier = "in still air"
 rests_on = ["heads", "lemma"]
 
 [[reading]]
@@ -30,6 +32,7 @@ reason = "It is the custom."
 name = "the table's height"
 history = "We lowered it until the bounces matched."
 fitted_to = ["bounces/mean"]
+fitted_subjects = ["florin"]
 
 [[claim]]
 id = "heads"
@@ -257,6 +260,46 @@ def test_a_conclusions_status(start, audit, heads, kind, status, turns_on):
     check.finding(heads, "")
     (conclusion,) = audit(check, lemma(start, kind)).conclusions
     assert (conclusion.status, conclusion.turns_on) == (status, turns_on)
+
+
+@pytest.mark.parametrize(
+    ("found", "subjects", "status"),
+    [
+        ({"penny": True, "dime": True}, {"penny": "survives", "dime": "survives"}, "survives"),
+        ({"penny": True, "dime": False}, {"penny": "survives", "dime": "in doubt"}, "in doubt"),
+        ({"penny": True, "dime": "unmeasured"}, {"penny": "survives", "dime": "open"}, "open"),
+        ({"penny": True, "florin": True}, {"penny": "survives", "florin": "open"}, "open"),
+        ({"penny": True, "florin": False}, {"penny": "survives", "florin": "in doubt"}, "in doubt"),
+        ({"penny": True, None: False}, {"penny": "in doubt"}, "in doubt"),
+    ],
+)
+def test_a_conclusion_has_a_status_for_each_subject(start, audit, found, subjects, status):
+    check = start()
+    for subject, holds in found.items():
+        if holds == "unmeasured":
+            check.unmeasured(subject, waits_for="a dime")
+            continue
+        with check.about(subject):
+            check.finding(holds, "")
+    (conclusion,) = audit(check, lemma(start, "proved")).conclusions
+    assert (conclusion.subjects, conclusion.status) == (subjects, status)
+
+
+def test_a_premise_about_no_subject_limits_every_subject(start, audit):
+    check = start()
+    with check.about("penny"):
+        check.finding(True, "")
+    assert audit(check, lemma(start, "refuted")).conclusions[0].subjects == {"penny": "does not survive"}
+    assert audit(check).conclusions[0].subjects == {"penny": "open"}
+
+
+def test_the_qualifier_and_the_subjects_are_shown_with_the_status(start, audit):
+    check = start()
+    with check.about("penny"):
+        check.finding(True, "")
+    found = audit(check, lemma(start, "proved"))
+    for shown in (markdown(found), render_page(found)):
+        assert "penny: survives." in shown and "Our qualifier: in still air" in shown
 
 
 def test_a_conclusion_is_open_on_printed_figures_alone_or_without_a_premise(start, audit):

@@ -88,6 +88,7 @@ class LockedReading(BaseModel):
 class LockedConclusion(BaseModel):
     source: str
     statement: str | None = None
+    qualifier: str | None = None
     rests_on: list[str] = []
     readings: list[LockedReading] = []
     file: str | None = None  # Without it, the run would no longer look at the paper.

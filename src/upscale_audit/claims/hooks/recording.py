@@ -162,7 +162,10 @@ def _table(claims: list[ClaimResult], terminal: pytest.TerminalReporter, width: 
         return
     for claim, rest in text.verdict_rows(claims, width):
         terminal.write(f"{claim.verdict:<{text.VERDICT_WIDTH}}", **_colour(claim.verdict))
-        terminal.write(plain(rest) + "\n")
+        for line in rest.splitlines():
+            # pytest escapes a whole string that the terminal cannot encode, so the line's end goes separately.
+            terminal.write(plain(line))
+            terminal.write("\n")
     for number, reason in enumerate(text.untested_reasons(claims), 1):
         terminal.write_line(plain(f"[{number}] {reason}"))
     terminal.write_line(text.tally(claims), bold=True)
@@ -177,6 +180,8 @@ def _conclusions(audit: Audit, shown: list[ClaimResult], terminal: pytest.Termin
     for summary in concluding:
         _write(terminal, f"{summary.publication.source}: {summary.publication.statement}", width)
         _write(terminal, summary.sentence, width, indent=2, bold=True, **_colour(summary.status))
+        for detail in summary.details:
+            _write(terminal, detail, width, indent=2)
     if waiting:
         terminal.write_line(text.waiting_heading(shown), bold=True)
     for what, claims in waiting:

@@ -1,11 +1,11 @@
-"""Puts the checks that ran together into verdicts: of each table's cells, each claim and each conclusion."""
+"""Puts the checks that ran together into verdicts: of each table's cells, and of each claim."""
 
 import platform
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from importlib.metadata import distributions
-from pathlib import PurePath
 
+from upscale_audit.claims.rules.conclusions import conclusions
 from upscale_audit.claims.rules.judging import judge_part
 from upscale_audit.claims.rules.ledger import Ledger
 from upscale_audit.claims.rules.results import (
@@ -13,18 +13,14 @@ from upscale_audit.claims.rules.results import (
     CellResult,
     CheckResult,
     ClaimResult,
-    Conclusion,
     Finding,
     JudgedCell,
-    Status,
     TableResult,
 )
 from upscale_audit.claims.rules.schema import SPREAD, Claim, ClaimKeys
 from upscale_audit.claims.rules.settings import SETTINGS
 from upscale_audit.claims.rules.tables import cell_name
 from upscale_audit.claims.rules.verdicts import EVIDENCE, STANDING, WEAKEST_FIRST, Verdict, check_verdict, claim_verdict
-
-WORST_FIRST: tuple[Status, ...] = ("does not survive", "in doubt", "open", "survives after repair", "survives")
 
 
 def assemble(
@@ -66,7 +62,7 @@ def assemble(
         )
     return Audit(
         claims=claims,
-        conclusions=_conclusions(ledger, claims),
+        conclusions=conclusions(ledger, claims),
         partial=any(claim.partial for claim in claims),
         problems=[],
         environment={
@@ -81,32 +77,6 @@ def assemble(
 
 def versions(packages: Sequence[str]) -> dict[str, str]:
     return {name: found.version for name in packages for found in distributions(name=name)}
-
-
-def _conclusions(ledger: Ledger, claims: list[ClaimResult]) -> list[Conclusion]:
-    by_id = {claim.id: claim for claim in claims}
-    publications = {claim.source: ledger.publications[claim.id] for claim in claims}
-    conclusions = []
-    for publication in publications.values():
-        source = publication.source
-        needs = ledger.select(source.rests_on) if source.rests_on else []
-        status = _conclusion_status([by_id.get(name) for name in needs])
-        conclusions.append(
-            Conclusion(
-                source=source.title,
-                url=source.url,
-                about=source.about,
-                statement=source.conclusion,
-                status=status,
-                rests_on=needs,
-                turns_on=[name for name in needs if _bearing(by_id.get(name)) == status],
-                readings=[reading.model_dump() for reading in publication.reading],
-                remarks=source.remarks,
-                file=source.file and PurePath(source.file).name,
-                excuses=[str(excuse) for excuse in publication.excuse],
-            )
-        )
-    return conclusions
 
 
 def _table_result(claim: Claim, checks: Sequence[CheckResult], *, partial: bool) -> TableResult | None:
@@ -164,25 +134,3 @@ def _by_figure(check: CheckResult) -> dict[str, list[Finding]]:
         for key in finding.figures if finding.counts else ():
             about[key].append(finding)
     return about
-
-
-def _bearing(claim: ClaimResult | None) -> Status:
-    """The status of a conclusion that rests on this claim alone. None stands for one that the run left out."""
-    if claim is None:
-        return "open"
-    if claim.verdict == "refuted":
-        return "survives after repair" if _repair_carries(claim) else "does not survive"
-    if claim.verdict == "differs":
-        return "in doubt"
-    if claim.verdict in STANDING and not claim.by_definition:
-        return "survives"
-    return "open"
-
-
-def _conclusion_status(claims: Sequence[ClaimResult | None]) -> Status:
-    return min(map(_bearing, claims), key=WORST_FIRST.index, default="open")
-
-
-def _repair_carries(claim: ClaimResult) -> bool:
-    repairs = [check.refutation for check in claim.checks if check.verdict == "refuted"]
-    return not claim.partial and all(repair is not None and repair.repair_carries for repair in repairs)

@@ -23,13 +23,13 @@ class Judgement:
 def judge(result: CheckResult) -> Judgement:
     """It holds if the declared reading does, and fails only if every reading does."""
     _require_findings(result)
-    return _judge_findings(result, result.findings)
+    return judge_findings(result, result.findings)
 
 
 def judge_part(result: CheckResult, findings: list[Finding]) -> Outcome:
     """Some of a check's own findings, by the same rules. The controls count against them as against the whole."""
     controls = [finding for finding in result.findings if finding.control] if result.controls else []
-    return _judge_findings(result, findings + controls).outcome
+    return judge_findings(result, findings + controls).outcome
 
 
 def judge_subjects(result: CheckResult) -> dict[str, SubjectOutcome]:
@@ -37,12 +37,12 @@ def judge_subjects(result: CheckResult) -> dict[str, SubjectOutcome]:
     outcomes = {}
     for subject in dict.fromkeys(one.subject for one in result.findings if one.subject and one.counts):
         findings = [one for one in result.findings if one.subject == subject or (one.control and not one.subject)]
-        outcome = cast(SubjectOutcome, _judge_findings(result, findings).outcome)
+        outcome = cast(SubjectOutcome, judge_findings(result, findings).outcome)
         outcomes[subject] = result.subjects.get(subject, outcome)
     return outcomes
 
 
-def _judge_findings(result: CheckResult, findings: list[Finding]) -> Judgement:
+def judge_findings(result: CheckResult, findings: list[Finding]) -> Judgement:
     cases = {" and ".join(case.values()): _judge_case(findings, case) for case in _cases(result)}
     declared = next(iter(cases.values()))
     outcomes = {case.outcome for case in cases.values()}

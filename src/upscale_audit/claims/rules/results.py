@@ -344,7 +344,9 @@ class Conclusion(BaseModel):
     url: str | None
     about: str | None
     statement: str | None
-    status: Status
+    qualifier: str | None = None
+    status: Status  # never better than the weakest of `subjects`
+    subjects: dict[str, Status] = {}
     rests_on: list[str]
     turns_on: list[str]  # those of `rests_on` that give it this status
     readings: list[dict[str, Any]]

@@ -84,6 +84,7 @@ class Source(LedgerEntry):
     file: Annotated[str, StringConstraints(pattern=r"^[^\x00]+$")] | None = None  # the paper, relative to the ledger
     about: Text | None = None  # what the publication is, for a reader who has not seen it
     conclusion: Text | None = None
+    qualifier: Text | None = None  # what we add to the conclusion, shown wherever its status is
     rests_on: list[str] = []  # ids or globs of the claims that the conclusion needs
     remarks: list[Text] = []  # what we noticed that is no claim of theirs
 
@@ -104,6 +105,7 @@ class Choice(LedgerEntry):
     history: Text
     affects: list[str] = ["*"]  # ids or globs
     fitted_to: list[str] = []  # claims, or figures as ID/NAME; globs too
+    fitted_subjects: list[str] = []  # such as a model; a conclusion cannot survive for them on independent evidence
 
 
 class ClaimKeys(BaseModel):

@@ -9,7 +9,7 @@ BECAUSE: dict[Status, str] = {
     "does not survive": "it rests on a claim that is false",
     "in doubt": "a claim that it rests on came out otherwise when it was measured again",
     "open": "nothing here overturns it, but not all that it rests on is settled",
-    "survives after repair": "a premise is false, but a mended one will do",
+    "survives after repair": "a premise is false, but the argument works once it is corrected",
     "survives": "every claim that it rests on stands",
 }
 GROUPS: dict[str, tuple[Verdict, ...]] = {
@@ -47,6 +47,21 @@ class Summary:
     def sentence(self) -> str:
         verb = "" if self.status.startswith(("survives", "does")) else "is "
         return f"The conclusion {verb}{self.status}: {self.because}."
+
+    @property
+    def subjects(self) -> str:
+        """Each subject's own status, such as "Standard: survives; SwinIR: open"."""
+        if self.left_out:
+            return ""
+        return "; ".join(f"{subject}: {status}" for subject, status in self.publication.subjects.items())
+
+    @property
+    def details(self) -> list[str]:
+        """The sentences that go wherever the status does."""
+        details = [f"{self.subjects}."] if self.subjects else []
+        if self.publication.qualifier:
+            details.append(f"Our qualifier: {self.publication.qualifier}")
+        return details
 
     @property
     def left_out(self) -> list[str]:

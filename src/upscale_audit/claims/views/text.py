@@ -276,6 +276,8 @@ def markdown(audit: Audit) -> str:
         lines += [f"### {_escape(conclusion.source)}", ""]
         if conclusion.statement:
             lines += [f"{_escape(conclusion.statement)} **{summary.sentence}**", ""]
+            for detail in summary.details:
+                lines += [_escape(detail), ""]
         lines += ["| Claim | Verdict | Statement |", "|---|---|---|"]
         for claim in summary.claims:
             verdict = f"**{claim.verdict}**" if claim.verdict in EXPLAINED else claim.verdict
