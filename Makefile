@@ -9,6 +9,14 @@ ARGS ?=
 TORCH := torch==2.13.0$(if $(filter Linux,$(shell uname -s)),+cpu)
 TORCH_INDEX := https://download.pytorch.org/whl/cpu
 PINNED := $(PIP) --constraint requirements.txt
+BASE := $(PINNED) --editable ".[torch]"
+
+# An Intel Mac has no wheel of our PyTorch or of our pinned ONNX Runtime. It gets every verdict but parity.
+ifeq ($(shell uname -sm),Darwin x86_64)
+TORCH :=
+PINNED := $(PIP)
+BASE := $(PIP) --editable .
+endif
 
 .PHONY: verify measure test full lint sabotage lowest newest spandrel baseline docs detector setup
 
@@ -20,10 +28,10 @@ measure: setup
 	@$(BIN)/upscale-audit measure $(ARGS)
 
 test: setup
-	$(BIN)/pytest -n auto $(ARGS)
+	$(BIN)/pytest tests -n auto $(ARGS)
 
 full: lint lowest newest spandrel
-	$(BIN)/pytest -n auto -m "slow or not slow" $(ARGS)
+	$(BIN)/pytest tests -n auto -m "slow or not slow" $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check .
@@ -69,6 +77,8 @@ $(VENV)/installed: $(VENV)/base-installed
 $(VENV)/base-installed: requirements.txt pyproject.toml
 	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: set PYTHON=")'
 	$(PYTHON) -m venv $(VENV)
+ifdef TORCH
 	$(PIP) --no-deps --no-index $(TORCH) 2>/dev/null || $(PIP) --no-deps --retries 1 --timeout 15 --extra-index-url $(TORCH_INDEX) $(TORCH)
-	$(PINNED) --editable ".[torch]"
+endif
+	$(BASE)
 	touch $@

@@ -12,4 +12,4 @@ optional = [line for name in ("images", "video", "heic") for line in extras[name
 print("\n".join(project["dependencies"] + optional + tools).replace(">=", "=="))
 END
 $venv/bin/pip install --quiet --requirement $venv/lowest.txt --editable .
-$venv/bin/pytest -n auto -q "$@"
+$venv/bin/pytest tests -n auto -q "$@"

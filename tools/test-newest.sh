@@ -15,4 +15,4 @@ if ! "$env/bin/python" -m pip install --quiet onnxruntime 2> /dev/null; then
 fi
 "$env/bin/python" -m pip install --quiet --editable ".[all,dev]"
 "$env/bin/python" --version
-"$env/bin/python" -m pytest -n auto -q "$@"
+"$env/bin/python" -m pytest tests -n auto -q "$@"

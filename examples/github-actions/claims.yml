@@ -1,9 +1,12 @@
-# Copy this to .github/workflows/claims.yml, and set the repository variable UPSCALE_AUDIT to where pip finds
-# upscale-audit: git+URL@COMMIT, or the path of a wheel in your repository. It is not on PyPI.
+# Copy this to .github/workflows/claims.yml, and fill in UPSCALE_AUDIT below.
 name: claims
 on: [push, pull_request]
 permissions:
   contents: read
+env:
+  # Where pip finds upscale-audit, which is not on PyPI: git+URL@COMMIT, or the path of a wheel in your repository.
+  # It is set here because a pull request from a fork gets no repository variables.
+  UPSCALE_AUDIT: ""
 jobs:
   verify:
     runs-on: ubuntu-latest
@@ -13,9 +16,7 @@ jobs:
         with:
           python-version: "3.11"
       - name: Install
-        env:
-          SOURCE: ${{ vars.UPSCALE_AUDIT }}
-        run: pip install "${SOURCE:?Set the repository variable UPSCALE_AUDIT}"
+        run: pip install "${UPSCALE_AUDIT:?Set UPSCALE_AUDIT at the top of this workflow}"
       - name: Verify
         # For a paper of your own, write pytest and its folder, such as pytest audit, in place of upscale-audit verify.
         run: >

@@ -1,7 +1,7 @@
 """The product as a user meets it: the commands, the wheel, the example and the workflow."""
 
-import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -10,9 +10,11 @@ from importlib.metadata import distribution
 
 import pytest
 
+from tools.base_verdicts import differences
 from upscale_audit.resources import resource
 
 BASELINE = resource(".ci/baseline.json")
+WORKFLOWS = sorted(resource("examples").rglob("*.yml"))
 THEOREM = "luminance.one-iff-equal-means"
 
 
@@ -41,6 +43,13 @@ def test_verify_ignores_the_folder_that_it_runs_in_and_writes_nothing_there(run,
     assert files(tmp_path) == before
 
 
+def test_each_verdict_has_its_own_line_in_a_windows_code_page(run):
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    done = run("verify", "luminance.rho-ignores-*", "luminance.equal-moments-*", env=environment, encoding="cp1252")
+    rows = [line for line in done.stdout.splitlines() if line.startswith("proved ")]
+    assert len(rows) >= 2 and not any("\\n" in row for row in rows)
+
+
 def test_claims_lists_explains_and_suggests(run):
     assert "card.voting-helps" in run("claims").stdout
     assert "parameters = 46,899" in run("claims", "card.parameter-count").stdout
@@ -63,7 +72,12 @@ def test_the_worked_example(run, tmp_path):
 def test_the_workflow_passes_actionlint():
     if not shutil.which("actionlint"):
         pytest.skip("Needs actionlint.")
-    assert subprocess.run(["actionlint", resource("examples/github-actions/claims.yml")]).returncode == 0
+    assert subprocess.run(["actionlint", *WORKFLOWS]).returncode == 0
+
+
+@pytest.mark.parametrize("workflow", WORKFLOWS, ids=lambda path: path.name)
+def test_the_workflows_need_nothing_that_a_fork_lacks(workflow):
+    assert not re.search(r"\b(vars|secrets)\.", workflow.read_text())
 
 
 @pytest.mark.slow
@@ -94,8 +108,4 @@ def test_a_fresh_install_outside_the_checkout(run, tmp_path, source):
     assert 'pip install ".[images]"' in installed("detect", resource("fixtures/images/phone")).stderr
     assert files(venv) == before
 
-    # Every verdict of a full install, but for parity with PyTorch.
-    expected = {claim["id"]: claim["verdict"] for claim in json.loads(BASELINE.read_bytes())["claims"]}
-    claims = {claim["id"]: claim for claim in json.loads((work / "out.json").read_bytes())["claims"]}
-    assert {name: claim["verdict"] for name, claim in claims.items()} == expected | {"card.onnx-parity": "untested"}
-    assert "`torch` extra" in claims["card.onnx-parity"]["checks"][0]["reason"]
+    assert differences(work / "out.json", BASELINE) == []
