@@ -212,6 +212,7 @@ def test_every_output_tells_of_records_subjects_and_definitions(paper, tmp_path)
         "A paper: Both models work.",
         "  The conclusion is open: nothing here overturns it, but not all that it rests",
         "    on is settled.",
+        "  Small: survives; Large: open.",
         "1 open claim waits for:",
         "   1  a GPU",
     ]
