@@ -23,7 +23,8 @@ if TYPE_CHECKING:
 
 ORIGINALS = pytest.StashKey["Originals"]()
 AUTHORS_MODEL = pytest.StashKey["Model"]()
-DATA_FOLDERS = ("nih", "nih-restored", "coco", "kodak", "weights")
+DATA_FOLDERS = ("nih", "nih-restored", "coco", "coco-fresh", "kodak", "weights")
+DOWNLOADED_MODEL = "weights/card/upscale_factor.onnx"
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -45,10 +46,11 @@ def pytest_configure(config: pytest.Config) -> None:
 
             blocks = int(config.stash[LEDGER].figure("masking.block-count", "n_total_blocks_in_db"))
             config.stash[ORIGINALS] = Originals.from_options(options, blocks)
-        if path := config.getoption("card_onnx"):
+        supplied, downloaded = config.getoption("card_onnx"), data / DOWNLOADED_MODEL
+        if supplied or downloaded.exists():
             from tests.support.model_card.model import load_authors_model
 
-            config.stash[AUTHORS_MODEL] = load_authors_model(path.expanduser().absolute())
+            config.stash[AUTHORS_MODEL] = load_authors_model((supplied or downloaded).expanduser().absolute())
 
 
 def _data(config: pytest.Config) -> Path:

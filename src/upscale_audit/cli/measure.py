@@ -1,4 +1,4 @@
-"""`measure`: restore X-rays, and hold them against the records or add them to the records."""
+"""`measure`: restore X-rays or score the card's own model, and check or extend the records."""
 
 from typing import Annotated
 
@@ -20,6 +20,7 @@ def measure(
             "--model",
             metavar="NAME",
             help="standard, swinir, high-fidelity or digital-art; repeat it for more. "
+            "Or card, for the model card's own network. "
             "Default: standard and digital-art.",
         ),
     ] = None,
@@ -37,18 +38,23 @@ def measure(
     record: Annotated[bool, Option("--record", help="Add the results to this clone's records.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="State the size and the time, and stop.")] = False,
 ) -> None:
-    """Download X-rays, restore them, and hold them against the records. Run it again to carry on."""
+    """Restore X-rays and check them against the records, or score the card's own model. Run it again to resume."""
     from upscale_audit.cli import measuring
+    from upscale_audit.upscalers.plan import CARD
 
     folder = data_folder(data)
     models = list(dict.fromkeys(models or DEFAULT_MODELS))
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder}: is not a folder")
-    if unknown := [model for model in models if model not in MODELS]:
-        raise InputError(f"--model {unknown[0]}: is not one of {', '.join(MODELS)}")
+    if unknown := [model for model in models if model not in (*MODELS, CARD)]:
+        raise InputError(f"--model {unknown[0]}: is not one of {', '.join(MODELS)}, {CARD}")
+    if CARD in models and (len(models) > 1 or images or spot_check):
+        raise InputError("--model card restores no X-rays, so it takes no other --model, --images or --spot-check")
     if spot_check and (record or images):
         raise InputError("--spot-check draws its own X-rays and keeps none, so it takes neither --images nor --record")
 
+    if CARD in models:
+        raise Exit(measuring.measure_card(folder, record=record, dry_run=dry_run))
     if spot_check:
         raise Exit(measuring.spot_check(folder, models, spot_check, dry_run=dry_run))
     if record:

@@ -1,4 +1,4 @@
-"""The three runs of `measure`: a plain one, --record and --spot-check. Each returns the exit status."""
+"""The runs of `measure`: a plain one, --record, --spot-check and --model card. Each returns the exit status."""
 
 import json
 import math
@@ -14,19 +14,20 @@ from upscale_audit.base.extras import require_extra
 from upscale_audit.base.files import sha256
 from upscale_audit.claims.records import draw, is_installed, read_record, record_path, share_caught
 from upscale_audit.cli.common import finish, say, say_table
-from upscale_audit.cli.models import announce
+from upscale_audit.cli.models import announce, say_sources
 from upscale_audit.cli.suite import parse_options, run_suite
 from upscale_audit.images.models import MODELS, TITLES, WEIGHT_FILES
 from upscale_audit.resources import resource
 from upscale_audit.upscalers.downloads.catalogue import Entry, Remote, load_catalogue
 from upscale_audit.upscalers.downloads.fetch import fetch
 from upscale_audit.upscalers.pipeline import Pipeline, load_upscaler
-from upscale_audit.upscalers.plan import XRAYS, Job, Plan, make_plan, xray_job
+from upscale_audit.upscalers.plan import CARD, CARD_PHOTOGRAPHS, XRAYS, Job, Plan, make_plan, xray_job
 from upscale_audit.upscalers.reconstruct import RECORD, reconstruct_each_way
 
 EXTRAS = {".param": "ncnn", ".pth": "spandrel"}
 LEDGER = "fixtures/claims"
 REPORTS_CLAIMS = ["luminance.*", "masking.*"]
+CARD_CLAIMS = ["card.*"]
 
 
 def measure(folder: Path, models: list[str], images: int, *, dry_run: bool) -> int:
@@ -55,8 +56,7 @@ def measure(folder: Path, models: list[str], images: int, *, dry_run: bool) -> i
 
 
 def add_to_records(folder: Path, models: list[str], images: int | None, *, dry_run: bool) -> int:
-    if is_installed(resource(LEDGER)):
-        raise InputError("--record: an installed package is never written to. In a clone, run `pip install -e .`")
+    _require_clone()
     images = images or max(len(_recorded(model)) for model in MODELS)
     if not images:
         raise InputError("--record: there is no record yet to take the number of X-rays from, so give --images")
@@ -70,11 +70,7 @@ def add_to_records(folder: Path, models: list[str], images: int | None, *, dry_r
         return 0
     _carry_out(plan, folder)
 
-    before = _record_checksums()
-    status = run_suite(parse_options([*REPORTS_CLAIMS, f"--data={folder}", "--record"]))
-    changed = [path for path, checksum in _record_checksums().items() if before.get(path) != checksum]
-    say('\nTo send in, as "Sending records in" in docs/data.md says:' if changed else "\nNo record has changed.")
-    say_table(([path] for path in changed), indent="  ")
+    status = _record(REPORTS_CLAIMS, folder)
     for model in models:
         if lacking := set(plan.downloads[XRAYS].files) - set(_recorded(model)):
             warn(
@@ -123,6 +119,41 @@ def spot_check(folder: Path, models: list[str], count: int, *, dry_run: bool) ->
         power = f"Were {percent}% of its rows false, such a draw would catch one 95% of the time."
         say(f"  {TITLES[model]}: {remade:,} of {pool:,}. {power if remade < pool else 'It would catch any false row.'}")
     return 0
+
+
+def measure_card(folder: Path, *, record: bool, dry_run: bool) -> int:
+    if record:
+        _require_clone()
+    catalogue = load_catalogue()
+    model = {CARD: catalogue[CARD]}
+    photographs = {name: catalogue[name] for name in CARD_PHOTOGRAPHS}
+    say(f"The data folder is {folder}")
+    _state_downloads(_bytes_left(model | photographs, folder))
+    say(f"Then score the authors' model, and {'record' if record else 'verify'} the card's claims, in a few minutes.\n")
+    if dry_run:
+        return 0
+    require_extra("images", "Scoring the card's model")
+    _download(model, folder)  # First, since the photographs are of no use without it.
+    say_sources(catalogue[CARD], folder)
+    _download(photographs, folder)
+    if record:
+        return _record(CARD_CLAIMS, folder)
+    return run_suite(parse_options([*CARD_CLAIMS, f"--data={folder}"]))
+
+
+def _require_clone() -> None:
+    if is_installed(resource(LEDGER)):
+        raise InputError("--record: an installed package is never written to. In a clone, run `pip install -e .`")
+
+
+def _record(claims: list[str], folder: Path) -> int:
+    """Runs the claims with --record, and lists the records that changed."""
+    before = _record_checksums()
+    status = run_suite(parse_options([*claims, f"--data={folder}", "--record"]))
+    changed = [path for path, checksum in _record_checksums().items() if before.get(path) != checksum]
+    say('\nTo send in, as "Sending records in" in docs/data.md says:' if changed else "\nNo record has changed.")
+    say_table(([path] for path in changed), indent="  ")
+    return status
 
 
 def _record_name(model: str) -> str:
@@ -242,7 +273,7 @@ def _download(downloads: dict[str, Entry], folder: Path) -> None:
         if entry.missing(folder):
             announce(name, entry)
         problems += fetch(name, entry, folder)  # It also checks the files that are already there.
-    finish(problems, "nothing was reconstructed; the same command fetches only what is missing")
+    finish(problems, "nothing was measured; the same command fetches only what is missing")
 
 
 def _reconstruct(job: Job, folder: Path) -> None:

@@ -81,11 +81,23 @@ def download(
         failed = fetch(name, catalogue[name], folder)
         say(f"{name}: is not whole" if failed else f"{name}: is in {folder}")
         problems += failed
+        if not failed:
+            say_sources(catalogue[name], folder)
     finish(problems, "the download is partial; the same command fetches only what is missing")
 
 
 def announce(name: str, entry: "Entry") -> None:
     warn(f"{name}: {entry.about}\n  Size: {entry.size}\n  Terms: {entry.terms}")
+
+
+def say_sources(entry: "Entry", folder: Path) -> None:
+    """Prints the commit and the checksums of a model that came from Hugging Face."""
+    from upscale_audit.upscalers.downloads.hub import read_source
+
+    for file in entry.files:
+        if source := read_source(folder / file.path):
+            say(f"  {source.repository} at commit {source.commit}")
+            say_table(((name, f"SHA-256 {checksum}") for name, checksum in source.sha256.items()), indent="  ")
 
 
 def train(

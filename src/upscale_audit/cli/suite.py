@@ -19,7 +19,7 @@ def declare_suite_options(option: Callable[..., object]) -> None:
     """Beyond the plugin's. `option` takes argparse's arguments."""
     option("--data", type=Path, metavar="DIR", help="Real images. Default: UPSCALE_AUDIT_DATA, or the download cache.")
     option("--db", action="append", default=[], metavar="MODEL=FILE", help="One of the authors' databases.")
-    option("--card-onnx", type=Path, metavar="FILE", help="The model card's own ONNX file.")
+    option("--card-onnx", type=Path, metavar="FILE", help="The card's own model. Default: from `download card`.")
 
 
 def parse_options(arguments: Sequence[str], description: str | None = None) -> argparse.Namespace:

@@ -14,6 +14,8 @@ from upscale_audit.upscalers.reconstruct import is_whole, read_record, target_of
 
 XRAYS = "xray-621"
 PHOTOGRAPHS = ("coco-sample", "kodak")
+CARD = "card"
+CARD_PHOTOGRAPHS = ("coco-fresh", "kodak")
 # Roughly, on one core, for a network input of 512². The other two models have not been timed.
 SECONDS_AN_XRAY = {"digital-art": 30, "standard": 90}
 KODAK_SHARE = (192 * 128) / (512 * 512)  # a photograph's network input, over an X-ray's

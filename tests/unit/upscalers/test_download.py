@@ -108,7 +108,13 @@ def test_one_wrong_checksum_does_not_block_the_rest(server, tmp_path, monkeypatc
 
 
 def test_every_file_in_the_catalogue_is_pinned():
-    assert all(file.checksum for entry in load_catalogue().values() for file in entry.files)
+    unpinned = {name for name, entry in load_catalogue().items() for file in entry.files if not file.checksum}
+    assert unpinned == {"card"}  # We have never seen that file, so it is checked against its repository's listing.
+
+
+def test_the_fresh_photographs_are_none_of_the_sample():
+    fresh, sample = ({file.checksum for file in load_catalogue()[name].files} for name in ("coco-fresh", "coco-sample"))
+    assert len(fresh) == 128 and fresh.isdisjoint(sample)
 
 
 def test_the_sample_is_the_head_of_the_621_and_each_is_another_patient():

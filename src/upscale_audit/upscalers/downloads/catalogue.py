@@ -12,7 +12,7 @@ LISTS = files("upscale_audit.upscalers.downloads") / "lists"
 @dataclass(frozen=True)
 class Remote:
     path: str  # below the data folder
-    url: str
+    url: str  # "hf://OWNER/REPOSITORY/FILE" for an ONNX model on Hugging Face
     checksum: str | None = None  # "sha256:...", "md5:..." or "git-blob:..."
     unpack_to: str | None = None  # for an archive: the folder that gets its images
     bytes: int | None = None
@@ -29,6 +29,8 @@ class Entry:
     def size(self) -> str:
         if self.bytes is None:
             return "not known"
+        if self.bytes < 1e6:
+            return f"{self.bytes / 1e3:.0f} KB"
         return f"{self.bytes / 1e9:.0f} GB" if self.bytes >= 1e9 else f"{self.bytes / 1e6:.0f} MB"
 
     def only(self, files: list[Remote]) -> "Entry":

@@ -1,6 +1,5 @@
 """Fetches an entry's files. Each takes its name only once it is whole and checked."""
 
-import hashlib
 import shutil
 import tarfile
 from collections.abc import Callable
@@ -9,14 +8,15 @@ from pathlib import Path, PureWindowsPath
 
 import pooch
 import requests
-from pooch.hashes import hash_matches
 
 from upscale_audit.base.console import progress
 from upscale_audit.base.errors import InputError
 from upscale_audit.base.files import replacing
 from upscale_audit.base.output import check_folder
 from upscale_audit.images.formats import IMAGE_SUFFIXES
+from upscale_audit.upscalers.downloads import hub
 from upscale_audit.upscalers.downloads.catalogue import Entry, Remote
+from upscale_audit.upscalers.downloads.checksums import matches
 
 TIMEOUT = (5, 60)  # seconds to connect, and between bytes
 
@@ -65,12 +65,15 @@ def fetch(name: str, entry: Entry, folder: Path) -> list[str]:
 
 def _fetch_one(remote: Remote, folder: Path, bar: _Bar) -> None:
     target = folder / remote.path
+    if remote.url.startswith(hub.SCHEME):
+        hub.fetch_model(remote.url, target)
+        return
     unpacked = target.with_name(f"{target.name}.unpacked")
     if unpacked.exists():
         return
     if not target.exists():
         _download(remote, target, bar)
-    elif not _matches(target, remote.checksum):
+    elif not matches(target, remote.checksum):
         raise InputError(f"{target}: already holds something else, and is left as it is; move it away")
     if remote.unpack_to:
         _unpack(target, folder / remote.unpack_to)
@@ -89,18 +92,11 @@ def _download(remote: Remote, target: Path, bar: _Bar) -> None:
             raise InputError(f"{remote.url}: the download broke off; run the same command again") from None
         except requests.RequestException:
             raise _UnreachableError(f"{remote.url}: cannot be reached. Are you offline?") from None
-        if not _matches(draft, remote.checksum):
+        if not matches(draft, remote.checksum):
             raise InputError(f"{remote.url}: its checksum is not the known {remote.checksum}, so it was discarded")
         with draft.open("rb") as file:  # Without a checksum, a login or error page would pass for the file.
             if file.read(64).lstrip().lower().startswith((b"<!doctype html", b"<html")):
                 raise InputError(f"{remote.url}: gave a web page and not the file, so it was discarded")
-
-
-def _matches(path: Path, checksum: str | None) -> bool:
-    if checksum and checksum.startswith("git-blob:"):
-        content = path.read_bytes()
-        return checksum == "git-blob:" + hashlib.sha1(b"blob %d\0" % len(content) + content).hexdigest()
-    return bool(hash_matches(path, checksum))
 
 
 def _unpack(archive: Path, folder: Path) -> None:
