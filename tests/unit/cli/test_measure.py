@@ -14,6 +14,7 @@ import onnx
 import pytest
 from onnx import helper, numpy_helper
 
+from tests.unit.upscalers.hub_stand_ins import COMMIT, NAME, REPOSITORY, save_stand_in, serve_hub
 from upscale_audit.base.files import sha256
 from upscale_audit.claims.records import read_record, write_record
 from upscale_audit.images.folders import find_files
@@ -24,6 +25,7 @@ from upscale_audit.upscalers.downloads.catalogue import load_catalogue
 from upscale_audit.upscalers.plan import make_plan
 
 SAMPLE = "measure", "--data", "data", "--images", "3"
+CARD = "measure", "--data", "data", "--model", "card"
 RECORDS = "fixtures/claims/records"
 RESIZES = "lanczos", "upscayl"
 STOPS_AT = "/kodak/02.png"
@@ -52,6 +54,7 @@ def home(tmp_path, save):
     return root, {
         "xray-621": [save(chest[n * 100 :][:256, :256], root / f"nih/gt/{n}.png") for n in range(4)],
         "coco-sample": [save(photo, root / f"coco/val2017/{n:012}.jpg") for n, photo in enumerate(photos)],
+        "coco-fresh": [save(photo[::-1], root / f"coco-fresh/{n:012}.jpg") for n, photo in enumerate(photos[:3])],
         "kodak": [save(photos[n], root / f"kodak/{n:02}.png") for n in (2, 3)],
         "standard": [save_upscaler(root / "weights/standard.onnx", "cubic")],
         "swinir": [save_upscaler(root / "weights/swinir.onnx", "nearest")],
@@ -93,7 +96,8 @@ def project(tmp_path, home, server, monkeypatch, run):
 
     shutil.rmtree(copy / "src/upscale_audit/upscalers/downloads/lists")
     (copy / "src/upscale_audit/upscalers/downloads/lists").mkdir()
-    catalogue = ""
+    catalogue = '[card]\nabout = "On the loopback hub"\nterms = "Terms of card"\n'
+    catalogue += f'files = [{{ path = "weights/card/{NAME}", url = "hf://{REPOSITORY}/{NAME}" }}]\n'
     for name, paths in downloads.items():
         catalogue += f'[{name}]\nabout = "On loopback"\nterms = "Terms of {name}"\n'
         for path in paths:
@@ -106,6 +110,12 @@ def project(tmp_path, home, server, monkeypatch, run):
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     assert "On loopback" in run("download").stdout  # Otherwise the tests would reach for the real addresses.
     return copy
+
+
+@pytest.fixture
+def hub(tmp_path, monkeypatch):
+    with serve_hub(tmp_path / "hub", monkeypatch) as running:
+        yield running
 
 
 def start(tmp_path):
@@ -267,6 +277,12 @@ def test_folders_made_in_another_way_are_left_alone(tmp_path, save, photo):
     assert outputs(plan, tmp_path) == to_make
 
 
+def test_no_photograph_is_downloaded_without_the_cards_model(project, server, hub, run):
+    assert "coco-fresh" in run(*CARD, "--dry-run").stdout and hub.requests == []
+    hub.refusal = 403
+    assert "refused it (403)" in run(*CARD, status=2).stderr and server.asked == []
+
+
 def test_only_the_missing_bytes_are_counted(tmp_path):
     entry = load_catalogue()["kodak"]
     (tmp_path / "kodak").mkdir()
@@ -278,6 +294,7 @@ def test_only_the_missing_bytes_are_counted(tmp_path):
     ("options", "message"),
     [
         (["--model", "bicubic"], "is not one of standard"),
+        (["--model", "card", "--model", "standard"], "takes no other --model"),
         (["--images", "622"], "the sample has 621"),
         (["--data", "file"], "is not a folder"),
         (["--spot-check", "3", "--record"], "neither --images nor --record"),
