@@ -98,13 +98,30 @@ def test_shipped_terms_keep_the_repaired_bounds(check):
         assert pair.terms.luminance > 0 and pair.terms.contrast > 0 and pair.terms.structure > -1
 
 
-@claim("luminance.structure-one-iff-rho-one", "proof", expect="holds")
-def test_structure_is_one_exactly_when_rho_is_one(check):
-    statement = "S = 1 exactly when ρ = 1, if neither block is flat"
-    prove_iff(check, statement, given=[*real.COVARIANCE, real.NOT_FLAT], left=real.S == 1, right=real.rho == 1)
-    with check.beside():
-        flat = [*real.COVARIANCE, real.sigma_x == 0]
-        assert prove(check, "a flat block gives S = 1 against any block", given=flat, then=real.S == 1)
+@claim("luminance.structure-one-iff-rho-one", "proof", expect="fails")
+def test_a_flat_block_has_a_structure_of_one_without_a_rho_of_one(check):
+    pair = Pair(np.full_like(STRIPES, 128), STRIPES)
+    assert pair.exact.flat  # so σx·σy is 0
+    structure = formulas.structure(pair.exact.covariance, 0, formulas.C3)
+    check.ranges_over(ONE_PAIR)
+    check.finding(
+        (structure == 1) == pair.exact.rho_is_one,
+        f"A flat grey block against stripes gives S = {structure} exactly, and ρ = 0/0, which is undefined.",
+    )
+    with check.repair():
+        textured, flat = [*real.COVARIANCE, real.NOT_FLAT], [*real.COVARIANCE, real.spread == 0]
+        statement = "S = 1 exactly when ρ = 1, if neither block is flat"
+        prove_iff(check, statement, given=textured, left=real.S == 1, right=real.rho == 1)
+        prove(check, "S = 1 if either block is flat", given=flat, then=real.S == 1)
+    check.refute(
+        counterexample="A flat grey block against black and white stripes gives S = 1, although ρ is undefined.",
+        assuming="S = (covariance + C3) / (σx·σy + C3) with C3 > 0, as Wang et al. define it, and ρ is Pearson's "
+        "correlation. The page that we audited states no convention for ρ of a flat block.",
+        repaired="S is 1 exactly when ρ is 1 or either block is flat.",
+        conclusion="It survives. Our proof that SSIM = 1 forces identical pixels needs no ρ, and covers flat blocks.",
+        repair_carries=True,
+        grids={"original": pair.x, "reconstruction": pair.y},
+    )
 
 
 @claim("luminance.structure-one-iff-rho-one", "property")

@@ -28,12 +28,13 @@ SAMPLE_VARIANCE = ("count * sum_xy - sum_x * sum_y", "(count - 1) * sum_xy - sum
 NO_COVARIANCE_BOUND = (", covariance * covariance <= spread * spread]", "]")
 NEGATIVE_TERMS = ("first > 0, first <= 1, second > 0,", "first <= 1,")
 NOT_INVERTED = ("Pair(STRIPES, 255 - STRIPES)", "Pair(STRIPES, STRIPES)")
+NOT_FLAT = ("np.full_like(STRIPES, 128)", "STRIPES")
 FAULTS = {
     "luminance.one-iff-equal-means": [WRONG_L, ("c1 > 0", "c1 >= 0")],
     "luminance.contrast-one-iff-equal-sigmas": [WRONG_C, ("(127, 128)", "(127, 200)")],
     "luminance.terms-at-most-one": [WRONG_L, WRONG_C, WRONG_S, NO_COVARIANCE_BOUND, ("dx * dy))", "2 * dx * dy))")],
     "luminance.terms-strictly-positive": [NOT_INVERTED, NO_COVARIANCE_BOUND, NEGATIVE_TERMS],
-    "luminance.structure-one-iff-rho-one": [WRONG_S, ("spread > 0", "spread >= 0")],
+    "luminance.structure-one-iff-rho-one": [WRONG_S, ("spread > 0", "spread >= 0"), NOT_FLAT, NO_COVARIANCE_BOUND],
     "luminance.tie-allows-negative-ssim": [WRONG_L, NOT_INVERTED],
     "luminance.rho-ignores-level-and-spread": [NO_COVARIANCE_BOUND, SAMPLE_VARIANCE],
     "luminance.equal-moments-allow-other-content": [("STRIPES.T)", "STRIPES)"), ("STRIPES.T)", "STRIPES.T // 2)")],
