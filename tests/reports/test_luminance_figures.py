@@ -3,9 +3,12 @@
 import math
 from fractions import Fraction
 
+import numpy as np
 import pytest
 
-from tests.support.reports.measuring import bundled, distinct_means
+from tests.support.reports.measuring import bundled
+from tests.support.reports.oracle import float_blocks
+from tests.support.reports.reshaped import RESHAPED
 
 claim = pytest.mark.claim
 
@@ -31,11 +34,12 @@ def test_the_count_of_means_fits_the_blocks_that_share_each(check):
     with check.beside():
         text = f"64 pixels of 8 bits have only {possible:,} sums above 0, so these cannot be {printed:,} true means."
         check.finding(printed <= possible, text)
-    counts = distinct_means(bundled("chest"))
-    exact = counts.pop("exact")
+    pixels = float_blocks(bundled("chest"), peak=1)
+    exact = np.count_nonzero(np.unique(pixels.sum(axis=1)))
+    stored = np.count_nonzero(np.unique(RESHAPED.mean(pixels / 255)))
     check.note(
         f"Floating point stores one true mean with several rounding errors. One bundled radiograph has {exact:,} true "
-        f"means, and {min(counts.values()):,} to {max(counts.values()):,} floats, by order of summation."
+        f"means, and {stored:,} stored floats under the declared reading."
     )
 
 

@@ -4,18 +4,19 @@ import pytest
 
 from tests.support.reports import findings
 from tests.support.reports.measuring import against_copies, bundled
-from tests.support.reports.oracle import ARITHMETICS, FLOAT32, NUMPY, float_blocks
+from tests.support.reports.oracle import FLOAT32, float_blocks
 from tests.support.reports.originals import NAMED_IMAGE
-from tests.support.reports.sample import estimate, pct
+from tests.support.reports.reshaped import RESHAPED, each_arithmetic, each_arithmetic_by_model
+from tests.support.reports.sample import Sample, estimate, pct
 
 claim = pytest.mark.claim
 
 
 @claim("luminance.float-key-finds-every-tie", "independent")
 def test_the_search_key_against_true_ties(check, xrays):
-    for sample in xrays.any_models(check):
-        for arithmetic in check.readings(ARITHMETICS):
-            findings.search_is_exact(check, sample, arithmetic)
+    for sample in xrays.each_model(check):
+        for arithmetic, measured in each_arithmetic(check, xrays, sample):
+            findings.search_is_exact(check, measured, arithmetic)
         with check.control("the same search in float32"):
             findings.search_is_exact(check, sample, FLOAT32)
 
@@ -24,8 +25,8 @@ def test_the_search_key_against_true_ties(check, xrays):
 def test_share_of_ties(check, xrays):
     check.describes()
     for samples in xrays.by_resize(check, each=True):
-        for arithmetic in check.readings(ARITHMETICS):
-            findings.spans_printed_range(check, samples, findings.ties_pct(arithmetic), highest="swinir")
+        for arithmetic, measured in each_arithmetic_by_model(check, xrays, samples):
+            findings.spans_printed_range(check, measured, findings.ties_pct(arithmetic), highest="swinir")
         for sample in samples.values():
             findings.show_bicubic_ties(check, sample)
 
@@ -33,32 +34,34 @@ def test_share_of_ties(check, xrays):
 @claim("luminance.most-ties-differ", "independent")
 def test_most_ties_have_other_pixels(check, xrays):
     check.describes()
-    for sample in xrays.pooled(check):
-        for arithmetic in check.readings(ARITHMETICS):
-            share = findings.pct_of_ties(arithmetic, "other_pixels")(sample)
-            check.within(f"{sample.title}: ties with other pixels, %", estimate(share), 50, 100, "claimed over 50")
-        findings.show_bicubic_ties(check, sample)
+    for samples in filter(None, xrays.by_resize(check)):
+        for arithmetic, measured in each_arithmetic_by_model(check, xrays, samples):
+            pooled = Sample.pooled(measured.values())
+            share = findings.pct_of_ties(arithmetic, "other_pixels")(pooled)
+            check.within(f"{pooled.title}: ties with other pixels, %", estimate(share), 50, 100, "claimed over 50")
+        findings.show_bicubic_ties(check, Sample.pooled(samples.values()))
 
 
 @claim("luminance.ties-mostly-differ", "independent")
 def test_share_of_ties_that_differ(check, xrays):
     check.describes()
     for samples in xrays.by_resize(check, each=True):
-        for arithmetic in check.readings(ARITHMETICS):
+        for arithmetic, measured in each_arithmetic_by_model(check, xrays, samples):
             below_one = findings.pct_of_ties(arithmetic, "below_one")
-            findings.spans_printed_range(check, samples, below_one, highest="high-fidelity")
+            findings.spans_printed_range(check, measured, below_one, highest="high-fidelity")
 
 
 @claim("luminance.below-one-means-different", "independent")
 def test_no_tie_below_one_is_identical(check, xrays):
     check.describes()
-    for sample in xrays.any_models(check):
-        for arithmetic in check.readings(ARITHMETICS):
-            below, same = (sample.total(f"{arithmetic.key}.{kind}") for kind in ("below_one", "identical_below_one"))
+    for sample in xrays.each_model(check):
+        for arithmetic, measured in each_arithmetic(check, xrays, sample):
+            below = measured.total(f"{arithmetic.key}.below_one")
+            same = measured.total(f"{arithmetic.key}.identical_below_one")
             text = f"{sample.title}: {same:,} of {below:,} ties with an SSIM below 1 have the same pixels"
-            check.observed(same == 0 if below else None, text, units=sample.units)
+            check.observed(same == 0 if below else None, text, units=measured.units)
     blocks = float_blocks(bundled("chest"))
-    share = against_copies(blocks, NUMPY)["copies_below_one"] / len(blocks)
+    share = against_copies(blocks, RESHAPED)["copies_below_one"] / len(blocks)
     check.note(
         f"It could happen: in floating point, {share:.1%} of a radiograph's blocks score below 1 against a copy."
     )
@@ -85,7 +88,7 @@ def test_lowest_ssim_among_ties(check, xrays):
             check.finding(lowest < 0 or None, f"{seen}, against a printed value below 0")
         else:
             floor = check.printed(f"floor_{sample.model.replace('-', '_')}")
-            text = f"{seen}; a sample can break a floor of {floor}, not confirm it"
+            text = f"{seen}; a sample can contradict a floor of {floor}, but cannot confirm it"
             check.finding(False if lowest < floor.low else None, text)
 
 
@@ -100,8 +103,7 @@ def test_ties_vanish_before_rounding(check, xrays):
 @claim("luminance.means-more-concentrated", "independent")
 def test_means_take_fewer_values_than_deviations(check, xrays):
     check.describes()
-    originals = xrays.originals(check)
-    for arithmetic in check.readings(ARITHMETICS):
+    for arithmetic, originals in each_arithmetic(check, xrays, xrays.originals(check)):
         surplus = originals[f"{arithmetic.key}.distinct_sigmas"] - originals[f"{arithmetic.key}.distinct_means"]
         check.positive("Distinct deviations minus distinct means, % of blocks", estimate(pct(surplus, originals.lit)))
 
@@ -109,9 +111,9 @@ def test_means_take_fewer_values_than_deviations(check, xrays):
 @claim("luminance.commonest-means", "independent")
 def test_the_commonest_means_are_dark_whole_levels(check, xrays):
     check.describes()
-    originals = xrays.originals(check)
+    sample = xrays.originals(check)
     for top in check.readings({"the ten commonest": 10, "the three commonest": 3}):
-        for arithmetic in check.readings(ARITHMETICS):
+        for arithmetic, originals in each_arithmetic(check, xrays, sample):
             levels = originals.commonest_levels(arithmetic.key, top)
             lead = originals.lead_of_levels(arithmetic.key, levels)
             check.positive(
@@ -137,7 +139,7 @@ def test_black_blocks_tie_more_often_than_others(check, xrays):
 @claim("luminance.exceptions-are-one-step", "independent")
 def test_exceptions_that_float_formulas_make(check, xrays):
     originals = xrays.originals(check)
-    for arithmetic in check.readings(ARITHMETICS):
-        findings.exceptions_are_one_step(check, originals, arithmetic)
+    for arithmetic, measured in each_arithmetic(check, xrays, originals):
+        findings.exceptions_are_one_step(check, measured, arithmetic)
     with check.control("the same terms in float32"):
         findings.exceptions_are_one_step(check, originals, FLOAT32)
