@@ -1,0 +1,7 @@
+-- The luminance report's shares of ties under the declared reading, for the X-rays that both of a model's records hold.
+SELECT
+    count(*) AS xrays,
+    100 * sum("reshaped.found") / sum(n - black) AS ties_pct,
+    100 * sum("reshaped.below_one") / sum("reshaped.found") AS differing_pct
+FROM record
+JOIN reshaped USING (xray);
