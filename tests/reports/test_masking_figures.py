@@ -24,7 +24,10 @@ def test_some_integer_matrix_prints_as_table_2(check, model):
         for name in RATES:
             check.matches(name, found[name])
         check.table("What that matrix scores", list(LABELS.values()), [matrix.scores().values()])
-    check.note("We built this matrix to fit, and ran our query over it. That says nothing about real images.")
+    check.note(
+        "We built this matrix to fit. With so many blocks, nearly any three rates have one if the accuracy lies "
+        "between the recalls, so this is very weak evidence."
+    )
 
 
 @each_model("masking.confusion", "guard")
@@ -58,13 +61,16 @@ def test_the_lowest_masking_recall_rounds_to_the_floor(check):
 
 
 @claim("masking.beats-a-constant", "figures", expect="holds")
-def test_the_printed_accuracies_lie_above_a_constant_answers(check):
+def test_the_printed_accuracies_allow_a_gain_over_a_constant_answer(check):
+    blocks = int(check.printed("n_total_blocks_in_db", of="masking.block-count"))
+    kept = int(check.printed("n_total", of="masking.domain-share")) / blocks
     for model in MODELS:
-        constant = 100 * implied_masking_share(check, model)
-        gain = table_2(check, model, "accuracy_pct") - constant
-        cut = 100 * float(gain.low) / float(100 - constant.low) if constant.low < 100 else 0
-        text = f"{TITLES[model]}: Table 2 implies a gain of {gain.show(3)} points, or {cut:.0f}% fewer errors."
-        check.finding(gain.low > 0, text)
+        filtered = table_2(check, model, "accuracy_pct") - 100 * implied_masking_share(check, model)
+        # The constant answer is wrong on every block that the filter drops. The rule may be right on none, or on all.
+        least = float(filtered.low) * kept
+        most = float(filtered.high) * kept + 100 * (1 - kept)
+        gains = f"{filtered.show(3)} points filtered, and {least:.2f} to {most:.2f} over all blocks"
+        check.finding(most > 0, f"{TITLES[model]}: Table 2 implies a gain of {gains}.")
 
 
 @claim("masking.minority-recall-depends-on-model", "figures", expect="holds")

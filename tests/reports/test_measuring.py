@@ -5,18 +5,20 @@ import numpy as np
 import pytest
 
 from tests.support.reports.findings import CORRELATIONS
-from tests.support.reports.measuring import bicubic, bundled
+from tests.support.reports.fresh import COMMON_THRESHOLDS, measure_rule
+from tests.support.reports.measuring import bicubic, bundled, under
 from tests.support.reports.oracle import float_blocks
 from tests.support.reports.printed import RATES
 from tests.support.reports.sample import Sample, pct
 from tests.support.reports.tolerances import OF_ORIGINALS, tolerances
 from tests.support.reports.xrays import BUNDLED, BUNDLED_SIGMA_STAT, measure_bundled, require_same_measuring
 from upscale_audit.blocks.masking import Confusion
-from upscale_audit.blocks.queries import TOLERANCE, row
+from upscale_audit.blocks.queries import DOMAIN, TOLERANCE, row
 from upscale_audit.claims.records import Rows
 
 claim = pytest.mark.claim
 NAMES = ("ankle", "chest")
+ON_FRESH = ("beats-a-constant", "threshold-transfers", "minority-recall-depends-on-model")
 
 
 @pytest.fixture(scope="module")
@@ -77,7 +79,27 @@ def test_our_contrast_agrees_with_numpys_sigma(check, radiographs):
 @claim("masking.needs-no-ground-truth", "guard")
 def test_the_rule_without_the_filter_on_the_original(radiographs, sample):
     every_block = row(radiographs, "masking/confusion", sigma_stat=BUNDLED_SIGMA_STAT, domain=1)
-    assert every_block["false_positive"] == sample.total("fp") + sample.total("beyond_called_masking")
+    assert sample.unfiltered.confusion == Confusion.from_row(every_block)
+
+
+def numpy_confusion(original, restored, threshold, domain=DOMAIN):
+    truth, seen = (float_blocks(image).std(axis=1) for image in (original, restored))
+    masking, called = truth[truth <= domain] <= threshold, seen[truth <= domain] <= threshold
+    return Confusion(*map(np.sum, (masking & called, masking & ~called, ~masking & called, ~masking & ~called)))
+
+
+@pytest.mark.parametrize("name", [pytest.param(name, marks=claim(f"masking.{name}", "guard")) for name in ON_FRESH])
+def test_the_control_and_the_common_thresholds_agree_with_numpy(name):
+    # Wrapping the grey levels adds strong edges, so that some blocks lie beyond the report's filter.
+    original = bundled("chest")[:256, :256] * np.uint8(5)
+    restored = bicubic(original, 4)
+    other = restored.T.copy()
+    sample = Sample(Rows.of({name: under("plain", measure_rule(original, restored, other, 0.05))}), "plain")
+    assert sample.control.confusion == numpy_confusion(original, other, 0.05) and sample.control.cells.all()
+    assert sample.control.unfiltered.confusion == numpy_confusion(original, other, 0.05, domain=1)
+    assert 0 < sample.control.total("beyond_called_masking") < sample.control.total("beyond")
+    for threshold in COMMON_THRESHOLDS.values():
+        assert sample.at(threshold).confusion == numpy_confusion(original, restored, threshold)
 
 
 @claim("luminance.means-same-for-every-model", "guard")

@@ -225,12 +225,13 @@ def test_the_databases_hold_the_same_originals(check, originals):
 
 @claim("masking.beats-a-constant", "original")
 def test_gain_over_a_constant_answer(check, originals):
-    supplied = originals.all_four(check)
-    for measure in check.readings({"accuracy": "gain_pct", "MCC": "mcc"}):
-        for model, original in supplied.items():
-            found = original.row("masking/confusion", sigma_stat=float(table_2(check, model, "sigma_stat")))
-            gain = getattr(Confusion.from_row(found), measure)
-            check.finding(gain > 0, f"{TITLES[model]}: a gain of {gain:.4f}")
+    for model, original in originals.all_four(check).items():
+        threshold = float(table_2(check, model, "sigma_stat"))
+        filtered = Confusion.from_row(original.row("masking/confusion", sigma_stat=threshold))
+        every_block = Confusion.from_row(original.row("masking/confusion", sigma_stat=threshold, domain=1))
+        gains = f"{every_block.gain_pct:.4f} points over all blocks, and {filtered.gain_pct:.4f} filtered"
+        with check.about(TITLES[model]):
+            check.finding(every_block.gain_pct > 0, f"{TITLES[model]}: a gain of {gains}")
 
 
 @claim("masking.reconstruction-sigma-is-exact", "original")

@@ -9,6 +9,7 @@ from PIL import Image
 
 from tests.support.reports.measuring import NARROW_SIGMA, bicubic, bundled, masked_key
 from tests.support.reports.oracle import NUMPY, Arithmetic
+from tests.support.reports.originals import AUTHORS_FILES
 from tests.support.reports.printed import RATES
 from tests.support.reports.sample import Sample, estimate, pct
 from tests.support.reports.xrays import in_turn
@@ -54,15 +55,23 @@ def table_2_rates(check: Check, sample: Sample) -> None:
         check.within(f"{LABELS[name].capitalize()}, by its {misses}", estimate(sample.rate(name)), low, high, claimed)
 
 
-def no_worse_than_printed(check: Check, sample: Sample) -> None:
+def no_worse_than_printed(check: Check, sample: Sample, where: str = "") -> None:
     table = f"masking.confusion.{sample.model}"
     for name in RATES:
         printed, margin = check.printed(name, of=table), check.margin(name, of=table)
-        label, claimed = (
-            f"{sample.title}: {LABELS[name]}",
-            f"printed {printed}, at most {margin:g} below or any amount above",
-        )
+        label = f"{sample.title}{where}: {LABELS[name]}"
+        claimed = f"printed {printed}, at most {margin:g} below or any amount above"
         check.within(label, estimate(sample.rate(name)), float(printed) - margin, math.inf, claimed)
+
+
+def reaches_floor(check: Check, sample: Sample, rate: str) -> None:
+    """An interval that lies wholly below the floor does not confirm it, even within our margin."""
+    found, label = estimate(sample.rate(rate)), f"{sample.title}: {LABELS[rate]}"
+    floor = check.printed("floor")
+    check.measured("floor", found, label=label)
+    if found.high < floor.low and check.admits("floor", found.value):
+        below = check.finding(None, f"{sample.title} is below the floor, at {found.value:.2f}%, and within our margin")
+        below.waits_for = AUTHORS_FILES
 
 
 def within_printed_range(check: Check, label: str, share: Share) -> None:
@@ -128,12 +137,7 @@ def show_bicubic_ties(check: Check, sample: Sample) -> None:
 
 
 def show_scores(check: Check, sample: Sample) -> None:
-    rivals = {
-        "the rule": sample,
-        f"the rule after {BICUBIC}": sample.bicubic,
-        "the rule on another patient": sample.stranger,
-        CONSTANT: sample.constant,
-    }
+    rivals = {"the rule": sample, f"the rule after {BICUBIC}": sample.bicubic, CONSTANT: sample.constant}
     rows = [[name, *one.confusion.scores().values()] for name, one in rivals.items()]
     check.table(_reading(sample), ["", *LABELS.values()], rows)
 

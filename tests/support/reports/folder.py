@@ -53,6 +53,11 @@ class Restorations:
     files: dict[str, dict[str, Restored]]  # by X-ray, then by resize
     remarks: list[str]
 
+    @property
+    def complete(self) -> set[str]:
+        """The X-rays that have a reconstruction for every resize."""
+        return {name for name, files in self.files.items() if len(files) == len(RESIZES)}
+
 
 class Folder:
     def __init__(self, data: Path) -> None:

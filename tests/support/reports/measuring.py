@@ -80,6 +80,7 @@ def measure_restored(original: Pixels, restored: Mapping[str, Pixels], sigma_sta
     found |= under("bicubic", tables(sums, sigma_stat))
     found |= under("bicubic", count_ties(original, plain, sums, [NUMPY]))
 
+    # No check reads these columns, but the records have them, and most rows cannot be measured again.
     stranger = np.asarray(Image.fromarray(bundled("chest")).resize(original.shape[::-1]))
     table = tables(pair_sums(original, stranger), sigma_stat)
     return found | under("stranger", {cell: table[cell] for cell in CELLS})

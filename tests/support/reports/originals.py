@@ -57,9 +57,8 @@ class Originals:
         return cls(files)
 
     def model(self, check: Check, model: str) -> Original:
-        if model not in self.files:
-            check.waits_for(AUTHORS_FILES)
-            pytest.skip(f"Needs the authors' {TITLES[model]} database, which we could not get: pass --db={model}=FILE.")
+        if model not in self.files:  # It sets no `waits_for`, so that a check on public files is named first.
+            pytest.skip(f"Needs the authors' {TITLES[model]} database; we found no copy. Pass --db={model}=FILE.")
         original = self.files[model]
         check.rests_on(f"--db {model}", original.checksum, option=f"--db={model}=FILE")
         check.note(
@@ -71,7 +70,7 @@ class Originals:
     def supplied(self, check: Check, *, at_least: int = 1) -> dict[str, Original]:
         if len(self.files) < at_least:
             check.waits_for(AUTHORS_FILES)
-            pytest.skip("Needs the authors' databases, which we could not get: pass --db=MODEL=FILE for each.")
+            pytest.skip("Needs the authors' databases; we found no copy. Pass --db=MODEL=FILE for each.")
         return {model: self.model(check, model) for model in MODELS if model in self.files}
 
     def all_four(self, check: Check) -> dict[str, Original]:

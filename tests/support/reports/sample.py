@@ -69,9 +69,19 @@ class Sample:
         rows.units = np.array(self.rows.units)[keep].tolist()
         return replace(self, rows=rows)
 
+    def among(self, names: Collection[str]) -> "Sample":
+        return self.only(np.isin(self.rows.units, list(names)))
+
     def shared_with(self, other: "Sample") -> "Sample":
         """Samples list their X-rays in one order, so two that are cut down in this way are paired."""
-        return self.only(np.isin(self.rows.units, other.rows.units))
+        return self.among(other.rows.units)
+
+    def joined(self, more: Rows) -> "Sample":
+        """Adds the columns of `more`, and keeps the X-rays that both have."""
+        shared = self.among(more.units)
+        places = [more.units.index(name) for name in shared.rows.units]
+        shared.rows.update({key: column[places] for key, column in more.items()})
+        return shared
 
     @classmethod
     def pooled(cls, samples: Collection["Sample"]) -> "Sample":
@@ -88,15 +98,29 @@ class Sample:
         return replace(self, prefix="bicubic")
 
     @property
-    def stranger(self) -> "Sample":
-        """The rule, reading another patient's radiograph in place of the reconstruction."""
-        return replace(self, prefix="stranger")
+    def control(self) -> "Sample":
+        """The rule, reading the next X-ray's reconstruction in place of this one's."""
+        return replace(self, prefix=f"{self.prefix}.control")
+
+    def at(self, threshold: float) -> "Sample":
+        """The rule at a common threshold, in place of the model's own."""
+        return replace(self, prefix=f"{self.prefix}.at_{threshold}")
 
     @property
     def constant(self) -> "Sample":
         """Always answering "masking"."""
         none = np.zeros(self.units)
-        rows = Rows(tp=self["tp"] + self["fn"], fn=none, fp=self["fp"] + self["tn"], tn=none)
+        return self._with_cells(tp=self["tp"] + self["fn"], fn=none, fp=self["fp"] + self["tn"], tn=none)
+
+    @property
+    def unfiltered(self) -> "Sample":
+        """All blocks. Those that the report filters out lie above every σ_stat, so none of them is masking."""
+        wrong = self["beyond_called_masking"]
+        right = self["beyond"] - wrong
+        return self._with_cells(tp=self["tp"], fn=self["fn"], fp=self["fp"] + wrong, tn=self["tn"] + right)
+
+    def _with_cells(self, **cells: NDArray[Any]) -> "Sample":
+        rows = Rows(cells)
         rows.units = self.rows.units
         return replace(self, rows=rows, prefix="")
 
@@ -136,15 +160,14 @@ class Sample:
         cells = self.cells
         return _once(("gain", score), cells, lambda: bootstrap(cells, lambda sums: getattr(Confusion(*sums), score)))
 
-    def lead(self, score: str) -> Estimate:
-        """The rule's score, minus that of the better of a constant answer (0) and the rule on another patient."""
+    def lead_over(self, rival: "Sample", score: str) -> Estimate:
+        """The rule's score minus a rival's, on the same X-rays."""
 
         def lead(totals: NDArray[Any]) -> Any:
-            own, strangers = (getattr(Confusion(*cells), score) for cells in (totals[:4], totals[4:]))
-            return own - np.fmax(strangers, 0)
+            return getattr(Confusion(*totals[:4]), score) - getattr(Confusion(*totals[4:]), score)
 
-        cells = np.hstack([self.cells, self.stranger.cells])
-        return _once(score, cells, lambda: bootstrap(cells, lead))
+        cells = np.hstack([self.cells, rival.cells])
+        return _once(("lead", score), cells, lambda: bootstrap(cells, lead))
 
     def commonest_levels(self, arithmetic: str, top: int) -> list[int]:
         return sorted(DARK_LEVELS, key=lambda level: -self.total(f"{arithmetic}.level.{level}"))[:top]

@@ -27,7 +27,7 @@ SIDE = 1024
 ORIGINALS, BUNDLED = "xrays-originals", "xrays-bundled"
 BUNDLED_SIGMA_STAT = 0.02  # The bundled radiographs have few blocks above the published thresholds.
 RECORDED_SETTINGS = {"reduce": 2, "filter": "bicubic", "max_value": None}
-MORE_UPSCALERS = "two more upscalers"
+MORE_UPSCALERS = "X-rays restored with more of the public upscalers"
 NO_XRAYS = "Needs X-rays: run `upscale-audit measure`, or pass --data=DIR."
 
 
@@ -120,9 +120,9 @@ class XRays:
             for file in (file for files in restorations.files.values() for file in files.values()):
                 check.note(f"{TITLES[model]}'s reconstructions {made_by(file.settings)}.")
             return self._from_files(check, model)
-        whole = {name for name, files in restorations.files.items() if len(files) == len(RESIZES)}
+        complete = restorations.complete
         return self.from_record(
-            check, f"xrays-{model}", whole, lambda name: self._measure_for_record(model, name), OF_RECONSTRUCTIONS
+            check, f"xrays-{model}", complete, lambda name: self._measure_for_record(model, name), OF_RECONSTRUCTIONS
         )
 
     def from_record(

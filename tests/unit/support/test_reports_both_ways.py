@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from tests.reports import test_masking_measured as masking
 from tests.support.reports.findings import CORRELATIONS, pct_of_ties, ties_pct
 from tests.support.reports.measuring import RESIZES, bundled
 from tests.support.reports.oracle import NUMPY, float_terms, ssim_terms
@@ -16,7 +17,7 @@ from tests.support.reports.printed import RATES
 from tests.support.reports.xrays import XRays
 from upscale_audit.claims.check import Check
 from upscale_audit.claims.rules import intervals
-from upscale_audit.claims.rules.judging import judge
+from upscale_audit.claims.rules.judging import judge, judge_subjects
 from upscale_audit.claims.rules.ledger import load_ledger
 from upscale_audit.claims.rules.results import CheckResult
 from upscale_audit.images.models import MODELS
@@ -274,6 +275,47 @@ def test_independent_xrays(worlds, monkeypatch, test, claim, model):
     bad = attempt(test, claim, "independent", xrays=worlds[fails_in], model=model)
     assert good.controls or good.descriptive
     assert_both_ways(claim, "independent", good, bad)
+
+
+def busy_blocks(rng, places):
+    """Smooth, except for the blocks at `places`, whose deviation lies inside the report's filter."""
+    sigma = np.ones(BLOCKS)
+    sigma[places] = 33
+    return np.uint8(noise(rng, sigma)).reshape(32, 32, 8, 8).swapaxes(1, 2).reshape(256, 256)
+
+
+@pytest.mark.parametrize(
+    ("test", "claim"),
+    [
+        (masking.test_the_rule_beats_a_constant_answer, "masking.beats-a-constant"),
+        (masking.test_the_published_thresholds_serve_new_xrays, "masking.threshold-transfers"),
+    ],
+)
+def test_the_control_passes_where_all_xrays_share_their_edges(tmp_path, test, claim):
+    rng = np.random.default_rng(0)
+    for number in range(IMAGES):
+        image = busy_blocks(rng, np.arange(20))
+        restored = image.copy()
+        restored[:8, : 8 * (number % 3)] = 128  # a few errors of each kind, so that every rate has an interval
+        restored[8:16, : 8 * (number % 2) : 2] = 200
+        write(tmp_path / f"nih/gt/{number}.png", image)
+        for resize in RESIZES.values():
+            write(tmp_path / f"nih-restored/standard.{resize}/{number}.png", restored)
+    result = attempt(test, claim, "independent", xrays=XRays(tmp_path, LEDGER.folder))
+    own = [one for one in result.findings if one.counts and one.subject == "Standard" and not one.lead_over]
+    assert {one.outcome for one in own} == {"holds"}, texts(result)
+    assert judge_subjects(result)["Standard"] == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    ("floor", "outcome"), [("98.5", "holds"), ("98.8", "inconclusive"), ("99.1", "fails")], ids=str
+)
+def test_a_model_below_a_floor_does_not_hold_within_the_margin(tmp_path, floor, outcome):
+    """Digital-Art's recorded accuracy is 98.6%, and the margin is 0.3."""
+    test, claim = masking.test_accuracy_reaches_the_floor, "masking.accuracy-floor"
+    result = attempt(test, claim, "independent", {f"{claim}/floor": floor}, xrays=XRays(tmp_path, LEDGER.folder))
+    assert judge_subjects(result)["Digital-Art"] == outcome
+    assert ("below the floor" in texts(result)) == (outcome == "inconclusive")
 
 
 @checks("recomputed")
