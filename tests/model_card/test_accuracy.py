@@ -6,7 +6,7 @@ import numpy as np
 import onnxruntime
 import pytest
 
-from tests.support.model_card.findings import points_lost
+from tests.support.model_card.findings import EARLIER, points_lost, waits_for_the_authors_model
 from tests.support.model_card.model import SHIPPED, load_model, validation_accuracies
 from tests.support.model_card.photos import bundled_patches
 from tests.support.model_card.studies import (
@@ -25,7 +25,11 @@ from upscale_audit.training.patches import Reading, Task
 claim = pytest.mark.claim
 SHIPPED_FLOOR = 0.95
 RIVAL = "the best single statistic"
-STREAMS = {"H.264 at its default quality": Treatment.H264_23, "H.264 at a high quality": Treatment.H264_18}
+HEADLINE = "card.factor-accuracy"
+STREAMS = {  # on tiles, and on random crops
+    "H.264 at its default quality": (Treatment.H264_23_TILES, Treatment.H264_23),
+    "H.264 at a high quality": (Treatment.H264_18_TILES, Treatment.H264_18),
+}
 
 
 def as_in_both_tables(check, scores, classifier):
@@ -69,7 +73,7 @@ def test_the_shipped_model_keeps_its_floor(check, card):
 
 @claim("card.binary-accuracy", "independent")
 def test_binary_accuracy(check, card):
-    for trial in trials(check, card):
+    for trial in trials(check, card.ours):
         scores = trial.binary()
         check_accuracy(check, scores.accuracy(), label="Accuracy")
         with check.control("the best of the card's ten statistics"):
@@ -82,20 +86,38 @@ def test_binary_accuracy(check, card):
     check.note("Whether the task needs a network is another claim, card.no-single-statistic.")
 
 
+def works_in_use(check, trial, scores):
+    check_accuracy(check, scores.accuracy(), of=HEADLINE, label="Accuracy in use")
+    with check.control(RIVAL):
+        rival = scores.accuracy(BEST_STATISTIC)
+        check_accuracy(check, rival, of=HEADLINE, label=f"Accuracy of {trial.best_statistic()}")
+    if trial.declared and (best_seed := trial.at_the_cards_rate):
+        with check.beside():
+            best = scores.accuracy(best_seed)
+            check_accuracy(check, best, of=HEADLINE, label="The best seed at the card's constant rate")
+
+
 @claim("card.usage-example", "independent")
 def test_the_model_works_on_a_crop_of_an_upscaled_frame(check, card):
-    headline = "card.factor-accuracy"
-    for trial in trials(check, card):
-        frames = trial.factor(Treatment.FRAMES)
-        check_accuracy(check, frames.accuracy(), of=headline, label="Accuracy in use")
-        with check.control(RIVAL):
-            rival = frames.accuracy(BEST_STATISTIC)
-            check_accuracy(check, rival, of=headline, label=f"Accuracy of {trial.best_statistic()}")
-        if trial.declared and (best_seed := trial.at_the_cards_rate):
+    for trial in trials(check, card, whole_frames=True):
+        works_in_use(check, trial, trial.factor(Treatment.FRAMES))
+        with check.beside():
+            tiles = trial.factor(Treatment.TILES, card.coco_tiles).accuracy()
+            check_accuracy(check, tiles, of=HEADLINE, label="On the tiles of the same frames")
+    check.note("A network that sees only crops resampled alone can learn where the grid starts, and fail elsewhere.")
+    waits_for_the_authors_model(check, card)
+
+
+@claim("card.usage-on-tiles", "independent")
+def test_the_model_works_on_the_tiles_of_an_upscaled_frame(check, card):
+    for trial in trials(check, card, whole_frames=True):
+        tiles = trial.factor(Treatment.TILES, card.fresh_tiles)
+        works_in_use(check, trial, tiles)
+        trial.table("On tiles", ACCURACY_COLUMNS, [tiles.row()])
+        if not card.theirs:
             with check.beside():
-                best = frames.accuracy(best_seed)
-                check_accuracy(check, best, of=headline, label="The best seed at the card's constant rate")
-    check.note("A network that sees only crops resampled alone can learn where the grid starts, and then fail in use.")
+                earlier = trial.factor(Treatment.TILES, card.coco_tiles).accuracy()
+                check_accuracy(check, earlier, of=HEADLINE, label=f"Accuracy in use, {EARLIER}")
 
 
 @claim("card.usage-example", "guard")
@@ -110,17 +132,24 @@ def test_the_cards_calling_convention_works_on_our_file():
 
 
 @claim("card.reads-a-stream", "independent")
-def test_crops_of_an_upscaled_frame_behind_a_video_codec(check, card):
+def test_tiles_of_an_upscaled_frame_behind_a_video_codec(check, card):
     webcam = check.printed("accuracy", of="card.second-sensor-table")
     margin = check.margin("x2", of="card.factor-accuracy")
     transfers = float(webcam) - margin, math.inf, f"claimed at most {margin} below the webcam's {webcam}"
-    for trial in trials(check, card):
-        for codec in check.readings(STREAMS):
-            stream = trial.factor(codec, card.coco_video)
-            check.within("Accuracy on a stream", stream.accuracy().estimate(), *transfers)
+    label = "Accuracy on a stream's tiles"
+    for trial in trials(check, card, whole_frames=True):
+        for on_tiles, on_crops in check.readings(STREAMS):
+            stream = trial.factor(on_tiles, card.fresh_tiles_video)
+            check.within(label, stream.accuracy().estimate(), *transfers)
             with check.control(RIVAL):
-                check.within("Accuracy on a stream", stream.accuracy(BEST_STATISTIC).estimate(), *transfers)
-        rows = [[codec.value, *trial.factor(codec, card.coco_video).row()] for codec in STREAMS.values()]
+                check.within(label, stream.accuracy(BEST_STATISTIC).estimate(), *transfers)
+            with check.beside():
+                if not card.theirs:
+                    earlier = trial.factor(on_tiles, card.coco_tiles_video).accuracy()
+                    check.within(f"{label}, {EARLIER}", earlier.estimate(), *transfers)
+                crops = trial.factor(on_crops, card.coco_video).accuracy()
+                check.within("Accuracy on a stream's random crops", crops.estimate(), *transfers)
+        rows = [[codec.value, *trial.factor(codec, card.fresh_tiles_video).row()] for codec, _ in STREAMS.values()]
         trial.table("Behind a video codec", ["stream", *ACCURACY_COLUMNS], rows)
     check.note("720p in a 4K container is the 3× class.")
 
@@ -128,7 +157,7 @@ def test_crops_of_an_upscaled_frame_behind_a_video_codec(check, card):
 @claim("card.second-sensor-transfer", "independent")
 def test_film_scans_as_a_stand_in_for_the_webcam(check, card):
     label = "Points lost on Kodak film scans"
-    for trial in trials(check, card):
+    for trial in trials(check, card.scoring(card.kodak)):
         coco, film = trial.factor(), trial.factor(Treatment.WEBCAM, card.kodak)
         check.measured("points", points_lost(coco.accuracy(), film.accuracy()), label=label)
         with check.control(RIVAL):

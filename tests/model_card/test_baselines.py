@@ -26,13 +26,12 @@ claim = pytest.mark.claim
 RIVAL = "the best single statistic"
 # Anything trivial falls short. What could make that empty is patches so hard that the network falls short too.
 SAME_BAR = "our network held to the same bar"
-ENERGY = {"the power at every radial frequency": [RADIAL_POWER], "one of the card's six statistics": FIRST_SIX}
 MAX_COIN_FLIPS = 8
 
 
 @claim("card.scalar-baselines", "independent")
 def test_scalar_baselines(check, card):
-    for trial in trials(check, card):
+    for trial in trials(check, card.ours):
         factor, binary = trial.factor(), trial.binary()
         worst, *_, best = factor.ranked(FIRST_SIX)
         for figure, scores, statistic, label in (
@@ -47,7 +46,7 @@ def test_scalar_baselines(check, card):
 
 @claim("card.scalar-baselines", "guard")
 def test_every_statistic_does_as_well_as_a_constant(check, card):
-    for trial in trials(check, card):
+    for trial in trials(check, card.ours):
         columns = []
         for scores, statistics in ((trial.factor(), TEN), (trial.factor(), TEN_WITH_TWO_CUTS), (trial.binary(), TEN)):
             columns.append([scores.accuracy(name).value for name in statistics])
@@ -93,17 +92,25 @@ def test_the_pattern_without_the_spectrum_against_the_reverse(check, card):
         beyond(check, "the spectrum alone", "Points scored on the pattern alone", pattern, spectrum)
 
 
-@claim("card.energy-cannot-name-the-factor", "independent")
-def test_lost_energy_alone_on_the_factor(check, card):
+def cannot_name_the_factor(check, card, label, classifiers):
     highest = check.printed("highest", of="card.scalar-baselines")
     margin = check.margin("highest", of="card.scalar-baselines")
     cannot = -math.inf, float(highest) + margin, f"claimed at most {margin} above the card's best statistic, {highest}"
-    for trial in trials(check, card):
+    for trial in trials(check, card.ours):
         scores = trial.factor()
-        for classifiers in check.readings(ENERGY):
-            check.within("Accuracy from energy alone", scores.accuracy(scores.best_of(classifiers)).estimate(), *cannot)
+        check.within(label, scores.accuracy(scores.best_of(classifiers)).estimate(), *cannot)
         with check.control(SAME_BAR):
             check.within("The network", scores.accuracy().estimate(), *cannot)
+
+
+@claim("card.energy-scalars-fall-short", "independent")
+def test_the_cards_six_statistics_on_the_factor(check, card):
+    cannot_name_the_factor(check, card, "Accuracy of the best of the six", FIRST_SIX)
+
+
+@claim("card.energy-cannot-name-the-factor", "independent")
+def test_lost_energy_alone_on_the_factor(check, card):
+    cannot_name_the_factor(check, card, "Accuracy from energy alone", [RADIAL_POWER])
     check.note("A logistic regression reads the radial power. It was fitted on training photographs.")
 
 
@@ -112,7 +119,7 @@ def test_the_cards_ten_statistics_on_the_binary_task(check, card):
     lead = check.printed("accuracy", of="card.binary-accuracy").value
     lead -= check.printed("binary", of="card.scalar-baselines").value
     least = float(lead) - check.margin("margin", of="card.margin")
-    for trial in trials(check, card):
+    for trial in trials(check, card.ours):
         scores = trial.binary()
         network, scalar = scores.accuracy(), scores.accuracy(scores.best_of(TEN))
         falls_short(check, "The best of the ten", scalar)
@@ -124,7 +131,7 @@ def test_the_cards_ten_statistics_on_the_binary_task(check, card):
 
 @claim("card.no-single-statistic", "independent")
 def test_the_best_statistic_that_we_know_on_the_binary_task(check, card):
-    for trial in trials(check, card):
+    for trial in trials(check, card.ours):
         scores, statistic = trial.binary(), trial.best_statistic(Task.BINARY)
         falls_short(check, f"One threshold on the patch's {statistic}", scores.accuracy(BEST_STATISTIC))
         with check.control(SAME_BAR):

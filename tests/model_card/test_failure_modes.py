@@ -4,21 +4,16 @@ import numpy as np
 import pytest
 from hypothesis import strategies as st
 
-from tests.support.model_card.findings import above_zero_and_beyond, at_chance, beyond
+from tests.support.model_card.findings import EARLIER, above_zero_and_beyond, at_chance, beyond
 from tests.support.model_card.photos import needs_extra
-from tests.support.model_card.studies import MOST_TEXTURED, NETWORK, ONE_PATCH, SAYS, TEN, VOTE, VOTERS, Treatment
+from tests.support.model_card.studies import MOST_TEXTURED, ONE_PATCH, SAYS, VOTE, VOTERS, Treatment
 from tests.support.model_card.trials import ACCURACY_COLUMNS, orders, trials
-from upscale_audit.cards import check_accuracy
 from upscale_audit.claims.proofs import for_every
 from upscale_audit.images.patches import FLAT_STD, SIDE
 from upscale_audit.training.patches import FACTORS, KERNELS, resample
 
 claim = pytest.mark.claim
 HEAVY, MODERATE, LIGHTEST = Treatment.JPEG_50, Treatment.JPEG_75, Treatment.JPEG_100
-NOTHING_ELSE = {
-    "nothing else sets it off": (Treatment.NONE, Treatment.BLUR),
-    "it is meant for nothing else": (Treatment.NONE,),
-}
 
 
 @claim("card.compression-hurts", "independent")
@@ -50,44 +45,37 @@ def test_which_class_jpeg_hurts_most(check, card):
 
 @claim("card.never-resize", "independent")
 def test_resizing_a_frame_in_place_of_cropping_it(check, card):
-    for trial in trials(check, card):
+    for trial in trials(check, card, whole_frames=True):
         at_chance(check, "Accuracy on a resized frame", trial.factor(Treatment.RESIZED).balanced_accuracy())
         with check.control("crops of the same frames"):
             at_chance(check, "Accuracy on a crop", trial.factor(Treatment.FRAMES).balanced_accuracy())
 
 
+def vote_gains(check, label, frames):
+    vote, single = frames.accuracy(VOTE), frames.accuracy(ONE_PATCH)
+    check.positive(label, ((vote - single) * 100).estimate(), aside=f"{vote.value:.1%} against {single.value:.1%}")
+
+
 @claim("card.voting-helps", "independent")
-def test_a_vote_over_patches_of_a_frame(check, card):
-    label = f"Points that a vote of {VOTERS} gains over one patch"
-    for trial in trials(check, card):
-        frames = trial.factor(Treatment.VOTING)
+def test_a_vote_over_tiles_of_a_frame(check, card):
+    label = f"Points that a vote of {VOTERS} tiles gains over one"
+    for trial in trials(check, card, whole_frames=True):
+        frames = trial.factor(Treatment.VOTING_TILES, card.fresh_tiles)
         vote, single, textured = (frames.accuracy(way) for way in (VOTE, ONE_PATCH, MOST_TEXTURED))
-        check.positive(label, ((vote - single) * 100).estimate(), aside=f"{vote.value:.1%} against {single.value:.1%}")
-        beyond(check, "the most textured of those patches", label, vote - single, textured - single)
+        vote_gains(check, label, frames)
+        beyond(check, "the most textured of those tiles", label, vote - single, textured - single)
+        with check.beside():
+            if not card.theirs:
+                vote_gains(check, f"{label}, {EARLIER}", trial.factor(Treatment.VOTING_TILES, card.coco_tiles))
+            vote_gains(check, f"Points that a vote of {VOTERS} random crops gains", trial.factor(Treatment.VOTING))
 
 
 @claim("card.always-answers-a-factor", "guard")
 def test_native_patches_get_a_factor(check, card):
-    for trial in orders(check, card):
+    for trial in orders(check, card, whole_frames=True):
         shares = [trial.factor(Treatment.NATIVE).accuracy(says).value for says in SAYS.values()]
         assert sum(shares) == pytest.approx(1, abs=1e-3)
         trial.table("Answers for native patches", ACCURACY_COLUMNS[1:], [[f"{share:.3f}" for share in shares]])
-
-
-def is_right_on(check, trial, treatments, classifier):
-    for treatment in treatments:
-        accuracy = trial.binary(treatment).accuracy(classifier)
-        check_accuracy(check, accuracy, of="card.binary-accuracy", label=f"Accuracy after {treatment.value}")
-
-
-@claim("card.detects-only-resampling", "independent")
-def test_native_patches_after_a_blur(check, card):
-    for trial in orders(check, card):
-        for treatments in check.readings(NOTHING_ELSE):
-            is_right_on(check, trial, treatments, NETWORK)
-            with check.control("the best of the card's ten statistics"):
-                is_right_on(check, trial, treatments, trial.binary().best_of(TEN))
-    check.note("The blur is Gaussian, and resamples nothing, so the right answer for a blurred patch is native.")
 
 
 def mostly_wrong(check, scores):
@@ -103,10 +91,12 @@ def test_learned_upscalers(check, card):
             "Needs photographs restored by a learned upscaler: run `upscale-audit download kodak digital-art`, "
             "then `upscale-audit reconstruct DATA/kodak DATA/kodak-4x/digital-art --model digital-art --reduce 4`."
         )
-    for trial in orders(check, card):
-        for name, photos in card.learned.items():
+    card = card.scoring(*card.learned.values())
+    scorable = {name: photos for name, photos in card.learned.items() if card.can_score(photos)}
+    for trial in orders(check, card, whole_frames=True):
+        for name, photos in scorable.items():
             learned, bicubic = trial.factor(Treatment.LEARNED, photos), trial.factor(Treatment.BICUBIC, photos)
-            with check.about(name):
+            with check.about(f"{name}, for {card.theirs.name}" if card.theirs else name):
                 mostly_wrong(check, learned)
                 beyond(check, "plain bicubic", "Points of error", learned.error_rate(), bicubic.error_rate())
                 with check.beside():

@@ -1,6 +1,7 @@
 """The card: do the printed figures agree with each other?"""
 
 import math
+from fractions import Fraction
 
 import pytest
 
@@ -23,10 +24,16 @@ def test_chance_levels_fit_the_commonest_class(check):
     patches = photographs * share // 100
     for task, classes in (("factor", 3), ("binary", 2)):
         printed, even = check.printed(task), 1 / classes
-        most = even + 3 * math.sqrt(even * (1 - even) / patches)
-        text = f"The commonest of {classes} random classes takes {even:.3f} to {most:.3f}; printed {printed}."
-        check.finding(even <= printed.high and printed.low <= most, text)
-    check.note(f"That is for {patches} patches, one from each held-out photograph, within 3 standard errors.")
+        text = f"The commonest of {classes} classes takes at least {even:.3f}; printed {printed}."
+        check.finding(even <= printed.high, text)
+        with check.beside():
+            counts = [str(count) for count in range(patches + 1) if Fraction(count, patches) in printed]
+            shown = ", ".join(counts) or "none"
+            check.finding(bool(counts), f"Counts out of {patches} that print as {printed}: {shown}.")
+    check.note(
+        f"{patches} is one patch from each held-out photograph. That is our assumption, so a miss refutes nothing. "
+        "The authors' counts of test patches by class would decide."
+    )
 
 
 @claim("card.second-sensor-table", "figures", expect="holds")

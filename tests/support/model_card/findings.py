@@ -5,10 +5,20 @@ from dataclasses import replace
 
 import numpy as np
 
+from tests.support.model_card.authors import COMMAND, THE_AUTHORS_MODEL
+from tests.support.model_card.photos import Card
 from upscale_audit.claims.check import Check
 from upscale_audit.claims.sampling import Estimate, Share
 
 GUESSING = 1 / 3
+EARLIER = "on the earlier photographs"  # which we had seen when we chose the tests on tiles
+
+
+def waits_for_the_authors_model(check: Check, card: Card) -> None:
+    """For a claim about whole frames, on which our rebuilds of the two training orders can disagree."""
+    if not card.theirs:
+        check.waits_for(THE_AUTHORS_MODEL)
+        check.note(f"On the authors' own model the training order does not matter. {COMMAND} scores it.")
 
 
 def falls_short(check: Check, label: str, accuracy: Share) -> None:

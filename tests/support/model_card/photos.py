@@ -10,8 +10,20 @@ import numpy as np
 import pytest
 from numpy.typing import NDArray
 
+from tests.support.model_card.authors import COMMAND, THE_AUTHORS_MODEL, Authors, recorded_authors
 from tests.support.model_card.model import WEIGHTS, Model
-from tests.support.model_card.studies import OTHER_SENSOR, RECIPE, RESTORED, RIVALS, VIDEO, Study, fitted_rivals
+from tests.support.model_card.studies import (
+    OTHER_SENSOR,
+    RECIPE,
+    RESTORED,
+    RIVALS,
+    TILES,
+    VIDEO,
+    VIDEO_TILES,
+    Study,
+    fitted_rivals,
+    fresh_rivals,
+)
 from upscale_audit.base.extras import missing_extra
 from upscale_audit.base.files import fingerprint, sha256
 from upscale_audit.claims.check import Check
@@ -27,10 +39,12 @@ from upscale_audit.training.split import Photo, distinct, is_test_image, load_ph
 Files: TypeAlias = tuple[Path, ...]  # a photograph, and perhaps its restoration
 
 MAX_PHOTOS = 120  # keeps a run short on the whole of COCO
-REBUILD = "We could not get the card's weights, so this is measured on our rebuild."
+REBUILD = "This is measured on our rebuild, and not on the authors' model."
+MEAN_OF_SEEDS = "A figure for “the network” is a mean over three seeds with a decaying learning rate."
 LEDGER_FOLDER = resource("fixtures/claims")
 INPUTS = (*sorted(WEIGHTS.glob("*.onnx")), RIVALS)
 LEARNED = "card-kodak-4x-"  # and the upscaler's name
+COCO_SAMPLE, COCO_FRESH = "coco-sample", "coco-fresh"  # in the download catalogue
 
 
 @dataclass(frozen=True)
@@ -42,6 +56,20 @@ class Gallery:
     study: Study
     files: tuple[Files, ...]  # those at hand
     download: str = ""  # the catalogue's name for it, unless it is bundled
+    authors: Authors | None = None  # Their model takes our networks' place.
+
+    @property
+    def inputs(self) -> tuple[Path, ...]:
+        return self.authors.inputs if self.authors else INPUTS
+
+    @property
+    def authors_model(self) -> Model | None:
+        return self.authors.model if self.authors else None
+
+    @property
+    def rivals(self) -> dict[str, Any]:
+        """For a set from COCO: its photographs, and the in-sample thresholds that were fitted on just those."""
+        return fresh_rivals() if self.download == COCO_FRESH else fitted_rivals()
 
     @cached_property
     def units(self) -> dict[str, Files]:
@@ -54,14 +82,16 @@ class Gallery:
 
     @cached_property
     def recorded_units(self) -> list[str]:
-        if self.study is RECIPE:  # Its record holds thresholds that were fitted on just these.
-            return list(fitted_rivals()["held_out"])
+        if self.download in (COCO_SAMPLE, COCO_FRESH):
+            return list(self.rivals["held_out"])
         record = read_record(record_path(LEDGER_FOLDER, self.record))
         return list(record.rows) if record else []
 
     @property
     def belongs_to_record(self) -> bool:
         """A set that has no record yet belongs to the one that --record would make."""
+        if self.authors and not self.authors.commit:
+            return False
         if self.recorded_units:
             return self.units.keys() <= set(self.recorded_units)
         return bool(NAME.fullmatch(self.record))
@@ -87,7 +117,7 @@ def held_out(data: Path) -> list[Path]:
 
 
 def measure(study: Study, files: Files, in_sample: dict[str, Any], authors_model: Model | None = None) -> Any:
-    needs_extra("video" if study is VIDEO else "images")
+    needs_extra(study.extra)
     from tests.support.model_card import experiments
 
     return experiments.measure(study, experiments.Classifiers(in_sample, authors_model), *map(load_photo, files))
@@ -124,20 +154,45 @@ def bundled_patches() -> tuple[Pixels, Any]:
 class Card:
     data: Path
     authors_model: Model | None
-    _live: dict[tuple[str, Model | None], Rows] = field(default_factory=dict)
+    reads_authors_records: bool = True
+    _live: dict[tuple[str, Authors | None], Rows] = field(default_factory=dict)
 
     @cached_property
     def ours(self) -> "Card":
-        """With our rebuilds, even if the authors' model was supplied."""
-        return replace(self, authors_model=None)
+        """With our rebuilds, even if the authors' model was supplied or recorded."""
+        return replace(self, authors_model=None, reads_authors_records=False)
+
+    @cached_property
+    def theirs(self) -> Authors | None:
+        """The authors' model, if its file or its records are here."""
+        if self.authors_model:
+            return Authors.of(self.authors_model)
+        return recorded_authors(LEDGER_FOLDER, self.data) if self.reads_authors_records else None
 
     @cached_property
     def coco(self) -> Gallery:
-        return Gallery("card-coco", "held-out COCO", RECIPE, _alone(held_out(self.data)), "coco-sample")
+        return Gallery("card-coco", "held-out COCO", RECIPE, _alone(held_out(self.data)), COCO_SAMPLE)
 
     @cached_property
     def coco_video(self) -> Gallery:
-        return Gallery("card-coco-video", "held-out COCO", VIDEO, self.coco.files, "coco-sample")
+        return replace(self.coco, record="card-coco-video", study=VIDEO)
+
+    @cached_property
+    def coco_tiles(self) -> Gallery:
+        return replace(self.coco, record="card-coco-tiles", study=TILES)
+
+    @cached_property
+    def coco_tiles_video(self) -> Gallery:
+        return replace(self.coco, record="card-coco-tiles-video", study=VIDEO_TILES)
+
+    @cached_property
+    def fresh_tiles(self) -> Gallery:
+        files = tuple((path,) for path in files_in(self.data / COCO_FRESH))
+        return Gallery("card-fresh-tiles", "fresh COCO", TILES, files, COCO_FRESH)
+
+    @cached_property
+    def fresh_tiles_video(self) -> Gallery:
+        return replace(self.fresh_tiles, record="card-fresh-tiles-video", study=VIDEO_TILES)
 
     @cached_property
     def kodak(self) -> Gallery:
@@ -158,28 +213,49 @@ class Card:
         return {
             name: Gallery(LEARNED + name, f"kodak-4x/{name}", RESTORED, files, "kodak")
             for name, files in sorted(pairs.items())
-            if files or not self.authors_model  # No record speaks for the authors' model.
         }
 
+    def scoring(self, *galleries: Gallery) -> "Card":
+        """With the authors' model if it can be scored on one of these sets, and otherwise with our rebuilds."""
+        return self if any(map(self.can_score, galleries)) else self.ours
+
+    def can_score(self, gallery: Gallery) -> bool:
+        if self.theirs is None:
+            return True
+        gallery = self._for_authors(gallery, self.theirs)
+        return bool(self.authors_model and gallery.files) or record_path(LEDGER_FOLDER, gallery.record).exists()
+
     def rows(self, check: Check, gallery: Gallery, task: Task) -> Rows:
-        """The authors' model, if it was supplied, takes our networks' place on the factor."""
-        if task is Task.FACTOR and self.authors_model:
-            check.note("Its training photographs are unknown and may include ours, so this is independent evidence.")
-            return self._measured_live(check, gallery, self.authors(check))
-        check.note(f"{REBUILD} A figure for “the network” is a mean over three seeds with a decaying learning rate.")
-        if not gallery.belongs_to_record:
-            return self._measured_live(check, gallery, None)
-        return recorded(check, gallery)
+        """The authors' model, if it was supplied or recorded, takes our networks' place on the factor."""
+        if task is Task.FACTOR and self.theirs:
+            self.theirs.cite(check)
+            check.note("The card says that it was trained on COCO val2017, so no photograph here comes from val2017.")
+            gallery = self._for_authors(gallery, self.theirs)
+        else:
+            check.note(f"{REBUILD} {MEAN_OF_SEEDS}")
+        if gallery.belongs_to_record:
+            return recorded(check, gallery)
+        return self._measured_live(check, gallery)
 
     def authors(self, check: Check) -> Model:
+        """For a check that needs the file itself."""
         if self.authors_model is None:
-            pytest.skip("Needs the authors' model, which we could not get: pass --card-onnx=FILE.")
-        checksum = sha256(path := self.authors_model.path)
-        check.rests_on("--card-onnx", checksum, option="--card-onnx=FILE")
-        check.note(f"The user supplied {path.name} as the authors' model (SHA-256 {checksum}).")
+            check.waits_for(THE_AUTHORS_MODEL)
+            pytest.skip(f"Needs the file of {THE_AUTHORS_MODEL}: run {COMMAND}, or pass --card-onnx=FILE.")
+        Authors.of(self.authors_model).cite(check)
         return self.authors_model
 
-    def _measured_live(self, check: Check, gallery: Gallery, model: Model | None) -> Rows:
+    def _for_authors(self, gallery: Gallery, authors: Authors) -> Gallery:
+        """The same study of their model. The fresh photographs replace ours from val2017, which it may have seen."""
+        name = gallery.record.removeprefix("card-")
+        photos = gallery
+        if gallery.download == COCO_SAMPLE:
+            name, photos = name.replace("coco", "fresh"), self.fresh_tiles
+        if not authors.model:
+            photos = replace(photos, files=())  # Without the model, nothing can be measured.
+        return replace(photos, record=authors.record(name), study=gallery.study.without_our_networks(), authors=authors)
+
+    def _measured_live(self, check: Check, gallery: Gallery) -> Rows:
         units = gallery.scorable
         if not units:
             check.waits_for("photographs")
@@ -188,17 +264,24 @@ class Card:
         if left_out := len(gallery.files) - len(units):
             check.note(f"{gallery.title}: {left_out} left out as trained on, repeated or too small.")
         check.rests_on(gallery.title, fingerprint(*units), option="--data=DIR" if gallery.download else "")
-        if (gallery.record, model) not in self._live:
-            in_sample = _fit_in_sample(units.values()) if gallery.study is RECIPE else {}
-            rows = {name: measure(gallery.study, files, in_sample, model) for name, files in units.items()}
-            self._live[gallery.record, model] = Rows.of(rows)
-        return self._live[gallery.record, model]
+        check.note(f"{gallery.title}: measured in this run. No record covers this model and these photographs.")
+        key = gallery.record, gallery.authors
+        if key not in self._live:
+            study, model = gallery.study, gallery.authors_model
+            in_sample = _fit_in_sample(units.values()) if study.fits_in_sample else {}
+            self._live[key] = Rows.of({name: measure(study, files, in_sample, model) for name, files in units.items()})
+        return self._live[key]
 
 
 def recorded(check: Check, gallery: Gallery) -> Rows:
-    units = gallery.recorded_units or sorted(gallery.scorable)
-    tolerance, at_hand = gallery.study.tolerance, gallery.units.__contains__
-    return check.recorded(gallery.record, units, measurer(gallery), inputs=INPUTS, tolerance=tolerance, at_hand=at_hand)
+    return check.recorded(
+        gallery.record,
+        gallery.recorded_units or sorted(gallery.scorable),
+        measurer(gallery),
+        inputs=gallery.inputs,
+        tolerance=gallery.study.tolerance,
+        at_hand=gallery.units.__contains__,
+    )
 
 
 def measurer(gallery: Gallery) -> Callable[[str], dict[str, float]]:
@@ -207,7 +290,7 @@ def measurer(gallery: Gallery) -> Callable[[str], dict[str, float]]:
     def measure_unit(name: str) -> Any:
         if name not in gallery.units:
             raise FileNotFoundError(f"run `upscale-audit download {gallery.download}`, or pass --data=DIR")
-        return measure(gallery.study, gallery.units[name], fitted_rivals()["in_sample"])
+        return measure(gallery.study, gallery.units[name], gallery.rivals["in_sample"], gallery.authors_model)
 
     return measure_unit
 

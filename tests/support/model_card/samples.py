@@ -14,7 +14,7 @@ from PIL import Image
 from tests.support.model_card import spectra
 from tests.support.model_card.scalars import scalars, singular_values
 from tests.support.model_card.studies import VOTERS, WEBCAM_QUALITY, Treatment, fitted_rivals
-from upscale_audit.images.patches import SIDE, crops
+from upscale_audit.images.patches import FLAT_STD, SIDE, crops
 from upscale_audit.images.read import Pixels
 from upscale_audit.training.codecs import compress, through_video
 from upscale_audit.training.patches import KERNELS, Reading, Task, draw, resample, trim
@@ -28,9 +28,11 @@ BLUR_SIGMA = 1
 CLIP_SIDE, CLIP_FRAMES = 192, 8
 JPEG_QUALITY = {Treatment.JPEG_100: 100, Treatment.JPEG_90: 90, Treatment.JPEG_75: 75, Treatment.JPEG_50: 50}
 CRF = {Treatment.H264_23: 23, Treatment.H264_18: 18}
+CRF_ON_TILES = {Treatment.H264_23_TILES: 23, Treatment.H264_18_TILES: 18}
 PILLOW_KERNEL = {Treatment.BICUBIC: Image.Resampling.BICUBIC, Treatment.HAMMING: Image.Resampling.HAMMING}
 # What a user has is the same, however the network was trained.
 SAME_FOR_BOTH_READINGS = {Treatment.FRAMES, Treatment.VOTING, Treatment.RESIZED, Treatment.NATIVE, Treatment.BLUR, *CRF}
+SAME_FOR_BOTH_READINGS |= {Treatment.TILES, Treatment.VOTING_TILES, *CRF_ON_TILES}
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +64,12 @@ def sample(
             return by_recipe(photo, task, Reading.WHOLE)
         case Treatment.VOTING:
             return by_recipe(photo, task, Reading.WHOLE, count=VOTERS)
+        case Treatment.TILES:
+            return _tiles_of_frames(photo, task)
+        case Treatment.VOTING_TILES:
+            return _tiles_of_frames(photo, task, count=VOTERS)
+        case _ if treatment in CRF_ON_TILES:
+            return _tiles_of_frames(photo, task, after=partial(_tiles_through_h264, crf=CRF_ON_TILES[treatment]))
         case Treatment.FLAT:
             return by_recipe(photo, task, reading, flat=True)
         case Treatment.WEBCAM:  # A webcam compresses each frame before anything upscales it.
@@ -96,9 +104,39 @@ def by_recipe(photo: Photo, task: Task, reading: Reading, *, count: int = PATCHE
     return _cut(photo, task, task.factors, cutter)
 
 
+def tiles(frame: Pixels, count: int, rng: np.random.Generator) -> Pixels:
+    """Up to `count` different textured tiles, at random, of the grid that starts at the frame's top left corner."""
+    rows, columns = frame.shape[0] // SIDE, frame.shape[1] // SIDE
+    grid = frame[: rows * SIDE, : columns * SIDE].reshape(rows, SIDE, columns, SIDE)
+    every_tile = grid.swapaxes(1, 2).reshape(-1, SIDE, SIDE)
+    shuffled = rng.permutation(every_tile)
+    textured = shuffled[shuffled.std(axis=(1, 2)) >= FLAT_STD]
+    return np.asarray(textured[:count])
+
+
+def pan_onto_tiles(frame: Pixels) -> list[Pixels]:
+    """A slow pan near the centre, whose middle frame starts on one of `frame`'s tiles."""
+    height, width = frame.shape
+    side = min(CLIP_SIDE, height, width) // SIDE * SIDE
+    top, left = ((length - side) // 2 // SIDE * SIDE for length in frame.shape)
+    reach = CLIP_FRAMES // 2
+    padded = np.pad(frame, ((0, 0), (reach, reach)), "edge")  # In a narrow frame, the pan runs over the edge.
+    return _pan(padded, top, left, side)
+
+
 def pooled(samples: Sequence[Sample]) -> Sample:
     fields = ("patches", "labels", "kernel", "draw")
     return Sample(*(np.concatenate([getattr(one, name) for one in samples]) for name in fields))
+
+
+def _tiles_of_frames(
+    photo: Photo, task: Task, *, count: int = PATCHES_PER_DRAW, after: Callable[[Pixels], Pixels] = np.asarray
+) -> Sample:
+    def cutter(factor: int, kernel: str, rng: np.random.Generator) -> Pixels:
+        frame = resample(trim(photo.pixels), factor, kernel)
+        return tiles(after(frame), count, rng)
+
+    return _cut(photo, task, task.factors, cutter)
 
 
 def _crops_of(image: Pixels, photo: Photo, task: Task, factor: int, step: int = 1) -> Sample:
@@ -135,9 +173,21 @@ def _through_pillow(image: Pixels, kernel: Image.Resampling) -> Pixels:
 
 
 def _through_h264(frame: Pixels, crf: int) -> Pixels:
-    """The middle frame of a slow pan over the centre. An encoder treats a lone frame more harshly than a stream's."""
+    """The middle frame of a slow pan over the centre."""
     height, width = frame.shape
     side = min(CLIP_SIDE, height, width - CLIP_FRAMES)
     top, left = (height - side) // 2, (width - side - CLIP_FRAMES) // 2
-    pan = [frame[top : top + side, left + shift : left + shift + side] for shift in range(CLIP_FRAMES)]
+    return _middle_frame(_pan(frame, top, left, side), crf)
+
+
+def _tiles_through_h264(frame: Pixels, crf: int) -> Pixels:
+    return _middle_frame(pan_onto_tiles(frame), crf)
+
+
+def _pan(frame: Pixels, top: int, left: int, side: int) -> list[Pixels]:
+    return [frame[top : top + side, left + shift : left + shift + side] for shift in range(CLIP_FRAMES)]
+
+
+def _middle_frame(pan: Sequence[Pixels], crf: int) -> Pixels:
+    """As it comes back from H.264. An encoder treats a lone frame more harshly than a stream's."""
     return through_video(pan, "libx264", {"crf": str(crf), "x264-params": "cpu-independent=1"})[CLIP_FRAMES // 2]

@@ -1,7 +1,7 @@
 """What is counted on each photograph, and under which key. Measuring and judging both go by this."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cache
 from typing import Any
@@ -10,6 +10,7 @@ from tests.support.model_card.model import CONSTANT_RATE_SEEDS, SEEDS, WEIGHTS
 from upscale_audit.training.patches import KERNELS, Reading, Task
 
 RIVALS = WEIGHTS / "rivals.json"  # made by tools/fit_card_rivals.py
+FRESH = WEIGHTS / "rivals-fresh.json"  # by the same tool: the fresh photographs, and their in-sample thresholds
 KERNEL_SETS = {"five": tuple(KERNELS), "two": ("cubic", "linear")}
 CLASSES = {Task.FACTOR: ("2x", "3x", "4x"), Task.BINARY: ("native", "upscaled")}
 VOTERS = 9
@@ -22,6 +23,8 @@ class Treatment(Enum):
     NONE = "the card's recipe"
     FRAMES = "crops of an upscaled frame"
     VOTING = f"{VOTERS} crops of an upscaled frame"
+    TILES = "tiles of an upscaled frame"
+    VOTING_TILES = f"{VOTERS} tiles of an upscaled frame"
     RESIZED = "a frame resized to one patch"
     FLAT = "flat patches"
     NATIVE = "no upscaling"
@@ -35,6 +38,8 @@ class Treatment(Enum):
     JPEG_50 = "JPEG at quality 50"
     H264_23 = "H.264 at CRF 23"
     H264_18 = "H.264 at CRF 18"
+    H264_23_TILES = "tiles after H.264 at CRF 23"
+    H264_18_TILES = "tiles after H.264 at CRF 18"
     LEARNED = "a learned upscaler"
     BICUBIC = "Pillow's bicubic"
     HAMMING = "Pillow's Hamming"
@@ -65,6 +70,21 @@ class Study:
     experiments: tuple[Experiment, ...]
     # In patches of one photograph and class. Another processor may flip a near-tie, but hardly two in one count.
     tolerance: float = 1.5
+    extra: str = "images"  # what measuring needs
+
+    @property
+    def fits_in_sample(self) -> bool:
+        return any(name in TEN for experiment in self.experiments for name in experiment.classifiers)
+
+    def without_our_networks(self) -> "Study":
+        """What is left to measure on the authors' model, which does only the factor task."""
+        ours = {*BY_SEED.values(), *AT_CONSTANT_RATE.values()}
+        kept = []
+        for experiment in self.experiments:
+            classifiers = tuple(name for name in experiment.classifiers if name not in ours)
+            if experiment.task is Task.FACTOR and classifiers:
+                kept.append(replace(experiment, classifiers=classifiers))
+        return replace(self, experiments=tuple(kept))
 
 
 def key(reading: Reading, kernels: str, task: Task, treatment: Treatment, what: str, label: str) -> str:
@@ -79,6 +99,11 @@ def rival_key(reading: Reading, kernels: str, task: Task, classifier: str) -> st
 @cache
 def fitted_rivals() -> dict[str, Any]:
     return dict(json.loads(RIVALS.read_bytes()))
+
+
+@cache
+def fresh_rivals() -> dict[str, Any]:
+    return dict(json.loads(FRESH.read_bytes()))
 
 
 FACTOR, BINARY = Task.FACTOR, Task.BINARY
@@ -117,6 +142,21 @@ VIDEO = Study(
         Experiment(FACTOR, Treatment.H264_18, (NETWORK, BEST_STATISTIC)),
     ),
     tolerance=6,  # One pixel's rounding, or another build of the encoder, changes a whole clip.
+    extra="video",
+)
+TILES = Study(
+    (
+        Experiment(FACTOR, Treatment.TILES, (NETWORK, BEST_STATISTIC)),
+        Experiment(FACTOR, Treatment.TILES, tuple(AT_CONSTANT_RATE.values()), DECLARED),
+        Experiment(FACTOR, Treatment.VOTING_TILES, BY_DRAW),
+    )
+)
+VIDEO_TILES = replace(
+    VIDEO,
+    experiments=(
+        Experiment(FACTOR, Treatment.H264_23_TILES, (NETWORK, BEST_STATISTIC)),
+        Experiment(FACTOR, Treatment.H264_18_TILES, (NETWORK, BEST_STATISTIC)),
+    ),
 )
 OTHER_SENSOR = Study(
     (

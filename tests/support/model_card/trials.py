@@ -1,7 +1,8 @@
 """One trial for each way to read the card, and the scores that its rows give."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, replace
 from typing import Any
 
 from numpy.typing import NDArray
@@ -84,6 +85,7 @@ class Trial:
     card: Card
     reading: Reading
     kernels: str = "five"
+    any_order: bool = False  # The result does not depend on how the model was trained.
 
     @property
     def declared(self) -> bool:
@@ -92,7 +94,7 @@ class Trial:
     @property
     def at_the_cards_rate(self) -> str | None:
         """The factor rebuild at a constant rate that was best on validation, if they were trained for this trial."""
-        if self.reading is not Reading.CROP or self.card.authors_model:
+        if self.reading is not Reading.CROP or self.card.theirs:
             return None
         accuracies = validation_accuracies()
         return AT_CONSTANT_RATE[max(accuracies, key=accuracies.__getitem__)]
@@ -111,19 +113,30 @@ class Trial:
     def table(self, title: str, header: Sequence[object], rows: Sequence[Sequence[object]]) -> None:
         """One for each order of cropping and resampling, since four would bury the findings."""
         if self.kernels == "five":
-            self.check.table(f"{title}, for {self.reading.meaning}", header, rows)
+            self.check.table(title if self.any_order else f"{title}, for {self.reading.meaning}", header, rows)
 
     def _scores(self, task: Task, treatment: Treatment, photos: Gallery) -> Scores:
         return Scores(self.card.rows(self.check, photos, task), self.reading, self.kernels, task, treatment)
 
 
-def orders(check: Check, card: Card) -> Iterator[Trial]:
-    """For patches that none of the card's kernels made."""
-    for reading in check.readings(ORDERS):
-        yield Trial(check, card, reading)
+def orders(check: Check, card: Card, *, whole_frames: bool = False) -> Iterator[Trial]:
+    """For patches that none of the card's kernels made.
+
+    The order decides how our rebuilds were trained, and how held-out patches are made. So it does not matter when the
+    authors' own model is scored on `whole_frames`.
+    """
+    any_order = whole_frames and card.theirs is not None
+    with _about_the_model(check, card):
+        for reading in [Reading.CROP] if any_order else check.readings(ORDERS):
+            yield Trial(check, card, reading, any_order=any_order)
 
 
-def trials(check: Check, card: Card) -> Iterator[Trial]:
-    for reading in check.readings(ORDERS):
+def trials(check: Check, card: Card, *, whole_frames: bool = False) -> Iterator[Trial]:
+    for trial in orders(check, card, whole_frames=whole_frames):
         for kernels in check.readings(KERNEL_READINGS):
-            yield Trial(check, card, reading, kernels)
+            yield replace(trial, kernels=kernels)
+
+
+def _about_the_model(check: Check, card: Card) -> AbstractContextManager[None]:
+    """So that the claim's own row names the authors' model and its commit."""
+    return check.about(card.theirs.name) if card.theirs else nullcontext()

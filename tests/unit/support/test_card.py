@@ -13,10 +13,20 @@ from tests.support.model_card.experiments import credit
 from tests.support.model_card.model import SHIPPED, WEIGHTS, load_model
 from tests.support.model_card.photos import Card, Gallery, held_out, measure, recorded, unseen
 from tests.support.model_card.rivals import RIDGE, answers, fit_in_sample, logistic_regression
-from tests.support.model_card.samples import Sample, by_recipe, pooled
+from tests.support.model_card.samples import CLIP_FRAMES, Sample, by_recipe, pan_onto_tiles, pooled, tiles
 from tests.support.model_card.scalars import scalars
-from tests.support.model_card.studies import BY_DRAW, OTHER_SENSOR, TEN, WEBCAM_QUALITY, fitted_rivals
+from tests.support.model_card.studies import (
+    BY_DRAW,
+    OTHER_SENSOR,
+    TEN,
+    WEBCAM_QUALITY,
+    Treatment,
+    fitted_rivals,
+    fresh_rivals,
+)
 from tests.support.model_card.thresholds import Rule, fit
+from tests.support.model_card.trials import Trial
+from upscale_audit.base.files import fingerprint, sha256
 from upscale_audit.cards import count_parameters
 from upscale_audit.claims.check import Check
 from upscale_audit.claims.records import Records, read_record, record_path, write_record
@@ -29,6 +39,7 @@ from upscale_audit.training.split import distinct, is_test_image, load_photo, re
 
 PHONE = sorted(resource("fixtures/images/phone").glob("*.png"))
 CAMERA = resource("fixtures/images/photographs/camera.png")
+COMMIT = "0123456789abcdef0123456789abcdef01234567"
 
 
 def new_check(records=None):
@@ -65,6 +76,43 @@ def test_only_the_whole_reading_moves_the_grid(photo, reading, offsets):
 
 def test_our_kernels_are_opencvs():
     assert {name: getattr(cv2, f"INTER_{name.upper()}") for name in KERNELS} == KERNELS
+
+
+def test_tiles_are_the_frames_own_and_textured_and_never_repeat():
+    frame = np.random.default_rng(0).integers(256, size=(150, 200), dtype=np.uint8)
+    frame[:64, 64:128] = 7
+    corners = [(0, 0), (0, 128), (64, 0), (64, 64), (64, 128)]
+    textured = [frame[top : top + 64, left : left + 64].tobytes() for top, left in corners]
+    assert sorted(tile.tobytes() for tile in tiles(frame, 9, np.random.default_rng(0))) == sorted(textured)
+    assert {tiles(frame, 1, np.random.default_rng(seed)).tobytes() for seed in range(40)} == set(textured)
+
+
+@pytest.mark.parametrize("shape", [(120, 120), (132, 636), (420, 636), (636, 192), (480, 324)])
+def test_a_clips_scored_frame_starts_on_a_tile(shape):
+    places = np.arange(shape[0] * shape[1]).reshape(shape)
+    pan = pan_onto_tiles(places)
+    scored = pan[CLIP_FRAMES // 2]
+    top, left = divmod(scored[0, 0], shape[1])
+    assert top % 64 == left % 64 == len(scored) % 64 == 0 and len(scored) >= 64
+    np.testing.assert_array_equal(scored, places[top : top + len(scored), left : left + len(scored)])
+    np.testing.assert_array_equal(pan[CLIP_FRAMES // 2 + 1][:, :-1], scored[:, 1:])
+    assert [frame.shape for frame in pan] == [scored.shape] * CLIP_FRAMES
+
+
+def test_the_fresh_photographs_are_none_that_we_had_seen():
+    seen = {fingerprint(marks["sha256"]) for marks in read_split(WEIGHTS, "training", "validation", "test")}
+    fresh = set(fresh_rivals()["held_out"])
+    assert set(fitted_rivals()["held_out"]) <= seen
+    assert len(fresh) == 128 and not fresh & seen
+    for name in ("card-fresh-tiles", "card-fresh-tiles-video"):
+        assert read_record(record_path(photos.LEDGER_FOLDER, name)).rows.keys() == fresh
+
+
+def test_the_ledgers_remark_on_blur_gives_the_recorded_shares(tmp_path):
+    card = Card(tmp_path, None).ours
+    crop, whole = (Trial(new_check(), card, reading).binary(Treatment.BLUR).error_rate().value for reading in Reading)
+    remarks = load_ledger(photos.LEDGER_FOLDER).publications["card.margin"].source.remarks
+    assert any(f"call {crop:.0%} or {whole:.0%} of native crops upscaled" in remark for remark in remarks)
 
 
 def test_a_vote_by_hand():
@@ -120,6 +168,53 @@ def test_the_authors_model_is_the_one_that_is_scored(tmp_path):
     right = load_model(SHIPPED).classify(sample.patches) == sample.labels
     keys = [f"crop/five/factor/webcam/network/{factor}x" for factor in (2, 3, 4)]
     assert [rows[key][0] for key in keys] == np.bincount(sample.labels, right).tolist()
+
+
+@pytest.fixture
+def score_frames(tmp_path, monkeypatch):
+    """Scores the authors' model in a project with no records, whose only fresh photograph is CAMERA."""
+    (tmp_path / "data/coco-fresh").mkdir(parents=True)
+    shutil.copy(CAMERA, tmp_path / "data/coco-fresh")
+    monkeypatch.setitem(fresh_rivals(), "held_out", [photos.unit(CAMERA)])
+
+    def score(data, model, *, recording=False):
+        check, card = new_check(Records(tmp_path, recording=recording)), Card(tmp_path / data, model)
+        with monkeypatch.context() as patch:
+            patch.setattr(photos, "LEDGER_FOLDER", tmp_path)
+            return Trial(check, card, Reading.CROP).factor(Treatment.FRAMES).accuracy().value, check.result
+
+    return score
+
+
+def test_the_authors_records_count_for_those_who_lack_the_file(score_frames, tmp_path):
+    file = WEIGHTS / "factor-crop-0.onnx"
+    sample = by_recipe(load_photo(CAMERA), Task.FACTOR, Reading.WHOLE)
+    expected = np.mean(load_model(file).classify(sample.patches) == sample.labels)
+    measured, _ = score_frames("data", replace(load_model(file), commit=COMMIT), recording=True)
+    assert [path.name for path in tmp_path.glob("records/*.jsonl")] == ["card-authors-0123456789ab-fresh.jsonl"]
+    from_record, result = score_frames("no data", None)
+    assert measured == from_record == pytest.approx(expected)
+    assert result.recorded and result.inputs["the authors' model at commit 0123456"] == sha256(file)
+
+
+def test_the_authors_records_never_speak_for_another_file(score_frames):
+    crop, whole = (replace(load_model(file), commit=COMMIT) for file in (WEIGHTS / "factor-crop-0.onnx", SHIPPED))
+    recorded_accuracy, _ = score_frames("data", crop, recording=True)
+    accuracy, result = score_frames("data", whole)
+    assert accuracy > recorded_accuracy + 0.2 and not result.recorded
+
+
+def test_a_file_with_no_commit_is_never_recorded(score_frames, tmp_path):
+    _, result = score_frames("data", load_model(SHIPPED), recording=True)
+    assert result.inputs["--card-onnx"] == sha256(SHIPPED) and not list(tmp_path.glob("records/*.jsonl"))
+
+
+def test_the_authors_model_is_never_scored_on_val2017(tmp_path, photo, save):
+    save(photo, tmp_path / "coco/val2017/000000000004.png")
+    card = Card(tmp_path, load_model(SHIPPED))
+    assert card.coco.files
+    with pytest.raises(pytest.skip.Exception, match="download coco-fresh"):
+        card.rows(new_check(), card.coco, Task.FACTOR)
 
 
 def test_a_false_row_fails_the_spot_check(tmp_path):

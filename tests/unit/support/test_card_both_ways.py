@@ -4,10 +4,13 @@ import inspect
 from dataclasses import dataclass, field, replace
 from importlib.util import module_from_spec, spec_from_file_location
 from types import MappingProxyType, SimpleNamespace
+from typing import ClassVar
 
 import numpy as np
 import pytest
 
+from tests.support.model_card.authors import Authors
+from tests.support.model_card.findings import EARLIER
 from tests.support.model_card.model import SHIPPED, load_model, validation_accuracies
 from tests.support.model_card.studies import (
     AT_CONSTANT_RATE,
@@ -20,9 +23,10 @@ from tests.support.model_card.studies import (
     TEN_WITH_TWO_CUTS,
 )
 from tests.support.model_card.thresholds import Rule
+from tests.support.model_card.trials import ORDERS
 from upscale_audit.cards import check_parity
 from upscale_audit.claims.check import Check
-from upscale_audit.claims.records import read_record
+from upscale_audit.claims.records import read_record, record_path
 from upscale_audit.claims.rules.judging import judge
 from upscale_audit.claims.rules.ledger import load_ledger
 from upscale_audit.claims.rules.results import CheckResult
@@ -44,6 +48,7 @@ CHECKS = {
     for mark in getattr(function, "pytestmark", ())
     if mark.name == "claim" and mark.args[1] in EARNS
 }
+GUARDED_CLAIMS = load_module(resource("tests/model_card/test_records.py")).GUARDED_CLAIMS
 RECORDED_KEYS = {
     key for path in LEDGER.folder.glob("records/card-*.jsonl") for key in next(iter(read_record(path).rows.values()))
 }
@@ -64,9 +69,11 @@ TRUE_ACCURACIES = {
 class MadeUpRows:
     accuracies: dict
     network: float
+    keys_read: ClassVar[list] = []
 
     def __getitem__(self, key):
         assert key in RECORDED_KEYS
+        self.keys_read.append(key)
         _, _, task, treatment, what, name = key.split("/")
         label = CLASSES[task].index(name)
         if what in ("patches", "draws"):
@@ -82,15 +89,28 @@ class World:
 
     accuracies: dict = field(default_factory=dict)  # each is one for all classes, or one for each factor
     network: float = 0.99
+    earlier: dict = field(default_factory=dict)  # accuracies that differ on all but the fresh photographs
     printed: dict = field(default_factory=dict)  # ID/NAME -> another figure for the ledger
     replaced: dict = field(default_factory=dict)  # names in the test's module
+    theirs: Authors | None = None
 
-    authors_model = None
-    coco = coco_video = kodak = phone = "photographs"
+    coco = coco_video = coco_tiles = coco_tiles_video = kodak = phone = "photographs"
+    fresh_tiles = fresh_tiles_video = "fresh photographs"
     learned = MappingProxyType({"an upscaler": "photographs"})
 
+    @property
+    def ours(self):
+        return replace(self, theirs=None)
+
+    def scoring(self, *galleries):
+        return self
+
+    def can_score(self, gallery):
+        return True
+
     def rows(self, check, gallery, task):
-        return MadeUpRows(TRUE_ACCURACIES | self.accuracies, self.network)
+        earlier = {} if gallery == self.fresh_tiles else self.earlier
+        return MadeUpRows(TRUE_ACCURACIES | self.accuracies | earlier, self.network)
 
     def authors(self, check):
         return load_model(SHIPPED)
@@ -117,7 +137,7 @@ def rivals(task, names, accuracy):
 
 
 def voting(*accuracies):
-    return World({("voting", way): accuracy for way, accuracy in zip(BY_DRAW, accuracies, strict=True)})
+    return World({("voting_tiles", way): accuracy for way, accuracy in zip(BY_DRAW, accuracies, strict=True)})
 
 
 def another_seed(check, module, path, *others):
@@ -132,30 +152,42 @@ def blind_fit(values, labels):
     return Rule((np.median(values),), (0, 1))
 
 
+LAYERS = "test_the_authors_file_has_those_layers"  # It cannot hold, since a file does not show its training.
 TRUE, WEAK = World(), World(network=0.7)
 WRONG_COUNT, WRONG_SIZE = misprint("parameter-count/parameters", "36,899"), misprint("file-size/kilobytes", "287")
 CASES = {  # the world in which it holds, and one in which it fails
     "test_factor_accuracy": (TRUE, WEAK),
     "test_binary_accuracy": (TRUE, WEAK),
     "test_the_model_works_on_a_crop_of_an_upscaled_frame": (TRUE, treated(frames=0.7)),
-    "test_crops_of_an_upscaled_frame_behind_a_video_codec": (TRUE, treated(h264_23=0.6, h264_18=0.7)),
+    "test_the_model_works_on_the_tiles_of_an_upscaled_frame": (treated(frames=0.5), treated(tiles=0.7)),
+    "test_tiles_of_an_upscaled_frame_behind_a_video_codec": (
+        treated(h264_23=0.5, h264_18=0.5),
+        treated(h264_23_tiles=0.6, h264_18_tiles=0.7),
+    ),
     "test_film_scans_as_a_stand_in_for_the_webcam": (treated(webcam=0.89), TRUE),
     "test_scalar_baselines": (TRUE, rivals("binary", TEN, 0.6)),
     "test_the_networks_lead_over_the_best_scalar": (TRUE, WEAK),
     "test_the_pattern_without_the_spectrum_against_the_reverse": (treated(scrambled=GUESS), treated(equalised=GUESS)),
-    "test_lost_energy_alone_on_the_factor": (TRUE, rivals("factor", [RADIAL_POWER, "hf"], 0.8)),
+    "test_lost_energy_alone_on_the_factor": (
+        rivals("factor", ["hf"], 0.8),
+        rivals("factor", [RADIAL_POWER], 0.8),
+    ),
+    "test_the_cards_six_statistics_on_the_factor": (
+        rivals("factor", [RADIAL_POWER], 0.8),
+        rivals("factor", ["hf"], 0.8),
+    ),
     "test_the_cards_ten_statistics_on_the_binary_task": (TRUE, rivals("binary", ["hf"], 0.985)),
     "test_the_best_statistic_that_we_know_on_the_binary_task": (TRUE, rivals("binary", [BEST_STATISTIC], 0.985)),
     "test_a_statistic_with_no_skill_scores_above_chance_in_sample": (TRUE, World(replaced={"fit": blind_fit})),
     "test_heavy_jpeg_after_upscaling": (treated(jpeg_50=0.7), treated(0.7, jpeg_50=0.9)),
     "test_which_class_jpeg_hurts_most": (treated(jpeg_75=(0.6, 0.9, 0.9)), treated(jpeg_75=(0.9, 0.6, 0.6))),
     "test_resizing_a_frame_in_place_of_cropping_it": (treated(resized=GUESS), treated(resized=0.7)),
-    "test_a_vote_over_patches_of_a_frame": (voting(0.95, 0.8, 0.85), voting(0.7, 0.8, 0.6)),
-    "test_native_patches_after_a_blur": (TRUE, WEAK),
+    "test_a_vote_over_tiles_of_a_frame": (voting(0.95, 0.8, 0.85), voting(0.7, 0.8, 0.6)),
     "test_learned_upscalers": (treated(learned=0.1), treated(learned=0.9)),
     "test_flat_patches": (treated(flat=GUESS), TRUE),
     "test_our_rebuild_has_that_many_parameters": (TRUE, WRONG_COUNT),
     "test_the_authors_file_has_that_many_parameters": (TRUE, WRONG_COUNT),
+    LAYERS: (TRUE, misprint("split-by-image/width_2", "24")),
     "test_our_file_has_that_size": (TRUE, WRONG_SIZE),
     "test_the_authors_file_has_that_size": (TRUE, WRONG_SIZE),
     "test_the_parameters_fill_the_file": (TRUE, WRONG_SIZE),
@@ -187,11 +219,16 @@ def test_the_cases_cover_every_check_that_can_earn_a_verdict():
     assert testable <= {claim for _, claim, _ in CHECKS.values()}
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("name", [name for name in CASES if name != LAYERS])
 def test_it_can_hold_and_has_a_control(run_check, name):
     result = run_check(name, CASES[name][0])
     assert judge(result).outcome == "holds", judge(result).reason
     assert not result.lacks_control
+
+
+def test_the_right_layers_leave_the_training_open(run_check):
+    result = run_check(LAYERS, CASES[LAYERS][0])
+    assert [one.outcome for one in result.findings] == ["holds"] * 5 + ["inconclusive"]
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -213,8 +250,7 @@ def test_a_control_that_passes_too_takes_the_credit_away(run_check, name, world)
     [
         ("test_heavy_jpeg_after_upscaling", treated(jpeg_50=0.7, jpeg_100=0.95), "holds"),
         ("test_heavy_jpeg_after_upscaling", treated(jpeg_50=0.7, jpeg_100=0.7), "inconclusive"),
-        ("test_native_patches_after_a_blur", treated(blur=0.2), "inconclusive"),
-        ("test_lost_energy_alone_on_the_factor", rivals("factor", [RADIAL_POWER], 0.8), "inconclusive"),
+        ("test_tiles_of_an_upscaled_frame_behind_a_video_codec", treated(h264_23_tiles=0.6), "inconclusive"),
         ("test_binary_accuracy", rivals("binary", [BEST_STATISTIC], 0.99), "holds"),
     ],
 )
@@ -227,3 +263,56 @@ def test_the_seed_that_is_best_on_validation_decides(run_check):
     worst, *_, best = (AT_CONSTANT_RATE[seed] for seed in sorted(on_validation, key=on_validation.get))
     assert judge(run_check("test_factor_accuracy", rivals("factor", [worst, NETWORK], 0.7))).outcome == "holds"
     assert judge(run_check("test_factor_accuracy", rivals("factor", [best], 0.7))).outcome != "holds"
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "test_the_model_works_on_the_tiles_of_an_upscaled_frame",
+        "test_tiles_of_an_upscaled_frame_behind_a_video_codec",
+        "test_a_vote_over_tiles_of_a_frame",
+    ],
+)
+def test_the_fresh_photographs_alone_decide_on_tiles(run_check, name):
+    holding, failing = CASES[name]
+    for fresh, earlier, outcome in ((holding, failing, "holds"), (failing, holding, "fails")):
+        result = run_check(name, replace(fresh, earlier=dict.fromkeys(fresh.accuracies, 0.99) | earlier.accuracies))
+        assert judge(result).outcome == outcome
+        shown = {one.outcome for one in result.findings if one.role == "beside" and EARLIER in one.text}
+        assert shown and outcome not in shown
+
+
+@pytest.mark.parametrize(
+    ("name", "orders"),
+    [
+        ("test_the_model_works_on_a_crop_of_an_upscaled_frame", 0),
+        ("test_the_model_works_on_the_tiles_of_an_upscaled_frame", 0),
+        ("test_tiles_of_an_upscaled_frame_behind_a_video_codec", 0),
+        ("test_a_vote_over_tiles_of_a_frame", 0),
+        ("test_resizing_a_frame_in_place_of_cropping_it", 0),
+        ("test_learned_upscalers", 0),
+        ("test_factor_accuracy", 2),
+        ("test_the_networks_lead_over_the_best_scalar", 2),
+        ("test_flat_patches", 2),
+    ],
+)
+def test_on_the_authors_model_only_held_out_patches_depend_on_the_order(run_check, name, orders):
+    theirs = Authors((SHIPPED,), "checksum", "abc1234def", None)
+    for world, outcome in zip(CASES[name], ("holds", "fails"), strict=True):
+        result = run_check(name, replace(world, theirs=theirs))
+        assert judge(result).outcome == outcome
+        assert len({answer for answers in result.readings.values() for answer in answers} & ORDERS.keys()) == orders
+        assert all("at commit abc1234" in one.subject for one in result.findings if one.counts)
+
+
+def test_every_claim_that_reads_a_record_runs_that_records_guard(run_check, monkeypatch):
+    guard_of = {}
+    for guard in GUARDED_CLAIMS:
+        guard_of |= dict.fromkeys(next(iter(read_record(record_path(LEDGER.folder, guard)).rows.values())), guard)
+    for name, (function, claim, _) in CHECKS.items():
+        if "card" not in inspect.signature(function).parameters:
+            continue
+        keys_read = []
+        monkeypatch.setattr(MadeUpRows, "keys_read", keys_read)
+        run_check(name, CASES[name][0])
+        assert not [key for key in keys_read if claim not in GUARDED_CLAIMS[guard_of[key]]], claim
