@@ -30,10 +30,7 @@ def test_chance_levels_fit_the_commonest_class(check):
             counts = [str(count) for count in range(patches + 1) if Fraction(count, patches) in printed]
             shown = ", ".join(counts) or "none"
             check.finding(bool(counts), f"Counts out of {patches} that print as {printed}: {shown}.")
-    check.note(
-        f"{patches} is one patch from each held-out photograph. That is our assumption, so a miss refutes nothing. "
-        "The authors' counts of test patches by class would decide."
-    )
+    check.note(f"We assume {patches} patches, one from each held-out photograph, so a miss there refutes nothing.")
 
 
 @claim("card.second-sensor-table", "figures", expect="holds")

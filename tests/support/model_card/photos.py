@@ -240,7 +240,6 @@ class Card:
     def authors(self, check: Check) -> Model:
         """For a check that needs the file itself."""
         if self.authors_model is None:
-            check.waits_for(THE_AUTHORS_MODEL)
             pytest.skip(f"Needs the file of {THE_AUTHORS_MODEL}: run {COMMAND}, or pass --card-onnx=FILE.")
         Authors.of(self.authors_model).cite(check)
         return self.authors_model
