@@ -14,7 +14,7 @@ import onnx
 import pytest
 from onnx import helper, numpy_helper
 
-from tests.unit.upscalers.hub_stand_ins import COMMIT, NAME, REPOSITORY, save_stand_in, serve_hub
+from tests.unit.upscalers.hub_stand_ins import NAME, REPOSITORY, serve_hub
 from upscale_audit.base.files import sha256
 from upscale_audit.claims.records import read_record, write_record
 from upscale_audit.images.folders import find_files
