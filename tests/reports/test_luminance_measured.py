@@ -6,7 +6,7 @@ from tests.support.reports import findings
 from tests.support.reports.measuring import against_copies, bundled
 from tests.support.reports.oracle import FLOAT32, float_blocks
 from tests.support.reports.originals import NAMED_IMAGE
-from tests.support.reports.reshaped import RESHAPED, each_arithmetic, each_arithmetic_by_model
+from tests.support.reports.reshaped import RESHAPED, each_arithmetic, each_arithmetic_by_model, measured_under
 from tests.support.reports.sample import Sample, estimate, pct
 
 claim = pytest.mark.claim
@@ -82,8 +82,10 @@ def test_lowest_ssim_among_ties(check, xrays):
     check.describes()
     check.waits_for("the authors' files")
     for sample in xrays.each_model(check):
-        lowest = sample["lowest_ssim"].min()
-        seen = f"{sample.title}: the lowest in {sample.units} images is {lowest:.4f}"
+        # Each order of summation misses a few ties, and a tie that either one finds can contradict a floor.
+        declared = measured_under(check, xrays, sample, RESHAPED)
+        lowest = min(sample["lowest_ssim"].min(), declared[f"{RESHAPED.key}.lowest_ssim"].min())
+        seen = f"{sample.title}: the lowest found in {sample.units} images is {lowest:.4f}"
         if sample.model in ("standard", "swinir"):
             check.finding(lowest < 0 or None, f"{seen}, against a printed value below 0")
         else:

@@ -61,12 +61,14 @@ def luminance_table(ledger: Ledger, model: str) -> str:
     ones_pct = 100 * ones / (len(MODELS) * blocks)
     ties = _printed_range(ledger, "luminance.tie-share", is_highest=model == "swinir")
     differing = _printed_range(ledger, "luminance.ties-mostly-differ", is_highest=model == "high-fidelity")
+    lowest = _printed_lowest_ssim(ledger, model)
     lines = [
         _line("Part 1: ties in L, % of non-black blocks", ties, floats, "ties_pct"),
         _line("  the same, from exact sums", ties, exact, "ties_pct"),
         _line("Part 2: ties that differ in content, %", differing, floats, "differing_pct"),
         _line("  the same, from exact sums", differing, exact, "differing_pct"),
-        _line("Part 2: lowest SSIM of a tie", _printed_lowest_ssim(ledger, model), exact, "lowest_ssim"),
+        _line("Part 2: lowest SSIM of a tie", lowest, floats, "lowest_ssim"),
+        _line("  the same, in another order of summation", lowest, exact, "lowest_ssim"),
         _line("Part 3: black blocks, %", f"{100 * black / blocks:.4f} (from counts)", exact, "black_pct"),
         _line("Part 4: blocks with SSIM = 1, %", f"{ones_pct:.4f} (all models together)", exact, "ssim_one_pct"),
     ]

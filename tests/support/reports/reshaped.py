@@ -22,12 +22,13 @@ from tests.support.reports.measuring import (
     stored_values,
     under,
 )
-from tests.support.reports.oracle import ARITHMETICS, Arithmetic, float_blocks
+from tests.support.reports.oracle import ARITHMETICS, Arithmetic, float_blocks, float_terms, ssim_terms
 from tests.support.reports.sample import Sample
 from tests.support.reports.tolerances import OF_ORIGINALS, OF_RECONSTRUCTIONS
 from tests.support.reports.xrays import XRays
 from upscale_audit.claims.check import Check
 from upscale_audit.claims.records import Rows
+from upscale_audit.images.read import Pixels
 
 
 def _mean_of_row_sums(blocks: NDArray[Any]) -> Any:
@@ -43,7 +44,7 @@ READINGS = {"floats, averaged over a reshaped image": RESHAPED} | ARITHMETICS
 def each_arithmetic(check: Check, xrays: XRays, sample: Sample) -> Iterator[tuple[Arithmetic, Sample]]:
     """Yield each reading of how the terms were computed, with the X-rays that were measured under it."""
     for arithmetic in check.readings(READINGS):
-        yield arithmetic, _measured_under(check, xrays, sample, arithmetic)
+        yield arithmetic, measured_under(check, xrays, sample, arithmetic)
 
 
 def each_arithmetic_by_model(
@@ -51,10 +52,11 @@ def each_arithmetic_by_model(
 ) -> Iterator[tuple[Arithmetic, dict[str, Sample]]]:
     """Do as `each_arithmetic` does, for a check that compares or pools the models."""
     for arithmetic in check.readings(READINGS):
-        yield arithmetic, {model: _measured_under(check, xrays, one, arithmetic) for model, one in samples.items()}
+        yield arithmetic, {model: measured_under(check, xrays, one, arithmetic) for model, one in samples.items()}
 
 
-def _measured_under(check: Check, xrays: XRays, sample: Sample, arithmetic: Arithmetic) -> Sample:
+def measured_under(check: Check, xrays: XRays, sample: Sample, arithmetic: Arithmetic) -> Sample:
+    """Return the X-rays of the sample that were measured in this arithmetic, with its columns."""
     if arithmetic is not RESHAPED:
         return sample
     rows = _restored_rows(check, xrays, sample) if sample.model else _original_rows(check, xrays, sample)
@@ -115,4 +117,12 @@ def _measure_restored(xrays: XRays, model: str, name: str) -> Row:
     row: Row = {}
     for resize, image in restored.items():
         row |= under(resize, count_ties(original, image, pair_sums(original, image), [RESHAPED]))
+        row[f"{resize}.{RESHAPED.key}.lowest_ssim"] = _lowest_ssim_of_a_tie(original, image)
     return row
+
+
+def _lowest_ssim_of_a_tie(original: Pixels, restored: Pixels) -> float:
+    terms = float_terms(float_blocks(original), float_blocks(restored), RESHAPED)
+    luminance, contrast, structure = ssim_terms(terms)
+    scores = (contrast * structure)[luminance == 1]
+    return round(float(scores.min(initial=1)), 4)

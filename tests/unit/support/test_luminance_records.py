@@ -10,7 +10,7 @@ from PIL import Image
 from tests.reports import test_luminance_measured as checks
 from tests.support.reports import folder, xrays
 from tests.support.reports.measuring import bicubic, bundled
-from tests.support.reports.oracle import K1, K2, NUMPY, float_blocks
+from tests.support.reports.oracle import K1, K2, NUMPY, float_blocks, float_terms, ssim_terms
 from tests.support.reports.recorded_tables import run_query
 from tests.support.reports.reshaped import RESHAPED, each_arithmetic
 from upscale_audit.base.files import sha256
@@ -86,16 +86,22 @@ def figures_from_pixels(x, y, sigma_stat):
     black = ~blocks_x.any(axis=1)
     tied = (blocks_x.sum(axis=1) == blocks_y.sum(axis=1)) & ~black
     identical = (blocks_x == blocks_y).all(axis=1)
+    luminance, contrast, structure = ssim_terms(float_terms(blocks_x / 255, blocks_y / 255, NUMPY))
+    flat_scores = (contrast * structure)[luminance == 1]
     domain = blocks_x.std(axis=1) / 255 <= 0.16
     truth, seen = blocks_x[domain].std(axis=1) / 255, blocks_y[domain].std(axis=1) / 255
     inside, called = truth <= sigma_stat, seen <= sigma_stat
     return {
-        "float_ties": {"ties_pct": 100 * len(tie_scores) / lit, "differing_pct": 100 * np.mean(tie_scores < 1)},
+        "float_ties": {
+            "ties_pct": 100 * len(tie_scores) / lit,
+            "differing_pct": 100 * np.mean(tie_scores < 1),
+            "lowest_ssim": tie_scores.min(),
+        },
         "luminance": {
             "black_pct": 100 * black.mean(),
             "ties_pct": 100 * tied[~black].mean(),
             "differing_pct": 100 * np.mean(~identical[tied]),
-            "lowest_ssim": tie_scores.min(),
+            "lowest_ssim": flat_scores.min(),
             "ssim_one_pct": 100 * identical.mean(),
         },
         "masking": {

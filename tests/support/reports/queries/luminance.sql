@@ -1,4 +1,5 @@
 -- The luminance report's figures, from one resize of a model's record, which has one row for each X-ray.
+-- The counts come from exact sums, and lowest_ssim from NumPy's mean of each block as a flat array.
 -- A tie in a black block has identical pixels, so its SSIM is 1.
 SELECT
     count(*) AS xrays,
