@@ -69,7 +69,7 @@ def test_the_printed_accuracies_allow_a_gain_over_a_constant_answer(check):
         # The constant answer is wrong on every block that the filter drops. The rule may be right on none, or on all.
         least = float(filtered.low) * kept
         most = float(filtered.high) * kept + 100 * (1 - kept)
-        gains = f"{filtered.show(3)} points filtered, and {least:.2f} to {most:.2f} over all blocks"
+        gains = f"{float(filtered.low):.2f} points filtered, and {least:.2f} to {most:.2f} over all blocks"
         check.finding(most > 0, f"{TITLES[model]}: Table 2 implies a gain of {gains}.")
 
 
