@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from tests.support.reports.oracle import ARITHMETICS, FLOAT32, NUMPY, Arithmetic, float_blocks, float_terms, ssim_terms
+from tests.support.reports.oracle import ARITHMETICS, FLOAT32, NUMPY, Arithmetic, float_terms, ssim_terms
 from upscale_audit.blocks import formulas
 from upscale_audit.blocks.database import Connection, schema
 from upscale_audit.blocks.masking import MASKING, Masking, resolve_sigma_stat
@@ -203,11 +203,3 @@ def stored_values(blocks: NDArray[Any], sums: NDArray[Any], arithmetic: Arithmet
     np.maximum.at(sharing, sums[first], counts)
     found |= {f"level.{level}": sharing[64 * level] for level in DARK_LEVELS}
     return found | {f"rival.{total}": sharing[total] for total in RIVAL_SUMS}
-
-
-def distinct_means(picture: Pixels) -> dict[str, int]:
-    """How many different means the blocks that are not black have: exactly, and in each arithmetic."""
-    blocks = float_blocks(picture)
-    means = {"exact": float_blocks(picture, peak=1).sum(axis=1)}
-    means |= {name: arithmetic.mean(blocks) for name, arithmetic in ARITHMETICS.items()}
-    return {name: np.count_nonzero(np.unique(values)) for name, values in means.items()}

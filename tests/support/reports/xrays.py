@@ -84,11 +84,6 @@ class XRays:
         for samples in self.by_resize(check, each=True):
             yield from in_turn(check, samples)
 
-    def any_models(self, check: Check) -> Iterator[Sample]:
-        """For a claim that one counterexample would break, which the models at hand can decide."""
-        for samples in self.by_resize(check):
-            yield from in_turn(check, samples)
-
     def pooled(self, check: Check) -> Iterator[Sample]:
         """For a claim about ties in general, and not about each model."""
         for samples in self.by_resize(check):

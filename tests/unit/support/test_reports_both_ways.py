@@ -14,6 +14,7 @@ from tests.support.reports.measuring import RESIZES, bundled
 from tests.support.reports.oracle import NUMPY, float_terms, ssim_terms
 from tests.support.reports.originals import NAMED_IMAGE, Original, Originals
 from tests.support.reports.printed import RATES
+from tests.support.reports.reshaped import RESHAPED
 from tests.support.reports.xrays import XRays
 from upscale_audit.claims.check import Check
 from upscale_audit.claims.rules import intervals
@@ -168,7 +169,7 @@ def original_blocks(rng, good):
     blocks[:50] = 0
     blocks[50:200] = rng.integers(1, 11, (150, 1)) if good else np.arange(64) < rng.integers(1, 4, (150, 1))
     if good:  # Leave out the blocks that floats round badly against themselves.
-        _, contrast, structure = ssim_terms(float_terms(blocks / 255, blocks / 255))
+        _, contrast, structure = ssim_terms(float_terms(blocks / 255, blocks / 255, RESHAPED))
         tidy = (contrast - 1 == 1 - structure) & (contrast * structure == 1)
         blocks[~tidy] = 0
     return blocks
