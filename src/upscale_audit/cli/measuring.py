@@ -16,6 +16,7 @@ from upscale_audit.claims.records import draw, is_installed, read_record, record
 from upscale_audit.cli.common import finish, say, say_table
 from upscale_audit.cli.models import announce, say_sources
 from upscale_audit.cli.suite import parse_options, run_suite
+from upscale_audit.images.folders import find_files
 from upscale_audit.images.models import MODELS, TITLES, WEIGHT_FILES
 from upscale_audit.resources import resource
 from upscale_audit.upscalers.downloads.catalogue import Entry, Remote, load_catalogue
@@ -122,14 +123,16 @@ def spot_check(folder: Path, models: list[str], count: int, *, dry_run: bool) ->
 
 
 def measure_card(folder: Path, *, record: bool, dry_run: bool) -> int:
-    if record:
-        _require_clone()
     catalogue = load_catalogue()
     model = {CARD: catalogue[CARD]}
     photographs = {name: catalogue[name] for name in CARD_PHOTOGRAPHS}
+    if record:
+        _require_clone()
+        _require_only_listed(photographs, folder)
     say(f"The data folder is {folder}")
     _state_downloads(_bytes_left(model | photographs, folder))
-    say(f"Then score the authors' model, and {'record' if record else 'verify'} the card's claims, in a few minutes.\n")
+    then = "record its results" if record else "verify the card's claims"
+    say(f"Then score the authors' model and {then}, which takes up to ten minutes.\n")
     if dry_run:
         return 0
     require_extra("images", "Scoring the card's model")
@@ -144,6 +147,15 @@ def measure_card(folder: Path, *, record: bool, dry_run: bool) -> int:
 def _require_clone() -> None:
     if is_installed(resource(LEDGER)):
         raise InputError("--record: an installed package is never written to. In a clone, run `pip install -e .`")
+
+
+def _require_only_listed(downloads: dict[str, Entry], folder: Path) -> None:
+    """One more photograph would make another set, which is measured but not recorded."""
+    for entry in downloads.values():
+        listed = {folder / file.path for file in entry.files}
+        homes = {path.parent for path in listed if path.parent.is_dir()}
+        if others := [path for home in homes for path in find_files(home) if path not in listed]:
+            raise InputError(f"{others[0]}: is not part of the recorded sample; move it away, or choose other --data")
 
 
 def _record(claims: list[str], folder: Path) -> int:

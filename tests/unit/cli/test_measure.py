@@ -14,7 +14,8 @@ import onnx
 import pytest
 from onnx import helper, numpy_helper
 
-from tests.unit.upscalers.hub_stand_ins import NAME, REPOSITORY, serve_hub
+from tests.support.model_card.photos import unit
+from tests.unit.upscalers.hub_stand_ins import COMMIT, NAME, REPOSITORY, save_stand_in, serve_hub
 from upscale_audit.base.files import sha256
 from upscale_audit.claims.records import read_record, write_record
 from upscale_audit.images.folders import find_files
@@ -275,6 +276,29 @@ def test_folders_made_in_another_way_are_left_alone(tmp_path, save, photo):
     assert plan.left_alone == [tmp_path / name for name in left_alone]
     to_make = ["kodak-4x/standard", "nih-restored/digital-art.lanczos", "nih-restored/standard.upscayl"]
     assert outputs(plan, tmp_path) == to_make
+
+
+@pytest.mark.slow
+def test_the_cards_model_is_scored_and_its_records_work_without_it(tmp_path, project, home, hub, run):
+    # In this copy, the served photographs are the fresh sample.
+    fresh = project / "fixtures/weights/card/rivals-fresh.json"
+    units = [unit(path) for path in home[1]["coco-fresh"]]
+    fresh.write_text(json.dumps(json.loads(fresh.read_bytes()) | {"held_out": units}))
+    save_stand_in(hub.folder / NAME, batch=16, softmax=True, external=True)
+
+    def accuracy(*options):
+        return " ".join(run("verify", "card.factor-accuracy", "-v", *options).stdout.split())
+
+    assert f"{REPOSITORY} at commit {COMMIT}" in run(*CARD).stdout
+    assert not list((project / RECORDS).glob("card-authors*")) and "abc1234" not in accuracy()
+    record = project / RECORDS / f"card-authors-{COMMIT[:12]}-fresh.jsonl"
+    assert str(record) in run(*CARD, "--record").stdout and set(read_record(record).rows) == set(units)
+    assert "the authors' model at commit abc1234" in accuracy()
+    run("download", "coco-sample", "--data=data")  # The claim also reads the record of our rebuilds.
+    assert "3 measured again" in accuracy("--data=data", "--spot-check=all")
+
+    shutil.copy(home[1]["kodak"][0], tmp_path / "data/coco-fresh/mine.png")
+    assert "mine.png: is not part of the recorded sample" in run(*CARD, "--record", status=2).stderr
 
 
 def test_no_photograph_is_downloaded_without_the_cards_model(project, server, hub, run):
