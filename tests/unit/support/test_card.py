@@ -150,7 +150,7 @@ def test_a_row_counts_the_right_answers_whatever_the_file_is_called(tmp_path):
 
 def test_known_photographs_get_the_whole_record_and_others_are_never_pooled_with_it(tmp_path):
     def rows_for(*files, model=None):
-        check, card = new_check(), Card(tmp_path, model)
+        check, card = new_check(), Card(tmp_path, model, reads_authors_records=False)
         rows = card.rows(check, replace(card.phone, files=tuple((file,) for file in files)), Task.FACTOR)
         return len(rows.units), bool(check.result.recorded)
 
