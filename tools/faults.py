@@ -26,7 +26,11 @@ TERM_CHANGES |= {"0.01": "0.02", "0.03": "0.04"}
 THEOREMS = ("luminance.*-iff-*", "luminance.terms-at-most-one")
 TABLE_2 = ("masking.confusion.standard",)
 MEASURING_CHANGES = {" & ~": " & ", "== 1\n": "!= 1\n", "(ssim < 1)": "(ssim <= 1)", "reduce=reduce": "reduce=3"}
-FALSE_ROWS = {"xrays-standard": ("upscayl.tn", TABLE_2), "xrays-originals": ("beyond", ("masking.domain-share",))}
+FALSE_ROWS = {
+    "xrays-standard-rule": ("upscayl.control.tn", ("masking.beats-a-constant",)),
+    "xrays-standard": ("upscayl.tn", TABLE_2),
+    "xrays-originals": ("beyond", ("masking.domain-share",)),
+}
 
 
 @dataclass(frozen=True)

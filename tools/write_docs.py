@@ -15,6 +15,7 @@ from tests.support.model_card.trials import ACCURACY_COLUMNS, Scores
 from upscale_audit.claims.records import Rows, read_record, record_path
 from upscale_audit.claims.rules.results import Audit
 from upscale_audit.claims.rules.verdicts import VERDICTS
+from upscale_audit.claims.views.summary import summaries
 from upscale_audit.claims.views.text import tally
 from upscale_audit.images.models import TITLES
 from upscale_audit.resources import resource
@@ -46,8 +47,10 @@ def verdict_table(audit):
 
 
 def conclusions(audit):
-    statuses = "; ".join(f"{one.source.removeprefix('The ')}, **{one.status}**" for one in audit.conclusions)
-    return f"{tally(audit.claims)}.\nThe conclusions: {statuses}.\n"
+    rows = []
+    for summary in summaries(audit):
+        rows.append([summary.publication.source, f"**{summary.status}**", " ".join(summary.details)])
+    return table(["Publication", "Its conclusion", "Details"], *rows) + f"\n{tally(audit.claims)}.\n"
 
 
 def masking_tables(audit):

@@ -9,6 +9,7 @@ MODULES = {
     "images": ("cv2", "imagecodecs", "kornia_rs", "matplotlib", "pydicom", "tifffile"),
     "video": ("av", "cv2"),
     "heic": ("pillow_heif",),
+    "hub": ("huggingface_hub",),
     "ncnn": ("ncnn",),
     "torch": ("torch",),
     "spandrel": ("spandrel",),

@@ -98,9 +98,10 @@ class Check:
         if answer.use not in self.result.records:
             self.result.records.append(answer.use)
         if answer.recorded:
-            self._recorded.update(answer.recorded)
-            self._remade.update(answer.remade)
-            self.result.recorded = Recorded(units=len(self._recorded), remade=len(self._remade))
+            if self._role != "beside":  # The count is of the units that decide.
+                self._recorded.update(answer.recorded)
+                self._remade.update(answer.remade)
+                self.result.recorded = Recorded(units=len(self._recorded), remade=len(self._remade))
             self.rests_on(f"record {name}", answer.use.checksum)
         return answer.rows
 

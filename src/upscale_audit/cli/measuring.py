@@ -184,10 +184,8 @@ def _record_checksums() -> dict[Path, str]:
 
 def _hold_against_records(jobs: Sequence[Job], scratch: Path) -> int:
     """`scratch` holds the jobs' X-rays, and no others."""
-    if {job.model for job in jobs} == {model for model in MODELS if _recorded(model)}:
-        claims = REPORTS_CLAIMS
-    else:  # A claim about several models would need every one's X-rays at hand.
-        claims = [f"masking.*.{job.model}" for job in jobs]
+    # These read whole rows of the main records. The smaller records may hold none of these X-rays.
+    claims = ["masking.domain-share", *(f"masking.*.{job.model}" for job in jobs)]
     audit = scratch / "audit.json"
     say("\nHolding the restored X-rays against the records:")
     if status := run_suite(parse_options([*claims, f"--data={scratch}", "--spot-check=all", f"--claims-json={audit}"])):

@@ -173,12 +173,12 @@ class Collector:
         """Counts before any other plugin deselects."""
         items += list(self._arithmetic(session, items))
         self._inventory.count(items, self._ledger)
+        yield  # Deselect last, or syrupy takes the other claims' snapshots for unused ones.
         if self.patterns:
             wanted = {check.test for check in self._inventory.checks if check.claim in self.selected}
             self._config.hook.pytest_deselected(items=[item for item in items if item.nodeid not in wanted])
             items[:] = [item for item in items if item.nodeid in wanted]
         self._collected = True
-        return (yield)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self) -> None:

@@ -52,7 +52,7 @@ def judge_findings(result: CheckResult, findings: list[Finding]) -> Judgement:
     contrary = next(other for other in others if cases[other].outcome != declared.outcome)
     kinder = next((other for other in others if cases[other].outcome == "holds"), contrary)
     reason = (
-        f"It depends on the reading, which only the authors can settle: it {SAID[declared.outcome]} under the declared "
+        f"It depends on how the source is read: it {SAID[declared.outcome]} under the declared "
         f"“{name}”, and {SAID[cases[kinder].outcome]} under “{kinder}”."
     )
     return Judgement("inconclusive", f"{reason} {declared.reason}".strip(), declared.waits_for or A_READING)

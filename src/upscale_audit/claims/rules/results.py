@@ -294,7 +294,7 @@ class ClaimResult(ClaimKeys):
         if any(check.fitted for check in self.deciding):
             return AUTHORS_FILES
         if labels := [check.waits_for for check in self.checks if check.waits_for and check.outcome == "skipped"]:
-            return labels[0]
+            return min(labels, key=lambda label: label == AUTHORS_FILES)  # Public files come first.
         if self.lacking:
             return next((check.waits_for for check in self.checks if check.stand_in and check.waits_for), self.lacking)
         skipped = {check.evidence for check in self.checks if check.outcome == "skipped" and check.verdict}

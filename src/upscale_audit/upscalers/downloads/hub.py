@@ -3,12 +3,12 @@
 import os
 import shutil
 import tempfile
-from importlib.util import find_spec
 from pathlib import Path, PureWindowsPath
 
 from pydantic import BaseModel, Field, ValidationError
 
 from upscale_audit.base.errors import InputError
+from upscale_audit.base.extras import require_extra
 from upscale_audit.base.files import replacing, sha256
 from upscale_audit.upscalers.downloads.checksums import matches
 
@@ -66,8 +66,7 @@ def _source_file(model: Path) -> Path:
 
 def _download(repository: str, name: str, folder: Path) -> Source:
     """Turns every failure of the client into a message."""
-    if not find_spec("huggingface_hub"):
-        raise InputError(f'{repository}: needs the `hub` extra: run `pip install ".[hub]"` in a clone of upscale-audit')
+    require_extra("hub", repository)
     os.environ.update(SETTINGS)
     from huggingface_hub.errors import HfHubHTTPError
 
