@@ -353,11 +353,14 @@ class Check:
             finding.match = MatchedValue(label=label, value=value, digit=abs(value) * RECOMPUTED_TOLERANCE)
 
     def _about_sample(self, decision: Decision, text: str, units: int, unit: str) -> Finding:
+        text = f"{text}, on {units:,} {unit}"
         if decision.advice:
-            finding = self.finding(None, f"{text}, on {units:,} {unit}; {decision.advice}")
+            finding = self.finding(None, f"{text}; {decision.advice}")
             finding.waits_for = decision.waits_for
-            return finding
-        return self.finding(decision.holds, f"{text}, on {units:,} {unit}")
+        else:
+            finding = self.finding(decision.holds, text)
+        finding.units = units
+        return finding
 
     def _sampled(
         self,

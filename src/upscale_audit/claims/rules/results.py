@@ -72,6 +72,7 @@ class Finding(BaseModel):
     waits_for: str = ""  # what would decide it, in a few words
     readings: dict[str, str] = {}  # question -> the answer that it assumes
     figures: list[str] = []  # those that it is about, as "claim/name"
+    units: int | None = None  # the size of its sample, if it has one
     measurement: Measurement | None = None
     match: MatchedValue | None = None
     proof: Proof | None = None

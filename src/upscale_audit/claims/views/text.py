@@ -84,9 +84,14 @@ def waiting_heading(claims: Sequence[ClaimResult]) -> str:
 
 def from_record(claim: ClaimResult) -> str:
     """Says so if the verdict comes from a record. Its checks may each have used a different number of units."""
-    sizes = sorted({check.recorded.units for check in claim.deciding or claim.checks if check.recorded})
+    checks = [check for check in claim.deciding or claim.checks if check.recorded]
+    sizes = sorted({check.recorded.units for check in checks if check.recorded})
     if not sizes:
         return ""
+    deciding = [finding for check in checks for finding in check.findings if finding.counts]
+    largest_sample = max((finding.units or 0 for finding in deciding), default=0)
+    if 0 < largest_sample < sizes[0]:
+        return f"from {largest_sample:,} of a record's {sizes[-1]:,} units"
     fewest = f"{sizes[0]:,} to " if len(sizes) > 1 else ""
     return f"from a record of {fewest}{counted(sizes[-1], 'unit')}"
 
