@@ -71,7 +71,7 @@ def check_size(check: Check, path: Path | str, name: str = "size", *, unit: str 
 
 def check_checksum(check: Check, path: Path | str, card: Path | str) -> None:
     """The card must print the file's SHA-256, or at least its first 8 digits."""
-    from upscale_audit.claims.papers.read import read_paper
+    from upscale_audit.papers.reading.read import read_paper
 
     file = model_files(path)[0]
     found, printed = sha256(file), HEX.findall(read_paper(Path(card)).text.lower())

@@ -9,14 +9,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from upscale_audit.cards.onnx_file import model_files
-from upscale_audit.claims.drafting.claims import Drafter, draft_claims
-from upscale_audit.claims.drafting.draft import Draft
-from upscale_audit.claims.drafting.project import Project, relative_path
-from upscale_audit.claims.papers.grids import Grid, grids_of
-from upscale_audit.claims.papers.numbers import Number
-from upscale_audit.claims.papers.paper import Paper
-from upscale_audit.claims.papers.read import read_paper
 from upscale_audit.claims.rules.units import NUMBER, unit_of
+from upscale_audit.papers.audit.drafting.claims import Drafter, draft_claims
+from upscale_audit.papers.audit.drafting.draft import Draft
+from upscale_audit.papers.audit.drafting.project import Project, relative_path
+from upscale_audit.papers.reading.grids import Grid, grids_of
+from upscale_audit.papers.reading.numbers import Number
+from upscale_audit.papers.reading.paper import Paper
+from upscale_audit.papers.reading.read import read_paper
 
 # In a mention's text, # stands for its number.
 PARAMETERS = re.compile(r"#[ -]*(\w+ )?param|\bparam\D{0,25}#", re.IGNORECASE)

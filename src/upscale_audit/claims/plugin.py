@@ -56,7 +56,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 def _update_ledger(config: pytest.Config, folder: Path) -> list[str]:
-    from upscale_audit.claims.drafting.updating import update_ledger
+    from upscale_audit.papers.audit.drafting.updating import update_ledger
 
     if is_installed(folder):
         raise InputError("--ledger-update: this ledger is part of an installed package; update a clone of its project")

@@ -19,7 +19,7 @@ def check(
 ) -> None:
     """Find where a paper's numbers contradict each other. Exits with 1 if it has a finding."""
     from upscale_audit.base.pages import render
-    from upscale_audit.review.papers import papers_in, review_papers
+    from upscale_audit.papers.review.papers import papers_in, review_papers
 
     paths = papers_in(papers)
     check_outputs([(html, CHECK_PAGE)], besides=paths)
@@ -37,7 +37,7 @@ def check(
             for note in review.unread:
                 say(f"  Not read: {note}.")
     if html:
-        write_text(html, CHECK_PAGE, render("review/page.html", reviews=reviews))
+        write_text(html, CHECK_PAGE, render("papers/review/page.html", reviews=reviews))
     if any(review.error for review in reviews):
         raise Exit(2)
     if any(review.slips for review in reviews):

@@ -16,7 +16,7 @@ def init(
 ) -> None:
     """Draft an audit of any paper, or the checks of your own model card."""
     from upscale_audit.cards.drafting import draft_card
-    from upscale_audit.claims.drafting.project import draft_project
+    from upscale_audit.papers.audit.drafting.project import draft_project
 
     project = draft_card(paper, model, output) if model else draft_project(paper, output)
     drafts = sum(claim.draft and not claim.inferred for claim in project.claims)

@@ -10,10 +10,10 @@ import pytest
 
 from upscale_audit import InputError
 from upscale_audit.cards.drafting import draft_card
-from upscale_audit.claims.coverage.sources import cover_papers
-from upscale_audit.claims.drafting.project import draft_project
-from upscale_audit.claims.drafting.updating import update_ledger
 from upscale_audit.claims.rules.ledger import load_ledger
+from upscale_audit.papers.audit.coverage.sources import cover_papers
+from upscale_audit.papers.audit.drafting.project import draft_project
+from upscale_audit.papers.audit.drafting.updating import update_ledger
 from upscale_audit.resources import resource
 
 EXAMPLE = resource("examples/model-card")

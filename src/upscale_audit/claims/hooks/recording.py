@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 from upscale_audit.base.console import plain
-from upscale_audit.claims.coverage.sources import cover_papers
 from upscale_audit.claims.gating.gate import Gate
 from upscale_audit.claims.hooks.collecting import Collector
 from upscale_audit.claims.hooks.outputs import Outputs
@@ -15,6 +14,7 @@ from upscale_audit.claims.hooks.running import BAD_INPUT
 from upscale_audit.claims.privacy import Privacy
 from upscale_audit.claims.rules.audit import assemble
 from upscale_audit.claims.rules.ledger import Ledger
+from upscale_audit.claims.rules.places import Coverage
 from upscale_audit.claims.rules.results import Audit, CheckResult, ClaimResult
 from upscale_audit.claims.rules.verdicts import STANDING
 from upscale_audit.claims.views import text
@@ -34,7 +34,7 @@ class Recorder:
             own=config.getini("claims_own"),
         )
         self._outputs = Outputs.checked(config)
-        self._coverage = cover_papers(ledger, ledger_folder, config.getoption("claims_source"), collector.selected)
+        self._coverage = self._cover_papers(ledger_folder)
         self._ran: dict[str, CheckResult] = {}
         self._crashes: dict[str, str] = {}
         self._abandoned = False  # by Ctrl-C or bad input, after which earlier outputs stay as they are
@@ -78,6 +78,12 @@ class Recorder:
         if self._audit:
             every_check = self._config.getoption("claims_detail") or self._collector.patterns not in ([], ["*"])
             show(self._audit, terminalreporter, every_check=every_check)
+
+    def _cover_papers(self, ledger_folder: Path) -> list[Coverage]:
+        from upscale_audit.papers.audit.coverage.sources import cover_papers
+
+        given = self._config.getoption("claims_source")
+        return cover_papers(self._ledger, ledger_folder, given, self._collector.selected)
 
     def _wanted(self) -> bool:
         if self._config.getoption("showfixtures") or self._config.getoption("show_fixtures_per_test"):

@@ -1,0 +1,1 @@
+"""`check` and `init`: reads a paper, finds errors in it, and compares it with a ledger."""

@@ -1,0 +1,1 @@
+"""Drafts a ledger from a paper, and compares an existing ledger with its paper."""

@@ -1,0 +1,170 @@
+"""PDF, which keeps only where each character is drawn. Paragraphs, headings and tables are inferred from that."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
+from itertools import accumulate, pairwise
+from pathlib import Path
+
+import pypdfium2
+
+from upscale_audit.base.errors import InputError
+from upscale_audit.papers.reading import blocks
+from upscale_audit.papers.reading.blocks import CAPTION, LIST_MARK, SECTION_NUMBER, Block
+from upscale_audit.papers.reading.files import MAX_PAGES, MAX_PDF_BYTES, MAX_TEXT, read_bytes
+from upscale_audit.papers.reading.pdf_content import BROKEN_WORD, Content, read_content
+from upscale_audit.papers.reading.pdf_lines import (
+    Line,
+    in_columns,
+    lines_of,
+    without_line_numbers,
+    without_running_heads,
+)
+from upscale_audit.papers.reading.pdf_tables import Caption, PageTable, choose_captions, find_tables
+
+MIN_WORDS = 40  # A scanned page may still carry a stamp or a page number.
+SCAN_SHARE = 0.7  # of the page
+PARAGRAPH_GAP = 1.25  # in line spacings
+SENTENCE_END = re.compile(r"[.:?!][)”\"]?$")
+KEPT_HYPHEN = re.compile(rf"{BROKEN_WORD}(?:\n(?=[^a-z])|(?<=\d.)\n)")
+LETTER = re.compile(r"[^\W\d]")
+
+
+def read_pdf(path: Path) -> Iterator[Block]:
+    try:
+        with closing(pypdfium2.PdfDocument(read_bytes(path, MAX_PDF_BYTES))) as document:
+            contents, scans = _contents(document, path)
+    except pypdfium2.PdfiumError as error:
+        raise InputError(f"{path}: is damaged, or locked by a password: {error}") from None
+    pages = [without_line_numbers(list(lines_of(content.words, page))) for page, content in enumerate(contents, 1)]
+    pages = without_running_heads(pages)
+    tables = [table for lines, content in zip(pages, contents, strict=True) for table in find_tables(lines, content)]
+    choose_captions(tables)
+    yield from _in_order(pages, tables)
+    for page in scans:
+        yield blocks.unread(f"sheet {page} of the PDF is a picture", page)
+
+
+def _contents(document: pypdfium2.PdfDocument, path: Path) -> tuple[list[Content], list[int]]:
+    """Each page's, and the numbers of the scanned pages."""
+    if len(document) > MAX_PAGES:
+        raise InputError(f"{path}: is too large: {len(document):,} pages, and the limit is {MAX_PAGES}")
+    contents, scans, characters = [], [], 0
+    for number, page in enumerate(document, 1):
+        with closing(page), closing(page.get_textpage()) as text:
+            characters += text.count_chars()
+            if characters > MAX_TEXT:
+                raise InputError(f"{path}: is too large: the limit is {MAX_TEXT:,} characters")
+            content = read_content(page, text)
+            pictured = sum((right - left) * (top - bottom) for left, bottom, right, top in content.images)
+            if len(content.words) < MIN_WORDS and pictured > SCAN_SHARE * page.get_width() * page.get_height():
+                scans.append(number)
+            contents.append(content)
+    if not characters or 2 * len(scans) >= len(contents):
+        raise InputError(f"{path}: has no text to read, as a scanned paper has none; run OCR on it, or give its source")
+    return contents, scans
+
+
+def _in_order(pages: list[list[Line]], tables: list[PageTable]) -> Iterator[Block]:
+    """A table follows the paragraph that it was drawn in, so that it cuts no sentence in two."""
+    owners = {chunk: table for table in tables for chunk in table.chunks}
+    owners |= {one: table for table in tables if table.caption for line in table.caption.lines for one in line.chunks}
+    lines: list[Line] = []
+    before: dict[PageTable, int] = {}  # how many lines of prose
+    for page in pages:
+        prose: list[Line] = []
+        for line in page:
+            free = [chunk for chunk in line.chunks if chunk not in owners]
+            if len(free) < len(line.chunks):
+                before |= {
+                    owners[one]: before.get(owners[one], len(lines) + len(prose))
+                    for one in line.chunks
+                    if one in owners
+                }
+            if free:
+                prose.append(line if len(free) == len(line.chunks) else replace(line, chunks=free))
+        lines += in_columns(prose)
+    waiting = _with_continuations(before)
+    sizes: Counter[float] = Counter()
+    for line in lines:
+        sizes[round(line.size, 1)] += len(line.text)
+    body = max(sizes, key=sizes.__getitem__, default=1)
+    captions: dict[Caption, Block] = {}
+    count = 0
+    for paragraph in _paragraphs(lines):
+        while waiting and before[waiting[0][0]] <= count:
+            yield from _table_blocks(waiting.pop(0), captions)
+        yield _prose(paragraph, body)
+        count += len(paragraph)
+    for parts in waiting:
+        yield from _table_blocks(parts, captions)
+
+
+def _with_continuations(before: dict[PageTable, int]) -> list[list[PageTable]]:
+    """Each table's parts. The next page's first table goes on with it if little parts them and their columns agree."""
+    wholes: list[list[PageTable]] = []
+    for table in before:
+        last = wholes[-1][-1] if wholes else None
+        is_next = last and table.page == last.page + 1 and len(table.cells[0]) > 1 and _width(table) == _width(last)
+        says_so = table.caption and re.search(r"(?i)\bcont(?:inued|'d|\.)", table.caption.lines[0].text)
+        if last and is_next and (says_so or (not table.above and before[table] - before[last] < 2 and not last.below)):
+            wholes[-1].append(table)
+        else:
+            wholes.append([table])
+    return wholes
+
+
+def _width(table: PageTable) -> int:
+    return sum(cell.columns for cell in table.cells[0])
+
+
+def _table_blocks(parts: list[PageTable], captions: dict[Caption, Block]) -> Iterator[Block]:
+    own = [part.caption for part in parts if part.caption]
+    for caption in own:
+        if caption not in captions:
+            captions[caption] = _paragraph(caption.lines)
+            yield captions[caption]
+    rows = [row for part in parts for row in part.cells]
+    yield blocks.table(rows, parts[0].page, caption=captions[own[0]] if own else None)
+
+
+def _paragraphs(lines: list[Line]) -> list[list[Line]]:
+    drops = Counter(round(line.drop_from(above), 1) for above, line in pairwise(lines))
+    spacing = next((drop for drop, _ in drops.most_common() if 0.9 < drop < 3), 1.2)
+    paragraphs: list[list[Line]] = []
+    for line in lines:
+        if not paragraphs or _starts_paragraph(paragraphs[-1][-1], line, spacing):
+            paragraphs.append([])
+        paragraphs[-1].append(line)
+    return paragraphs
+
+
+def _starts_paragraph(above: Line, line: Line, spacing: float) -> bool:
+    if not LETTER.search(line.text) and not LETTER.search(above.text):  # such as the ticks of a plot
+        return False
+    if abs(above.size - line.size) > 0.06 * line.size or line.drop_from(above) > PARAGRAPH_GAP * spacing:
+        return True
+    if above.bold != line.bold and blocks.could_be_heading((above if above.bold else line).text):
+        return True
+    if not SENTENCE_END.search(above.text[-2:]):
+        return False
+    indented = line.left - above.left > 0.8 * line.size
+    return indented or line.drop_from(above) < 0 or bool(LIST_MARK.match(line.text) or CAPTION.match(line.text))
+
+
+def _prose(lines: list[Line], body: float) -> Block:
+    first, block = lines[0], _paragraph(lines)
+    stands_out = first.bold or first.size > 1.05 * body or first.text.isupper() or SECTION_NUMBER.match(block.text)
+    if stands_out and len(lines) < 3 and blocks.could_be_heading(block.text) and not CAPTION.match(block.text):
+        return replace(blocks.heading(block.text, page=first.page), lines=block.lines)
+    return block
+
+
+def _paragraph(lines: list[Line]) -> Block:
+    text = blocks.one_line(KEPT_HYPHEN.sub("-", "\n".join(line.text for line in lines)))
+    counts = [blocks.count_digits(line.text) for line in lines]
+    places = zip(accumulate(counts, initial=0), counts, lines, strict=False)
+    boxes = tuple((before, line.box) for before, count, line in places if count)
+    return Block("text", text, page=lines[0].page, lines=boxes)

@@ -1,0 +1,223 @@
+"""A PDF's words as lines in reading order, without what belongs to the page and not to the paper."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import groupby, pairwise
+from operator import attrgetter
+
+from upscale_audit.papers.reading.blocks import THIN, Box, emphasised, script
+from upscale_audit.papers.reading.pdf_content import PlacedWord, Rectangle
+
+# In ems. A thin space is 1/6 or 1/5; a space is 1/4 to 1/3, and justifying seldom squeezes it below 0.21.
+MIN_SPACE, MAX_THIN_SPACE, MIN_CHUNK_GAP = 0.11, 0.21, 0.85
+SCRIPT_SIZE, SCRIPT_SHIFT, LINE_SHIFT = 0.9, 0.1, 0.65
+ASCENT, DESCENT = 0.8, 0.25
+MARGIN_GAP = 1.7  # between a running head or foot and the text
+MIN_COLUMN_WORDS = 4
+MIN_NUMBERED_LINES = 8
+# TeX draws an accent as a character of its own.
+ACCENTS = {"\u00b4": "\u0301", "¨": "\u0308", "ˇ": "\u030c", "\u00b8": "\u0327"}
+LOOSE_ACCENT = re.compile(f"(?: (?=. ))?([{''.join(ACCENTS)}])([A-Za-z])?")
+# TeX's bitmap fonts give only the codes of their T1 encoding.
+T1_LIGATURES = dict(zip("\x1b\x1c\x1d\x1e\x1f", ("ff", "fi", "fl", "ffi", "ffl"), strict=True))
+T1_LIGATURE = re.compile("(?<=[a-z]{2})[\x1b-\x1f]|[\x1b-\x1f](?=[a-z]{2})")
+LOOSE_MARK = re.compile(f"[\x1b-\x1f{''.join(ACCENTS)}]")
+SIZE = attrgetter("size")
+
+
+class Chunk:
+    """Words on one line, with no wide gap between them."""
+
+    __slots__ = ("baseline", "left", "right", "size", "text", "words")
+
+    def __init__(self, words: list[PlacedWord]) -> None:
+        main = max(words, key=SIZE)
+        self.words, self.baseline, self.size = words, main.baseline, main.size
+        self.left, self.right = words[0].left, words[-1].right
+        self.text = _text(words, main, marked=False)
+
+    @property
+    def marked_text(self) -> str:
+        return _text(self.words, max(self.words, key=SIZE), marked=True)
+
+    @property
+    def middle(self) -> float:
+        return (self.left + self.right) / 2
+
+    @property
+    def bounds(self) -> Rectangle:
+        return Rectangle(self.left, self.baseline - DESCENT * self.size, self.right, self.baseline + ASCENT * self.size)
+
+    @property
+    def is_prose(self) -> bool:
+        return self.text.count(" ") + 1 >= MIN_COLUMN_WORDS and len(re.findall(r"[^\W\d]{2,}", self.text)) >= 2
+
+
+@dataclass(eq=False)
+class Line:
+    chunks: list[Chunk]
+    baseline: float  # upwards, with the page turned to read it
+    size: float
+    page: int
+    turns: int
+    text: str = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.text = " ".join(chunk.text for chunk in self.chunks)
+
+    @property
+    def left(self) -> float:
+        return self.chunks[0].left
+
+    @property
+    def right(self) -> float:
+        return self.chunks[-1].right
+
+    @property
+    def bold(self) -> bool:
+        return "bold" in self.chunks[0].words[0].emphasis and "bold" in self.chunks[-1].words[-1].emphasis
+
+    @property
+    def bounds(self) -> Rectangle:
+        return Rectangle(self.left, self.baseline - DESCENT * self.size, self.right, self.baseline + ASCENT * self.size)
+
+    @property
+    def box(self) -> Box:
+        return Box(self.page, *self.bounds.turned(-self.turns))
+
+    def drop_from(self, above: "Line") -> float:
+        """In ems. It is negative at the top of a new column or page."""
+        return (above.baseline - self.baseline) / self.size if above.page == self.page else -1
+
+
+def lines_of(words: list[PlacedWord], page: int) -> Iterator[Line]:
+    """In the order of drawing."""
+    runs: list[list[PlacedWord]] = []
+    main = last = None  # the line's largest word, and its latest
+    for word in words:
+        if main and last:
+            em = main.size if main.size > word.size else word.size
+            if (
+                word.turns != main.turns
+                or abs(word.baseline - main.baseline) > LINE_SHIFT * em
+                or word.left < last.left - 3 * em
+            ):
+                yield Line([Chunk(run) for run in runs], main.baseline, main.size, page, main.turns)
+                runs, main = [[]], None
+            elif (
+                word.left - last.right > MIN_CHUNK_GAP * em
+                or (word.baseline != last.baseline and _is_stacked(word, last, em))
+                or word.right < runs[-1][0].left
+            ):
+                runs.append([])
+        else:
+            runs.append([])
+        runs[-1].append(word)
+        last = word
+        if main is None or word.size > main.size:
+            main = word
+    if main:
+        yield Line([Chunk(run) for run in runs], main.baseline, main.size, page, main.turns)
+
+
+def _is_stacked(word: PlacedWord, last: PlacedWord, em: float) -> bool:
+    """Off the line, but too large for a power or an index."""
+    return abs(word.baseline - last.baseline) > 0.35 * em and min(word.size, last.size) > SCRIPT_SIZE * em
+
+
+def _text(words: list[PlacedWord], main: PlacedWord, *, marked: bool) -> str:
+    pieces: list[str] = []
+    before, shift, opening = None, 0, 0
+    for word in words:
+        own = _shift(word, main) if word.size < SCRIPT_SIZE * main.size else 0
+        if own != shift:
+            pieces[opening:] = [script("".join(pieces[opening:]), raised=shift > 0)] if shift else pieces[opening:]
+            shift, opening = own, len(pieces)
+        if before:
+            gap = (word.left - before.right) / main.size
+            if gap >= MIN_SPACE or word.spaced:
+                is_thin = gap < MAX_THIN_SPACE and before.text[-1].isdigit() and word.text[0].isdigit()
+                pieces.append(THIN if is_thin else " ")
+        text = word.text
+        for style in word.emphasis[::-1] if marked and not shift and not text.isalpha() else ():
+            text = emphasised(text, style)
+        pieces.append(text)
+        before = word
+    if shift:
+        pieces[opening:] = [script("".join(pieces[opening:]), raised=shift > 0)]
+    text = "".join(pieces)
+    if not LOOSE_MARK.search(text):
+        return text
+    text = T1_LIGATURE.sub(lambda found: T1_LIGATURES[found[0]], text)
+    return LOOSE_ACCENT.sub(lambda found: found[2] + ACCENTS[found[1]] if found[2] else "", text)
+
+
+def _shift(word: PlacedWord, main: PlacedWord) -> int:
+    """1 for a superscript, and −1 for a subscript."""
+    rise = (word.baseline - main.baseline) / main.size
+    return 0 if abs(rise) < SCRIPT_SHIFT else 1 if rise > 0 else -1
+
+
+def without_line_numbers(lines: list[Line]) -> list[Line]:
+    """A manuscript under review counts its lines in the margin. A table may count its rows, but has more cells."""
+    numbered = [line for line in lines if re.fullmatch(r"[0-9]{1,4}", line.chunks[0].text)]
+    counts = [int(line.chunks[0].text) for line in numbered]
+    steps = sum(after == before + 1 for before, after in pairwise(counts))
+    prose = [line for line in lines if line.chunks[-1].is_prose] if steps >= MIN_NUMBERED_LINES else []
+    if not prose:
+        return lines
+    left, right = min(line.chunks[-1].left for line in prose), max(line.right for line in prose)
+    outside = [line for line in numbered if not left < line.chunks[0].right < right]
+    if len(outside) <= MIN_NUMBERED_LINES or 2 * sum(len(line.chunks) > 2 for line in outside) > len(outside):
+        return lines
+    trimmed = ([one for one in line.chunks if left < one.right <= right or not one.text.isdigit()] for line in lines)
+    return [replace(line, chunks=chunks) for line, chunks in zip(lines, trimmed, strict=True) if chunks]
+
+
+def in_columns(lines: list[Line]) -> list[Line]:
+    """Most programs draw one column and then the other. Some draw straight across both, a line at a time."""
+    across = {line for line in lines if len(line.chunks) == 2 and all(chunk.is_prose for chunk in line.chunks)}
+    starts = Counter(round(line.chunks[1].left) for line in lines if line in across)
+    if not starts or starts.most_common(1)[0][1] < 2:
+        return lines
+    gutter = starts.most_common(1)[0][0] - 2
+    ordered = []
+    for spans, group in groupby(lines, lambda line: any(one.left < gutter < one.right for one in line.chunks)):
+        band = list(group)
+        if spans or across.isdisjoint(band):
+            ordered += band
+            continue
+        for on_the_right in (False, True):
+            for line in band:
+                if chunks := [chunk for chunk in line.chunks if (chunk.left >= gutter) == on_the_right]:
+                    ordered.append(replace(line, chunks=chunks))
+    return ordered
+
+
+def without_running_heads(pages: list[list[Line]]) -> list[list[Line]]:
+    """They stand apart at the top or the bottom, and recur but for the page's number."""
+    edges = [edge for lines in pages for edge in _outermost([line for line in lines if not line.turns])]
+    # A table's header also recurs at the top of each page that the table runs on to.
+    outer = [line for edge in edges if sum(len(line.chunks) for line in edge) <= 3 for line in edge]
+    seen = Counter(key for line in outer for key in _keys(line))
+    recurring = {line for line in outer if any(seen[key] > 1 for key in _keys(line)) and not line.text.endswith(".")}
+    dropped = recurring | {line for line in outer if line.text == str(line.page)}
+    return [[line for line in lines if line not in dropped] for lines in pages]
+
+
+def _outermost(lines: list[Line]) -> Iterator[list[Line]]:
+    for direction in (1, -1):
+        edge = max((direction * line.baseline for line in lines), default=0)
+        depths = [(edge - direction * line.baseline) / line.size for line in lines]
+        if len(lines) > 1 and not any(0.5 < depth < MARGIN_GAP for depth in depths) and max(depths) > 0.5:
+            yield [line for line, depth in zip(lines, depths, strict=True) if depth <= 0.5]
+
+
+def _keys(line: Line) -> set[tuple[int, str, int | None]]:
+    height = round(line.baseline / 3)
+    keys: set[tuple[int, str, int | None]] = {(height, line.text, None)}
+    for found in re.finditer(r"^[0-9]{1,5}\b|(?<=[Pp]age )[0-9]{1,5}\b|(?<![\d.,])[0-9]{1,5}$", line.text):
+        keys.add((height, line.text[: found.start()] + line.text[found.end() :], int(found[0]) - line.page))
+    return keys
