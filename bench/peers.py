@@ -12,7 +12,7 @@ from itertools import cycle
 from pathlib import Path
 
 from upscale_audit.base.parallel import cores
-from upscale_audit.images.pairing import pair_folders
+from upscale_audit.imaging.images.pairing import pair_folders
 
 OURS = [sys.executable, "-m", "upscale_audit"]
 SMALL, FULL = 500, 5004

@@ -11,8 +11,8 @@ from pathlib import Path
 from PIL import Image
 
 from upscale_audit.cli.compare import compare
-from upscale_audit.images.read import read_grey
-from upscale_audit.upscalers.pipeline import Pipeline, load_upscaler
+from upscale_audit.imaging.images.read import read_grey
+from upscale_audit.imaging.upscalers.pipeline import Pipeline, load_upscaler
 
 ROOT = Path(__file__).parents[1]
 FOLDERS = ("radiographs", "photographs")  # The phone's pictures would bring their share-alike licence.

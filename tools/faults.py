@@ -142,17 +142,19 @@ def all_faults(audit):
         file = path.relative_to(resource()).as_posix()
         if path.stem == "use_tta":
             swaps = {f"{term}_tta": f"{term}_notta" for term in ("ssim_l", "ssim_c", "ssim_s", "contrast")}
-            yield from text_faults("SQL", file, swaps, tests=("tests/unit/blocks/test_build.py::test_tta_columns",))
+            yield from text_faults(
+                "SQL", file, swaps, tests=("tests/unit/imaging/blocks/test_build.py::test_tta_columns",)
+            )
         elif path.stem == "worst_inner_blocks":
-            test = "tests/unit/blocks/test_report_page.py::test_the_worst_inner_blocks_match_numpy"
+            test = "tests/unit/imaging/blocks/test_report_page.py::test_the_worst_inner_blocks_match_numpy"
             yield from text_faults("SQL", file, SQL_CHANGES, tests=(test,))
         elif path.parent.name == "schema":
-            view = "tests/unit/blocks/test_terms.py::test_the_view_matches_the_shipped_terms_bit_for_bit"
+            view = "tests/unit/imaging/blocks/test_terms.py::test_the_view_matches_the_shipped_terms_bit_for_bit"
             yield from text_faults("SQL", file, TERM_CHANGES, tests=(view,))
         else:
-            yield from text_faults("SQL", file, SQL_CHANGES, tests=("tests/unit/blocks/test_queries.py",))
-    oracle = ("tests/unit/blocks/test_terms.py::test_terms_match_plain_numpy",)
-    yield from text_faults("SSIM term", "src/upscale_audit/blocks/formulas.py", TERM_CHANGES, tests=oracle)
+            yield from text_faults("SQL", file, SQL_CHANGES, tests=("tests/unit/imaging/blocks/test_queries.py",))
+    oracle = ("tests/unit/imaging/blocks/test_terms.py::test_terms_match_plain_numpy",)
+    yield from text_faults("SSIM term", "src/upscale_audit/imaging/blocks/formulas.py", TERM_CHANGES, tests=oracle)
     yield from premise_faults()
     yield from record_faults()
     for number, tensor in enumerate(onnx.load(resource("fixtures/weights/card/factor-whole-0.onnx")).graph.initializer):

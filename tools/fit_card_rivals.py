@@ -9,7 +9,7 @@ from tests.support.model_card.photos import MAX_PHOTOS, files_in, unit, unseen
 from tests.support.model_card.rivals import fit_in_sample, fit_on_training
 from tests.support.model_card.studies import FRESH, RIVALS
 from upscale_audit.base.files import replacing, sha256
-from upscale_audit.training.split import load_photo, read_split
+from upscale_audit.imaging.training.split import load_photo, read_split
 
 FRESH_PHOTOS = 128
 

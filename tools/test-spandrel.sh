@@ -6,4 +6,4 @@ command -v micromamba > /dev/null || { echo "This needs micromamba: see https://
 [ -d "$env" ] || micromamba create --quiet --yes --prefix "$env" --channel conda-forge python=3.11 pip pytorch-cpu torchvision
 "$env/bin/python" -m pip install --quiet --editable ".[spandrel]"
 "$env/bin/python" -c "import spandrel"  # so that the test cannot skip
-"$env/bin/python" -m pytest -m slow tests/unit/upscalers/test_spandrel.py
+"$env/bin/python" -m pytest -m slow tests/unit/imaging/upscalers/test_spandrel.py

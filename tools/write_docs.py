@@ -17,9 +17,9 @@ from upscale_audit.claims.rules.results import Audit
 from upscale_audit.claims.rules.verdicts import VERDICTS
 from upscale_audit.claims.views.summary import summaries
 from upscale_audit.claims.views.text import tally
-from upscale_audit.images.models import TITLES
+from upscale_audit.imaging.images.models import TITLES
+from upscale_audit.imaging.training.patches import Reading, Task
 from upscale_audit.resources import resource
-from upscale_audit.training.patches import Reading, Task
 
 BLOCK = re.compile(r"(<!-- generated: (.+?) -->\n)(.*?)(<!-- end -->)", re.DOTALL)
 MENTION = re.compile(rf"`(\w+\.[\w.-]+)`:\s({'|'.join(VERDICTS)})\b")  # such as `card.margin`: replicated

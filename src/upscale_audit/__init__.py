@@ -5,11 +5,6 @@ import sys
 
 import lazy_loader
 
-# The function has its package's name. Python binds a package's name on its first import only, so that is done here.
-import upscale_audit.compare
-
-del globals()["compare"], upscale_audit
-
 # ONNX Runtime reports to its maker unless this is set before its import. Every way into the package passes here.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 if "onnxruntime" in sys.modules:  # The user's program imported it first. At least our sessions stay out of its log.

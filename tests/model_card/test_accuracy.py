@@ -20,7 +20,7 @@ from tests.support.model_card.studies import (
 )
 from tests.support.model_card.trials import ACCURACY_COLUMNS, Trial, trials
 from upscale_audit.cards import check_accuracy
-from upscale_audit.training.patches import Reading, Task
+from upscale_audit.imaging.training.patches import Reading, Task
 
 claim = pytest.mark.claim
 SHIPPED_FLOOR = 0.95

@@ -20,7 +20,7 @@ from tests.support.model_card.studies import (
 from tests.support.model_card.thresholds import Rule, fit
 from tests.support.model_card.trials import trials
 from upscale_audit.claims.proofs import for_every
-from upscale_audit.training.patches import Task
+from upscale_audit.imaging.training.patches import Task
 
 claim = pytest.mark.claim
 RIVAL = "the best single statistic"

@@ -9,8 +9,8 @@ from tests.support.model_card.photos import needs_extra
 from tests.support.model_card.studies import MOST_TEXTURED, ONE_PATCH, SAYS, VOTE, VOTERS, Treatment
 from tests.support.model_card.trials import ACCURACY_COLUMNS, orders, trials
 from upscale_audit.claims.proofs import for_every
-from upscale_audit.images.patches import FLAT_STD, SIDE
-from upscale_audit.training.patches import FACTORS, KERNELS, resample
+from upscale_audit.imaging.images.patches import FLAT_STD, SIDE
+from upscale_audit.imaging.training.patches import FACTORS, KERNELS, resample
 
 claim = pytest.mark.claim
 HEAVY, MODERATE, LIGHTEST = Treatment.JPEG_50, Treatment.JPEG_75, Treatment.JPEG_100

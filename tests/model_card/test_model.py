@@ -14,8 +14,8 @@ from upscale_audit.base.extras import missing_extra
 from upscale_audit.base.files import sha256
 from upscale_audit.cards import check_parity, check_size, count_parameters
 from upscale_audit.claims.proofs import prove
-from upscale_audit.training.patches import FACTORS, KERNELS, draw
-from upscale_audit.training.split import read_split
+from upscale_audit.imaging.training.patches import FACTORS, KERNELS, draw
+from upscale_audit.imaging.training.split import read_split
 
 claim = pytest.mark.claim
 BROKEN_EXPORT = "an export that rounds its weights to 16 bits"
@@ -48,7 +48,7 @@ def test_onnx_agrees_with_pytorch(check, tmp_path):
         pytest.skip(f"Parity {advice}.")
     import torch
 
-    from upscale_audit.training.network import load
+    from upscale_audit.imaging.training.network import load
 
     network, inputs = load(SHIPPED.with_suffix(".npz")), torch.from_numpy(bundled_crops(int(check.printed("inputs"))))
     printed, ceiling = check.printed("difference"), check.margin("difference")

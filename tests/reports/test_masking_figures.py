@@ -6,8 +6,8 @@ import pytest
 
 from tests.support.reports.marks import each_model
 from tests.support.reports.printed import RATES, find_matrix, implied_masking_share, query_matrix, table_2
-from upscale_audit.blocks.masking import LABELS, resolve_sigma_stat
-from upscale_audit.images.models import MODELS, TITLES
+from upscale_audit.imaging.blocks.masking import LABELS, resolve_sigma_stat
+from upscale_audit.imaging.images.models import MODELS, TITLES
 
 claim = pytest.mark.claim
 

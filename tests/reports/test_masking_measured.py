@@ -9,8 +9,8 @@ from tests.support.reports.marks import each_model
 from tests.support.reports.measuring import MASKINGS, masked_key
 from tests.support.reports.printed import implied_masking_share
 from tests.support.reports.sample import estimate, pct
-from upscale_audit.blocks.queries import DOMAIN
-from upscale_audit.images.models import MODELS, TITLES
+from upscale_audit.imaging.blocks.queries import DOMAIN
+from upscale_audit.imaging.images.models import MODELS, TITLES
 
 claim = pytest.mark.claim
 CONTROL = "the rule on another X-ray's reconstruction"

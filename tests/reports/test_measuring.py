@@ -12,9 +12,9 @@ from tests.support.reports.printed import RATES
 from tests.support.reports.sample import Sample, pct
 from tests.support.reports.tolerances import OF_ORIGINALS, tolerances
 from tests.support.reports.xrays import BUNDLED, BUNDLED_SIGMA_STAT, measure_bundled, require_same_measuring
-from upscale_audit.blocks.masking import Confusion
-from upscale_audit.blocks.queries import DOMAIN, TOLERANCE, row
 from upscale_audit.claims.records import Rows
+from upscale_audit.imaging.blocks.masking import Confusion
+from upscale_audit.imaging.blocks.queries import DOMAIN, TOLERANCE, row
 
 claim = pytest.mark.claim
 NAMES = ("ankle", "chest")

@@ -5,9 +5,9 @@ import pytest
 from tests.support.reports.marks import each_model
 from tests.support.reports.originals import NAMED_IMAGE
 from tests.support.reports.printed import RATES, table_2
-from upscale_audit.blocks.formulas import C2
-from upscale_audit.blocks.masking import Confusion
-from upscale_audit.images.models import MODELS, TITLES
+from upscale_audit.imaging.blocks.formulas import C2
+from upscale_audit.imaging.blocks.masking import Confusion
+from upscale_audit.imaging.images.models import MODELS, TITLES
 
 claim = pytest.mark.claim
 

@@ -6,7 +6,7 @@ The snapshots that compare our figures with the reports' are those of test_recor
 import pytest
 
 from tests.support.reports.xrays import BUNDLED_SIGMA_STAT
-from upscale_audit.blocks.queries import rows
+from upscale_audit.imaging.blocks.queries import rows
 
 # query -> the claim that it serves, and the printed figure to show beside each of its results
 QUERIES = {

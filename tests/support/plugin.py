@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from tests.support.model_card.photos import Card
     from tests.support.reports.originals import Originals
     from tests.support.reports.xrays import XRays
-    from upscale_audit.blocks.database import Connection
+    from upscale_audit.imaging.blocks.database import Connection
 
 ORIGINALS = pytest.StashKey["Originals"]()
 AUTHORS_MODEL = pytest.StashKey["Model"]()
@@ -73,9 +73,9 @@ def xrays(pytestconfig: pytest.Config, data: Path) -> "XRays":
 def radiographs(tmp_path_factory: pytest.TempPathFactory) -> Iterator["Connection"]:
     """A block database of the bundled radiographs, reduced 4× and restored with a bicubic kernel."""
     from upscale_audit import build
-    from upscale_audit.blocks.database import open_database
-    from upscale_audit.upscalers.pipeline import Pipeline, Upscaler
-    from upscale_audit.upscalers.reconstruct import reconstruct
+    from upscale_audit.imaging.blocks.database import open_database
+    from upscale_audit.imaging.upscalers.pipeline import Pipeline, Upscaler
+    from upscale_audit.imaging.upscalers.reconstruct import reconstruct
 
     folder, originals = tmp_path_factory.mktemp("radiographs"), resource("fixtures/images/radiographs")
     reconstruct(originals, folder / "restored", Pipeline(Upscaler("bicubic"), reduce=4))

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from tests.support.theorems import symbolic as real
 from tests.support.theorems.strategies import STRIPES, Pair, blocks, pairs
-from upscale_audit.blocks.formulas import comoment
 from upscale_audit.claims.proofs import for_every, named, prove
+from upscale_audit.imaging.blocks.formulas import comoment
 
 claim = pytest.mark.claim
 

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from tests.support.theorems import symbolic as real
 from tests.support.theorems.strategies import Pair, blocks
-from upscale_audit.blocks import formulas
-from upscale_audit.blocks.queries import BLACK
 from upscale_audit.claims.proofs import for_every, prove
+from upscale_audit.imaging.blocks import formulas
+from upscale_audit.imaging.blocks.queries import BLACK
 
 claim = pytest.mark.claim
 WHITE = 64 * 255  # the sum of a white block

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from tests.support.theorems.strategies import Pair, blocks, pairs
 from upscale_audit import mask
-from upscale_audit.blocks import formulas
-from upscale_audit.blocks.masking import at_risk
 from upscale_audit.claims.proofs import for_every, named, prove, prove_iff, witness
+from upscale_audit.imaging.blocks import formulas
+from upscale_audit.imaging.blocks.masking import at_risk
 
 claim = pytest.mark.claim
 

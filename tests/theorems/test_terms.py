@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from tests.support.theorems import symbolic as real
 from tests.support.theorems.strategies import STRIPES, Pair, pairs
-from upscale_audit.blocks import formulas
 from upscale_audit.claims.proofs import for_every, prove, prove_iff
+from upscale_audit.imaging.blocks import formulas
 
 claim = pytest.mark.claim
 ONE_PAIR = "one pair of 8-bit blocks, in exact fractions, with the constants of Wang et al. (2004)"

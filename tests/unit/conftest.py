@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from upscale_audit.images.read import read_grey
+from upscale_audit.imaging.images.read import read_grey
 from upscale_audit.resources import resource
 
 

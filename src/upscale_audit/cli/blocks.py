@@ -32,9 +32,9 @@ def build(
 ) -> None:
     """Store SSIM's terms for every 8×8 block. Run it again to carry on, or to add images."""
     from upscale_audit.base.workers import worker_processes
-    from upscale_audit.images.data_range import parse_max_values, parse_window
+    from upscale_audit.imaging.images.data_range import parse_max_values, parse_window
 
-    import_module("upscale_audit.blocks.measure")  # once, for all the workers
+    import_module("upscale_audit.imaging.blocks.measure")  # once, for all the workers
     with worker_processes():
         from upscale_audit import build  # after the fork, since importing DuckDB starts a thread
 
@@ -86,9 +86,9 @@ def report(
 ) -> None:
     """Run both reports' queries on a block database."""
     from upscale_audit.base.output import REPORT_PAGE, check_output, write_text
-    from upscale_audit.blocks.database import open_database
-    from upscale_audit.blocks.masking import caveat, resolve_sigma_stat
-    from upscale_audit.blocks.report import flatten, pair_remarks, sections, show
+    from upscale_audit.imaging.blocks.database import open_database
+    from upscale_audit.imaging.blocks.masking import caveat, resolve_sigma_stat
+    from upscale_audit.imaging.blocks.report import flatten, pair_remarks, sections, show
 
     threshold = resolve_sigma_stat(sigma_stat)
     if html:
@@ -107,7 +107,7 @@ def report(
                 "These are the TTA columns." if tta else "The file also has TTA columns: add --tta for them."
             )
         if html:
-            from upscale_audit.blocks.report_page import render_page
+            from upscale_audit.imaging.blocks.report_page import render_page
 
             write_text(html, REPORT_PAGE, render_page(opened, found, threshold, remarks, images=images, tta=tta))
     for remark in remarks:
@@ -122,8 +122,8 @@ def report(
 
 def calibrate(database: DatabaseFile, as_json: Json = False, tta: UseTta = False, partial: Partial = False) -> None:
     """Choose σ_stat on half of a database's images, and score it on the other half."""
-    from upscale_audit.blocks.calibration import RULE, calibrate
-    from upscale_audit.blocks.report import pair_remarks, show
+    from upscale_audit.imaging.blocks.calibration import RULE, calibrate
+    from upscale_audit.imaging.blocks.report import pair_remarks, show
 
     found = calibrate(database, tta=tta, partial=partial)
     chosen, held_out = found.calibration.scores(), found.held_out.scores()
@@ -151,11 +151,11 @@ def mask(
     """Give each image's share of blocks too flat for SSIM to judge. It marks flatness, not damage."""
     from upscale_audit import mask
     from upscale_audit.base.parallel import stream
-    from upscale_audit.blocks.masking import MEANING, caveat, resolve_sigma_stat
-    from upscale_audit.images.data_range import Ranges, parse_window
-    from upscale_audit.images.folders import expand
-    from upscale_audit.images.formats import header_pixels
-    from upscale_audit.images.write import picture_paths, save_picture
+    from upscale_audit.imaging.blocks.masking import MEANING, caveat, resolve_sigma_stat
+    from upscale_audit.imaging.images.data_range import Ranges, parse_window
+    from upscale_audit.imaging.images.folders import expand
+    from upscale_audit.imaging.images.formats import header_pixels
+    from upscale_audit.imaging.images.write import picture_paths, save_picture
 
     threshold = resolve_sigma_stat(sigma_stat)
     limits = parse_window(window)

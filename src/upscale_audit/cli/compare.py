@@ -9,7 +9,7 @@ from upscale_audit.base.extras import require_extra
 from upscale_audit.cli.common import Json, MaxValuePair, WindowText, finish, say, say_json, say_table
 
 if TYPE_CHECKING:
-    from upscale_audit.compare.result import Comparison
+    from upscale_audit.imaging.compare.result import Comparison
 
 PAGE_REGIONS = 6  # for each image, if --html comes without --regions
 
@@ -47,11 +47,11 @@ def compare(
     import cv2
 
     from upscale_audit.base.output import COMPARE_PAGE, check_outputs, write_text
-    from upscale_audit.compare import tables
-    from upscale_audit.compare.latex import LATEX_TABLE, as_latex
-    from upscale_audit.compare.protocol import CompareOptions, Protocol
-    from upscale_audit.compare.run import compare_files
-    from upscale_audit.images.data_range import Ranges, parse_max_values, parse_window
+    from upscale_audit.imaging.compare import tables
+    from upscale_audit.imaging.compare.latex import LATEX_TABLE, as_latex
+    from upscale_audit.imaging.compare.protocol import CompareOptions, Protocol
+    from upscale_audit.imaging.compare.run import compare_files
+    from upscale_audit.imaging.images.data_range import Ranges, parse_max_values, parse_window
 
     cv2.setNumThreads(1)  # The images already share the cores.
     check_outputs([(csv, tables.CSV_TABLE), (latex, LATEX_TABLE), (html, COMPARE_PAGE)])
@@ -65,7 +65,7 @@ def compare(
     if latex:
         write_text(latex, LATEX_TABLE, as_latex(comparison))
     if html:
-        from upscale_audit.compare.page import render_page
+        from upscale_audit.imaging.compare.page import render_page
 
         write_text(html, COMPARE_PAGE, render_page(comparison, options, show_progress=True))
     # After the files, since a reader such as `head` may close the pipe.
@@ -79,8 +79,8 @@ def compare(
 
 
 def _say_scores(comparison: "Comparison") -> None:
-    from upscale_audit.compare.differences import describe, describe_within_folders
-    from upscale_audit.compare.tables import difference_rows, score_rows
+    from upscale_audit.imaging.compare.differences import describe, describe_within_folders
+    from upscale_audit.imaging.compare.tables import difference_rows, score_rows
 
     say_table(score_rows(comparison))
     say()
@@ -99,7 +99,7 @@ def _say_scores(comparison: "Comparison") -> None:
 
 
 def _say_regions(comparison: "Comparison") -> None:
-    from upscale_audit.compare.regions import LEGEND, region_heading, region_rows
+    from upscale_audit.imaging.compare.regions import LEGEND, region_heading, region_rows
 
     for method in comparison.methods:
         say(f"\n{region_heading(method)}")

@@ -38,13 +38,13 @@ def detect(
     """Tell whether each image or video was upscaled, and from what size."""
     require_extra("images", "Detecting")
     from upscale_audit.base.output import check_outputs, write_text
-    from upscale_audit.detection import tables
-    from upscale_audit.detection.examine import examine_files
-    from upscale_audit.detection.files import find_pictures_and_films
-    from upscale_audit.detection.plots import SHEET, Sheet
-    from upscale_audit.images.data_range import check_max_value
-    from upscale_audit.images.folders import listing
-    from upscale_audit.images.write import picture_paths
+    from upscale_audit.imaging.detection import tables
+    from upscale_audit.imaging.detection.examine import examine_files
+    from upscale_audit.imaging.detection.files import find_pictures_and_films
+    from upscale_audit.imaging.detection.plots import SHEET, Sheet
+    from upscale_audit.imaging.images.data_range import check_max_value
+    from upscale_audit.imaging.images.folders import listing
+    from upscale_audit.imaging.images.write import picture_paths
 
     check_max_value(max_value)
     files = picture_paths(find_pictures_and_films(paths), output, kind="evidence")
@@ -97,8 +97,8 @@ def train_detector(
     with worker_processes(cores()):  # first, since PyTorch and a GPU's driver do not survive a fork
         for extra in ("images", "video", "torch"):
             require_extra(extra, "Training")
-        from upscale_audit.training.detector.run import train_detector
-        from upscale_audit.training.detector.upscalers import load_teacher
+        from upscale_audit.imaging.training.detector.run import train_detector
+        from upscale_audit.imaging.training.detector.upscalers import load_teacher
 
         periodic = [load_teacher(name, data_folder(data)) for name in upscaler or []]
         faint = [load_teacher(name, data_folder(data)) for name in look_only or []]

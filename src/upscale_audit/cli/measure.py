@@ -7,7 +7,7 @@ from typer import Exit, Option
 from upscale_audit.base.errors import InputError
 from upscale_audit.base.files import data_folder
 from upscale_audit.cli.common import Data
-from upscale_audit.images.models import MODELS
+from upscale_audit.imaging.images.models import MODELS
 
 DEFAULT_MODELS, DEFAULT_IMAGES = ("standard", "digital-art"), 32
 
@@ -40,7 +40,7 @@ def measure(
 ) -> None:
     """Restore X-rays and check them against the records, or score the card's own model. Run it again to resume."""
     from upscale_audit.cli import measuring
-    from upscale_audit.upscalers.plan import CARD
+    from upscale_audit.imaging.upscalers.plan import CARD
 
     folder = data_folder(data)
     models = list(dict.fromkeys(models or DEFAULT_MODELS))

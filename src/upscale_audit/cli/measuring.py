@@ -16,14 +16,14 @@ from upscale_audit.claims.records import draw, is_installed, read_record, record
 from upscale_audit.cli.common import finish, say, say_table
 from upscale_audit.cli.models import announce, say_sources
 from upscale_audit.cli.suite import parse_options, run_suite
-from upscale_audit.images.folders import find_files
-from upscale_audit.images.models import MODELS, TITLES, WEIGHT_FILES
+from upscale_audit.imaging.images.folders import find_files
+from upscale_audit.imaging.images.models import MODELS, TITLES, WEIGHT_FILES
+from upscale_audit.imaging.upscalers.downloads.catalogue import Entry, Remote, load_catalogue
+from upscale_audit.imaging.upscalers.downloads.fetch import fetch
+from upscale_audit.imaging.upscalers.pipeline import Pipeline, load_upscaler
+from upscale_audit.imaging.upscalers.plan import CARD, CARD_PHOTOGRAPHS, XRAYS, Job, Plan, make_plan, xray_job
+from upscale_audit.imaging.upscalers.reconstruct import RECORD, reconstruct_each_way
 from upscale_audit.resources import resource
-from upscale_audit.upscalers.downloads.catalogue import Entry, Remote, load_catalogue
-from upscale_audit.upscalers.downloads.fetch import fetch
-from upscale_audit.upscalers.pipeline import Pipeline, load_upscaler
-from upscale_audit.upscalers.plan import CARD, CARD_PHOTOGRAPHS, XRAYS, Job, Plan, make_plan, xray_job
-from upscale_audit.upscalers.reconstruct import RECORD, reconstruct_each_way
 
 EXTRAS = {".param": "ncnn", ".pth": "spandrel"}
 LEDGER = "fixtures/claims"

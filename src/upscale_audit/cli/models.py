@@ -13,7 +13,7 @@ from upscale_audit.base.files import data_folder
 from upscale_audit.cli.common import Data, MaxValue, finish, say, say_table
 
 if TYPE_CHECKING:
-    from upscale_audit.upscalers.downloads.catalogue import Entry
+    from upscale_audit.imaging.upscalers.downloads.catalogue import Entry
 
 ASK_ABOVE_BYTES = 10**9
 
@@ -42,9 +42,9 @@ def reconstruct(
 ) -> None:
     """Reduce each image, upscale it, and resize it back. Run it again to carry on."""
     require_extra("images", "Reconstructing")
-    from upscale_audit.images.data_range import check_max_value
-    from upscale_audit.upscalers.pipeline import Pipeline, load_upscaler
-    from upscale_audit.upscalers.reconstruct import RECORD, reconstruct
+    from upscale_audit.imaging.images.data_range import check_max_value
+    from upscale_audit.imaging.upscalers.pipeline import Pipeline, load_upscaler
+    from upscale_audit.imaging.upscalers.reconstruct import RECORD, reconstruct
 
     check_max_value(max_value)
     pipeline = Pipeline(load_upscaler(model, data_folder(data)), reduce, kernel, tta, resize_back)
@@ -62,8 +62,8 @@ def download(
     yes: Annotated[bool, Option("--yes", "-y", help="Do not ask before more than 1 GB.")] = False,
 ) -> None:
     """Fetch data sets and weights from their own homes into the data folder."""
-    from upscale_audit.upscalers.downloads.catalogue import load_catalogue
-    from upscale_audit.upscalers.downloads.fetch import fetch
+    from upscale_audit.imaging.upscalers.downloads.catalogue import load_catalogue
+    from upscale_audit.imaging.upscalers.downloads.fetch import fetch
 
     catalogue, folder = load_catalogue(), data_folder(data)
     if not names:
@@ -92,7 +92,7 @@ def announce(name: str, entry: "Entry") -> None:
 
 def say_sources(entry: "Entry", folder: Path) -> None:
     """Prints the commit and the checksums of a model that came from Hugging Face."""
-    from upscale_audit.upscalers.downloads.hub import read_source
+    from upscale_audit.imaging.upscalers.downloads.hub import read_source
 
     for file in entry.files:
         if source := read_source(folder / file.path):
@@ -112,8 +112,8 @@ def train(
     """Train the model card's network, and export it to ONNX."""
     require_extra("images", "Training")
     require_extra("torch", "Training")
-    from upscale_audit.training.card import Recipe, train
-    from upscale_audit.training.patches import Reading, Task
+    from upscale_audit.imaging.training.card import Recipe, train
+    from upscale_audit.imaging.training.patches import Reading, Task
 
     recipe = Recipe(Task(task), Reading(reading), seed, epochs, schedule=schedule)
     trained = train(photos, output, recipe, show_progress=True)

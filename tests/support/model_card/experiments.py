@@ -30,8 +30,8 @@ from tests.support.model_card.studies import (
     key,
     rival_key,
 )
-from upscale_audit.training.patches import FACTORS, Reading, Task
-from upscale_audit.training.split import Photo
+from upscale_audit.imaging.training.patches import FACTORS, Reading, Task
+from upscale_audit.imaging.training.split import Photo
 
 PLACES = 3  # of a count, which is a mean over networks
 

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 
 from upscale_audit.base.errors import InputError
 from upscale_audit.base.files import fingerprint, sha256
-from upscale_audit.images.patches import SIDE
-from upscale_audit.images.read import Pixels
+from upscale_audit.imaging.images.patches import SIDE
+from upscale_audit.imaging.images.read import Pixels
+from upscale_audit.imaging.training.patches import FACTORS, MADE_BY, Reading, Task, normalise
 from upscale_audit.resources import resource
-from upscale_audit.training.patches import FACTORS, MADE_BY, Reading, Task, normalise
 
 WEIGHTS = resource("fixtures/weights/card")
 SEEDS = (0, 1, 2)
@@ -91,7 +91,7 @@ def validation_accuracies() -> dict[int, float]:
 
 def load_authors_model(path: Path) -> Model:
     """Reads from the file how to run it, since the card does not say how it was exported."""
-    from upscale_audit.upscalers.downloads.hub import read_source
+    from upscale_audit.imaging.upscalers.downloads.hub import read_source
 
     if not path.is_file():
         raise InputError(f"{path}: no such file")

@@ -28,13 +28,13 @@ from upscale_audit.base.extras import missing_extra
 from upscale_audit.base.files import fingerprint, sha256
 from upscale_audit.claims.check import Check
 from upscale_audit.claims.records import NAME, Rows, read_record, record_path
-from upscale_audit.images.folders import find_files
-from upscale_audit.images.pairing import pair_folders
-from upscale_audit.images.patches import SIDE, crops
-from upscale_audit.images.read import Pixels
+from upscale_audit.imaging.images.folders import find_files
+from upscale_audit.imaging.images.pairing import pair_folders
+from upscale_audit.imaging.images.patches import SIDE, crops
+from upscale_audit.imaging.images.read import Pixels
+from upscale_audit.imaging.training.patches import Reading, Task, normalise
+from upscale_audit.imaging.training.split import Photo, distinct, is_test_image, load_photo, read_split
 from upscale_audit.resources import resource
-from upscale_audit.training.patches import Reading, Task, normalise
-from upscale_audit.training.split import Photo, distinct, is_test_image, load_photo, read_split
 
 Files: TypeAlias = tuple[Path, ...]  # a photograph, and perhaps its restoration
 
@@ -306,7 +306,7 @@ def _alone(paths: list[Path]) -> tuple[Files, ...]:
 
 
 def _is_learned_4x(folder: Path) -> bool:
-    from upscale_audit.upscalers import reconstruct
+    from upscale_audit.imaging.upscalers import reconstruct
 
     steps = reconstruct.read_record(folder) or {}
     return steps.get("architecture") != "kernel" and steps.get("reduce", 4) == 4

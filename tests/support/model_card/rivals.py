@@ -19,8 +19,8 @@ from tests.support.model_card.studies import (
     rival_key,
 )
 from tests.support.model_card.thresholds import Rule, fit
-from upscale_audit.training.patches import Reading, Task
-from upscale_audit.training.split import Photo
+from upscale_audit.imaging.training.patches import Reading, Task
+from upscale_audit.imaging.training.split import Photo
 
 Rival: TypeAlias = dict[str, Any]
 Floats: TypeAlias = NDArray[np.float64]

@@ -14,11 +14,11 @@ from PIL import Image
 from tests.support.model_card import spectra
 from tests.support.model_card.scalars import scalars, singular_values
 from tests.support.model_card.studies import VOTERS, WEBCAM_QUALITY, Treatment, fitted_rivals
-from upscale_audit.images.patches import FLAT_STD, SIDE, crops
-from upscale_audit.images.read import Pixels
-from upscale_audit.training.codecs import compress, through_video
-from upscale_audit.training.patches import KERNELS, Reading, Task, draw, resample, trim
-from upscale_audit.training.split import Photo
+from upscale_audit.imaging.images.patches import FLAT_STD, SIDE, crops
+from upscale_audit.imaging.images.read import Pixels
+from upscale_audit.imaging.training.codecs import compress, through_video
+from upscale_audit.imaging.training.patches import KERNELS, Reading, Task, draw, resample, trim
+from upscale_audit.imaging.training.split import Photo
 
 Cutter: TypeAlias = Callable[[int, str, np.random.Generator], Pixels]  # factor, kernel -> patches
 

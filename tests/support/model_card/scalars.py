@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from upscale_audit.images.patches import SIDE, laplacians
-from upscale_audit.images.read import Pixels
+from upscale_audit.imaging.images.patches import SIDE, laplacians
+from upscale_audit.imaging.images.read import Pixels
 
 TINY = 1e-9
 RADIUS = np.hypot(*np.meshgrid(np.fft.fftfreq(SIDE), np.fft.fftfreq(SIDE)))  # in cycles a pixel

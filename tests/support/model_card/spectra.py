@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from upscale_audit.images.patches import SIDE
-from upscale_audit.images.read import Pixels
-from upscale_audit.training.patches import normalise
+from upscale_audit.imaging.images.patches import SIDE
+from upscale_audit.imaging.images.read import Pixels
+from upscale_audit.imaging.training.patches import normalise
 
 # The cosine transform, since a Fourier transform would add false detail where the patch's edges wrap around.
 BASIS = cv2.dct(np.eye(SIDE, dtype=np.float32), flags=cv2.DCT_ROWS).T

@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any
 
 from tests.support.model_card.model import CONSTANT_RATE_SEEDS, SEEDS, WEIGHTS
-from upscale_audit.training.patches import KERNELS, Reading, Task
+from upscale_audit.imaging.training.patches import KERNELS, Reading, Task
 
 RIVALS = WEIGHTS / "rivals.json"  # made by tools/fit_card_rivals.py
 FRESH = WEIGHTS / "rivals-fresh.json"  # by the same tool: the fresh photographs, and their in-sample thresholds

@@ -22,7 +22,7 @@ from tests.support.model_card.studies import (
 )
 from upscale_audit.claims.check import Check
 from upscale_audit.claims.sampling import Share
-from upscale_audit.training.patches import FACTORS, Reading, Task
+from upscale_audit.imaging.training.patches import FACTORS, Reading, Task
 
 ORDERS = {reading.meaning: reading for reading in Reading}
 KERNEL_READINGS = {"five kernels": "five", "bicubic and bilinear only": "two"}

@@ -13,11 +13,11 @@ from tests.support.reports.originals import AUTHORS_FILES
 from tests.support.reports.printed import RATES
 from tests.support.reports.sample import Sample, estimate, pct
 from tests.support.reports.xrays import in_turn
-from upscale_audit.blocks.masking import LABELS, MASKING
-from upscale_audit.blocks.terms import SIDE, block_terms
 from upscale_audit.claims.check import Check
 from upscale_audit.claims.sampling import Share
-from upscale_audit.images.models import MODELS
+from upscale_audit.imaging.blocks.masking import LABELS, MASKING
+from upscale_audit.imaging.blocks.terms import SIDE, block_terms
+from upscale_audit.imaging.images.models import MODELS
 
 CORRELATIONS = {
     "corr_overall": "Correlation overall",

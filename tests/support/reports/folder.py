@@ -8,14 +8,14 @@ from typing import Any
 from tests.support.reports.measuring import RESIZES
 from upscale_audit.base.errors import InputError
 from upscale_audit.base.files import sha256
-from upscale_audit.images import pair_check
-from upscale_audit.images.folders import find_files, image_id, inventory, listing
-from upscale_audit.images.models import MODELS, TITLES
-from upscale_audit.images.pair_check import mismatch
-from upscale_audit.images.pairing import check_distinct, pair_folders
-from upscale_audit.images.read import Pixels
-from upscale_audit.upscalers.downloads.catalogue import load_catalogue
-from upscale_audit.upscalers.reconstruct import read_record
+from upscale_audit.imaging.images import pair_check
+from upscale_audit.imaging.images.folders import find_files, image_id, inventory, listing
+from upscale_audit.imaging.images.models import MODELS, TITLES
+from upscale_audit.imaging.images.pair_check import mismatch
+from upscale_audit.imaging.images.pairing import check_distinct, pair_folders
+from upscale_audit.imaging.images.read import Pixels
+from upscale_audit.imaging.upscalers.downloads.catalogue import load_catalogue
+from upscale_audit.imaging.upscalers.reconstruct import read_record
 
 
 @cache

@@ -13,10 +13,10 @@ from tests.support.reports.sample import Sample
 from tests.support.reports.tolerances import OF_RECONSTRUCTIONS
 from tests.support.reports.xrays import XRays
 from upscale_audit.base.parallel import stream
-from upscale_audit.blocks.masking import resolve_sigma_stat
 from upscale_audit.claims.check import Check
 from upscale_audit.claims.records import Rows
-from upscale_audit.images.read import Pixels
+from upscale_audit.imaging.blocks.masking import resolve_sigma_stat
+from upscale_audit.imaging.images.read import Pixels
 
 # Positions in the catalogue's xray-621. Of the earlier reconstructions, only the retained ones still exist.
 EARLIER, RETAINED, FRESH = slice(0, 239), slice(0, 52), slice(239, 339)

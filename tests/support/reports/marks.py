@@ -2,7 +2,7 @@
 
 import pytest
 
-from upscale_audit.images.models import MODELS
+from upscale_audit.imaging.images.models import MODELS
 
 
 def each_model(claim: str, evidence: str, **expect: str) -> pytest.MarkDecorator:

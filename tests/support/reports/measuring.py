@@ -11,15 +11,15 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from tests.support.reports.oracle import ARITHMETICS, FLOAT32, NUMPY, Arithmetic, float_terms, ssim_terms
-from upscale_audit.blocks import formulas
-from upscale_audit.blocks.database import Connection, schema
-from upscale_audit.blocks.masking import MASKING, Masking, resolve_sigma_stat
-from upscale_audit.blocks.queries import row
-from upscale_audit.blocks.terms import Sums, block_sums, cut, terms_from_sums
-from upscale_audit.images.models import MODELS
-from upscale_audit.images.read import Pixels, read_grey
+from upscale_audit.imaging.blocks import formulas
+from upscale_audit.imaging.blocks.database import Connection, schema
+from upscale_audit.imaging.blocks.masking import MASKING, Masking, resolve_sigma_stat
+from upscale_audit.imaging.blocks.queries import row
+from upscale_audit.imaging.blocks.terms import Sums, block_sums, cut, terms_from_sums
+from upscale_audit.imaging.images.models import MODELS
+from upscale_audit.imaging.images.read import Pixels, read_grey
+from upscale_audit.imaging.upscalers.pipeline import Pipeline, Upscaler
 from upscale_audit.resources import resource
-from upscale_audit.upscalers.pipeline import Pipeline, Upscaler
 
 Row = dict[str, float]
 

@@ -9,10 +9,10 @@ import pytest
 
 from upscale_audit.base.errors import InputError
 from upscale_audit.base.files import sha256
-from upscale_audit.blocks.database import open_database
-from upscale_audit.blocks.queries import Row, row, rows
 from upscale_audit.claims.check import Check
-from upscale_audit.images.models import MODELS, TITLES
+from upscale_audit.imaging.blocks.database import open_database
+from upscale_audit.imaging.blocks.queries import Row, row, rows
+from upscale_audit.imaging.images.models import MODELS, TITLES
 
 NAMED_IMAGE = "00000099_012"  # the luminance report's worst case
 AUTHORS_FILES = "the authors' files"

@@ -7,10 +7,10 @@ from itertools import product, takewhile
 
 import duckdb
 
-from upscale_audit.blocks.masking import Confusion
-from upscale_audit.blocks.queries import Row, row
 from upscale_audit.claims.check import Check
 from upscale_audit.claims.rules.figures import Figure, Span
+from upscale_audit.imaging.blocks.masking import Confusion
+from upscale_audit.imaging.blocks.queries import Row, row
 
 RATES = ("accuracy_pct", "recall_masking_pct", "recall_non_masking_pct")
 

@@ -9,7 +9,7 @@ import numpy as np
 from tests.support.reports.measuring import RESIZES
 from upscale_audit.claims.records import Rows, read_record, record_path
 from upscale_audit.claims.rules.ledger import Ledger
-from upscale_audit.images.models import MODELS, TITLES
+from upscale_audit.imaging.images.models import MODELS, TITLES
 
 # Not in sql/, whose queries read only the published columns of a block database.
 QUERIES = Path(__file__).with_name("queries")

@@ -28,7 +28,7 @@ from tests.support.reports.tolerances import OF_ORIGINALS, OF_RECONSTRUCTIONS
 from tests.support.reports.xrays import XRays
 from upscale_audit.claims.check import Check
 from upscale_audit.claims.records import Rows
-from upscale_audit.images.read import Pixels
+from upscale_audit.imaging.images.read import Pixels
 
 
 def _mean_of_row_sums(blocks: NDArray[Any]) -> Any:

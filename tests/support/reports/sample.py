@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tests.support.reports.measuring import CELLS, DARK_LEVELS, MOMENTS, RIVAL_SUMS
-from upscale_audit.blocks.masking import Confusion
 from upscale_audit.claims.records import Rows
 from upscale_audit.claims.rules.settings import SETTINGS
 from upscale_audit.claims.sampling import Estimate, Share, bootstrap
-from upscale_audit.images.models import TITLES
+from upscale_audit.imaging.blocks.masking import Confusion
+from upscale_audit.imaging.images.models import TITLES
 
 REGIONS = {
     "corr_overall": ("inside", "outside"),

@@ -17,11 +17,11 @@ from upscale_audit.base.errors import InputError
 from upscale_audit.base.files import sha256
 from upscale_audit.base.output import recorded_original
 from upscale_audit.base.parallel import stream
-from upscale_audit.blocks.masking import resolve_sigma_stat
 from upscale_audit.claims.check import Check
 from upscale_audit.claims.records import Rows, read_record, record_path
-from upscale_audit.images.models import MODELS, TITLES
-from upscale_audit.images.read import Pixels, read_grey
+from upscale_audit.imaging.blocks.masking import resolve_sigma_stat
+from upscale_audit.imaging.images.models import MODELS, TITLES
+from upscale_audit.imaging.images.read import Pixels, read_grey
 
 SIDE = 1024
 ORIGINALS, BUNDLED = "xrays-originals", "xrays-bundled"

@@ -7,8 +7,8 @@ import numpy as np
 from hypothesis import strategies as st
 
 from tests.support.reports.oracle import Moments, exact_moments
-from upscale_audit.blocks.terms import AREA, SIDE, BlockTerms, block_terms
-from upscale_audit.images.read import Pixels
+from upscale_audit.imaging.blocks.terms import AREA, SIDE, BlockTerms, block_terms
+from upscale_audit.imaging.images.read import Pixels
 
 STRIPES = np.tile(np.array([0, 255], np.uint8), (SIDE, SIDE // 2))
 

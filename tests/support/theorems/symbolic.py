@@ -2,9 +2,9 @@
 
 import z3
 
-from upscale_audit.blocks import formulas
 from upscale_audit.claims.check import Check
 from upscale_audit.claims.proofs import named, prove
+from upscale_audit.imaging.blocks import formulas
 
 mu_x, mu_y, sigma_x, sigma_y, covariance = z3.Reals("mu_x mu_y sigma_x sigma_y covariance")
 c1, c2, c3 = z3.Reals("c1 c2 c3")

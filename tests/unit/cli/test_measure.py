@@ -15,15 +15,15 @@ import pytest
 from onnx import helper, numpy_helper
 
 from tests.support.model_card.photos import unit
-from tests.unit.upscalers.hub_stand_ins import COMMIT, NAME, REPOSITORY, save_stand_in, serve_hub
+from tests.unit.imaging.upscalers.hub_stand_ins import COMMIT, NAME, REPOSITORY, save_stand_in, serve_hub
 from upscale_audit.base.files import sha256
 from upscale_audit.claims.records import read_record, write_record
-from upscale_audit.images.folders import find_files
-from upscale_audit.images.models import MODELS
-from upscale_audit.images.read import read_grey
+from upscale_audit.imaging.images.folders import find_files
+from upscale_audit.imaging.images.models import MODELS
+from upscale_audit.imaging.images.read import read_grey
+from upscale_audit.imaging.upscalers.downloads.catalogue import load_catalogue
+from upscale_audit.imaging.upscalers.plan import make_plan
 from upscale_audit.resources import resource
-from upscale_audit.upscalers.downloads.catalogue import load_catalogue
-from upscale_audit.upscalers.plan import make_plan
 
 SAMPLE = "measure", "--data", "data", "--images", "3"
 CARD = "measure", "--data", "data", "--model", "card"
@@ -92,11 +92,11 @@ def project(tmp_path, home, server, monkeypatch, run):
         shutil.copy(resource(name), copy)
     for name in ("originals", *MODELS):  # They are of the real X-rays.
         (copy / RECORDS / f"xrays-{name}.jsonl").unlink(missing_ok=True)
-    with (copy / "src/upscale_audit/images/models.py").open("a") as file:
+    with (copy / "src/upscale_audit/imaging/images/models.py").open("a") as file:
         file.write('WEIGHT_FILES |= {"standard": "standard.onnx", "digital-art": "digital-art.onnx"}\n')
 
-    shutil.rmtree(copy / "src/upscale_audit/upscalers/downloads/lists")
-    (copy / "src/upscale_audit/upscalers/downloads/lists").mkdir()
+    shutil.rmtree(copy / "src/upscale_audit/imaging/upscalers/downloads/lists")
+    (copy / "src/upscale_audit/imaging/upscalers/downloads/lists").mkdir()
     catalogue = '[card]\nabout = "On the loopback hub"\nterms = "Terms of card"\n'
     catalogue += f'files = [{{ path = "weights/card/{NAME}", url = "hf://{REPOSITORY}/{NAME}" }}]\n'
     for name, paths in downloads.items():
@@ -106,7 +106,7 @@ def project(tmp_path, home, server, monkeypatch, run):
             url = f"http://127.0.0.1:{server.server_port}/{route}"
             catalogue += f'[[{name}.files]]\npath = "{route}"\nurl = "{url}"\nchecksum = "sha256:{sha256(path)}"\n'
             catalogue += f"bytes = {path.stat().st_size}\n"
-    (copy / "src/upscale_audit/upscalers/downloads/lists/catalogue.toml").write_text(catalogue)
+    (copy / "src/upscale_audit/imaging/upscalers/downloads/lists/catalogue.toml").write_text(catalogue)
     monkeypatch.setenv("PYTHONPATH", str(copy / "src"))
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     assert "On loopback" in run("download").stdout  # Otherwise the tests would reach for the real addresses.
@@ -236,7 +236,7 @@ def test_a_dry_run_touches_nothing(tmp_path, project, server, run):
 def test_a_missing_extra_is_named_before_any_download(project, server, run):
     with (project / "src/upscale_audit/base/extras.py").open("a") as file:
         file.write("find_spec = lambda name: None\n")
-    with (project / "src/upscale_audit/images/models.py").open("a") as file:
+    with (project / "src/upscale_audit/imaging/images/models.py").open("a") as file:
         file.write('WEIGHT_FILES["standard"] = "standard.param"\n')
     assert "Standard needs the `ncnn` extra" in run(*SAMPLE, status=2).stderr
     assert server.asked == []

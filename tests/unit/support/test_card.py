@@ -32,10 +32,10 @@ from upscale_audit.claims.check import Check
 from upscale_audit.claims.records import Records, read_record, record_path, write_record
 from upscale_audit.claims.rules.ledger import load_ledger
 from upscale_audit.claims.rules.results import CheckResult
+from upscale_audit.imaging.training.codecs import compress
+from upscale_audit.imaging.training.patches import KERNELS, Reading, Task, draw, normalise
+from upscale_audit.imaging.training.split import distinct, is_test_image, load_photo, read_split, split
 from upscale_audit.resources import resource
-from upscale_audit.training.codecs import compress
-from upscale_audit.training.patches import KERNELS, Reading, Task, draw, normalise
-from upscale_audit.training.split import distinct, is_test_image, load_photo, read_split, split
 
 PHONE = sorted(resource("fixtures/images/phone").glob("*.png"))
 CAMERA = resource("fixtures/images/photographs/camera.png")
@@ -289,7 +289,7 @@ def test_training_repeats_itself_on_one_machine(run, tmp_path):
 
 def test_a_constant_rate_trains_another_model_under_another_name(tmp_path):
     pytest.importorskip("torch")
-    from upscale_audit.training.card import Recipe, train
+    from upscale_audit.imaging.training.card import Recipe, train
 
     recipes = [Recipe(epochs=2, patches_per_epoch=300, schedule=schedule) for schedule in ("cosine", "constant")]
     cosine, constant = (train(resource("fixtures/images/photographs"), tmp_path, one).onnx for one in recipes)

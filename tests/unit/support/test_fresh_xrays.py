@@ -8,11 +8,11 @@ import pytest
 from tests.support.reports import folder, fresh, measuring, xrays
 from tests.support.reports.printed import RATES, find_matrix
 from upscale_audit.base.files import sha256
-from upscale_audit.blocks.masking import PUBLISHED
 from upscale_audit.claims.check import Check
 from upscale_audit.claims.records import Records
 from upscale_audit.claims.rules.ledger import load_ledger
 from upscale_audit.claims.rules.results import CheckResult
+from upscale_audit.imaging.blocks.masking import PUBLISHED
 from upscale_audit.resources import resource
 
 CLAIM = "masking.beats-a-constant"

@@ -13,7 +13,7 @@ from tests.support.model_card.model import SHIPPED
 from tests.support.reports.oracle import float_blocks, float_terms
 from upscale_audit import build
 from upscale_audit.base.files import sha256
-from upscale_audit.images.models import MODELS
+from upscale_audit.imaging.images.models import MODELS
 from upscale_audit.resources import resource
 
 

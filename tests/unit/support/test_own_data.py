@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from upscale_audit.images.models import MODELS
-from upscale_audit.images.read import read_grey
+from upscale_audit.imaging.images.models import MODELS
+from upscale_audit.imaging.images.read import read_grey
 from upscale_audit.resources import resource
 
 

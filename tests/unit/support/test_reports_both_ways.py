@@ -21,7 +21,7 @@ from upscale_audit.claims.rules import intervals
 from upscale_audit.claims.rules.judging import judge, judge_subjects
 from upscale_audit.claims.rules.ledger import load_ledger
 from upscale_audit.claims.rules.results import CheckResult
-from upscale_audit.images.models import MODELS
+from upscale_audit.imaging.images.models import MODELS
 from upscale_audit.resources import resource
 
 LEDGER = load_ledger(resource("fixtures/claims"))

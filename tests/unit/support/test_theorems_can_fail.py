@@ -8,11 +8,11 @@ import pytest
 
 from tests.support import theorems
 from tests.support.theorems import symbolic
-from upscale_audit.blocks import formulas
 from upscale_audit.claims.check import Check
 from upscale_audit.claims.rules.judging import judge
 from upscale_audit.claims.rules.ledger import load_ledger
 from upscale_audit.claims.rules.results import CheckResult
+from upscale_audit.imaging.blocks import formulas
 from upscale_audit.resources import resource
 
 LEDGER = load_ledger(resource("fixtures/claims"))

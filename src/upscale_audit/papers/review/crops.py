@@ -7,7 +7,7 @@ from pathlib import Path
 import pypdfium2
 from PIL import ImageDraw
 
-from upscale_audit.images.crops import data_uri
+from upscale_audit.imaging.images.crops import data_uri
 from upscale_audit.papers.finders.relations import Relation, digits
 from upscale_audit.papers.reading.blocks import Box
 from upscale_audit.papers.reading.numbers import Number

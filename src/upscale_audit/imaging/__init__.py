@@ -1,0 +1,1 @@
+"""The image tools: reading images, block databases, comparison, upscalers, detection and training."""

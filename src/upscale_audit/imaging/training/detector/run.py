@@ -1,0 +1,158 @@
+"""`train-detector`: from folders of photographs to weights. It resumes from what it has already made."""
+
+import json
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+from upscale_audit.base.console import progress, warn
+from upscale_audit.base.errors import InputError
+from upscale_audit.base.files import fingerprint, replacing, sha256
+from upscale_audit.base.output import Kind, check_own_folder, json_object, keep_settings, write_text
+from upscale_audit.base.parallel import stream
+from upscale_audit.base.workers import in_a_worker
+from upscale_audit.imaging.detection.networks import CLASSIFIER, FEATURES, PHASES, RECORD, TEMPLATES, TEXTURE_CLASSIFIER
+from upscale_audit.imaging.images.folders import find_inputs, listing
+from upscale_audit.imaging.training.detector import classifier, examples, phases
+from upscale_audit.imaging.training.detector.examples import Arrays, Shard
+from upscale_audit.imaging.training.detector.stock import Photos, Stock
+from upscale_audit.imaging.training.detector.texture import fit_fingerprints, train_texture
+from upscale_audit.imaging.training.detector.upscalers import (
+    VALIDATE_EVERY,
+    Teacher,
+    check_names,
+    make_picture,
+    plan_pictures,
+)
+from upscale_audit.imaging.training.split import Photo, load_photo, split, write_split
+
+PICTURES_PER_LEARNED = 250  # Each upscaler makes one picture for so many that are asked for.
+LOOK_ONLY_TIMES = 6  # A fainter trace takes more pictures to learn.
+MAX_TEXTURE_PICTURES = 5000
+STATE = "phases.pt"
+VALIDATION_SHARE = 10  # one in ten
+MIN_PHOTOS = 4
+MIN_SIDE = 200
+SETTINGS = "settings.json"
+SETTINGS_KIND = Kind("record of settings", json_object("photographs", "pictures", "epochs", "upscalers", "look_only"))
+RECORD_KIND = Kind("record of a detector", json_object("pictures", "epochs", "upscalers", "look_only", "sha256"))
+OWN_FILES = (
+    r"split\.json|(detector|phases|look)\.onnx|phases\.pt|fingerprints\.npz|learned/[^/]+-\d+\.png"
+    r"|examples/(training|validation)-\w+-\d+\.npz"
+)
+
+
+def train_detector(
+    folders: Sequence[Path],
+    output: Path,
+    upscalers: Sequence[Teacher],
+    look_only: Sequence[Teacher],
+    *,
+    pictures: int,
+    epochs: int,
+    passes: int,
+) -> None:
+    """`passes` are the phase network's, and `epochs` the classifier's. The texture classifier learns `look_only`."""
+    if (record := output / RECORD).exists():
+        raise InputError(f"{output}: already holds a detector; choose another folder with -o")
+    check_own_folder(output, SETTINGS, SETTINGS_KIND, OWN_FILES)
+    check_names([*upscalers, *look_only])
+    training, validation, test = split(_photos(folders, output))
+    if len(training) + len(validation) < MIN_PHOTOS:
+        raise InputError(f"training needs at least {MIN_PHOTOS} photographs of {MIN_SIDE} pixels a side")
+    settings = {
+        "photographs": fingerprint(*(str(photo.marks["sha256"]) for photo in (*training, *validation, *test))),
+        "pictures": pictures,
+        "epochs": epochs,
+        "passes": passes,
+        "upscalers": [_identity(one) for one in upscalers],
+        "look_only": [_identity(one) for one in look_only],
+    }
+    keep_settings(output / SETTINGS, SETTINGS_KIND, settings)
+    write_split(output, training=training, validation=validation, test=test)
+
+    teachers = {one.name: one for one in (*upscalers, *look_only)}
+    count, learned = max(VALIDATE_EVERY, pictures // PICTURES_PER_LEARNED), []
+    for name, teacher in teachers.items():
+        faint = name not in _names(upscalers)
+        times = LOOK_ONLY_TIMES if faint else 1
+        learned.append(plan_pictures(teacher, count * times, output / "learned", look_only=faint))
+    known = Stock(_by_folder(training, folders), [one for one, _ in learned])
+    unseen = Stock(_by_folder(validation, folders), [one for _, one in learned])
+    taught = examples.plan(output / "examples", "training", known, pictures)
+    tested = examples.plan(output / "examples", "validation", unseen, pictures // VALIDATION_SHARE)
+    _make_examples([*taught, *tested], (known, unseen), teachers)
+
+    if not (output / PHASES).exists():
+        with progress("Training the phase network", passes) as advance, replacing(output / PHASES) as draft:
+            phases.export(phases.fit([shard.path for shard in taught], passes, output / STATE, advance), draft)
+    lessons, tests = _classifier_examples(taught, output / PHASES), _classifier_examples(tested, output / PHASES)
+    if not (output / CLASSIFIER).exists():
+        with progress("Training the classifier", epochs) as advance, replacing(output / CLASSIFIER) as draft:
+            classifier.export(classifier.fit(lessons, tests, epochs, advance), tests, draft)
+    known, unseen = (stock.only(_names(look_only or upscalers)) for stock in (known, unseen))
+    if known.learned:
+        train_texture(known, unseen, min(pictures, MAX_TEXTURE_PICTURES), output / TEXTURE_CLASSIFIER)
+    fit_fingerprints(known, output / TEMPLATES)
+    files = [output / name for name in (CLASSIFIER, PHASES, TEXTURE_CLASSIFIER, TEMPLATES)]
+    facts = {
+        "features": FEATURES,
+        "pictures": pictures,
+        "epochs": epochs,
+        "passes": passes,
+        "upscalers": _names(upscalers),
+        "look_only": _names(look_only),
+        "sha256": {path.name: sha256(path) for path in files if path.exists()},
+    }
+    write_text(record, RECORD_KIND, json.dumps(facts, indent=2) + "\n")
+
+
+def _photos(folders: Sequence[Path], output: Path) -> list[Photo]:
+    """Without the upscaled pictures that an earlier run kept in an output folder among them."""
+    paths = [path for folder in folders for path in find_inputs(folder, originals=True)]
+    photos = [load_photo(path) for path in paths if not path.resolve().is_relative_to(output.resolve())]
+    if small := [photo.path for photo in photos if min(photo.pixels.shape) < MIN_SIDE]:
+        warn(listing(f"Left out, as under {MIN_SIDE} pixels a side", small))
+    return [photo for photo in photos if min(photo.pixels.shape) >= MIN_SIDE]
+
+
+def _by_folder(photos: Sequence[Photo], folders: Sequence[Path]) -> Photos:
+    groups = ([photo.path for photo in photos if photo.path.is_relative_to(folder)] for folder in folders)
+    return [group for group in groups if group]
+
+
+def _names(teachers: Sequence[Teacher]) -> list[str]:
+    return [teacher.name for teacher in teachers]
+
+
+def _identity(teacher: Teacher) -> dict[str, object]:
+    return {"name": teacher.name, "sha256": teacher.network.checksums}
+
+
+def _make_examples(planned: Sequence[Shard], stocks: Sequence[Stock], teachers: dict[str, Teacher]) -> None:
+    plain = [shard for shard in planned if shard.kind != "learned"]
+    upscales = [
+        (teachers[learned.name], stock.photos, learned.path(number))
+        for stock in stocks
+        for learned in stock.learned
+        for number in learned.numbers
+    ]
+
+    def in_turn() -> Iterator[Shard]:
+        """This process runs the upscalers, a few pictures at a time, while the workers make the other shards."""
+        for number, shard in enumerate(plain):
+            yield shard
+            for teacher, photos, path in upscales[number :: len(plain)]:
+                make_picture(teacher, photos, path)
+        yield from (shard for shard in planned if shard.kind == "learned")
+
+    with progress("Making examples", len(planned)) as advance:
+        for _ in stream(in_a_worker(examples.make), in_turn()):
+            advance(1)
+
+
+def _classifier_examples(planned: Sequence[Shard], phase_network: Path) -> Arrays:
+    with progress(f"Reading the {planned[0].side} tiles", len(planned)) as advance:
+        for _ in stream(in_a_worker(partial(examples.add_phases, weights=phase_network)), planned):
+            advance(1)
+    return examples.joined([examples.load(shard.classifier_path) for shard in planned])
