@@ -1,4 +1,4 @@
-"""The real commands, as docs/any-paper.md gives them."""
+"""The real commands, as docs/any-paper.md and docs/ledger.md give them."""
 
 import json
 import re
@@ -9,7 +9,7 @@ import pytest
 
 from upscale_audit.resources import resource
 
-GUIDE = resource("docs/any-paper.md").read_text("utf-8")
+GUIDE = "".join(resource(page).read_text("utf-8") for page in ("docs/any-paper.md", "docs/ledger.md"))
 
 
 @pytest.fixture
