@@ -24,6 +24,7 @@ class Relation:
     counts: tuple[Number, ...] = ()  # those that were taken as exact; the others were taken as rounded
     against: str = ""  # if it fails: the rival as printed, or the value that follows
     text: str = ""  # if it fails: what is wrong, in a reviewer's words
+    aside: str = ""  # a sentence that names a row or column that was left out of the check
 
 
 def _multiple(unit: str) -> float:
