@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
@@ -22,8 +22,10 @@ def stream(
     *,
     ahead: int = 4,
     pixels: Callable[[Item], int] | None = None,
-) -> Iterator[Result]:
-    """Threads suffice, since decoders and NumPy release the GIL. `ahead` results a core may wait.
+) -> Generator[Result, None, None]:
+    """Map `work` over the items in order, on a thread for each core. At most `ahead` results a core may wait.
+
+    Threads suffice, since decoders and NumPy release the GIL.
 
     `pixels` gives an item's size, as `images.formats.header_pixels` does. The items that are started and not yet
     handed over then stay within PIXELS_IN_FLIGHT, however many cores there are. A larger item runs alone.

@@ -150,9 +150,9 @@ def test_a_row_whose_labels_are_not_found_is_placed_by_its_figures_and_shown(cov
 
 
 def test_what_was_not_read_is_uncovered_until_an_excuse_names_it(covered):
-    edit = "Table 1:", "[Not read: the plot in scores.csv]\n\nTable 1:"
-    assert "[Not read: the plot in scores.csv]" in [one.context for one in covered(HEADS, *edit).uncovered]
-    excused = covered(HEADS + '[[excuse]]\nat = "the plot in scores"\nreason = "It repeats Table 1."', *edit)
+    edit = "Table 1:", "$\\verbatiminput{scores.csv}$\n\nTable 1:"
+    assert "[Not read: the file scores.csv.]" in [one.context for one in covered(HEADS, *edit).uncovered]
+    excused = covered(HEADS + '[[excuse]]\nat = "Not read: the file scores"\nreason = "It repeats Table 1."', *edit)
     assert not any("Not read" in one.context for one in excused.uncovered)
 
 

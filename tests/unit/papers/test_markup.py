@@ -14,7 +14,7 @@ def figures(paper):
 
 
 def notes(paper):
-    return [block.text for block in paper.blocks if block.text.startswith("[Not read: ")]
+    return [block.text for block in paper.unread]
 
 
 def tables(paper):

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
-BlockKind = Literal["heading", "text", "table", "code"]
+BlockKind = Literal["heading", "text", "table", "code", "unread"]
 
 THIN = "\u202f"  # between groups of digits, as in 10 000
 SUPERSCRIPTS = str.maketrans("0123456789+-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻")
@@ -73,9 +73,9 @@ class Block:
     page: int | None = None
     cells: tuple[tuple[Cell, ...], ...] = field(default=(), compare=False)  # a table's, one for each place in its text
     caption: "Block | None" = field(default=None, compare=False)  # a table's, if the reader knows it
-    lines: tuple[tuple[int, Box], ...] = field(
-        default=(), compare=False
-    )  # a PDF's: the digits before each, and its box
+    # For each line of a PDF's paragraph that has digits: how many digits come before it, and its box.
+    lines: tuple[tuple[int, Box], ...] = field(default=(), compare=False)
+    omitted: str = ""  # of an unread block: what was left out, and why
 
 
 def emphasised(text: str, style: str) -> str:
@@ -108,8 +108,9 @@ def paragraph(text: str, page: int | None = None) -> Block:
 
 
 def unread(what: str, page: int | None = None) -> Block:
-    """Stands for what a reader leaves out, so that silence about it is not taken for a clean bill."""
-    return paragraph(f"[Not read: {what}.]", page)
+    """Make the block that stands for a part that a reader left out. A ledger's excuse may quote its text."""
+    what = one_line(what)
+    return Block("unread", f"[Not read: {what}.]", page=page, omitted=what)
 
 
 def heading(text: str, level: int | None = None, page: int | None = None) -> Block:

@@ -58,7 +58,7 @@ class Paper:
     @property
     def unread(self) -> list[Block]:
         """The reader's notes of what it could not read."""
-        return [block for block in self.blocks if block.text.startswith("[Not read: ")]
+        return [block for block in self.blocks if block.kind == "unread"]
 
     def numerals_in(self, stretch: Stretch) -> list[Number]:
         first = bisect_left(self.numerals, stretch.start, key=START)

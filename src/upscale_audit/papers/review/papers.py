@@ -3,15 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from upscale_audit.base.errors import InputError
-from upscale_audit.base.parallel import cores
+from upscale_audit.base.workers import map_in_workers
 from upscale_audit.papers.finders import find_relations
 from upscale_audit.papers.finders.relations import Relation, digits
 from upscale_audit.papers.reading.grids import TABLE_NUMBER, Grid, grids_of
@@ -114,27 +112,15 @@ def _source(path: Path) -> str:
 
 
 def review_papers(paths: list[Path], *, with_crops: bool = False) -> Iterator[Review]:
-    """In order. PDFium cannot be shared between threads, so each core has a process."""
+    """Review the papers, in order. PDFium cannot be shared between threads, so each core has a process."""
     work = partial(review_paper, with_crops=with_crops)
     if len(paths) == 1:
-        yield work(paths[0])
-        return
-    done, is_alone = 0, False
-    while done < len(paths):
-        batch = paths[done : done + 1] if is_alone else paths[done:]
-        pool = ProcessPoolExecutor(min(cores(), len(batch)))
-        try:
-            for review in pool.map(work, batch):
-                done += 1
-                yield review
-            is_alone = False
-        except BrokenProcessPool:  # The next paper is tried alone, to learn whether it was the cause.
-            if is_alone:
-                yield Review(paths[done], error=f"{paths[done]}: its reader crashed, or ran out of memory")
-                done += 1
-            is_alone = not is_alone
-        finally:
-            pool.shutdown(cancel_futures=True)
+        return map(work, paths)
+    return map_in_workers(work, paths, if_killed=_crashed)
+
+
+def _crashed(path: Path) -> Review:
+    return Review(path, error=f"{path}: its reader crashed, or ran out of memory")
 
 
 def review_paper(path: Path, *, with_crops: bool = False) -> Review:
@@ -184,7 +170,7 @@ def _table(paper: Paper, grid: Grid) -> dict[str, Any]:
 
 
 def _unread(paper: Paper, grids: list[Grid]) -> list[str]:
-    notes = [block.text.removeprefix("[Not read: ").removesuffix(".]") for block in paper.unread]
+    notes = [block.omitted for block in paper.unread]
     read = {grid.number for grid in grids if grid.entries}
     for block in paper.blocks:
         found = TABLE_NUMBER.match(block.text)

@@ -14,7 +14,6 @@ from upscale_audit.papers.reading.paper import Paper, Stretch
 
 BE_EXACT = 'Its place was inferred; to give it exactly, add at = "a few words {%s}" to the claim.'
 NEARBY_BLOCKS = 1
-NOT_READ = "[Not read"  # opens the paragraph that a reader leaves in place of what it skips
 
 
 def cover(publication: Publication, paper: Paper, file: str) -> Coverage:
@@ -53,7 +52,7 @@ class _Account:
     def __init__(self, paper: Paper) -> None:
         self._paper, self._finder, self._sections = paper, Finder(paper), Sections(paper)
         self._grid = cache(partial(grid_of, paper))
-        self._unread = {index for index, block in enumerate(paper.blocks) if block.text.startswith(NOT_READ)}
+        self._unread = {index for index, block in enumerate(paper.blocks) if block.kind == "unread"}
         self.claimed: list[Claimed] = []
         self.excused: list[Excused] = []
         self.uncovered: list[Found] = []

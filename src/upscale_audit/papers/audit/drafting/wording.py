@@ -23,7 +23,7 @@ OWN_TABLE = re.compile(r"\bTable [A-Z]?\d")
 P_VALUE = re.compile(r"\b[pP]s? ?[<>=≤]")
 FOOTER = re.compile(
     r"©|(?i:copyright|\bdoi\b|\bissn\b|\bisbn\b|\bvol\.|\bvolume \d|e-?mail|\bfax\b|\btel\b|preprint|proceedings of"
-    r"|creative ?commons|\bgrants? (?:no|number)|\bpages \d|\breceived:? \d|\bnot read\b)"
+    r"|creative ?commons|\bgrants? (?:no|number)|\bpages \d|\breceived:? \d)"
 )
 FORMULA = re.compile(r"[∑∏∫∂∇∈∀∃⊙⊗‖√{}←]|\\[a-z]{2}|\b(?:exp|log|max|min|sign|softmax) ?[(_]|[\^_][\w(].*[\^_][\w(]")
 SET_UP = re.compile(
@@ -63,7 +63,7 @@ def states_a_result(paper: Paper, sentence: Stretch, numbers: list[Number]) -> b
     """Not so a reference, a footer, a formula, a plot's ticks, the set-up, or what others found."""
     index = paper.block_at(sentence.start)
     block, heading, text = paper.blocks[index], paper.headings[index], paper.text[sentence.start : sentence.end]
-    if block.kind in ("heading", "code"):
+    if block.kind in ("heading", "code", "unread"):
         return False
     if heading == MODEL_INDEX:
         return True
