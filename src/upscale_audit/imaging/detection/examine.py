@@ -14,7 +14,8 @@ from upscale_audit.base.console import progress
 from upscale_audit.base.errors import InputError, check_path
 from upscale_audit.base.extras import require_extra
 from upscale_audit.base.parallel import stream
-from upscale_audit.imaging.detection.classify import Examination, Still, classify_frames
+from upscale_audit.imaging.detection.classify import Examination, classify_frames
+from upscale_audit.imaging.detection.evidence import Still
 from upscale_audit.imaging.detection.files import Pipe, is_film, is_pipe, open_pipe
 from upscale_audit.imaging.detection.networks import WEIGHTS, Networks, load_networks
 from upscale_audit.imaging.detection.plots import SheetPictures, draw, save_evidence

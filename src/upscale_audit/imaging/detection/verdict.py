@@ -96,13 +96,10 @@ def is_clear(posterior: Posterior) -> bool:
 
 
 def decide(posterior: Posterior, width: int, height: int) -> Detection:
-    found = _of_the_whole(posterior, width, height)
-    return undetermined(IN_PART) if posterior.in_part >= LIKELY_IN_PART else found
-
-
-def _of_the_whole(posterior: Posterior, width: int, height: int) -> Detection:
+    """The classifier's verdict on the image as a whole."""
     x, y = _axis(posterior, 0), _axis(posterior, 1)
-    confidence, native = max(x.of_upscaled, y.of_upscaled), min(x.of_native, y.of_native)
+    confidence = max(x.of_upscaled, y.of_upscaled)
+    of_native = min(x.of_native, y.of_native)
     lead = max(x, y, key=lambda axis: axis.of_factor)
     like_blocks = any(is_same(lead.factor, factor) for factor in BLOCK_FACTORS)
     least = SURE_IF_LIKE_BLOCKS if like_blocks else 0
@@ -115,8 +112,8 @@ def _of_the_whole(posterior: Posterior, width: int, height: int) -> Detection:
         if x.answer in (None, 1) and is_same(y.factor, 2):
             return undetermined(LIKE_INTERLACING)
         return upscaled(confidence, x.answer, y.answer, width, height)
-    if native >= SURE_NATIVE:
-        return Detection("native", _probability(native))
+    if of_native >= SURE_NATIVE:
+        return native(of_native)
     return undetermined(WEAK_PEAK if confidence >= SOME_PEAK else TOO_SOFT)
 
 
@@ -139,14 +136,8 @@ def undetermined(reason: str) -> Detection:
     return Detection("undetermined", 0.0, reason=reason)
 
 
-def with_texture(found: Detection, learned: float) -> Detection:
-    """`learned` is how likely the picture's texture makes a learned upscaler."""
-    if found.verdict != "native":
-        return undetermined(LOOKS_LEARNED) if learned >= LIKELY_LEARNED else found
-    confidence = found.confidence * (1 - learned)
-    if confidence >= SURE_NATIVE_WITH_TEXTURE:
-        return Detection("native", _probability(confidence))
-    return undetermined(LOOKS_LEARNED if 1 - learned < found.confidence else TOO_SOFT)
+def native(confidence: float) -> Detection:
+    return Detection("native", _probability(confidence))
 
 
 def is_same(one: float, other: float) -> bool:
@@ -161,11 +152,11 @@ def simplest_rate(rate: float, length: float) -> float:
 
 def _axis(posterior: Posterior, axis: int) -> _Axis:
     rates = posterior.rates[axis]
-    own, native = posterior.probabilities[axis, : len(rates)], posterior.native[axis]
+    own = posterior.probabilities[axis, : len(rates)]
     near = np.abs(rates[:, None] / rates - 1) < SAME_RATE
     group = near[np.argmax(near @ own)]
     rate = simplest_rate(float(rates[np.argmax(own * group)]), posterior.lengths[axis])
-    return _Axis(1 / rate, float(own[group].sum()), float(own.sum()), float(native))
+    return _Axis(1 / rate, float(own[group].sum()), float(own.sum()), float(posterior.native[axis]))
 
 
 def _probability(value: float) -> float:

@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 
 from upscale_audit import detect
 from upscale_audit.cli.app import app
-from upscale_audit.imaging.detection import classify, verdict
+from upscale_audit.imaging.detection import evidence, verdict
 from upscale_audit.imaging.detection.lattice import line_strengths
 from upscale_audit.imaging.detection.texture import FingerprintMatch
 from upscale_audit.imaging.training.codecs import compress
@@ -55,7 +55,7 @@ def test_an_unknown_network_is_found_by_its_lines_alone(scene, monkeypatch, chan
     picture = change(by_a_network(scene, 0.3))
     found = detect(picture)
     assert found.verdict == "upscaled" and found.factor in (4, None)
-    monkeypatch.setattr(classify, "line_strengths", lambda *_: {})
+    monkeypatch.setattr(evidence, "line_strengths", lambda *_: {})
     assert detect(picture).verdict == "native"
 
 
@@ -74,14 +74,14 @@ def test_lines_that_a_mirror_leaves_alone_count_for_little(scene):
     rows, columns = np.cos(np.indices(grey.shape) * np.pi / 2)
     symmetric = columns * (1 + across) + rows * (1 + down) + rows * columns * (down + across)
     skew = rows * across + columns * down
-    faint, sure = classify.LINE_LIMITS[4]
+    faint, sure = evidence.LINE_LIMITS[4]
     assert line_strengths(grey + 0.1 * symmetric)[4] < faint
     assert line_strengths(grey + 0.1 * (symmetric + skew))[4] > sure
 
 
 def test_the_verdict_and_its_confidence_follow_the_lines(scene, monkeypatch):
     def with_lines(strength):
-        monkeypatch.setattr(classify, "line_strengths", lambda *_: {4: strength})
+        monkeypatch.setattr(evidence, "line_strengths", lambda *_: {4: strength})
         return detect(scene)
 
     clear, faint, *sure = map(with_lines, (1, 1.4, 1.5, 3, 300))
@@ -93,9 +93,9 @@ def test_the_verdict_and_its_confidence_follow_the_lines(scene, monkeypatch):
 def test_a_fingerprint_of_2_gives_its_factor_only_if_nothing_speaks_for_4(
     scene, monkeypatch, quarters, favoured, factor
 ):
-    monkeypatch.setattr(classify, "line_strengths", lambda *_: {4: quarters})
-    monkeypatch.setattr(classify, "texture_probability", lambda *_: 0.9)
-    monkeypatch.setattr(classify, "best_match", lambda *_: FingerprintMatch(2, significance=11, strength=1, purity=4))
+    monkeypatch.setattr(evidence, "line_strengths", lambda *_: {4: quarters})
+    monkeypatch.setattr(evidence, "texture_probability", lambda *_: 0.9)
+    monkeypatch.setattr(evidence, "best_match", lambda *_: FingerprintMatch(2, significance=11, strength=1, purity=4))
     monkeypatch.setattr(verdict.Posterior, "favours", lambda _, factor: factor == favoured)
     found = detect(scene)
     assert (found.verdict, found.factor, found.confidence) == ("upscaled", factor, 0.95)
@@ -106,7 +106,7 @@ def test_a_fingerprint_of_2_gives_its_factor_only_if_nothing_speaks_for_4(
     [((4.02, 4.02), (4, 4)), ((4, 1), (4, 1)), ((1.333, 1.333), (1.333, 1.333)), ((2, 2), (None, None))],
 )
 def test_lines_of_4_bear_out_or_withdraw_the_classifiers_factor(scene, monkeypatch, seen, given):
-    monkeypatch.setattr(classify, "line_strengths", lambda *_: {4: 9})
+    monkeypatch.setattr(evidence, "line_strengths", lambda *_: {4: 9})
     monkeypatch.setattr(verdict, "decide", lambda *_: verdict.upscaled(0.9, *seen, 504, 504))
     monkeypatch.setattr(verdict, "is_clear", lambda _: False)
     found = detect(scene)
@@ -114,7 +114,7 @@ def test_lines_of_4_bear_out_or_withdraw_the_classifiers_factor(scene, monkeypat
 
 
 def test_every_output_holds_a_verdict_without_a_factor(scene, monkeypatch, tmp_path, save):
-    monkeypatch.setattr(classify, "line_strengths", lambda *_: {4: 5.4})
+    monkeypatch.setattr(evidence, "line_strengths", lambda *_: {4: 5.4})
     monkeypatch.setattr(verdict.Posterior, "favours", lambda *_: False)
     monkeypatch.chdir(tmp_path)
     save(scene, tmp_path / "a.png")
@@ -130,7 +130,7 @@ def test_no_codec_dither_or_screen_is_taken_for_a_network(scene, seed):
     natives = dict(NATIVES["patterned_natives"](scene, np.random.default_rng(seed)))
     del natives["graph paper"]  # Its lines are strong, and it has a test of its own.
     strengths = {name: line_strengths(picture) for name, picture in natives.items()}
-    limits = {period: sure for period, (_, sure) in classify.LINE_LIMITS_IF_ENLARGED_LOOK.items()}
+    limits = {period: sure for period, (_, sure) in evidence.LINE_LIMITS_IF_ENLARGED_LOOK.items()}
     assert not {name for name, found in strengths.items() if any(found[period] >= limits[period] for period in found)}
     assert sum(map(bool, strengths.values())) >= 15
 
@@ -140,7 +140,7 @@ def test_no_codec_dither_or_screen_is_taken_for_a_network(scene, seed):
 def test_webps_blocks_of_4_are_not_taken_for_a_network(name, quality):
     grey = np.asarray(Image.fromarray(getattr(data, name)()).convert("L"))
     soft = cv2.GaussianBlur(grey, (0, 0), 1)
-    _, sure = classify.LINE_LIMITS_IF_ENLARGED_LOOK[4]
+    _, sure = evidence.LINE_LIMITS_IF_ENLARGED_LOOK[4]
     assert all(line_strengths(compress(each, quality, "WEBP")).get(4, 0) < sure for each in (grey, soft))
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from upscale_audit.imaging.detection.classify import COARSE_TILES
+from upscale_audit.imaging.detection.evidence import COARSE_TILES
 from upscale_audit.imaging.detection.features import gather
 from upscale_audit.imaging.detection.phases import (
     MAX_TILES,

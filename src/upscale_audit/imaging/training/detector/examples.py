@@ -14,7 +14,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from upscale_audit.base.files import replacing
-from upscale_audit.imaging.detection.classify import COARSE_TILES
+from upscale_audit.imaging.detection.evidence import COARSE_TILES
 from upscale_audit.imaging.detection.features import MAX_FACTOR, Inputs, gather
 from upscale_audit.imaging.detection.networks import open_session
 from upscale_audit.imaging.detection.phases import (
