@@ -72,6 +72,27 @@ def test_a_large_sample_gets_students_interval():
         assert found.interval(level) == pytest.approx(tuple(expected), abs=0.005)
 
 
+@pytest.mark.parametrize("units", [2001, 100_003])
+def test_a_sample_that_is_resampled_in_groups_gets_students_interval(units):
+    values = np.random.default_rng(0).normal(50, 1, units)
+    expected = stats.ttest_1samp(values, 0).confidence_interval(0.95)
+    width = expected.high - expected.low
+    as_a_ratio = Share.of(values, np.ones(units)).estimate()
+    as_a_total = bootstrap(values, lambda total: total / units)
+    for found in (as_a_ratio, as_a_total):
+        assert (found.value, found.units) == (pytest.approx(values.mean(), rel=1e-12), units)
+        assert found.interval(95) == pytest.approx(tuple(expected), abs=0.08 * width)
+    assert bootstrap(values[::-1], lambda total: total / units) == as_a_total
+
+
+@pytest.mark.parametrize("population", TRUTHS)
+def test_grouping_does_not_replicate_a_claim_that_is_only_just_false(quick, monkeypatch, population):
+    monkeypatch.setattr(intervals, "MAX_GROUPS", 40)
+    rng, truth = np.random.default_rng(0), TRUTHS[population]
+    low, high = np.transpose([population(rng, 210).estimate().interval(90) for _ in range(TRIALS)])
+    assert np.mean(low > truth) <= ABOUT_5_PERCENT and np.mean(high < truth) <= ABOUT_5_PERCENT
+
+
 def test_a_difference_stays_paired():
     rng = np.random.default_rng(1)
     whole = rng.integers(50, 500, 40)

@@ -1,7 +1,7 @@
 """Bootstrap intervals that keep their coverage on a few dozen skewed units. `bench/coverage` compares the others."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, TypeAlias
@@ -10,11 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats: TypeAlias = NDArray[np.float64]
+Counts: TypeAlias = NDArray[np.uint8]
 Statistic: TypeAlias = Callable[[Floats], Any]
 
 RESAMPLES = 10_000
-MAX_CELLS_AT_ONCE = 4_000_000  # resamples × units, which bounds the memory
-MAX_CELLS_KEPT = 10_000_000
+# Resampling costs resamples × units, so a larger sample is dealt into at most this many groups. A group's sums are as
+# independent as its units', and a standard error from 1,000 groups or more is within about 2% of the ungrouped one.
+MAX_GROUPS = 2_000
+CELLS_AT_ONCE = 50_000  # resamples × units. So many floats stay in the processor's cache, which triples the speed.
 STEP = 1e-6  # of a column's total, for the statistic's slope
 # The studentised bootstrap misses more often than it should, by a share that falls as 1 / units. So each tail is
 # thinned by units / (units + this). It was set on simulated samples.
@@ -57,51 +60,69 @@ class Resampled:
 
 
 def resample(table: Floats, statistic: Statistic, seed: int) -> Resampled:
-    """`table` has a row of sums for each unit, and `statistic` takes their totals."""
-    units = len(table)
-    # Equal rows are drawn together, which is quick for counts and makes the units' order irrelevant.
-    rows, repeats = np.unique(table, axis=0, return_counts=True)
-    steps = STEP * np.abs(table).sum(axis=0)
+    """Bootstrap `statistic`, which takes the totals of `table`. The table has a row of sums for each unit."""
+    rows = table[np.lexsort(table.T[::-1])]  # Sorted, so that the units' order does not matter.
+    steps = STEP * np.abs(rows).sum(axis=0)
     with np.errstate(divide="ignore", invalid="ignore"):
-        (value,), (error,) = _values_and_errors(rows, repeats[None].astype(np.float64), statistic, steps)
-        batches = [_values_and_errors(rows, counts, statistic, steps) for counts in _draws(repeats, seed)]
-    values, errors = np.concatenate(batches, axis=1)
+        each_once = np.ones((1, len(rows)), np.uint8)
+        (value,), (error,) = _values_and_errors(rows, each_once, statistic, steps)
+        groups = _grouped(rows, seed)
+        counts = _draws(len(groups), RESAMPLES, seed)
+        values, errors = _values_and_errors(groups, counts, statistic, steps)
     defined = np.isfinite(values)
-    return Resampled(units, float(value), float(error), values[defined], errors[defined])
+    return Resampled(len(groups), float(value), float(error), values[defined], errors[defined])
 
 
-def _draws(repeats: NDArray[np.intp], seed: int) -> Iterator[Floats]:
-    """How often each resample draws each row, in batches."""
-    units = int(repeats.sum())
-    if units * RESAMPLES <= MAX_CELLS_KEPT:
-        by_unit = _draws_of_units(units, RESAMPLES, seed)
-        by_row = [equal.sum(axis=0, dtype=np.uint16) for equal in np.split(by_unit, np.cumsum(repeats)[:-1])]
-        yield np.array(by_row, np.float64).T
-        return
+def _grouped(rows: Floats, seed: int) -> Floats:
+    """Add up the rows in at most MAX_GROUPS random groups of equal size."""
+    size = math.ceil(len(rows) / MAX_GROUPS)
+    if size == 1:
+        return rows
+    groups = math.ceil(len(rows) / size)
+    shuffled = np.random.default_rng(seed).permutation(len(rows))
+    members = np.resize(shuffled, (groups, size))  # Fills the last group by repeating a few units.
+    sums: Floats = rows[members].sum(axis=1)
+    return sums * len(rows) / members.size
+
+
+@lru_cache(maxsize=16)
+def _draws(units: int, resamples: int, seed: int) -> Counts:
+    """Return how often each resample draws each unit. Cached, since a study's estimates share a few sample sizes."""
     rng = np.random.default_rng(seed)
-    at_once = max(1, MAX_CELLS_AT_ONCE // len(repeats))
-    for done in range(0, RESAMPLES, at_once):
-        yield rng.multinomial(units, repeats / units, min(at_once, RESAMPLES - done)).astype(np.float64)
+    counts = np.zeros((resamples, units), np.uint8)  # The chance of drawing a unit 256 times is under 1e-500.
+    each_resample = np.arange(resamples)
+    for _ in range(units):
+        counts[each_resample, rng.integers(units, size=resamples)] += 1
+    return counts
 
 
-@lru_cache(maxsize=8)
-def _draws_of_units(units: int, resamples: int, seed: int) -> NDArray[np.uint16]:
-    """Drawing takes most of the time, and a study's estimates are mostly over the same number of units."""
-    drawn = np.random.default_rng(seed).integers(units, size=(units, resamples))
-    cells = drawn * resamples + np.arange(resamples)
-    return np.bincount(cells.ravel(), minlength=cells.size).reshape(cells.shape).astype(np.uint16)
-
-
-def _values_and_errors(rows: Floats, counts: Floats, statistic: Statistic, steps: Floats) -> tuple[Floats, Floats]:
-    """For each line of `counts`, which says how often each row is drawn. The errors come from the delta method."""
-    totals = (counts @ rows).T
+def _values_and_errors(rows: Floats, counts: Counts, statistic: Statistic, steps: Floats) -> tuple[Floats, Floats]:
+    """Return the statistic and its standard error, by the delta method, for each resample in `counts`."""
+    at_once = max(1, CELLS_AT_ONCE // len(rows))
+    batches = [slice(start, start + at_once) for start in range(0, len(counts), at_once)]
+    totals = np.concatenate([counts[batch].astype(np.float64) @ rows for batch in batches])
+    totals = np.ascontiguousarray(totals.T)
     values = np.asarray(statistic(totals), np.float64)
+    slopes = _slopes(statistic, totals, values, steps)
+
+    # A unit's influence is slopes · (its row − the resample's mean row). A column of ones subtracts the mean.
+    mean_influence = (slopes * totals).sum(axis=0) / len(rows)
+    weights = np.vstack([slopes, -mean_influence]).T
+    rows_and_ones = np.vstack([rows.T, np.ones(len(rows))])
+    variances = np.empty(len(counts))
+    for batch in batches:
+        influence = weights[batch] @ rows_and_ones
+        influence *= influence
+        variances[batch] = np.vecdot(counts[batch], influence)
+    return values, np.sqrt(variances)
+
+
+def _slopes(statistic: Statistic, totals: Floats, values: Floats, steps: Floats) -> Floats:
+    """Return the statistic's derivative with respect to each column's total, by finite differences."""
     slopes = np.zeros_like(totals)
     for column, step in enumerate(steps):
         if step:
             moved = totals.copy()
             moved[column] += step
             slopes[column] = (statistic(moved) - values) / step
-    influence = slopes.T @ rows.T
-    influence -= ((slopes * totals).sum(axis=0) / counts[0].sum())[:, None]
-    return values, np.sqrt(np.einsum("ij,ij,ij->i", counts, influence, influence))
+    return slopes
