@@ -1,14 +1,19 @@
-"""Upper tails of the normal, t, F and χ² distributions, which spare the install all of SciPy.
+"""Upper tails of the normal, t, F and χ² distributions, from mpmath. SciPy would add over 100 MB to the install.
 
-The continued fractions are those of the NIST Digital Library of Mathematical Functions, 8.17.22 and 8.9.2.
+mpmath's own `betainc` and `gammainc` do not converge for many degrees of freedom, as in F(500, 100000). So we ask it
+for the series with positive terms, from the NIST Digital Library of Mathematical Functions (DLMF).
 """
 
 import math
-from collections.abc import Iterator
-from itertools import count
+from typing import Any
 
-PRECISION = 1e-15
-TINY = 1e-300  # stands in for a zero denominator
+import lazy_loader
+
+mpmath = lazy_loader.load("mpmath")
+
+DIGITS = 30
+SMALLEST_EXPONENT = -340  # Below 10 to this power, a float is 0.
+MAX_TERMS = 10**6  # of a series; the default is too few for a million degrees of freedom
 
 
 def normal_sf(z: float) -> float:
@@ -21,17 +26,19 @@ def t_sf(t: float, df: float) -> float:
 
 
 def t_isf(p: float, df: float) -> float:
-    """The t whose upper tail is `p`, for `p` up to a half, by bisection."""
-    low, high = 0.0, 1.0
-    while t_sf(high, df) > p:
-        low, high = high, 2 * high
-    while high - low > 1e-13 * max(high, 1):
-        middle = (low + high) / 2
-        if t_sf(middle, df) > p:
-            low = middle
-        else:
-            high = middle
-    return high
+    """Return the t whose upper tail is `p`, for `p` below a half."""
+
+    def excess(log_t: float) -> float:
+        tail = t_sf(math.exp(log_t), df)
+        return math.log(max(tail, math.ulp(0)) / p)
+
+    high = 0.0
+    while excess(high) > 0:
+        high += 1
+    low = high - 1
+    while excess(low) < 0:
+        low -= 1
+    return math.exp(mpmath.fp.findroot(excess, (low, high), solver="anderson", tol=1e-13, verify=False))
 
 
 def f_sf(f: float, df1: float, df2: float) -> float:
@@ -39,58 +46,53 @@ def f_sf(f: float, df1: float, df2: float) -> float:
         return math.nan
     if f <= 0:
         return 1.0
-    total = df2 + df1 * f
-    if math.isinf(total):
+    if math.isinf(f):
         return 0.0
-    return _incomplete_beta(df2 / 2, df1 / 2, df2 / total, df1 * f / total)
+    return _incomplete_beta(df2 / 2, df1 / 2, odds=df2 / df1 / mpmath.mpf(f))
 
 
 def chi2_sf(x: float, df: float) -> float:
     if math.isnan(x):
         return math.nan
-    a, half = df / 2, x / 2
-    if half <= 0:
+    if x <= 0:
         return 1.0
     if math.isinf(x):
         return 0.0
-    scale = math.exp(a * math.log(half) - half - math.lgamma(a))
-    if half > a + 1:
-        terms = ((-n * (n - a), half + 2 * n + 1 - a) for n in count(1))
-        return scale / _continued_fraction(half + 1 - a, terms)
-    # Below the mean, the lower tail's power series converges faster.
-    term = total = 1 / a
-    while term > PRECISION * total:
-        a += 1
-        term *= half / a
-        total += term
-    return 1 - scale * total
+    return _upper_gamma(mpmath.mpf(df) / 2, mpmath.mpf(x) / 2)
 
 
-def _incomplete_beta(a: float, b: float, x: float, rest: float) -> float:
-    """The regularised one. `rest` is 1 − x, given apart since the subtraction would lose its digits."""
-    if x == 0:
-        return 0.0
-    if x > (a + 1) / (a + b + 2) and rest < (b + 1) / (a + b + 2):  # The fraction converges quickly on one side only.
-        return 1 - _incomplete_beta(b, a, rest, x)
+def _upper_gamma(a: Any, x: Any) -> float:
+    """Return the regularised upper incomplete gamma function, as 1 minus the lower one (DLMF 8.5.1)."""
 
-    def terms() -> Iterator[tuple[float, float]]:
-        for m in count():
-            yield -(a + m) * (a + b + m) * x / ((a + 2 * m) * (a + 2 * m + 1)), 1
-            yield (m + 1) * (b - m - 1) * x / ((a + 2 * m + 1) * (a + 2 * m + 2)), 1
+    def leading_term() -> Any:
+        return x**a * mpmath.exp(-x) * mpmath.rgamma(a + 1)
 
-    log_beta = math.lgamma(a) + math.lgamma(b) - math.lgamma(a + b)
-    scale = math.exp(a * math.log(x) + b * math.log(rest) - log_beta) / a
-    return scale / _continued_fraction(1, terms())
+    exponent = int(mpmath.log10(leading_term()))
+    if exponent < SMALLEST_EXPONENT:
+        return 0.0 if x > a else 1.0
+    with mpmath.workdps(DIGITS + abs(exponent)):  # The subtraction loses that many digits.
+        series = mpmath.hyp1f1(1, a + 1, x, force_series=True, maxterms=MAX_TERMS)
+        return float(1 - leading_term() * series)
 
 
-def _continued_fraction(first: float, terms: Iterator[tuple[float, float]]) -> float:
-    """first + a₁ / (b₁ + a₂ / (b₂ + …)) for terms (a, b), by Lentz's method."""
-    value = upper = first
-    lower = 0.0
-    for numerator, denominator in terms:
-        upper = denominator + numerator / upper or TINY
-        lower = 1 / (denominator + numerator * lower or TINY)
-        value *= upper * lower
-        if not abs(upper * lower - 1) > PRECISION:
-            break
-    return value
+def _incomplete_beta(a: float, b: float, odds: Any) -> float:
+    """Return the regularised incomplete beta function at x = odds / (1 + odds), by DLMF 8.17.8."""
+    exponent = int(mpmath.log10(_leading_term(a, b, odds)))
+    if exponent < SMALLEST_EXPONENT:
+        return 0.0 if odds < a / b else 1.0
+    # The series converges quickly for x up to a half. Beyond that we subtract the other tail, which loses digits.
+    with mpmath.workdps(DIGITS + abs(exponent)):
+        if odds <= 1:
+            return float(_beta_series(a, b, odds))
+        return float(1 - _beta_series(b, a, 1 / odds))
+
+
+def _beta_series(a: float, b: float, odds: Any) -> Any:
+    series = mpmath.hyp2f1(mpmath.mpf(a) + b, 1, mpmath.mpf(a) + 1, odds / (1 + odds), maxterms=MAX_TERMS)
+    return _leading_term(a, b, odds) * series
+
+
+def _leading_term(a: float, b: float, odds: Any) -> Any:
+    total = mpmath.mpf(a) + b
+    inverse_beta = mpmath.gammaprod([total], [a, b])
+    return odds**a / (1 + odds) ** total * inverse_beta / a

@@ -39,3 +39,10 @@ def test_the_ends():
     assert (t_sf(0, 3), t_sf(math.inf, 3), t_sf(-math.inf, 3)) == (0.5, 0, 1)
     assert (chi2_sf(0, 2), chi2_sf(math.inf, 2), f_sf(0, 2, 3)) == (1, 0, 1)
     assert math.isnan(t_sf(math.nan, 3)) and math.isnan(chi2_sf(math.nan, 3))
+
+
+@pytest.mark.parametrize("f", [1e-9, 0.5, 1, 4, 40, 1600])
+@pytest.mark.parametrize("df1", [1, 3, 500, 20_000])
+@pytest.mark.parametrize("df2", [1, 7.3, 1000, 1_000_000])
+def test_f_tail_with_many_degrees_of_freedom(f, df1, df2):
+    assert f_sf(f, df1, df2) == close(stats.f.sf(f, df1, df2))
