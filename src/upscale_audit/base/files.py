@@ -10,6 +10,14 @@ from pathlib import Path
 
 import platformdirs
 
+from upscale_audit.base.errors import InputError
+
+
+def require_file(path: Path) -> None:
+    """Raises an InputError unless `path` is a regular file. Opening a pipe would wait for its writer."""
+    if not path.is_file():
+        raise InputError(f"{path}: is not a file" if path.exists() else f"{path}: no such file")
+
 
 def sha256(path: Path) -> str:
     with path.open("rb") as file:

@@ -8,7 +8,8 @@ from upscale_audit.cards.checks import (
     check_parity,
     check_size,
 )
-from upscale_audit.cards.onnx_file import count_parameters, model_files, open_session
+from upscale_audit.cards.onnx_file import model_files, open_session
+from upscale_audit.cards.parameters import count_parameters
 from upscale_audit.cards.search import Parity, parity
 
 __all__ = [

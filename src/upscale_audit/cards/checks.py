@@ -1,20 +1,20 @@
-"""Holds a model against its card's figures. Each `check_` function records findings in a claim's `check`."""
+"""Compares a model with its card's figures. Each `check_` function records findings in a claim's `check`."""
 
 import math
 import os
-import re
 from bisect import bisect_left
 from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from upscale_audit.base.distributions import f_sf
 from upscale_audit.base.errors import InputError
-from upscale_audit.base.files import sha256
-from upscale_audit.cards.onnx_file import count_parameters, model_files
+from upscale_audit.cards.checksums import compare_checksums, printed_checksums
+from upscale_audit.cards.onnx_file import model_files
+from upscale_audit.cards.parameters import count_parameters
 from upscale_audit.cards.search import TOLERANCE, parity
 from upscale_audit.claims.check import Check
 from upscale_audit.claims.rules.units import NUMBER, unit_of
@@ -23,7 +23,6 @@ from upscale_audit.claims.sampling import Estimate, Share
 if TYPE_CHECKING:
     import torch
 
-HEX = re.compile(r"\b[0-9a-f]{8,64}\b")  # A card may shorten a checksum.
 FLOAT32_ROUNDING = 2e-7  # relative: a card's tools print every digit of a float, and the last ones are noise
 STEPS = 10**9  # between 0 and 1, for an interval's ends
 
@@ -38,7 +37,7 @@ def check_parity(
 def check_parameters(
     check: Check, model: "Path | str | torch.nn.Module", name: str = "parameters", *, unit: str = ""
 ) -> None:
-    """A module gives the exact count. An ONNX file gives a few readings, since exporters fold BatchNorm away.
+    """Compares the parameter count. Only a module can refute it, since a file does not mark buffers or tied weights.
 
     `unit` is for a figure whose label holds it, such as "Params (M)".
     """
@@ -54,15 +53,13 @@ def check_parameters(
         text += ", or {1:,} or {2:,} with the BatchNorm that may be folded into it".format(*count.readings)
     if any(check.admits(name, reading / scale) for reading in count.readings):
         check.finding(True, text, about=name)
-    elif check.printed(name).high * scale < count.layer_weights:
-        check.finding(False, text, about=name)
-    else:
-        advice = "An exporter may drop or add numbers, so only the PyTorch module would decide"
-        check.finding(None, f"{text}. {advice}", about=name).waits_for = "the PyTorch module"
+        return
+    advice = "A file may also hold buffers and copies of tied weights, so pass the PyTorch module to decide"
+    check.finding(None, f"{text}. {advice}", about=name).waits_for = "the PyTorch module"
 
 
 def check_size(check: Check, path: Path | str, name: str = "size", *, unit: str = "") -> None:
-    """With the files that hold its weights. A KB may be 1000 or 1024 bytes, and so on."""
+    """Compares the size, including external data files. A KB may be 1000 or 1024 bytes, and so on."""
     size = sum(file.stat().st_size for file in model_files(path))
     holds = any(check.admits(name, size / scale) for scale in _scales(check, name, unit, "bytes"))
     printed = f"{check.printed(name)} {unit}".strip()
@@ -70,21 +67,22 @@ def check_size(check: Check, path: Path | str, name: str = "size", *, unit: str 
 
 
 def check_checksum(check: Check, path: Path | str, card: Path | str) -> None:
-    """The card must print the file's SHA-256, or at least its first 8 digits."""
+    """Compares the SHA-256 of the file, and of each external data file, with the card's. Eight digits are enough."""
     from upscale_audit.papers.reading.read import read_paper
 
-    file = model_files(path)[0]
-    found, printed = sha256(file), HEX.findall(read_paper(Path(card)).text.lower())
-    holds = any(map(found.startswith, printed))
-    check.finding(holds, f"{file.name} has the SHA-256 {found}, which the card {'prints' if holds else 'lacks'}")
+    printed = printed_checksums(read_paper(Path(card)))
+    for holds, text in compare_checksums(model_files(path), printed):
+        finding = check.finding(holds, text)
+        if holds is None:
+            finding.waits_for = "a checksum for each file"
 
 
 def accuracy(labels: ArrayLike, answers: ArrayLike, *, of_class: object = None) -> Share:
-    """The share of right answers, overall or among the items of one class. The items must be independent."""
-    labels, answers = np.asarray(labels), np.asarray(answers)
+    """Computes the share of right answers, overall or within one class. The items must be independent."""
+    labels, answers = _classes(labels), _classes(answers)
     if labels.ndim != 1 or labels.shape != answers.shape:
         raise InputError(f"give one label and one answer for each item, not shapes {labels.shape} and {answers.shape}")
-    if (labels.dtype.kind in "US") != (answers.dtype.kind in "US"):
+    if (labels.dtype.kind == "U") != (answers.dtype.kind == "U"):
         raise InputError("the labels and the answers must both be names, or both be numbers")
     asked = np.full(len(labels), True) if of_class is None else labels == of_class
     if not asked.any():
@@ -95,7 +93,10 @@ def accuracy(labels: ArrayLike, answers: ArrayLike, *, of_class: object = None) 
 def check_accuracy(
     check: Check, share: Share, name: str = "accuracy", *, of: str | None = None, label: str = ""
 ) -> None:
-    """On the card's own test set it must round to the figure. On `independent` data its interval meets the margin."""
+    """Compares an accuracy with the card's.
+
+    On the card's own test set it must round to the figure. On `independent` data its interval must meet the margin.
+    """
     figure = check.printed(name, of=of)
     scale = 100 if figure.unit in ("%", "percent") or figure.number > 1 else 1
     estimate, printed = _estimate(share, scale), float(figure.number)
@@ -106,17 +107,25 @@ def check_accuracy(
         return
     check.note(f"{label or name}, with its 95% interval: {estimate.show()}, on {estimate.units:,} {estimate.unit}.")
     if left_out := sum(use.left_out for use in check.result.records):
-        check.finding(None, f"{left_out:,} of the test set's {estimate.unit} are neither recorded nor at hand")
+        check.finding(None, f"{left_out:,} of the test set's {estimate.unit} are neither recorded nor available")
     elif not figure.bound and math.isclose(estimate.value, printed, rel_tol=FLOAT32_ROUNDING):
         check.matches(name, figure.number, of=of, label=label)
     else:
         check.matches(name, estimate.value, of=of, label=label)
 
 
+def _classes(values: ArrayLike) -> NDArray[Any]:
+    """Gives all class names one dtype. ONNX Runtime and pandas return them as objects, and HDF5 as bytes."""
+    classes = np.array(np.asarray(values).tolist())
+    return np.char.decode(classes, "utf-8") if classes.dtype.kind == "S" else classes
+
+
 def _estimate(share: Share, scale: int) -> Estimate:
-    """Items that are each right or wrong have an exact interval, which is narrower than the bootstrap's."""
+    """Gives the share an interval: the exact one if each item is right or wrong, and otherwise the bootstrap's."""
     (weight, part, whole), *others = share.terms
-    if others or weight != 1 or not np.isin([part, whole], (0, 1)).all() or (part > whole).any() or not whole.any():
+    is_plain_share = not others and weight == 1
+    is_binary = np.isin([part, whole], (0, 1)).all() and (part <= whole).all()
+    if not (is_plain_share and is_binary and whole.any()):
         return (share * scale).estimate()
     right, asked = int(part.sum()), int(whole.sum())
 
@@ -127,7 +136,7 @@ def _estimate(share: Share, scale: int) -> Estimate:
 
 
 def _lower_bound(successes: int, trials: int, tail: float) -> float:
-    """Clopper and Pearson's (1934): the rate that gives at least so many successes with the chance `tail`."""
+    """Finds Clopper and Pearson's (1934) bound: the rate at which P(at least `successes`) equals `tail`."""
     a, b = successes, trials - successes + 1
 
     def chance(step: int) -> float:
@@ -137,7 +146,7 @@ def _lower_bound(successes: int, trials: int, tail: float) -> float:
 
 
 def _scales(check: Check, name: str, unit: str, dimension: str) -> tuple[Fraction, ...]:
-    """What one of the figure's units may stand for."""
+    """Lists the possible sizes of the figure's unit, such as 1000 and 1024 for a KB."""
     figure = check.printed(name)
     unit = unit or figure.unit
     if not unit and dimension == NUMBER and figure.places <= 0:

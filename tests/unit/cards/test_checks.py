@@ -4,6 +4,7 @@ import json
 import numpy as np
 import onnx
 import pytest
+from onnx import TensorProto, helper, numpy_helper
 from scipy import stats
 
 from upscale_audit import InputError, cards
@@ -28,11 +29,10 @@ def new_check(tmp_path):
     ("figure", "outcome"),
     [
         *[(count, "holds") for count in ("224", "232", "240", "0.2K", "< 1K")],
-        *[(count, "inconclusive") for count in ("230", "300", "1M")],
-        *[(count, "fails") for count in ("215", "0.1K", "< 100")],
+        *[(count, "inconclusive") for count in ("230", "300", "1M", "215", "0.1K", "< 100")],
     ],
 )
-def test_a_file_allows_for_folded_batch_norm_and_refutes_only_too_few(new_check, model, figure, outcome):
+def test_a_file_allows_for_folded_batch_norm_and_refutes_no_count(new_check, model, figure, outcome):
     cards.check_parameters(check := new_check(figure), model, "x")
     assert judge(check.result).outcome == outcome
 
@@ -78,13 +78,64 @@ def test_another_kind_of_file_is_refused(model, content):
         cards.count_parameters(model)
 
 
-def test_the_card_must_print_the_checksum(new_check, model, tmp_path):
-    digest = hashlib.sha256(model.read_bytes()).hexdigest()
-    wrong = digest[:-1] + ("0" if digest[-1] != "0" else "1")
-    for printed, holds in ((digest, True), (f"{digest[:12].upper()}…", True), (digest[:4], False), (wrong, False)):
-        (tmp_path / "README.md").write_text(f"SHA-256: `{printed}`", "utf-8")
+@pytest.mark.parametrize(
+    ("card", "outcome"),
+    [
+        ("SHA-256: `{right}`", "holds"),
+        ("SHA-256: `{short}…`", "holds"),
+        ("Checksum: {short}", "holds"),
+        ("SHA-256 of model.onnx, as of 20240101: {right}", "holds"),
+        ("## SHA-256\n\n```\n{right}\n```", "holds"),
+        ("```\n{wrong}  model.pt\n{right}  onnx/model.onnx\n```", "holds"),
+        ("| File | SHA-256 |\n|-|-|\n| int8.onnx | {wrong:.8} |\n| model.onnx | {short} |", "holds"),
+        ("SHA-256 of the dataset: {wrong}\n\nSHA-256: {right}", "holds"),
+        ("SHA-256 of renamed.onnx: {right}", "holds"),
+        ("SHA-256: `{wrong}`", "fails"),
+        ("SHA-256: `{right:.63}{last}`", "fails"),
+        ("SHA-256 of model.onnx: `{wrong}`\n\n## History\n\nRetrained as build {short}.", "fails"),
+        ("SHA-256: {wrong}, from build {short}", "fails"),
+        ("SHA-256: {wrong}\n\nIt was once {right}.", "fails"),
+        ("```\n{right}  model.pt\n{wrong}  model.onnx\n```", "fails"),
+        ("SHA-256: {wrong}\n\nAn earlier SHA-256: {right}", "inconclusive"),
+        ("model.onnx was exported from model.pt, whose SHA-256 is {wrong}.", "inconclusive"),
+        ("MD5 checksum: {wrong:.32}", "inconclusive"),
+        ("SHA-256: `{right:.4}`", "inconclusive"),
+    ],
+)
+def test_the_checksum_that_the_card_gives_for_the_file_must_be_right(new_check, model, tmp_path, card, outcome):
+    right, wrong = (hashlib.sha256(content).hexdigest() for content in (model.read_bytes(), b"old"))
+    text = card.format(right=right, wrong=wrong, short=right[:12].upper(), last="1" if right[-1] == "0" else "0")
+    (tmp_path / "README.md").write_text(text, "utf-8")
+    cards.check_checksum(check := new_check("1"), model, tmp_path / "README.md")
+    assert judge(check.result).outcome == outcome
+
+
+@pytest.mark.parametrize(
+    ("card", "before", "after"),
+    [
+        ("SHA-256: {0}", "inconclusive", "inconclusive"),
+        ("SHA-256: {0} and {1}", "holds", "inconclusive"),
+        ("```\n{0}  model.onnx\n{1}  model.onnx.data\n```", "holds", "fails"),
+        ("SHA-256 of model.onnx: {0}\nSHA-256 of model.onnx.data: {1}", "holds", "fails"),
+    ],
+)
+def test_a_checksum_covers_the_weights_or_is_inconclusive(new_check, model, tmp_path, card, before, after):
+    weights = tmp_path / "model.onnx.data"
+    onnx.save(onnx.load(model), model, save_as_external_data=True, location=weights.name, size_threshold=0)
+    digests = [hashlib.sha256(file.read_bytes()).hexdigest() for file in (model, weights)]
+    (tmp_path / "README.md").write_text(card.format(*digests), "utf-8")
+    for outcome in (before, after):
         cards.check_checksum(check := new_check("1"), model, tmp_path / "README.md")
-        assert (judge(check.result).outcome == "holds") is holds
+        assert judge(check.result).outcome == outcome
+        weights.write_bytes(bytes(weights.stat().st_size))
+
+
+@pytest.mark.parametrize("dtype", [str, object, bytes])
+def test_class_names_may_be_any_kind_of_string(new_check, dtype):
+    answers = np.array(["cat", "dog", "dog", "dog"], dtype)
+    share = cards.accuracy(["cat", "cat", "dog", "dog"], answers, of_class="cat")
+    cards.check_accuracy(check := new_check("50%"), share, "x")
+    assert judge(check.result).outcome == "holds"
 
 
 @pytest.mark.parametrize(
@@ -129,3 +180,83 @@ def test_part_of_the_test_set_decides_nothing(new_check):
 def test_answers_that_cannot_be_scored_are_refused(labels, answers, of_class):
     with pytest.raises(InputError):
         cards.accuracy(labels, answers, of_class=of_class)
+
+
+def port(name, kind=TensorProto.FLOAT, shape=(1, 20)):
+    return helper.make_tensor_value_info(name, kind, shape)
+
+
+def stored_as(layout, weights):
+    """A model of one matrix product, whose 20 × 20 weights are stored in the given way."""
+    product = helper.make_node("MatMul", ["x", "w"], ["y"])
+    constant = helper.make_node("Constant", [], ["w"], value=weights)
+    sparse = helper.make_sparse_tensor(weights, numpy_helper.from_array(np.arange(400)), [20, 20])
+    sparse.values.dims[:] = [400]
+    yes = helper.make_graph([helper.make_node("MatMul", ["x", "w"], ["a"])], "yes", [], [port("a")], [weights])
+    no = helper.make_graph([helper.make_node("Identity", ["x"], ["b"])], "no", [], [port("b")])
+    branch = helper.make_node("If", ["on"], ["y"], then_branch=yes, else_branch=no)
+    nodes, stored = {
+        "initializer": ([product], {"initializer": [weights]}),
+        "sparse initializer": ([product], {"sparse_initializer": [sparse]}),
+        "constant": ([constant, product], {}),
+        "sparse constant": ([helper.make_node("Constant", [], ["w"], sparse_value=sparse), product], {}),
+        "branch": ([branch], {}),
+    }[layout.removesuffix(" in a function")]
+    opsets, functions = [helper.make_opsetid("", 17), helper.make_opsetid("local", 1)], []
+    if layout.endswith("function"):
+        functions = [helper.make_function("local", "Layer", ["x", "on"], ["y"], nodes, opsets[:1])]
+        nodes = [helper.make_node("Layer", ["x", "on"], ["y"], domain="local")]
+    graph = helper.make_graph(nodes, "toy", [port("x"), port("on", TensorProto.BOOL, ())], [port("y")], **stored)
+    return helper.make_model(graph, opset_imports=opsets, functions=functions, ir_version=9)
+
+
+@pytest.mark.parametrize("external", [False, True])
+@pytest.mark.parametrize(
+    "layout",
+    [
+        *["initializer", "sparse initializer", "constant", "sparse constant", "branch"],
+        *["constant in a function", "branch in a function"],
+    ],
+)
+def test_weights_are_seen_wherever_they_are_stored(new_check, tmp_path, layout, external):
+    files = [tmp_path / "toy.onnx"]
+    weights = numpy_helper.from_array(np.ones((20, 20), np.float32), "w")
+    if external:
+        files.append(tmp_path / "toy.data")
+        files[1].write_bytes(weights.raw_data)
+        onnx.external_data_helper.set_external_data(weights, "./toy.data")
+        weights.ClearField("raw_data")
+    files[0].write_bytes(stored_as(layout, weights).SerializeToString())
+    assert cards.model_files(files[0]) == files
+    assert cards.count_parameters(files[0]).stored == 400
+    cards.check_size(check := new_check(f"{sum(file.stat().st_size for file in files)} bytes"), files[0], "x")
+    assert judge(check.result).outcome == "holds"
+
+
+@pytest.mark.parametrize(("extra", "outcome"), [("buffer", "inconclusive"), ("tied", "inconclusive"), ("", "holds")])
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore:torch.tensor results")
+def test_a_true_count_is_never_refuted_by_what_else_an_export_stores(new_check, tmp_path, extra, outcome):
+    torch = pytest.importorskip("torch")
+
+    class Net(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.table = torch.nn.Embedding(50, 8)
+            self.head = torch.nn.Linear(8, 50, bias=False)
+            self.register_buffer("bank", torch.rand(8, 8))
+            if extra == "tied":
+                self.head.weight = self.table.weight
+
+        def forward(self, ids):
+            x = self.table(ids) * torch.tensor([0.5, 2.0] * 4)  # This and the scales become Constant nodes.
+            x = x @ self.bank if extra == "buffer" else x
+            return torch.nn.functional.interpolate(self.head(x), scale_factor=2)
+
+    module = Net().eval()
+    torch.onnx.export(module, (torch.tensor([[1, 2]]),), tmp_path / "a.onnx", dynamo=False)
+    total = str(sum(parameter.numel() for parameter in module.parameters()))
+    cards.check_parameters(check := new_check(total), tmp_path / "a.onnx", "x")
+    assert judge(check.result).outcome == outcome
+    assert check.result.findings[0].waits_for == ("the PyTorch module" if extra else "")
+    cards.check_parameters(check := new_check(total), module, "x")
+    assert judge(check.result).outcome == "holds"

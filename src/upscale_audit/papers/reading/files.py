@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from upscale_audit.base.errors import InputError
+from upscale_audit.base.files import require_file
 
 MAX_PDF_BYTES = 100_000_000
 MAX_PAGES = 300
@@ -12,8 +13,7 @@ FORMATS = "PDF, LaTeX, Markdown or plain text"
 
 def read_bytes(path: Path, limit: int) -> bytes:
     try:
-        if not path.is_file():  # Opening a pipe would wait for its writer.
-            raise InputError(f"{path}: is not a file" if path.exists() else f"{path}: no such file")
+        require_file(path)
         if (size := path.stat().st_size) > limit:
             raise InputError(f"{path}: is too large: {size:,} bytes, and the limit for its kind is {limit // 10**6} MB")
         return path.read_bytes()

@@ -110,13 +110,9 @@ def _download_one_commit(repository: str, name: str, folder: Path) -> Source:
 
 
 def _weight_files(model: Path, repository: str) -> list[str]:
-    """The names of the model's external data files. PyTorch's exporter writes one by default."""
-    import onnx
-    from google.protobuf.message import DecodeError
+    from upscale_audit.base.onnx_model import external_files
 
     try:
-        graph = onnx.load(model, load_external_data=False).graph
-    except DecodeError:
+        return external_files(model)
+    except InputError:
         raise InputError(f"{repository}: {model.name} is not an ONNX model, so it was discarded") from None
-    entries = [entry for tensor in graph.initializer for entry in tensor.external_data]
-    return sorted({entry.value.removeprefix("./") for entry in entries if entry.key == "location"})
