@@ -8,10 +8,10 @@ from typing import Any
 from tests.support.reports.measuring import RESIZES
 from upscale_audit.base.errors import InputError
 from upscale_audit.base.files import sha256
-from upscale_audit.imaging.images import pair_check
+from upscale_audit.imaging.images import alignment, loading, pair_check
 from upscale_audit.imaging.images.folders import find_files, image_id, inventory, listing
+from upscale_audit.imaging.images.likeness import mismatch
 from upscale_audit.imaging.images.models import MODELS, TITLES
-from upscale_audit.imaging.images.pair_check import mismatch
 from upscale_audit.imaging.images.pairing import check_distinct, pair_folders
 from upscale_audit.imaging.images.read import Pixels
 from upscale_audit.imaging.upscalers.downloads.catalogue import load_catalogue
@@ -90,7 +90,7 @@ class Folder:
         original, pictures = _load(self.originals[name].path), {}
         for resize, file in self.restorations(model).files[name].items():
             restored = _load(file.path)
-            if pair_check.common_part(original, [restored])[0].size != original.picture.size:
+            if alignment.common_part(original, [restored])[0].size != original.picture.size:
                 raise InputError(f"{file.path}: is smaller than its original")
             if objection := pair_check.objection(original, restored, mismatch(original.picture, restored.picture)):
                 raise InputError(objection.removesuffix(pair_check.way_out()))
@@ -149,8 +149,8 @@ def _wrong_maker(settings: dict[str, Any] | None, model: str, resize: str) -> st
     return None if right else f"it was made with {settings.get('model')} ({settings.get('architecture')})"
 
 
-def _load(path: Path) -> pair_check.Loaded:
-    loaded = pair_check.load(path)
+def _load(path: Path) -> loading.Loaded:
+    loaded = loading.load(path)
     if loaded.picture.data_range != 255:
         raise InputError(f"{path}: the reports' claims are about 8-bit images, and this one is deeper")
     return loaded

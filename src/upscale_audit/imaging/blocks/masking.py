@@ -14,8 +14,8 @@ from upscale_audit.base.errors import InputError, check_path, option
 from upscale_audit.imaging.blocks import formulas
 from upscale_audit.imaging.blocks.terms import AREA, SIDE, block_sums, terms_from_sums
 from upscale_audit.imaging.images.data_range import Limits, check_window
+from upscale_audit.imaging.images.loading import no_units
 from upscale_audit.imaging.images.models import MODELS, TITLES
-from upscale_audit.imaging.images.pair_check import no_units
 from upscale_audit.imaging.images.read import Grey, Source, read_grey
 from upscale_audit.imaging.images.write import save_picture
 

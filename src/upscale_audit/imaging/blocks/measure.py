@@ -10,8 +10,11 @@ from numpy.typing import NDArray
 
 from upscale_audit.base.errors import InputError
 from upscale_audit.imaging.blocks.terms import AREA, block_sums
+from upscale_audit.imaging.images.alignment import common_part
 from upscale_audit.imaging.images.data_range import Ranges
-from upscale_audit.imaging.images.pair_check import common_part, fault, is_y_plane, load_pair, objection, pooled
+from upscale_audit.imaging.images.likeness import pooled
+from upscale_audit.imaging.images.loading import load_pair
+from upscale_audit.imaging.images.pair_check import fault, is_y_plane, objection
 
 NamedFiles: TypeAlias = tuple[str, tuple[Path, ...]]  # an image's id and its files
 

@@ -18,7 +18,7 @@ from upscale_audit.imaging.blocks.report import COLUMNS, FIGURES, SCORES, show
 from upscale_audit.imaging.blocks.store import stored_ranges
 from upscale_audit.imaging.blocks.terms import SIDE
 from upscale_audit.imaging.images.crops import data_uri, span, stretched
-from upscale_audit.imaging.images.pair_check import load_pair
+from upscale_audit.imaging.images.loading import load_pair
 from upscale_audit.imaging.images.pairing import pair
 from upscale_audit.imaging.images.read import Grey
 

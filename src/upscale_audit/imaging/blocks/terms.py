@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from upscale_audit.base.errors import InputError
 from upscale_audit.imaging.blocks import formulas
 from upscale_audit.imaging.images.data_range import Limits, MaxValues, Ranges
-from upscale_audit.imaging.images.pair_check import load_pair
+from upscale_audit.imaging.images.loading import load_pair
 from upscale_audit.imaging.images.read import Grey, Source
 
 Sums: TypeAlias = NDArray[np.int64]

@@ -12,8 +12,9 @@ from upscale_audit.imaging.compare.metrics import WINDOW
 from upscale_audit.imaging.compare.protocol import CompareOptions, Protocol, from_y_plane, planes, reduced
 from upscale_audit.imaging.compare.regions import find_regions
 from upscale_audit.imaging.compare.result import ImageResult
-from upscale_audit.imaging.images import pair_check
-from upscale_audit.imaging.images.pair_check import Loaded, Means
+from upscale_audit.imaging.images import alignment, likeness, loading, pair_check
+from upscale_audit.imaging.images.likeness import Means
+from upscale_audit.imaging.images.loading import Loaded
 from upscale_audit.imaging.images.read import Grey, Source
 
 
@@ -32,13 +33,13 @@ class Aligned:
 def read_pictures(sources: Sequence[Source], options: CompareOptions, *, as_colour: bool = False) -> Aligned:
     """`as_colour` takes a grey reference that was saved as RGB for a colour one."""
     from_inputs = options.protocol.from_inputs
-    reference, *counterparts = pair_check.load_pair(sources, options.ranges, keep_colour=True)
+    reference, *counterparts = loading.load_pair(sources, options.ranges, keep_colour=True)
     for counterpart in counterparts:
         _check_sizes(reference, counterpart, from_inputs)
     if from_inputs:
         first, *others = (each.picture for each in (reference, *counterparts))
     else:
-        first, *others = pair_check.common_part(reference, counterparts)
+        first, *others = alignment.common_part(reference, counterparts)
     if as_colour:
         first = replace(first, from_colour=True)
 
@@ -66,7 +67,7 @@ def compare_pair(image: str, reference: Grey, upscaled: Grey, options: CompareOp
     result = ImageResult(
         _scores(reference, scored, protocol),
         image,
-        shift=pair_check.shift(reference, scored),
+        shift=alignment.shift(reference, scored),
         swapped=pair_check.has_red_and_blue_swapped(reference, scored),
     )
     if not options.regions:
@@ -98,8 +99,8 @@ def _check_sizes(reference: Loaded, counterpart: Loaded, from_inputs: bool) -> N
     if not from_inputs:
         if larger and in_proportion:
             raise InputError(f"{sizes}. Give the full-size original, or pass {flag} if this is the upscaler's input")
-    elif pair_check.is_on_its_side(x, y):
-        raise InputError(f"{sizes}, so it {pair_check.TURNED}")
+    elif likeness.is_on_its_side(x, y):
+        raise InputError(f"{sizes}, so it {likeness.TURNED}")
     elif not larger:
         raise InputError(f"{sizes}, so it is no enlargement; with {flag} the first is the upscaler's small input")
     elif not in_proportion:
@@ -109,7 +110,7 @@ def _check_sizes(reference: Loaded, counterpart: Loaded, from_inputs: bool) -> N
 def _cell_means(picture: Grey, reference: Grey) -> Means:
     """On the reference's grid. Whole cells of a picture of its size take OpenCV's quick way."""
     height, width = reference.pixels.shape
-    cell = max(pair_check.CELL, -(-max(height, width) // pair_check.MAX_CELLS))
+    cell = max(likeness.CELL, -(-max(height, width) // likeness.MAX_CELLS))
     rows, columns = max(1, height // cell), max(1, width // cell)
     down, across = picture.pixels.shape[0] / height, picture.pixels.shape[1] / width
     whole = picture.pixels[: round(rows * cell * down), : round(columns * cell * across)]

@@ -8,8 +8,8 @@ from typing import Literal, TypeAlias
 
 from upscale_audit.imaging.compare.metrics import METRICS
 from upscale_audit.imaging.compare.protocol import Protocol
+from upscale_audit.imaging.images.alignment import Shift
 from upscale_audit.imaging.images.data_range import Window
-from upscale_audit.imaging.images.pair_check import Shift
 
 MAX_FOLDERS = 12  # More are taken for patients or clips, and get no tests and no LaTeX columns of their own.
 MAX_WINDOWS = 3  # that a remark names

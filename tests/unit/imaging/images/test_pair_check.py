@@ -9,7 +9,7 @@ from PIL import Image
 from tests.support.reports.folder import Folder
 from upscale_audit import InputError, block_terms, build, calibrate, compare, report
 from upscale_audit.imaging.blocks.database import open_database
-from upscale_audit.imaging.images.pair_check import mismatch
+from upscale_audit.imaging.images.likeness import mismatch
 from upscale_audit.imaging.images.read import Grey, read_grey
 from upscale_audit.imaging.upscalers.pipeline import Pipeline, Upscaler
 from upscale_audit.imaging.upscalers.reconstruct import reconstruct
