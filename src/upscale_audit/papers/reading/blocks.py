@@ -15,8 +15,8 @@ LIGATURE_OR_WIDE = re.compile("[\ufb00-\ufb06\uff01-\uff5e\U0001d400-\U0001d7ff]
 INVISIBLE = re.compile(
     "\u00ad\n?|[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b-\u200f\u202a-\u202e\u2060-\u2069\ud800-\uf8ff\ufeff\ufffe\uffff]"
 )
-# A font may not say what its dash or minus is. Dropping that would make 1015 of 10–15.
-UNKNOWN_SIGN = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\ue000-\uf8ff](?=\.?\d)")
+# A font may not say what its signs are. Dropping one would make 1015 of 10–15, and hide that "p < .05" was not read.
+UNKNOWN_SIGN = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\ue000-\uf8ff](?=\.?\d|(?<=\s.)\s[−-]?\.?\d)")
 DIGIT_GROUP_SPACE = re.compile(r"(?<=\d)[\u00a0\u2006-\u200a\u202f](?=\d{3}(?!\d))")
 OTHER_SPACE = re.compile(rf"[^\S\n\t{THIN}]|(?<!\d){THIN}|{THIN}(?!\d{{3}}(?!\d))")
 # A line may also end in a whole number and a comma or a full stop, so each of these asks for more.
@@ -34,7 +34,8 @@ SPLIT_NUMBER = re.compile(
 )
 SECTION_NUMBER = re.compile(r"(?:\d{1,2}|[A-Z](?=\.)|[IVX]+(?=\.))(?:\.\d{1,2})*\.?\s+(?=[^\W\d_a-z])")
 LIST_MARK = re.compile(r"\s*(?:[•◦▪*]|\(?\d{1,2}[.)]|\[\d{1,3}\])\s+(?=\D)")
-CAPTION = re.compile(r"(?i:table|tab\.|figure|fig\.)\s*(?:[A-Z]?\.?\d+|[IVX]+\b)")
+TABLE_ID = r"(?:[A-Z]?\.?\d+(?:\.\d+)?|[IVX]+\b)"  # as in 2, A1, 3.1 or IV; figures are numbered alike
+CAPTION = re.compile(rf"(?i:table|tab\.|figure|fig\.)\s*{TABLE_ID}")
 NO_HEADING = re.compile(r"[.,;:]$|[{}]|<-|[:=] ?[\d.%]+$")
 MAX_HEADING_WORDS = 14
 # Unicode's annotation characters carry emphasis through a reader: OPEN, the style, BEGIN, the text, CLOSE.
@@ -107,10 +108,10 @@ def paragraph(text: str, page: int | None = None) -> Block:
     return Block("text", one_line(text), page=page)
 
 
-def unread(what: str, page: int | None = None) -> Block:
+def unread(what: str, page: int | None = None, caption: Block | None = None) -> Block:
     """Make the block that stands for a part that a reader left out. A ledger's excuse may quote its text."""
     what = one_line(what)
-    return Block("unread", f"[Not read: {what}.]", page=page, omitted=what)
+    return Block("unread", f"[Not read: {what}.]", page=page, caption=caption, omitted=what)
 
 
 def heading(text: str, level: int | None = None, page: int | None = None) -> Block:

@@ -12,8 +12,9 @@ import pypdfium2
 
 from upscale_audit.base.errors import InputError
 from upscale_audit.papers.reading import blocks
-from upscale_audit.papers.reading.blocks import CAPTION, LIST_MARK, SECTION_NUMBER, Block
+from upscale_audit.papers.reading.blocks import CAPTION, LIST_MARK, SECTION_NUMBER, TABLE_ID, Block
 from upscale_audit.papers.reading.files import MAX_PAGES, MAX_PDF_BYTES, MAX_TEXT, read_bytes
+from upscale_audit.papers.reading.pdf_captions import Caption
 from upscale_audit.papers.reading.pdf_content import BROKEN_WORD, Content, read_content
 from upscale_audit.papers.reading.pdf_lines import (
     Line,
@@ -22,49 +23,61 @@ from upscale_audit.papers.reading.pdf_lines import (
     without_line_numbers,
     without_running_heads,
 )
-from upscale_audit.papers.reading.pdf_tables import Caption, PageTable, choose_captions, find_tables
+from upscale_audit.papers.reading.pdf_tables import PageTable, choose_captions, find_tables
+from upscale_audit.papers.reading.pdf_unread import is_full_scan, why_page_is_unread, why_table_is_unread
 
-MIN_WORDS = 40  # A scanned page may still carry a stamp or a page number.
-SCAN_SHARE = 0.7  # of the page
 PARAGRAPH_GAP = 1.25  # in line spacings
 SENTENCE_END = re.compile(r"[.:?!][)”\"]?$")
 KEPT_HYPHEN = re.compile(rf"{BROKEN_WORD}(?:\n(?=[^a-z])|(?<=\d.)\n)")
+SURE_CAPTION = re.compile(rf"Table {TABLE_ID}:|TABLE {TABLE_ID}(?::|$)")  # No sentence goes on like this.
 LETTER = re.compile(r"[^\W\d]")
 
 
 def read_pdf(path: Path) -> Iterator[Block]:
     try:
         with closing(pypdfium2.PdfDocument(read_bytes(path, MAX_PDF_BYTES))) as document:
-            contents, scans = _contents(document, path)
+            contents = _contents(document, path)
     except pypdfium2.PdfiumError as error:
         raise InputError(f"{path}: is damaged, or locked by a password: {error}") from None
     pages = [without_line_numbers(list(lines_of(content.words, page))) for page, content in enumerate(contents, 1)]
     pages = without_running_heads(pages)
-    tables = [table for lines, content in zip(pages, contents, strict=True) for table in find_tables(lines, content)]
+    tables: list[PageTable] = []
+    captions: list[Caption] = []
+    for lines, content in zip(pages, contents, strict=True):
+        own_tables, own_captions = find_tables(lines, content)
+        tables += own_tables
+        captions += own_captions
     choose_captions(tables)
     yield from _in_order(pages, tables)
-    for page in scans:
-        yield blocks.unread(f"sheet {page} of the PDF is a picture", page)
+    used = {table.caption for table in tables}
+    yield from _unread(pages, contents, [caption for caption in captions if caption not in used])
 
 
-def _contents(document: pypdfium2.PdfDocument, path: Path) -> tuple[list[Content], list[int]]:
-    """Each page's, and the numbers of the scanned pages."""
+def _contents(document: pypdfium2.PdfDocument, path: Path) -> list[Content]:
     if len(document) > MAX_PAGES:
         raise InputError(f"{path}: is too large: {len(document):,} pages, and the limit is {MAX_PAGES}")
-    contents, scans, characters = [], [], 0
-    for number, page in enumerate(document, 1):
+    contents, characters = [], 0
+    for page in document:
         with closing(page), closing(page.get_textpage()) as text:
             characters += text.count_chars()
             if characters > MAX_TEXT:
                 raise InputError(f"{path}: is too large: the limit is {MAX_TEXT:,} characters")
-            content = read_content(page, text)
-            pictured = sum((right - left) * (top - bottom) for left, bottom, right, top in content.images)
-            if len(content.words) < MIN_WORDS and pictured > SCAN_SHARE * page.get_width() * page.get_height():
-                scans.append(number)
-            contents.append(content)
-    if not characters or 2 * len(scans) >= len(contents):
+            contents.append(read_content(page, text))
+    if not characters or 2 * sum(map(is_full_scan, contents)) >= len(contents):
         raise InputError(f"{path}: has no text to read, as a scanned paper has none; run OCR on it, or give its source")
-    return contents, scans
+    return contents
+
+
+def _unread(pages: list[list[Line]], contents: list[Content], spare_captions: list[Caption]) -> Iterator[Block]:
+    """Make a block for each page and each table that is an image or outlines."""
+    for page, (lines, content) in enumerate(zip(pages, contents, strict=True), 1):
+        if cause := why_page_is_unread(content, lines):
+            yield blocks.unread(f"sheet {page} of the PDF {cause}", page)
+            continue
+        for caption in spare_captions:
+            if caption.lines[0].page == page and (cause := why_table_is_unread(caption, content, lines)):
+                what = f"Table {caption.number} on page {page} {cause}"
+                yield blocks.unread(what, page, _paragraph(caption.lines))
 
 
 def _in_order(pages: list[list[Line]], tables: list[PageTable]) -> Iterator[Block]:
@@ -147,6 +160,8 @@ def _starts_paragraph(above: Line, line: Line, spacing: float) -> bool:
     if abs(above.size - line.size) > 0.06 * line.size or line.drop_from(above) > PARAGRAPH_GAP * spacing:
         return True
     if above.bold != line.bold and blocks.could_be_heading((above if above.bold else line).text):
+        return True
+    if line.drop_from(above) < 0 and SURE_CAPTION.match(line.text):
         return True
     if not SENTENCE_END.search(above.text[-2:]):
         return False

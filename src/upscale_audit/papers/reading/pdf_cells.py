@@ -477,8 +477,7 @@ def _cells(row: _Row, above: _Row | None, columns: list[Extent], rules: Rules, p
             continue
         chunks = [piece.chunk for piece in starting[at]]
         stop = min([max(piece.last for piece in starting[at]) + 1, *(other for other in starting if other > at)])
-        lefts, bottoms, rights, tops = zip(*(chunk.bounds for chunk in chunks), strict=True)
-        box = Box(page, *Rectangle(min(lefts), min(bottoms), max(rights), max(tops)).turned(-turns))
+        box = Box(page, *Rectangle.around(chunk.bounds for chunk in chunks).turned(-turns))
         text = " ".join(_grouped(chunk.marked_text) for chunk in chunks).replace(f"{BROKEN_WORD} ", "")
         cells.append(Cell(text, stop - at, ruled=ruled[at], box=box))
         at = stop

@@ -3,7 +3,7 @@
 import ctypes
 import math
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import groupby, pairwise
@@ -15,6 +15,7 @@ import pypdfium2.raw as pdfium
 from pypdfium2 import PdfMatrix
 
 from upscale_audit.papers.reading.colours import colour_name
+from upscale_audit.papers.reading.pdf_signs import sign_by_shape, signs_of_font
 
 MAX_RULE_WIDTH = 2.6  # points
 MAX_MARKER = 12  # points; a plot may have thousands, and no cell is so small
@@ -30,8 +31,6 @@ BOLD = re.compile(
     r"(?i:bold|medi(?!um)|black|heavy|demi|(?:cm|sf|ec|ss)bx|cmb\d|cmmib)|[-.,](?:B|Bd|BI|BdIt)\b|TB[IO]?$|OB$|-b$"
 )
 ITALIC = re.compile(r"(?i:ital|oblique|cmti|sfti)|[-.,](?:I|It|BI)\b|TB?I$")
-SYMBOL_FONT = re.compile(r"CMB?SY")
-TEX_SYMBOLS = str.maketrans("\x00\x01\x02\x06\x14\x15", "−·×±≤≥")  # where such a font gives only its codes
 
 
 class Rectangle(NamedTuple):
@@ -39,6 +38,27 @@ class Rectangle(NamedTuple):
     bottom: float
     right: float
     top: float
+
+    @classmethod
+    def around(cls, boxes: Iterable["Rectangle"]) -> "Rectangle":
+        lefts, bottoms, rights, tops = zip(*boxes, strict=True)
+        return cls(min(lefts), min(bottoms), max(rights), max(tops))
+
+    @property
+    def width(self) -> float:
+        return self.right - self.left
+
+    @property
+    def height(self) -> float:
+        return self.top - self.bottom
+
+    @property
+    def area(self) -> float:
+        return self.width * self.height
+
+    def shared_width(self, other: "Rectangle") -> float:
+        """Return how far the two overlap from left to right. It is negative if one lies beside the other."""
+        return min(self.right, other.right) - max(self.left, other.left)
 
     def turned(self, turns: int) -> "Rectangle":
         """As it lies once the page is turned clockwise by so many quarters."""
@@ -68,12 +88,21 @@ class PlacedWord:
     spaced: bool  # PDFium saw or inferred a space before it.
 
 
+class Shape(NamedTuple):
+    """A path that is no rule or box, and so may be the outline of a character or a word."""
+
+    bounds: Rectangle
+    segments: int
+
+
 @dataclass
 class Content:
+    page: Rectangle
     words: list[PlacedWord] = field(default_factory=list)  # in the order of drawing
     rules: list[Rectangle] = field(default_factory=list)  # level or upright
     images: list[Rectangle] = field(default_factory=list)
     curves: list[Rectangle] = field(default_factory=list)  # and slanted lines, as plots have them
+    shapes: list[Shape] = field(default_factory=list)
 
 
 class _Frame(NamedTuple):
@@ -81,6 +110,14 @@ class _Frame(NamedTuple):
 
     matrix: PdfMatrix | None  # to the page
     clip: Rectangle
+
+
+class _Style(NamedTuple):
+    """What the text objects of one font, render mode and colour share."""
+
+    emphasis: tuple[str, ...]
+    signs: dict[int, int]
+    is_bitmap: bool
 
 
 class _Run(NamedTuple):
@@ -91,7 +128,7 @@ class _Run(NamedTuple):
     turns: int
     emphasis: tuple[str, ...]
     clip: Rectangle  # turned
-    is_symbols: bool
+    signs: dict[int, int]  # what its font draws for each character that PDFium mistakes
     is_bitmap: bool
 
 
@@ -115,14 +152,15 @@ _count_clips = _unchecked(pdfium.FPDFClipPath_CountPaths)
 _type_of = _unchecked(pdfium.FPDFPageObj_GetType)
 _page_object = _unchecked(pdfium.FPDFPage_GetObject, ctypes.c_void_p)
 _count_in_form = _unchecked(pdfium.FPDFFormObj_CountObjects)
+_count_segments = _unchecked(pdfium.FPDFPath_CountSegments)
 _bounds_of = _unchecked(pdfium.FPDFPageObj_GetBounds)
 _matrix_of = _unchecked(pdfium.FPDFPageObj_GetMatrix)
 _form_object = _unchecked(pdfium.FPDFFormObj_GetObject, ctypes.c_void_p)
 
 
 def read_content(page: pypdfium2.PdfPage, text: pypdfium2.PdfTextPage) -> Content:
-    content = Content()
-    frame = _Frame(None, Rectangle(*page.get_bbox()))
+    content = Content(Rectangle(*page.get_bbox()))
+    frame = _Frame(None, content.page)
     objects = map(partial(_page_object, page.raw), range(pdfium.FPDFPage_CountObjects(page)))
     frames = dict(_walk(objects, frame, content, 0))
     content.words = _TextReader(text.raw, frames).words()
@@ -142,15 +180,22 @@ def _walk(addresses: Iterator[int], frame: _Frame, content: Content, depth: int)
             yield from _walk(inner, _Frame(_matrix(handle, frame), _clip(handle, frame)), content, depth + 1)
             continue
         bounds = _bounds(handle, frame)
-        sides = bounds.right - bounds.left, bounds.top - bounds.bottom
-        if min(sides) <= MAX_RULE_WIDTH:
+        if min(bounds.width, bounds.height) <= MAX_RULE_WIDTH:
             content.rules.append(bounds)
         elif kind == pdfium.FPDF_PAGEOBJ_IMAGE:
             content.images.append(bounds)
-        elif kind == pdfium.FPDF_PAGEOBJ_PATH and max(sides) > MAX_MARKER:
-            edges = _edges(handle, frame)
-            content.rules += edges or []
-            content.curves += [bounds] if edges is None else []
+        elif kind == pdfium.FPDF_PAGEOBJ_PATH:
+            _add_path(handle, bounds, frame, content)
+
+
+def _add_path(handle: Any, bounds: Rectangle, frame: _Frame, content: Content) -> None:
+    if max(bounds.width, bounds.height) > MAX_MARKER:
+        edges = _edges(handle, frame)
+        if edges is not None:
+            content.rules += edges
+            return
+        content.curves.append(bounds)
+    content.shapes.append(Shape(bounds, _count_segments(handle)))
 
 
 def _matrix(handle: Any, frame: _Frame) -> PdfMatrix:
@@ -218,7 +263,7 @@ class _TextReader:
     def __init__(self, text_page: Any, frames: dict[int, _Frame]) -> None:
         self.page, self.frames = text_page, frames
         self.runs: dict[int, _Run] = {}
-        self.styles: dict[tuple[int, int, int, int, int], tuple[tuple[str, ...], str]] = {}
+        self.styles: dict[tuple[int, int, int, int, int], _Style] = {}
         self.bitmap_figures: dict[float, list[tuple[float, PlacedWord]]] = {}  # by size, each with a digit's width
         self.box, self.matrix = (ctypes.c_float * 4)(), (ctypes.c_float * 6)()  # left, top, right, bottom
         self.doubles, self.colour = (
@@ -251,31 +296,42 @@ class _TextReader:
     def _add(self, words: list[PlacedWord], address: int, start: int, end: int) -> None:
         if address not in self.frames:
             return
-        baseline, size, turns, emphasis, clip, is_symbols, is_bitmap = self.runs.get(address) or self._run(
-            address, start
-        )
+        baseline, size, turns, emphasis, clip, signs, is_bitmap = self.runs.get(address) or self._run(address, start)
         text = self.text[start:end]
         left, right = self._ends(start, end - 1, turns)
-        if not (clip.left <= (left + right) / 2 <= clip.right and clip.bottom <= baseline + size / 3 <= clip.top):
+        if not clip.holds((left + right) / 2, baseline + size / 3):
             return
+        if signs:
+            text = self._translated(text, end, signs)
         if not text.isalpha():
-            digit = LAST_DIGIT.match(text)
-            is_spread = right - left > len(text) * size * (MAX_DIGIT_WIDTH if digit else MAX_LETTER_WIDTH)
-            if (
-                len(text) > 1
-                and text.isascii()
-                and (is_spread or (digit and self._is_raised(start + digit.start(1), address)))
-            ):
+            if len(text) > 1 and self._must_be_split(text, start, address, right - left):
                 for index in range(start, end):
                     self._add(words, address, index, index + 1)
                 return
             if len(text) == 1 and text.isdigit() and self._is_raised(start, address):
                 baseline, size = baseline + size / 3, size * 2 / 3
             if not text.isprintable():
-                text = self._printable(text, end, is_symbols=is_symbols)
+                text = self._printable(text, end, address, right - left)
         words.append(PlacedWord(text, left, right, baseline, size, turns, emphasis, self.text[start - 1] == " "))
         if is_bitmap and end - start > 1 and text[0].isdigit():
             self.bitmap_figures.setdefault(round(size, 1), []).append((self._advance(start), words[-1]))
+
+    def _must_be_split(self, text: str, start: int, address: int, width: float) -> bool:
+        """Tell whether a word has a gap that PDFium gave no space for, or ends in a raised digit."""
+        if not text.isascii():
+            return False
+        digit = LAST_DIGIT.match(text)
+        widest = MAX_DIGIT_WIDTH if digit else MAX_LETTER_WIDTH
+        if width > len(text) * self.runs[address].size * widest:
+            return True
+        return bool(digit and self._is_raised(start + digit.start(1), address))
+
+    def _translated(self, text: str, end: int, signs: dict[int, int]) -> str:
+        return text if self._is_broken(text, end) else text.translate(signs)
+
+    def _is_broken(self, text: str, end: int) -> bool:
+        """Tell whether a word ends in the hyphen at a line's end."""
+        return text[-1] == "\x02" and bool(pdfium.FPDFText_IsHyphen(self.page, end - 1))
 
     def _advance(self, index: int) -> float:
         """To the next character. Its box would not do, since that grows with an italic's overhang."""
@@ -297,11 +353,20 @@ class _TextReader:
         _ink_at(self.page, index, *self.doubles)
         return not run.turns and 0.25 < (self.doubles[2][0] - run.baseline) / run.size < 0.7
 
-    def _printable(self, text: str, end: int, *, is_symbols: bool) -> str:
-        if text[-1] == "\x02" and pdfium.FPDFText_IsHyphen(self.page, end - 1):
+    def _printable(self, text: str, end: int, address: int, width: float) -> str:
+        if self._is_broken(text, end):
             return text[:-1] + BROKEN_WORD
-        whole = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # PDFium gives UTF-16's halves.
-        return whole.translate(TEX_SYMBOLS) if is_symbols else whole
+        if len(text) == 1 and (sign := self._sign_at(end - 1, self.runs[address], width)):
+            return sign
+        return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")  # PDFium gives UTF-16's halves.
+
+    def _sign_at(self, index: int, run: _Run, width: float) -> str | None:
+        if run.turns:
+            return None
+        _ink_at(self.page, index, *self.doubles)
+        left, right, bottom, top = (edge[0] for edge in self.doubles)
+        ink = (right - left) / run.size, (bottom - run.baseline) / run.size, (top - run.baseline) / run.size
+        return sign_by_shape(width / run.size, ink)
 
     def _run(self, address: int, index: int) -> _Run:
         handle, (x, y, _, _) = ctypes.c_void_p(address), self.doubles
@@ -314,19 +379,25 @@ class _TextReader:
         key = _font_of(handle), _mode_of(handle), self.colour[0][0], self.colour[1][0], self.colour[2][0]
         if key not in self.styles:
             self.styles[key] = _style(*key)
-        emphasis, font = self.styles[key]
+        emphasis, signs, is_bitmap = self.styles[key]
         clip = _clip(handle, self.frames[address])
         baseline = (y[0], -x[0], -y[0], x[0])[turns]
         clip = clip.turned(turns) if turns else clip
-        self.runs[address] = _Run(baseline, size, turns, emphasis, clip, bool(SYMBOL_FONT.match(font)), not font)
+        self.runs[address] = _Run(baseline, size, turns, emphasis, clip, signs, is_bitmap)
         return self.runs[address]
 
 
-def _style(font: int, mode: int, red: int, green: int, blue: int) -> tuple[tuple[str, ...], str]:
-    """The emphasis, and the font's name. That tells bold; its stated weight misleads."""
+def _style(address: int, mode: int, red: int, green: int, blue: int) -> _Style:
+    font = ctypes.cast(address, pdfium.FPDF_FONT)
     buffer = ctypes.create_string_buffer(256)
-    pdfium.FPDFFont_GetBaseFontName(ctypes.cast(font, pdfium.FPDF_FONT), buffer, len(buffer))
+    pdfium.FPDFFont_GetBaseFontName(font, buffer, len(buffer))
     name = re.sub(r"^[A-Z]{6}\+", "", buffer.value.decode("latin-1"))
-    is_bold = BOLD.search(name) or mode == pdfium.FPDF_TEXTRENDERMODE_FILL_STROKE
-    styles = is_bold and "bold", ITALIC.search(name) and "italic", colour_name(red / 255, green / 255, blue / 255)
-    return tuple(style for style in styles if isinstance(style, str)), name
+    emphasis = []
+    # The font's name tells bold; its stated weight is often wrong.
+    if BOLD.search(name) or mode == pdfium.FPDF_TEXTRENDERMODE_FILL_STROKE:
+        emphasis.append("bold")
+    if ITALIC.search(name):
+        emphasis.append("italic")
+    if colour := colour_name(red / 255, green / 255, blue / 255):
+        emphasis.append(colour)
+    return _Style(tuple(emphasis), signs_of_font(font, name), is_bitmap=not name)

@@ -16,6 +16,7 @@ SCRIPT_SIZE, SCRIPT_SHIFT, LINE_SHIFT = 0.9, 0.1, 0.65
 ASCENT, DESCENT = 0.8, 0.25
 MARGIN_GAP = 1.7  # between a running head or foot and the text
 MIN_COLUMN_WORDS = 4
+MIN_PROSE_WIDTH = 14  # ems: a narrow column is about 20, and few cells are so wide
 MIN_NUMBERED_LINES = 8
 # TeX draws an accent as a character of its own.
 ACCENTS = {"\u00b4": "\u0301", "¨": "\u0308", "ˇ": "\u030c", "\u00b8": "\u0327"}
@@ -53,6 +54,13 @@ class Chunk:
     @property
     def is_prose(self) -> bool:
         return self.text.count(" ") + 1 >= MIN_COLUMN_WORDS and len(re.findall(r"[^\W\d]{2,}", self.text)) >= 2
+
+    @property
+    def is_long_prose(self) -> bool:
+        """Whether it is a line of a paragraph, rather than a cell of several words."""
+        if self.right - self.left <= MIN_PROSE_WIDTH * self.size or len(self.words) < MIN_COLUMN_WORDS + 2:
+            return False
+        return sum(word.text.isalpha() for word in self.words) >= MIN_COLUMN_WORDS
 
 
 @dataclass(eq=False)

@@ -10,8 +10,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 from operator import attrgetter
+from statistics import mean
 
 from upscale_audit.papers.reading.blocks import Cell
+from upscale_audit.papers.reading.pdf_captions import CAPTION_OPENING, SUBCAPTION, Caption, find_captions
 from upscale_audit.papers.reading.pdf_cells import DASHES, Rules, cells_of, is_figure, printed_rows
 from upscale_audit.papers.reading.pdf_content import Content, PlacedWord, Rectangle
 from upscale_audit.papers.reading.pdf_lines import Chunk, Line
@@ -19,25 +21,9 @@ from upscale_audit.papers.reading.pdf_lines import Chunk, Line
 # In ems
 MAX_ROW_GAP, MAX_RULED_ROW_GAP = 3.3, 6
 MAX_CAPTION_GAP = 5
-MAX_CAPTION_LINE_GAP = 1.55
-MIN_PROSE_WIDTH = 14
-MIN_PROSE_WORDS = 6
-CAPTION_OPENING = re.compile(
-    r"(?:(?:Supplementary|Appendix|Extended Data) )?(?:(?P<table>T ?(?i:able|ab\.))|F(?i:igure|ig\.?)|Algorithm) ?"
-    r"(?:[A-Z]?\.?\d+(?:\.\d+)?[a-z]?|[IVXL]+)(?:$| ?[:.|–—-](?!\d)| (?=[^a-z]|cont))"
-)
-SUBCAPTION = re.compile(r"\([a-h]\) \w")
+MIN_TYPE_RATIO = 0.65  # A second line of a header may be set at 0.7 of the cells' size; a plot's labels are often less.
+MAX_SEED_LENGTH = 200  # characters; it bounds the time that the pattern of a figure can take
 BASELINE = attrgetter("baseline")
-
-
-@dataclass(eq=False)
-class Caption:
-    lines: list[Line]
-    is_of_table: bool
-
-    @property
-    def bounds(self) -> Rectangle:
-        return _around([line.bounds for line in self.lines])
 
 
 @dataclass(eq=False)
@@ -59,6 +45,7 @@ class _Sheet:
     chunks: list[Chunk]  # from the bottom up
     line_of: dict[Chunk, Line]
     rules: Rules
+    drawings: list[Rectangle]  # curves and images
     captions: list[Caption]
     in_captions: set[Chunk]
     taken: set[Chunk] = field(default_factory=set)
@@ -74,86 +61,80 @@ class _Sheet:
         return map(self.chunks.__getitem__, indices)
 
 
-def find_tables(lines: list[Line], content: Content) -> list[PageTable]:
-    """Those of one page."""
+def find_tables(lines: list[Line], content: Content) -> tuple[list[PageTable], list[Caption]]:
+    """Find the tables of one page, and all its tables' captions, including those whose table was not found."""
     tables: list[PageTable] = []
+    captions: list[Caption] = []
     for turns in sorted({line.turns for line in lines}):
         taken = {chunk for table in tables for chunk in table.chunks}
-        own = [line for line in lines if line.turns == turns and line.chunks[0] not in taken]
-        seeds = [chunk for line in own for chunk in line.chunks if len(chunk.text) < 200 and _is_seed(chunk)]
+        free = [line for line in lines if line.chunks[0] not in taken]
+        own = [line for line in free if line.turns == turns]
+        seeds = [
+            chunk for line in own for chunk in line.chunks if len(chunk.text) < MAX_SEED_LENGTH and _is_seed(chunk)
+        ]
+        if len(seeds) < 2 and not any(CAPTION_OPENING.match(line.text) for line in own):
+            continue
+        sheet = _sheet(own, content, turns)
+        captions += [caption for caption in sheet.captions if caption.is_of_table]
         if len(seeds) > 1:
-            others = [line for line in lines if line.turns != turns and line.chunks[0] not in taken]
-            tables += _tables(_sheet(own, Rules.of(content.rules, turns)), seeds, others, content)
-    return tables
+            tables += _tables(sheet, seeds, [line for line in free if line.turns != turns], content)
+    return tables, captions
 
 
 def choose_captions(tables: list[PageTable]) -> None:
-    """A table between two captions takes the one on the side where this paper puts them."""
-    lead = sum(bool(table.above) - bool(table.below) for table in tables)
-    usual = {table.above if lead > 0 else table.below for table in tables if lead}
-    for table in tables:
-        if (table.below if lead > 0 else table.above) in usual - {None}:
-            table.caption = table.above if lead > 0 else table.below
-        elif table.above and table.below:
-            is_nearer = _distance(table.bounds, table.above.bounds) <= _distance(table.bounds, table.below.bounds)
-            table.caption = table.above if lead > 0 or (lead == 0 and is_nearer) else table.below
-        else:
-            table.caption = table.above or table.below
+    """Give each table its caption. Tables in a stack, with captions between them, all take theirs from one side."""
+    custom = _sign(sum(bool(table.above) - bool(table.below) for table in tables))
+    for stack in _stacks(tables):
+        is_above = _are_captions_above(stack, custom)
+        claimed = {table.above if is_above else table.below for table in stack}
+        for table in stack:
+            usual, other = (table.above, table.below) if is_above else (table.below, table.above)
+            table.caption = usual or (None if other in claimed else other)
     for order in (tables, tables[::-1]):
-        for one, other in pairwise(order):  # Several may stand under one caption.
-            is_near = (
-                one.page == other.page and _distance(one.bounds, other.bounds) < MAX_CAPTION_GAP * one.chunks[0].size
-            )
-            if is_near and not other.caption:
-                other.caption = one.caption
+        for one, neighbour in pairwise(order):  # Several may stand under one caption.
+            reach = MAX_CAPTION_GAP * one.chunks[0].size
+            is_near = one.page == neighbour.page and _distance(one.bounds, neighbour.bounds) < reach
+            if is_near and not neighbour.caption:
+                neighbour.caption = one.caption
+
+
+def _stacks(tables: list[PageTable]) -> list[list[PageTable]]:
+    """Group the tables that compete for a caption."""
+    stacks: list[list[PageTable]] = []
+    for table in tables:
+        own = {table.above, table.below} - {None}
+        touching = [stack for stack in stacks if any(own & {one.above, one.below} for one in stack)]
+        stacks = [stack for stack in stacks if stack not in touching]
+        stacks.append([table, *(one for stack in touching for one in stack)])
+    return stacks
+
+
+def _are_captions_above(stack: list[PageTable], custom: int) -> bool:
+    """Take a vote of three: the side with more captions, the nearer side, and this paper's custom (1 for above)."""
+    above = {table.above: _distance(table.bounds, table.above.bounds) for table in stack if table.above}
+    below = {table.below: _distance(table.bounds, table.below.bounds) for table in stack if table.below}
+    if not above or not below:
+        return bool(above)
+    more = _sign(len(above) - len(below))
+    nearer = 1 if mean(above.values()) <= mean(below.values()) else -1
+    return (more + nearer + custom or more or custom) > 0
+
+
+def _sign(number: int) -> int:
+    return (number > 0) - (number < 0)
 
 
 def _is_seed(chunk: Chunk) -> bool:
     return is_figure(chunk.text) or 2 * sum(word.text[-1].isdigit() for word in chunk.words) > len(chunk.words) > 3
 
 
-def _is_prose(chunk: Chunk) -> bool:
-    is_long = chunk.right - chunk.left > MIN_PROSE_WIDTH * chunk.size
-    return is_long and sum(word.text.isalpha() for word in chunk.words) >= MIN_PROSE_WORDS - 2 <= len(chunk.words) - 2
-
-
-def _sheet(lines: list[Line], rules: Rules) -> _Sheet:
+def _sheet(lines: list[Line], content: Content, turns: int) -> _Sheet:
+    rules = Rules.of(content.rules, turns)
+    drawings = [drawing.turned(turns) for drawing in (*content.curves, *content.images)]
     line_of = {chunk: line for line in lines for chunk in line.chunks}
-    captions = list(_captions(lines, rules))
+    captions = find_captions(lines, rules)
     in_captions = {chunk for caption in captions for line in caption.lines for chunk in line.chunks}
-    return _Sheet(sorted(line_of, key=BASELINE), line_of, rules, captions, in_captions)
-
-
-def _captions(lines: list[Line], rules: Rules) -> Iterator[Caption]:
-    for index, line in enumerate(lines):
-        opening = CAPTION_OPENING.match(line.text)
-        if not opening or (
-            index
-            and _runs_on(lines[index - 1], line, rules)
-            and _is_prose(lines[index - 1].chunks[-1])
-            and lines[index - 1].text[-1] != "."
-        ):
-            continue
-        own = [line]
-        for following in lines[index + 1 :]:
-            is_title = len(own) == 1 and opening.end() == len(line.text) and 0 < following.drop_from(line) < 2.6
-            gaps = [other.left - one.right for one, other in pairwise(following.chunks)]
-            is_cells = bool(gaps) and (max(gaps) > 2 * line.size or not any(one.is_prose for one in following.chunks))
-            if (
-                is_cells
-                or CAPTION_OPENING.match(following.text)
-                or not (is_title or _runs_on(own[-1], following, rules))
-            ):
-                break
-            own.append(following)
-        yield Caption(own, is_of_table=bool(opening["table"]))
-
-
-def _runs_on(above: Line, line: Line, rules: Rules) -> bool:
-    is_next = 0 < line.drop_from(above) * line.size < MAX_CAPTION_LINE_GAP * max(line.size, above.size)
-    is_under = line.left < above.right and above.left < line.right
-    parting = rules.between(line.baseline, above.baseline) if is_next and is_under else []
-    return is_next and is_under and not any(rule.left < line.left + 1 < line.right - 1 < rule.right for rule in parting)
+    return _Sheet(sorted(line_of, key=BASELINE), line_of, rules, drawings, captions, in_captions)
 
 
 def _tables(sheet: _Sheet, seeds: list[Chunk], others: list[Line], content: Content) -> Iterator[PageTable]:
@@ -168,7 +149,7 @@ def _tables(sheet: _Sheet, seeds: list[Chunk], others: list[Line], content: Cont
         tried.update(chunks)
         if sum(len(row) > 1 or len(row[0].words) > 2 for row in rows) < 2:
             continue
-        table = PageTable(line.page, line.turns, _around([chunk.bounds for chunk in chunks]), chunks, [])
+        table = PageTable(line.page, line.turns, Rectangle.around(chunk.bounds for chunk in chunks), chunks, [])
         above, below = (_caption_beside(sheet, table.bounds, direction) for direction in (1, -1))
         table.above, table.below = (one if one and one.is_of_table else None for one in (above, below))
         table.above = table.above or _caption_in_margin(sheet, table.bounds)
@@ -190,7 +171,7 @@ def _lane(sheet: _Sheet, seed: Chunk) -> tuple[float, float, bool]:
     """Its left and right, and whether a rule gave them."""
     em = seed.size
     bottom, top = (_reach(sheet, seed, direction) for direction in (-1, 1))
-    own = [chunk for chunk in sheet.line_of[seed].chunks if not _is_prose(chunk)] or [seed]
+    own = [chunk for chunk in sheet.line_of[seed].chunks if not chunk.is_long_prose] or [seed]
     left, right = min(chunk.left for chunk in own), max(chunk.right for chunk in own)
     rules = [rule for rule in sheet.rules.between(bottom, top) if rule.left < seed.middle < rule.right]
     # Tables side by side may be drawn a line at a time. Each then has a box of its own.
@@ -207,7 +188,7 @@ def _lane(sheet: _Sheet, seed: Chunk) -> tuple[float, float, bool]:
         widest = max([nearest, *wider], key=lambda rule: rule.right - rule.left)
         return min(left, widest.left), max(right, widest.right), True
     near = sheet.between(seed.baseline - 3 * em, seed.baseline + 3 * em)
-    prose = [chunk for chunk in near if _is_prose(chunk) and len(sheet.line_of[chunk].chunks) == 1]
+    prose = [chunk for chunk in near if chunk.is_long_prose and len(sheet.line_of[chunk].chunks) == 1]
     left = max((chunk.right for chunk in prose if chunk.right < left), default=-1e6)
     return left, min((chunk.left for chunk in prose if chunk.left > right), default=1e6), False
 
@@ -217,7 +198,9 @@ def _has_prose_beside(sheet: _Sheet, seed: Chunk, rule: Rectangle, inner: Rectan
         return False
     near = sheet.between(*sorted((seed.baseline, rule.top)))
     beside = (one for one in near if rule.left < one.middle < rule.right and not inner.left < one.middle < inner.right)
-    return any(one in sheet.in_captions or (_is_prose(one) and len(sheet.line_of[one].chunks) == 1) for one in beside)
+    return any(
+        one in sheet.in_captions or (one.is_long_prose and len(sheet.line_of[one].chunks) == 1) for one in beside
+    )
 
 
 def _reach(sheet: _Sheet, seed: Chunk, direction: int) -> float:
@@ -227,7 +210,7 @@ def _reach(sheet: _Sheet, seed: Chunk, direction: int) -> float:
         if abs(chunk.baseline - last) > MAX_RULED_ROW_GAP * seed.size:
             break
         if chunk.left < seed.right + 3 * seed.size and seed.left - 3 * seed.size < chunk.right:
-            if chunk in sheet.in_captions or chunk in sheet.taken or _is_prose(chunk):
+            if chunk in sheet.in_captions or chunk in sheet.taken or chunk.is_long_prose:
                 return chunk.baseline
             last = chunk.baseline
     return last + direction * 3 * seed.size
@@ -259,7 +242,7 @@ def _grown(sheet: _Sheet, rows: list[list[Chunk]], lane: Rectangle, *, is_ruled:
         here = last[0].baseline
         there = row[0].baseline if row else here + (3 if is_upwards else -3) * em
         gap = abs(there - here) / em
-        rules = [rule for rule in sheet.rules.between(*sorted((here, there))) if _shared(rule, lane) > 0.85 * width]
+        rules = [rule for rule in sheet.rules.between(*sorted((here, there))) if rule.shared_width(lane) > 0.85 * width]
         is_closed = any(
             abs(rule.right - rule.left - width) < 2 * em and abs(rule.top - here) < 3 * em for rule in rules
         )
@@ -273,6 +256,8 @@ def _grown(sheet: _Sheet, rows: list[list[Chunk]], lane: Rectangle, *, is_ruled:
             or gap > (MAX_RULED_ROW_GAP if is_ruled else MAX_ROW_GAP)
         ):
             break
+        if is_past_rule and _is_in_figure(sheet, rows[0], row, lane):
+            break
         if _is_in_grid(sheet.rules, lane, here, there):
             count, long_lines, is_past_rule, has_header = index + 1, 0, False, True
             continue
@@ -281,7 +266,7 @@ def _grown(sheet: _Sheet, rows: list[list[Chunk]], lane: Rectangle, *, is_ruled:
         if leaves_box and not (len(row) == 1 and gap < 2 and _walls(sheet.rules, lane, 2 * there - here) == 2):
             break
         is_near = gap < MAX_ROW_GAP + bool(rules) and abs(row[0].size - em) < 0.25 * em
-        if len(row) < 3 and any(_is_prose(chunk) and chunk.right - chunk.left > 0.7 * width for chunk in row):
+        if len(row) < 3 and any(chunk.is_long_prose and chunk.right - chunk.left > 0.7 * width for chunk in row):
             long_lines += 1
             if long_lines > 1 or not is_ruled:
                 break
@@ -295,6 +280,20 @@ def _grown(sheet: _Sheet, rows: list[list[Chunk]], lane: Rectangle, *, is_ruled:
         elif is_upwards and index == count and gap < 1.5 and not rules and row[0].left > lane.left + width / 4:
             count += 1  # a name over several columns, or the first line of one
     return rows[:count]
+
+
+def _is_in_figure(sheet: _Sheet, first: list[Chunk], row: list[Chunk], lane: Rectangle) -> bool:
+    """Tell whether a line belongs to a figure near the table: its type is far smaller, or a drawing comes first."""
+    em = max(chunk.size for chunk in first)
+    if max(chunk.size for chunk in row) < MIN_TYPE_RATIO * em:
+        return True
+    start = first[0].baseline
+    low, high = sorted((start, row[0].baseline))
+    return any(
+        low < drawing.top and drawing.bottom < high and not drawing.bottom < start < drawing.top
+        for drawing in sheet.drawings
+        if drawing.height > 2 * em and drawing.shared_width(lane) > 2 * em
+    )
 
 
 def _walls(rules: Rules, lane: Rectangle, height: float) -> int:
@@ -332,18 +331,9 @@ def _is_row_of_cells(row: list[Chunk]) -> bool:
     return len(row) > 1 or (len(row[0].words) > 3 and _is_seed(row[0]))
 
 
-def _shared(one: Rectangle, other: Rectangle) -> float:
-    return min(one.right, other.right) - max(one.left, other.left)
-
-
 def _distance(one: Rectangle, other: Rectangle) -> float:
     """Of two that lie above one another."""
-    return max(one.bottom - other.top, other.bottom - one.top) if _shared(one, other) > 0 else float("inf")
-
-
-def _around(boxes: list[Rectangle]) -> Rectangle:
-    lefts, bottoms, rights, tops = zip(*boxes, strict=True)
-    return Rectangle(min(lefts), min(bottoms), max(rights), max(tops))
+    return max(one.bottom - other.top, other.bottom - one.top) if one.shared_width(other) > 0 else float("inf")
 
 
 def _caption_beside(sheet: _Sheet, bounds: Rectangle, direction: int) -> Caption | None:
