@@ -94,7 +94,6 @@ def draft_card(card: Path, model: Path, folder: Path) -> Project:
     drafter.draft(card_file)
     project.claims = drafter.claims + draft_claims(project.paper, project.name, besides=drafter.taken)
     project.files["check_card.py"] = HEADER.format(model=_literal(relative_path(model, folder))) + drafter.tests
-    project.files["pytest.ini"] += "claims_own = true\n"
     if project.holds_paper:  # so that the tests can import the modules beside the card
         project.files["pytest.ini"] += f"pythonpath = {shlex.quote(Path(card_file).parent.as_posix())}\n"
     project.write()

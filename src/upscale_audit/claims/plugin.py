@@ -29,7 +29,7 @@ UPDATES = pytest.StashKey[list[str]]()
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("claims", "verdicts on published claims")
     declare_options(group.addoption)
-    group.addoption("--ledger-update", action="store_true", help="Copy the paper's changed figures into the ledger.")
+    group.addoption("--ledger-update", action="store_true", help="Update the ledger from the revised paper.")
     parser.addini("claims_ledger", "The folder of the ledger's TOML files.", default="claims")
     parser.addini("claims_own", "The claims are your own, so a check that does not hold fails the run.", "bool", False)
     parser.addini("claims_tests", "The folders that hold every claim's tests (default: testpaths).", "paths")
@@ -52,7 +52,7 @@ def pytest_configure(config: pytest.Config) -> None:
         config.pluginmanager.register(Runner(ledger, _records(config, folder)))
         config.pluginmanager.register(collector := Collector(config, ledger, folder))
         if not hasattr(config, "workerinput") and not config.getoption("claims_inventory"):
-            config.pluginmanager.register(Recorder(config, ledger, collector, folder))
+            config.pluginmanager.register(Recorder(config, ledger, collector))
 
 
 def _update_ledger(config: pytest.Config, folder: Path) -> list[str]:

@@ -21,9 +21,11 @@ def init(
     project = draft_card(paper, model, output) if model else draft_project(paper, output)
     drafts = sum(claim.draft and not claim.inferred for claim in project.claims)
     say(f"Drafted {project.ledger}. Claims: {len(project.claims):,}. Without a check: {drafts:,}.")
+    command = ["pytest", str(output)]
     if not project.holds_paper:
-        say("The paper lies outside the project, so only this machine knows where. Elsewhere, give --claims-source.")
+        say("The paper is outside the project, so the ledger does not name it. Pass it to each run, as below.")
+        command.append(f"--claims-source={project.name}={paper}")
     if model:
-        say(f"Next: fill in {output / 'check_card.py'}, and run: pytest {shlex.quote(str(output))}")
+        say(f"Next: fill in {output / 'check_card.py'}, and run: {shlex.join(command)}")
     else:
-        say(f"Next: cd {shlex.quote(str(output))} && pytest --claims-html=audit.html")
+        say(f"Next: {shlex.join([*command, '--claims-html=audit.html'])}")

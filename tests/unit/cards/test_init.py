@@ -11,14 +11,12 @@ import pytest
 from upscale_audit import InputError
 from upscale_audit.cards.drafting import draft_card
 from upscale_audit.claims.rules.ledger import load_ledger
-from upscale_audit.papers.audit.coverage.sources import cover_papers
-from upscale_audit.papers.audit.drafting.project import draft_project
-from upscale_audit.papers.audit.drafting.updating import update_ledger
+from upscale_audit.papers.audit.coverage.cover import cover
+from upscale_audit.papers.reading.read import read_paper
 from upscale_audit.resources import resource
 
 EXAMPLE = resource("examples/model-card")
 GUIDE = resource("docs/any-model-card.md").read_text("utf-8")
-PAPER = "Of 240 beans, 198 sprouted (82.5%).\n"
 
 
 @pytest.fixture
@@ -39,8 +37,8 @@ def edit(path, old, new):
 
 
 def coverage(folder):
-    ledger = load_ledger(folder / "claims")
-    return cover_papers(ledger, ledger.folder, [], list(ledger.claims))
+    publication = load_ledger(folder / "claims").publications["card.parity"]
+    return [cover(publication, read_paper(folder / "claims" / publication.source.file), "")]
 
 
 @pytest.mark.parametrize(
@@ -87,7 +85,7 @@ def test_the_projects_own_run_is_left_alone_and_an_owners_wrong_figure_is_red(ru
     card = write(tmp_path / "README.md", "It has 224 parameters. Its accuracy is 90%.")
     run("init", card, "--model", model, "-o", "audit")
     assert "1 passed in" in pytest_run()
-    assert "3 claims: 1 reproduced, 2 untested" in pytest_run("audit")
+    assert "3 claims: 1 reproduced, 2 untested" in pytest_run("audit", status=1)
 
     edit(card, "224", "300")
     tests = tmp_path / "audit/check_card.py"
@@ -99,39 +97,6 @@ def test_the_projects_own_run_is_left_alone_and_an_owners_wrong_figure_is_red(ru
     assert "card.parameters/parameters was 224, is 300" in output and not (tmp_path / "baseline.json").exists()
     for failure in ("card.parameters: inconclusive", "card.accuracy: differs", "card.parity: a check was skipped"):
         assert f"claims_own: {failure}" in output
-
-
-@pytest.mark.parametrize(
-    ("place", "file"),
-    [
-        ("repo/audit/p.md", "../p.md"),
-        ("repo/docs/p.md", "../../docs/p.md"),
-        ("home/user/secret/p.md", None),
-        ("p.md", None),
-    ],
-)
-def test_a_ledger_names_only_a_paper_in_its_project_and_this_machine_finds_any(tmp_path, place, file):
-    (tmp_path / "repo/.git").mkdir(parents=True)
-    paper, folder = write(tmp_path / place, PAPER), tmp_path / "repo/audit"
-    project = draft_project(paper, folder)
-    (publication,) = load_ledger(folder / "claims").publications.values()
-    assert publication.source.file == file and "secret" not in project.ledger.read_text("utf-8")
-    assert len(coverage(folder)[0].claimed) == 3
-    if file is None:
-        assert coverage(shutil.copytree(folder, tmp_path / "clone")) == []
-
-
-def test_an_update_changes_only_the_figures(tmp_path):
-    paper = write(
-        tmp_path / "p.md", PAPER + "\n| Tray | Sown | Rate |\n|-|-|-|\n| A\\|B | 120 | 0.80 |\n| C | 90 | 0.85 |"
-    )
-    ledger = draft_project(paper, tmp_path).ledger
-    before = write(ledger, ledger.read_text("utf-8") + "# A remark\n").read_text("utf-8")
-    assert update_ledger(load_ledger(ledger.parent), [], []) == [] and ledger.read_text("utf-8") == before
-    edit(paper, "198", "189")
-    edit(paper, "0.85", "0.58")
-    assert len(update_ledger(load_ledger(ledger.parent), [], [])) == 2
-    assert ledger.read_text("utf-8") == before.replace("198", "189").replace("0.85", "0.58")
 
 
 def test_the_guide_gates_a_card_and_follows_a_retraining(run, pytest_run, tmp_path):

@@ -1,7 +1,7 @@
-"""--fail-on and --baseline. A gate that could not look fails, and says why."""
+"""Decides why a run fails: --fail-on, --baseline, `claims_own` and the paper's own findings."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -11,17 +11,20 @@ from upscale_audit.base.output import Kind, json_object, write_text
 from upscale_audit.claims.check import UNWRITTEN
 from upscale_audit.claims.gating.baseline import Baseline, baseline_text, differences, lock, read_baseline, updated
 from upscale_audit.claims.privacy import Privacy
-from upscale_audit.claims.rules.results import Audit, ClaimResult
-from upscale_audit.claims.rules.verdicts import EARNS, VERDICTS
+from upscale_audit.claims.rules.places import Coverage, PaperFinding
+from upscale_audit.claims.rules.results import Audit, CheckResult, ClaimResult
+from upscale_audit.claims.rules.verdicts import EARNS, VERDICTS, Outcome
 
 GATEABLE = (*VERDICTS, "unchecked", "uncovered")
 BASELINE = Kind("baseline", json_object("claims"))  # `read_baseline` has already checked the rest of it.
+
+Pins = Mapping[str, Outcome]  # test -> the outcome that its `expect` states
 
 
 @dataclass(frozen=True)
 class Gate:
     fail_on: Sequence[str]
-    patterns: Sequence[str]  # those that select the claims
+    patterns: Sequence[str]  # the ids or globs that select the claims
     path: Path | None
     baseline: Baseline | None  # None without a path, or before its first update
     update: bool
@@ -31,44 +34,55 @@ class Gate:
     def checked(
         cls, fail_on: Sequence[str], patterns: Sequence[str], path: Path | None, *, update: bool, own: bool
     ) -> Self:
-        if unknown := [word for word in fail_on if word not in GATEABLE]:
-            raise InputError(f"--fail-on {unknown[0]}: is not one of {', '.join(GATEABLE)}")
+        """Build a gate from the options, and read its baseline."""
+        for word in fail_on:
+            if word not in GATEABLE:
+                raise InputError(f"--fail-on {word}: is not one of {', '.join(GATEABLE)}")
         if path is None:
             if update:
                 raise InputError("--baseline-update needs --baseline=FILE")
             return cls(fail_on, patterns, None, None, update, own)
-        first = update and not (path.exists() and path.stat().st_size)
-        return cls(
-            fail_on, patterns, path.absolute(), None if first else read_baseline(path, to_replace=update), update, own
-        )
+        is_new = not path.exists() or not path.stat().st_size
+        baseline = None if update and is_new else read_baseline(path, to_replace=update)
+        return cls(fail_on, patterns, path.absolute(), baseline, update, own)
 
     @property
     def asked(self) -> bool:
+        """Whether the command line asks for a gate."""
         return bool(self.fail_on or self.path)
 
-    def apply(self, audit: Audit, privacy: Privacy) -> None:
-        """Adds to the audit its differences from the baseline, and a problem for each reason to fail."""
-        if self.own:
-            audit.problems += [failure for claim in audit.claims for failure in _own_failures(claim)]
+    def apply(self, audit: Audit, pins: Pins, privacy: Privacy) -> None:
+        """Add to the audit its differences from the baseline, and a problem for each reason to fail."""
+        for claim in audit.claims:
+            if self.asked or self.own:
+                audit.problems += _unexamined(claim)
+            if self.own:
+                audit.problems += _own_failures(claim, pins)
         if "uncovered" in self.fail_on:
             audit.problems += _coverage_failures(audit)
         if not self.path and set(self.fail_on) <= {"uncovered"}:
             return
-        if reason := _why_blind(audit, part_of_a_record=self.update and bool(self.patterns and self.baseline)):
+
+        updates_some_claims = self.update and bool(self.patterns and self.baseline)
+        if reason := _why_it_cannot_run(audit, needs_a_verdict=not updates_some_claims):
             audit.problems.append(f"The gate could not run: {reason}.")
             return
+        if self.path:
+            self._apply_baseline(audit, self.path, privacy)
+        for claim in audit.claims:
+            audit.problems += self._verdict_failures(claim)
+
+    def _apply_baseline(self, audit: Audit, path: Path, privacy: Privacy) -> None:
         locked = lock(privacy.model(audit))  # A baseline is shared, and may have come from --claims-json.
         if self.baseline:
             audit.differences = differences(self.baseline, locked, self.patterns)
-        if self.path and self.update:
-            self._record(audit, locked, self.path)
+        if self.update:
+            self._write_baseline(audit, locked, path)
         elif audit.differences:
             audit.problems += _baseline_failures(audit)
-        for claim in audit.claims:
-            audit.problems += self._failures(claim)
 
-    def _record(self, audit: Audit, locked: Baseline, path: Path) -> None:
-        if audit.problems or any(claim.verdict == "error" for claim in audit.claims):
+    def _write_baseline(self, audit: Audit, locked: Baseline, path: Path) -> None:
+        if audit.has_failed:
             audit.problems.append("--baseline-update: nothing was written, since the run has errors.")
             return
         baseline = updated(self.baseline, locked, self.patterns)
@@ -78,44 +92,81 @@ class Gate:
         except InputError as error:
             audit.problems.append(f"--baseline-update: {error}")
 
-    def _failures(self, claim: ClaimResult) -> Iterator[str]:
+    def _verdict_failures(self, claim: ClaimResult) -> Iterator[str]:
         if "unchecked" in self.fail_on and claim.unchecked:
             yield f"--fail-on unchecked: {claim.id}: {', '.join(claim.unchecked)}"
-        if claim.verdict in self.fail_on:
+        gated = set(self.fail_on) & set(VERDICTS)
+        if claim.verdict in gated:
             yield f"--fail-on {claim.verdict}: {claim.id}"
-        elif reason := _blind_spot(claim, set(self.fail_on) & set(VERDICTS)):
+        elif reason := _why_a_verdict_may_be_missed(claim, gated):
             yield f"--fail-on could not judge {claim.id}: {reason}"
 
 
-def _own_failures(claim: ClaimResult) -> Iterator[str]:
-    """An auditor is content with any verdict. An owner's checks must run, and hold."""
+def _is_unwritten(check: CheckResult) -> bool:
+    return check.outcome == "skipped" and check.waits_for == UNWRITTEN
+
+
+def _unexamined(claim: ClaimResult) -> Iterator[str]:
+    """Yield what was asked for and not examined, which fails every gate."""
     for check in claim.checks:
-        if check.verdict in ("refuted", "differs", "inconclusive"):
-            findings = (one.text for one in check.findings if one.counts and one.outcome == check.outcome)
-            yield f"claims_own: {claim.id}: {check.verdict}. {check.reason or next(findings, '')}"
-        elif check.verdict == "untested" and check.outcome == "skipped" and check.waits_for != UNWRITTEN:
+        if _is_unwritten(check):
+            yield f"{claim.id}: a check is unwritten. {check.reason}"
+
+
+def _is_pinned(check: CheckResult, pins: Pins) -> bool:
+    """Whether `expect` accepts this outcome. A ledger's pin states the weakest outcome of a claim's expressions."""
+    return pins.get(check.test) in ("fails", check.outcome)
+
+
+def _own_failures(claim: ClaimResult, pins: Pins) -> Iterator[str]:
+    """Yield the checks that did not run or hold. An auditor accepts any verdict, but an author does not."""
+    for check in claim.checks:
+        if check.verdict in ("refuted", "differs", "inconclusive") and not _is_pinned(check, pins):
+            deciding = (one.text for one in check.findings if one.counts and one.outcome == check.outcome)
+            reason = check.reason or next(deciding, "")
+            yield f"claims_own: {claim.id}: {check.verdict}. {reason}"
+        elif check.outcome == "skipped" and not _is_unwritten(check):
             yield f"claims_own: {claim.id}: a check was skipped. {check.reason}"
     for module in claim.skipped_modules:
         yield f"claims_own: {claim.id}: {module} was skipped whole."
 
 
-def _why_blind(audit: Audit, *, part_of_a_record: bool) -> str | None:
+def paper_failures(coverage: Coverage, checks: Sequence[CheckResult], pins: Pins) -> Iterator[str]:
+    """Yield each mismatch between a ledger and its paper, and each finding that is neither dismissed nor pinned."""
+    for missing in coverage.missing:
+        yield missing.message
+    pinned = [check for check in checks if pins.get(check.test) == "fails"]
+    for finding in coverage.findings:
+        if finding.fails_the_run and not any(_accounts_for(check, finding) for check in pinned):
+            yield f"{coverage.file}: {finding.text} {finding.advice}"
+
+
+def _accounts_for(pinned: CheckResult, finding: PaperFinding) -> bool:
+    """Whether a pinned check fails on the finding's figure. Its pin does not hide other findings in the claim."""
+    if pinned.outcome == "not run":
+        return any(figure.startswith(f"{pinned.claim}/") for figure in finding.figures)
+    failures = [one for one in pinned.findings if one.counts and one.outcome == "fails"]
+    failed_figures = {figure for failure in failures for figure in failure.figures or pinned.figures_read}
+    return not failed_figures.isdisjoint(finding.figures)
+
+
+def _why_it_cannot_run(audit: Audit, *, needs_a_verdict: bool) -> str | None:
     if audit.partial:
         return "this run left out some checks. Select claims by id instead"
     if sys.flags.optimize:
         return "Python's -O switches off the asserts that checks rely on"
-    if not part_of_a_record and all(claim.verdict == "untested" for claim in audit.claims):
+    if needs_a_verdict and all(claim.verdict == "untested" for claim in audit.claims):
         return f"every selected claim is untested. {audit.claims[0].why.rstrip('.')}"
     return None
 
 
 def _coverage_failures(audit: Audit) -> Iterator[str]:
-    """--fail-on uncovered needs no verdict, so it also serves a ledger with no checks yet."""
-    looked_at = {name for coverage in audit.coverage for name in coverage.claims}
-    unseen = {claim.id.partition(".")[0] for claim in audit.claims if claim.id not in looked_at}
-    for name in sorted(unseen):
+    """Apply --fail-on uncovered. It needs no verdict, so it also works on a ledger with no checks yet."""
+    compared = {claim for coverage in audit.coverage for claim in coverage.claims}
+    without_paper = {claim.id.partition(".")[0] for claim in audit.claims if claim.id not in compared}
+    for name in sorted(without_paper):
         yield (
-            f"--fail-on uncovered could not look at {name}: it was given no paper. "
+            f"--fail-on uncovered could not check {name}: it was given no paper. "
             f"Add --claims-source={name}=FILE, or `file` under the ledger's [source]."
         )
     for coverage in audit.coverage:
@@ -129,11 +180,11 @@ def _baseline_failures(audit: Audit) -> Iterator[str]:
     for change in audit.differences:
         if change.fact == "verdict":
             yield f"--baseline: {change.subject} was {change.old or 'absent'}, is {change.new or 'absent'}"
-    yield "--baseline: this run differs from it, as shown. If that is meant, record it with --baseline-update."
+    yield "--baseline: this run differs from it, as shown. If that is intended, record it with --baseline-update."
 
 
-def _blind_spot(claim: ClaimResult, gated: set[str]) -> str | None:
-    """Why a gated verdict might have gone unseen. Few users have the authors' files, so those are not required."""
+def _why_a_verdict_may_be_missed(claim: ClaimResult, gated: set[str]) -> str | None:
+    """Say why the claim might deserve a gated verdict. Few users have the authors' files, so those are not required."""
     if not gated or claim.is_bare_draft:
         return None
     if claim.skipped_modules:
@@ -141,9 +192,9 @@ def _blind_spot(claim: ClaimResult, gated: set[str]) -> str | None:
     if claim.verdict == "untested":
         return claim.why
     for check in claim.checks:
-        could_give = {"error", *EARNS.get(check.evidence, {}).values()}
         if check.stand_in or check.evidence == "original":
             continue
-        if check.outcome == "skipped" and could_give & gated:
+        possible = {"error", *EARNS.get(check.evidence, {}).values()}
+        if check.outcome == "skipped" and possible & gated:
             return check.reason
     return None

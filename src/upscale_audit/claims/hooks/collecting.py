@@ -17,11 +17,12 @@ from upscale_audit.claims.hooks.arithmetic import Expression, LedgerFile
 from upscale_audit.claims.hooks.running import TEST_ID, read_marker
 from upscale_audit.claims.rules.ledger import Ledger
 from upscale_audit.claims.rules.results import CheckResult
-from upscale_audit.claims.rules.verdicts import EARNS
+from upscale_audit.claims.rules.verdicts import EARNS, Outcome
 
 
 class CheckInventory(BaseModel):
     checks: list[CheckResult] = []
+    pins: dict[str, Outcome] = {}  # test -> the outcome that its `expect` states
     problems: list[str] = []
     skipped_modules: dict[str, list[str]] = {}  # module -> the claims that it may hold checks of
     complete: bool = True  # False if a module that may hold checks could not be collected
@@ -30,10 +31,15 @@ class CheckInventory(BaseModel):
         for item in items:
             item.stash[TEST_ID] = item.nodeid
             try:
-                if marker := read_marker(item, ledger):
-                    self.checks.append(CheckResult(test=item.nodeid, claim=marker.id, evidence=marker.evidence))
+                marker = read_marker(item, ledger)
             except InputError as error:
                 self.problems.append(str(error))
+                continue
+            if marker is None:
+                continue
+            self.checks.append(CheckResult(test=item.nodeid, claim=marker.id, evidence=marker.evidence))
+            if marker.expect:
+                self.pins[item.nodeid] = marker.expect
 
     def miss(self, report: pytest.CollectReport, path: Path, ledger: Ledger, *, asked_for: bool) -> None:
         """Records a module or folder that was skipped, or broke, before its tests could be listed.

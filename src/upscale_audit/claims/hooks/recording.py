@@ -1,14 +1,13 @@
 """The hooks that gather the checks' results, and end the run with verdicts in the terminal. Main process only."""
 
 import shutil
-from collections.abc import Generator
-from pathlib import Path
+from collections.abc import Generator, Iterator
 
 import pytest
 
 from upscale_audit.base.console import plain
-from upscale_audit.claims.gating.gate import Gate
-from upscale_audit.claims.hooks.collecting import Collector
+from upscale_audit.claims.gating.gate import Gate, paper_failures
+from upscale_audit.claims.hooks.collecting import CheckInventory, Collector
 from upscale_audit.claims.hooks.outputs import Outputs
 from upscale_audit.claims.hooks.running import BAD_INPUT
 from upscale_audit.claims.privacy import Privacy
@@ -16,6 +15,7 @@ from upscale_audit.claims.rules.audit import assemble
 from upscale_audit.claims.rules.ledger import Ledger
 from upscale_audit.claims.rules.places import Coverage
 from upscale_audit.claims.rules.results import Audit, CheckResult, ClaimResult
+from upscale_audit.claims.rules.sources import PaperSource, paper_sources
 from upscale_audit.claims.rules.verdicts import STANDING
 from upscale_audit.claims.views import text
 from upscale_audit.claims.views.summary import summaries
@@ -24,7 +24,7 @@ GREEN = (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
 
 
 class Recorder:
-    def __init__(self, config: pytest.Config, ledger: Ledger, collector: Collector, ledger_folder: Path) -> None:
+    def __init__(self, config: pytest.Config, ledger: Ledger, collector: Collector) -> None:
         self._config, self._ledger, self._collector = config, ledger, collector
         self._gate = Gate.checked(
             config.getoption("fail_on"),
@@ -34,7 +34,8 @@ class Recorder:
             own=config.getini("claims_own"),
         )
         self._outputs = Outputs.checked(config)
-        self._coverage = self._cover_papers(ledger_folder)
+        self._sources = paper_sources(ledger, config.getoption("claims_source"), collector.selected)
+        self._coverage = list(_compare_with_papers(self._sources))
         self._ran: dict[str, CheckResult] = {}
         self._crashes: dict[str, str] = {}
         self._abandoned = False  # by Ctrl-C or bad input, after which earlier outputs stay as they are
@@ -61,13 +62,13 @@ class Recorder:
     def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None, None, None]:
         if self._abandoned or not self._wanted():
             return (yield)
-        self._audit = audit = self._assemble()
-        self._gate.apply(audit, Privacy(self._config.rootpath))
+        inventory = self._collector.inventory()
+        self._audit = audit = self._assemble(inventory)
+        self._gate.apply(audit, inventory.pins, Privacy(self._config.rootpath))
         if not self._config.getoption("collectonly"):  # An earlier run's files are worth more than an empty audit.
             audit.problems += self._outputs.write(audit)
         yield  # The status is set last, since syrupy would put back pytest's 5 for "no tests".
-        red = audit.problems or any(claim.verdict == "error" for claim in audit.claims)
-        if red and session.exitstatus in GREEN:
+        if audit.has_failed and session.exitstatus in GREEN:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
         elif session.exitstatus in GREEN and all(claim.draft and not claim.checks for claim in audit.claims):
             session.exitstatus = pytest.ExitCode.OK  # A draft is meant to have no tests yet.
@@ -78,12 +79,8 @@ class Recorder:
         if self._audit:
             every_check = self._config.getoption("claims_detail") or self._collector.patterns not in ([], ["*"])
             show(self._audit, terminalreporter, every_check=every_check)
-
-    def _cover_papers(self, ledger_folder: Path) -> list[Coverage]:
-        from upscale_audit.papers.audit.coverage.sources import cover_papers
-
-        given = self._config.getoption("claims_source")
-        return cover_papers(self._ledger, ledger_folder, given, self._collector.selected)
+            if self._audit.has_failed:
+                _count_as_failed(terminalreporter)
 
     def _wanted(self) -> bool:
         if self._config.getoption("showfixtures") or self._config.getoption("show_fixtures_per_test"):
@@ -96,8 +93,7 @@ class Recorder:
             return True
         return bool(self._ran or self._collector.patterns or self._outputs.any or self._collector.saw_everything)
 
-    def _assemble(self) -> Audit:
-        inventory = self._collector.inventory()
+    def _assemble(self, inventory: CheckInventory) -> Audit:
         checks = {check.test: check for check in inventory.checks} | self._ran
         for test in self._crashes.keys() & checks.keys():
             checks[test].outcome, checks[test].reason = "error", self._crashes[test]
@@ -114,8 +110,38 @@ class Recorder:
         if self._config.getoption("spot_check") and not any(check.recorded for check in checks.values()):
             audit.problems.append("--spot-check: no record passed one, so nothing was confirmed.")
         audit.coverage = self._coverage
-        audit.problems += [missing.message for coverage in self._coverage for missing in coverage.missing]
+        for coverage in self._coverage:
+            audit.problems += paper_failures(coverage, list(checks.values()), inventory.pins)
+        audit.notices += self._absent_papers()
         return audit
+
+    def _absent_papers(self) -> Iterator[str]:
+        """Yield a notice for each audit that `init` drafted, or that is the user's own, and that has no paper."""
+        for source in self._sources:
+            publication = source.publication
+            expects_paper = self._gate.own or any(claim.is_drafted for claim in publication.claim)
+            if expects_paper and source.paper is None:
+                yield (
+                    f"The paper of {publication.name} was not checked, only its ledger. "
+                    f"Pass --claims-source={publication.name}=FILE, or set `file` under the ledger's [source]."
+                )
+
+
+def _compare_with_papers(sources: list[PaperSource]) -> Iterator[Coverage]:
+    for source in sources:
+        if source.paper:
+            # Imported late, so that a run with no paper does not load the readers.
+            from upscale_audit.papers.audit.coverage.cover import cover
+            from upscale_audit.papers.reading.read import read_paper
+
+            yield cover(source.publication, read_paper(source.paper), source.paper.name)
+
+
+def _count_as_failed(terminal: pytest.TerminalReporter) -> None:
+    """Make pytest's last line say "failed" when a gate fails, although every test passed."""
+    if not terminal.stats.get("failed"):
+        report = pytest.TestReport("gate", ("", None, "gate"), {}, "failed", "See the lines marked FAILED.", "call")
+        terminal.stats["failed"] = [report]
 
 
 WIDEST = 140

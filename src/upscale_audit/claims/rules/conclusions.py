@@ -46,7 +46,7 @@ def _conclusion(ledger: Ledger, publication: Publication, results: dict[str, Cla
         readings=[reading.model_dump() for reading in publication.reading],
         remarks=source.remarks,
         file=source.file and PurePath(source.file).name,
-        excuses=[str(excuse) for excuse in publication.excuse],
+        excuses=[str(entry) for entry in (*publication.excuse, *publication.dismiss)],
     )
 
 

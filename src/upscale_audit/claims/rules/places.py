@@ -89,6 +89,28 @@ class Mark:
     note: str = ""
 
 
+class PaperFinding(BaseModel):
+    """A finding of `check` in the paper, with the keys of its JSON."""
+
+    kind: str
+    printed: str
+    against: str
+    text: str
+    dismissed: str | None = None  # the ledger's reason, if it calls this a false alarm
+    figures: list[str] = Field(default=[], exclude=True)  # those that state the number in question, as "claim/name"
+    advice: str = Field(default="", exclude=True)
+
+    @property
+    def fails_the_run(self) -> bool:
+        """An outlier is only worth a look: it contradicts nothing."""
+        return self.dismissed is None and self.kind != "outlier"
+
+    def __str__(self) -> str:
+        if self.dismissed:
+            return f"dismissed: {self.text} Reason: {self.dismissed}"
+        return f"{'outlier' if self.kind == 'outlier' else 'finding'}: {self.text}"
+
+
 class Coverage(BaseModel):
     """One publication, against its paper."""
 
@@ -100,6 +122,8 @@ class Coverage(BaseModel):
     uncovered: list[Found]
     missing: list[Missing]
     overruled: list[Overruled] = []
+    findings: list[PaperFinding] = []
+    remarks: list[str] = []  # such as a row that `check` set aside; they fail nothing
     claims: list[str] = Field(default=[], exclude=True)  # their ids
     # Only the page shows the paper's text.
     paper: Any = Field(default=None, exclude=True)

@@ -370,7 +370,12 @@ class Audit(BaseModel):
     conclusions: list[Conclusion]
     partial: bool
     problems: list[str]  # faults of the suite and failed gates; any makes the run red
+    notices: list[str] = []  # what the run could not look at, without failing
     coverage: list[Coverage] = []  # of the publications whose papers were given
     differences: list[Departure] = []
     baseline_updated: bool = False
     environment: dict[str, Any]
+
+    @property
+    def has_failed(self) -> bool:
+        return bool(self.problems) or any(claim.verdict == "error" for claim in self.claims)

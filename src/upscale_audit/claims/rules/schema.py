@@ -143,6 +143,11 @@ class Claim(LedgerEntry, ClaimKeys):
         figures = {name: Figure.parse(text) for name, text in self.figures.items()}
         return figures | {name + SPREAD: figure.spread for name, figure in figures.items() if figure.spread}
 
+    @property
+    def is_drafted(self) -> bool:
+        """Whether it still shows that `init` wrote it."""
+        return self.draft or "inferred" in self.model_fields_set
+
     def has(self, name: str) -> bool:
         return name in self.printed or bool(self.table and name in self.table.figures)
 
@@ -213,12 +218,25 @@ class Excuse(LedgerEntry):
         return f"{', '.join(self.numbers) or 'every number'} at {' | '.join(self.at) or 'any place'}: {self.reason}"
 
 
+class Dismissal(LedgerEntry):
+    """A false alarm of `check`, identified by the keys of its JSON."""
+
+    kind: Text
+    printed: Annotated[str, BeforeValidator(_quoted)]
+    against: Annotated[str, BeforeValidator(_quoted)]
+    reason: Text
+
+    def __str__(self) -> str:
+        return f"the {self.kind} finding of {self.printed} against {self.against}: {self.reason}"
+
+
 class Publication(LedgerEntry):
     source: Source
     reading: list[Question] = []
     choice: list[Choice] = []
     claim: list[Claim] = Field(min_length=1)
     excuse: list[Excuse] = []
+    dismiss: list[Dismissal] = []
 
     @property
     def name(self) -> str:

@@ -236,6 +236,7 @@ def untested_reasons(claims: Sequence[ClaimResult]) -> list[str]:
 
 def warnings(audit: Audit) -> Iterator[str]:
     """What this run did not look at."""
+    yield from audit.notices
     if left_out := sum(claim.partial for claim in audit.claims):
         yield f"Partial run: checks of {left_out} claims were left out, and those claims count as untested."
     for module in sorted({module for claim in audit.claims for module in claim.skipped_modules}):
@@ -376,7 +377,8 @@ def coverage_tally(coverage: Coverage) -> str:
 def coverage_remarks(coverage: Coverage, *, every_one: bool) -> Iterator[str]:
     overruled = [f"overruled {one}" for one in coverage.overruled]
     uncovered = [f"uncovered {found.text} in {found.where}: “{found.context}”" for found in coverage.uncovered]
-    for lines in (overruled, uncovered):
+    findings = [str(finding) for finding in coverage.findings]
+    for lines in (findings, coverage.remarks, overruled, uncovered):
         listed = lines if every_one else lines[:MAX_LISTED]
         yield from listed
         if rest := len(lines) - len(listed):

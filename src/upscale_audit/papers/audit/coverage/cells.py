@@ -18,7 +18,9 @@ UNNAMED = re.compile(r"(?:row|column) \d+")  # a draft's label, where none was r
 
 @dataclass
 class PlacedTable:
-    block: int | None = None
+    grid: Grid | None = None
+    row_index: dict[str, int] = field(default_factory=dict)  # the grid's row, by the ledger's label
+    column_index: dict[str, int] = field(default_factory=dict)
     cells: dict[str, Number] = field(default_factory=dict)
     rows: dict[str, list[Number]] = field(default_factory=dict)  # the paper's figures, where the row's label is found
     labels: list[Number] = field(default_factory=list)  # the numbers in labels that the ledger has too
@@ -57,9 +59,10 @@ def place_table(table: PrintedTable, misread: Mapping[str, str], grids: list[Gri
 def _in_grid(
     table: PrintedTable, misread: Mapping[str, str], grid: Grid, rows: dict[str, int], columns: dict[str, int]
 ) -> PlacedTable:
-    placed = PlacedTable(grid.block, rows={row: list(filter(None, grid.cells[down])) for row, down in rows.items()})
+    figures_by_row = {row: list(filter(None, grid.cells[down])) for row, down in rows.items()}
     rows = _by_position(list(table.rows), grid.rows, rows)
     columns = _by_position(table.columns, grid.columns, columns)
+    placed = PlacedTable(grid, rows, columns, rows=figures_by_row)
     for row, down in rows.items():
         for column, across in columns.items():
             if (number := grid.cells[down][across]) and cell_name(row, column) in table.figures:

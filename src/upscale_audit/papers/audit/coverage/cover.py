@@ -1,28 +1,40 @@
-"""Accounts for every figure of a publication's ledger, and for every number of its paper."""
+"""Compares a ledger with its paper: every figure of the one, every number of the other, and what `check` finds."""
 
-from functools import cache, partial
+from collections import defaultdict
 
 from upscale_audit.claims.rules.places import Claimed, Coverage, Excused, Found, Mark, Missing, Overruled, Phrase
 from upscale_audit.claims.rules.schema import Claim, Excuse, Publication, toml_string
 from upscale_audit.claims.rules.tables import PrintedTable
-from upscale_audit.papers.audit.coverage.cells import in_running_text, place_by_values, place_table, tables_at
+from upscale_audit.papers.audit.coverage.cells import (
+    PlacedTable,
+    in_running_text,
+    place_by_values,
+    place_table,
+    tables_at,
+)
+from upscale_audit.papers.audit.coverage.findings import dismissal_of, paper_findings
 from upscale_audit.papers.audit.coverage.phrases import Finder, Place
 from upscale_audit.papers.audit.coverage.sections import Scope, Sections, joined
-from upscale_audit.papers.reading.grids import grid_of
+from upscale_audit.papers.audit.inferred import Subject, subject_of
+from upscale_audit.papers.finders import find_relations
+from upscale_audit.papers.reading.grids import grids_of
 from upscale_audit.papers.reading.numbers import Number, parse_figure
 from upscale_audit.papers.reading.paper import Paper, Stretch
 
-BE_EXACT = 'Its place was inferred; to give it exactly, add at = "a few words {%s}" to the claim.'
+BE_EXACT = 'Its position was inferred; to give it exactly, add at = "a few words {%s}" to the claim.'
+UPDATE = "Run pytest --ledger-update."
 NEARBY_BLOCKS = 1
 
 
 def cover(publication: Publication, paper: Paper, file: str) -> Coverage:
-    account = _Account(paper)
-    for claim in publication.claim:
-        account.add_claim(claim)
-    for excuse in publication.excuse:
-        account.add_excuse(excuse)
-    account.close()
+    """Compare a publication's ledger with its paper, whose file is named `file`."""
+    account = Account(publication, paper)
+    relations = find_relations(paper, account.grids)
+    remarks = list(dict.fromkeys(relation.aside for relation in relations if relation.aside))
+    used = [dismissal_of(relation, publication.dismiss) for relation in relations]
+    for dismissal in publication.dismiss:
+        if dismissal not in used:
+            remarks.append(f"No finding matches this [[dismiss]], so it can be deleted: {dismissal}")
     return Coverage(
         name=publication.name,
         source=publication.source.title,
@@ -32,6 +44,8 @@ def cover(publication: Publication, paper: Paper, file: str) -> Coverage:
         uncovered=account.uncovered,
         missing=account.missing,
         overruled=account.overruled,
+        findings=paper_findings(relations, account.figures, publication.dismiss),
+        remarks=remarks,
         claims=[claim.id for claim in publication.claim],
         paper=paper,
         marks=account.marks,
@@ -48,24 +62,69 @@ def _is(number: Number, excused: str) -> bool:
     return number.agrees(figure) and bool(figure.unit) == bool(number.figure.unit)
 
 
-class _Account:
-    def __init__(self, paper: Paper) -> None:
-        self._paper, self._finder, self._sections = paper, Finder(paper), Sections(paper)
-        self._grid = cache(partial(grid_of, paper))
+class Account:
+    """Which figure or excuse of a ledger accounts for each number of its paper."""
+
+    def __init__(self, publication: Publication, paper: Paper) -> None:
+        self.publication = publication
+        self.grids = grids_of(paper)
+        self._paper = paper
+        self._finder = Finder(paper)
+        self._sections = Sections(paper)
+        self._claims = {claim.id: claim for claim in publication.claim}
+        self._grid_at = {grid.block: grid for grid in self.grids}
         self._unread = {index for index, block in enumerate(paper.blocks) if block.kind == "unread"}
+
         self.claimed: list[Claimed] = []
         self.excused: list[Excused] = []
         self.uncovered: list[Found] = []
         self.missing: list[Missing] = []
         self.overruled: list[Overruled] = []
         self.marks: list[Mark] = []
-        self.seen: set[Number] = set()
+        self.seen: set[Number] = set()  # the numbers that are claimed or excused
+        self.figures: dict[Number, list[tuple[str, str]]] = defaultdict(list)  # claim and name, equal to it or not
+        self.tables: dict[str, PlacedTable] = {}  # by claim
+        self.lost: set[str] = set()  # the claims with an `at` that the paper does not have
+
+        for claim in publication.claim:
+            self._add_claim(claim)
+        for excuse in publication.excuse:
+            self._add_excuse(excuse)
+        for claim in publication.claim:
+            self._require_current_table(claim)
+        self._add_uncovered()
+
+    def unmarked(self, claim: Claim) -> list[Subject]:
+        """Return the cells that the claim's inferred arithmetic takes as marked best, but the paper does not mark."""
+        placed = self.tables.get(claim.id)
+        if placed is None or placed.grid is None:
+            return []
+        plain = {entry.number for entry in placed.grid.entries if not entry.emphasis}
+        subjects = [subject_of(line, claim, self._claims) for line in claim.inferred]
+        marks = [subject for subject in subjects if subject and subject.is_mark and subject.claim == claim.id]
+        return [mark for mark in marks if placed.cells.get(mark.name) in plain]
+
+    def _require_current_table(self, claim: Claim) -> None:
+        """Report new figures and moved marks: inferred arithmetic reads the whole table as it was drafted."""
+        placed = self.tables.get(claim.id)
+        if not claim.inferred or placed is None or placed.grid is None or claim.id in self.lost:
+            return
+        grid = placed.grid
+        known = self.seen | self.figures.keys()
+        new_rows = {entry.row: entry.number for entry in reversed(grid.entries) if entry.number not in known}
+        for row, number in sorted(new_rows.items()):
+            label = grid.rows[row].text
+            message = f"{claim.id}: the paper's row “{label}” has figures that the ledger lacks. {UPDATE}"
+            self._miss(claim.id, None, label, message, number)
+        for mark in self.unmarked(claim):
+            message = f"{claim.id}/{mark.name}: the ledger checks its mark, but the paper no longer marks it. {UPDATE}"
+            self._miss(claim.id, mark.name, claim.figure(mark.name).text, message, placed.cells[mark.name])
 
     def describe(self, number: Number) -> dict[str, str]:
         paper = self._paper
         return {"text": paper.printed(number), "where": paper.where(number.start), "context": paper.around(number)}
 
-    def add_claim(self, claim: Claim) -> None:
+    def _add_claim(self, claim: Claim) -> None:
         places = [place for phrase in claim.at for place in self._claim_places(claim, phrase)]
         exact = dict.fromkeys(pair for place in places for pair in place.figures)
         for name, number in exact:
@@ -80,7 +139,7 @@ class _Account:
             sentence = self._sections.sentence(claim.statement, self._sections.scope(claim.section))
             self.marks += [Mark(sentence.start, sentence.end, "place", claim.id)] if sentence else []
 
-    def add_excuse(self, excuse: Excuse) -> None:
+    def _add_excuse(self, excuse: Excuse) -> None:
         numbers = [] if excuse.at else self._paper.numbers
         for phrase in excuse.at:
             places = self._finder.find(Phrase.parse(phrase))
@@ -100,8 +159,8 @@ class _Account:
                 self.excused.append(Excused(**self.describe(number), reason=excuse.reason))
                 self.marks.append(Mark(number.start, number.end, "excused", note=excuse.reason))
 
-    def close(self) -> None:
-        """What is left is uncovered. So is each part that was not read, until an excuse names it."""
+    def _add_uncovered(self) -> None:
+        """List the remaining numbers, and each part of the paper that was not read and that no excuse names."""
         paper = self._paper
         for index in sorted(self._unread):
             notice = paper.stretches[index]
@@ -118,7 +177,9 @@ class _Account:
     def _claim_places(self, claim: Claim, phrase: str) -> list[Place]:
         places = self._finder.find(Phrase.parse(phrase))
         if not places:
-            self._miss(claim.id, None, phrase, f"{claim.id}: the paper does not have its place, “{phrase}”.")
+            self.lost.add(claim.id)
+            message = f"{claim.id}: the paper does not have the words “{phrase}”. Correct the claim's `at`."
+            self._miss(claim.id, None, phrase, message)
         return places
 
     def _scope(self, claim: Claim, places: list[Place]) -> Scope:
@@ -144,7 +205,8 @@ class _Account:
         else:
             scope = self._sections.scope(claim.section)
             blocks = self._sections.tables(table.figures.values(), scope)
-        placed = place_table(table, claim.misread, list(map(self._grid, blocks)))
+        placed = place_table(table, claim.misread, [self._grid_at[block] for block in blocks])
+        self.tables[claim.id] = placed
         placed.cells = placed.cells or in_running_text(table, scope, self._finder)
         if not placed.cells.keys() >= table.figures.keys():
             numbers = self._numbers_near(places, blocks)
@@ -157,8 +219,8 @@ class _Account:
         for written, label in placed.relabelled:
             message = f"{claim.id}: the ledger's table has the label “{written}”, but the paper has “{label.text}”."
             self._drift(claim, None, written, label.numbers[0], f"{message} {_how_to_overrule(written, label.text)}")
-        if placed.block is not None:
-            stretch = paper.stretches[placed.block]
+        if placed.grid is not None:
+            stretch = paper.stretches[placed.grid.block]
             self.marks.append(Mark(stretch.end, stretch.end, "place", claim.id))
             for written, label in placed.reworded:
                 self._overrule(claim, None, written, label.text, paper.where(stretch.start))
@@ -175,6 +237,8 @@ class _Account:
         text, misread = claim.figure(name).text, claim.misread.get(name)
         printed = parse_figure(text)
         opening, advice = f"{claim.id}/{name}: the ledger has {text}", "" if exact else " " + BE_EXACT % name
+        if number is not None:
+            self.figures[number].append((claim.id, name))
         if number is None and misread == "":
             self._overrule(claim, name, text, None, claim.section)
         elif number is None:

@@ -12,8 +12,9 @@ from upscale_audit.claims.rules.places import Phrase
 from upscale_audit.claims.rules.schema import SPREAD
 from upscale_audit.claims.rules.tables import PrintedTable, cell_name
 from upscale_audit.papers.audit.coverage.phrases import Finder
-from upscale_audit.papers.audit.drafting.draft import Draft, Home, add_arithmetic
+from upscale_audit.papers.audit.drafting.draft import Draft
 from upscale_audit.papers.audit.drafting.wording import exactness_in_text, exactness_under, states_a_result
+from upscale_audit.papers.audit.inferred import Home, expression_of
 from upscale_audit.papers.finders import find_relations
 from upscale_audit.papers.finders.relations import Relation
 from upscale_audit.papers.reading.grids import Grid, grids_of
@@ -55,12 +56,34 @@ class Drafter:
             numbers = [token for token in paper.tokens_in(sentence) if isinstance(token, Number)]
             numbers = [number for number in numbers if number not in self._homes and number not in besides]
             drafts += self._sentences(sentence, self._wanted(sentence, numbers, in_table=block in drafted_tables))
-        add_arithmetic(drafts, relations, self._homes)
+        self._add_arithmetic(drafts, relations)
         return drafts
 
     def phrase(self, number: Number, key: str) -> str:
         """An `at` for one number, as the figure `key`."""
         return self._phrase(self._paper.sentence_at(number.start), {number: key})
+
+    def table_phrase(self, grid: Grid) -> str:
+        """Return an `at` for a table: the first words of its caption, or of the table if it has none."""
+        paper = self._paper
+        anchor = paper.stretches[paper.captions.get(grid.block, grid.block)]
+        tokens = paper.token_range(anchor)
+        return _unique(self._finder, [[tokens[: 2 + lead]] for lead in LEADS], {})
+
+    def _add_arithmetic(self, drafts: list[Draft], relations: list[Relation]) -> None:
+        """Write each relation under `inferred` where possible, and each finding as a comment."""
+        by_id = {draft.id: draft for draft in drafts}
+        claims = {draft.id: draft.claim() for draft in drafts}
+        for relation in relations:
+            home = self._homes.get(relation.numbers[0])
+            if home is None:
+                continue
+            draft = by_id[home.claim]
+            if relation.text:
+                draft.notes.append(relation.text)
+            expression = expression_of(relation, self._homes, claims)
+            if expression and expression not in draft.inferred:
+                draft.inferred.append(expression)
 
     def _wanted(self, sentence: Stretch, numbers: list[Number], *, in_table: bool) -> list[Number]:
         checked = [number for number in numbers if number in self._settled]
@@ -89,18 +112,17 @@ class Drafter:
             cells |= {one: (label.text, column.text) for column, one in zip(grid.columns, numbers, strict=True) if one}
         if len(cells) < 2 or not _fits_a_ledger(rows):
             return None
-        anchor = paper.stretches[paper.captions.get(grid.block, grid.block)]
-        tokens = paper.token_range(anchor)
-        at = _unique(self._finder, [[tokens[: 2 + lead]] for lead in LEADS], {})
         if grid.block in paper.captions:
-            first = paper.sentence_at(anchor.start)
+            caption = paper.stretches[paper.captions[grid.block]]
+            first = paper.sentence_at(caption.start)
             statement = _literal(paper.text[first.start : first.end])
         else:
             statement = f"The table that begins with {_literal(grid.rows[0].text)}."
-        draft = Draft(self._table_id(grid), paper.where(paper.stretches[grid.block].start), statement, at, table=rows)
+        section = paper.where(paper.stretches[grid.block].start)
+        draft = Draft(self._table_id(grid), section, statement, self.table_phrase(grid), table=rows)
         exactness = {}
         for number, (row, column) in cells.items():
-            self._house(number, Home(draft, cell_name(row, column), (row, column)))
+            self._add_home(number, draft, cell_name(row, column), (row, column))
             if _is_bare_whole(number.spelling):
                 exactness[cell_name(row, column)] = self._settled.get(number) or exactness_under(column)
         draft.counts, draft.rounded = (_by_column(exactness, one, rows[0][1:]) for one in ("exact", "rounded"))
@@ -119,20 +141,20 @@ class Drafter:
         draft = Draft(self._id("s"), paper.where(sentence.start), statement, self._phrase(sentence, names))
         for number, name in names.items():
             draft.printed[name] = f"about {number.figure}" if _is_rounder(number) else number.spelling
-            self._house(number, Home(draft, name))
+            self._add_home(number, draft, name)
             if _is_bare_whole(draft.printed[name]):
                 exactness = self._settled.get(number) or exactness_in_text(paper, number, numbers)
                 draft.counts += [name] * (exactness == "exact")
                 draft.rounded += [name] * (exactness == "rounded")
         return draft
 
-    def _house(self, number: Number, home: Home) -> None:
-        self._homes[number] = home
+    def _add_home(self, number: Number, draft: Draft, name: str, cell: tuple[str, str] | None = None) -> None:
+        self._homes[number] = Home(draft.id, name, cell)
         if number.spread:
-            self._homes[number.spread] = Home(home.draft, home.name + SPREAD, home.cell)
+            self._homes[number.spread] = Home(draft.id, name + SPREAD, cell)
         if number.doubt:
-            home.draft.notes.append(f"Check {home.name} against the paper: {number.doubt}.")
-            home.draft.ambiguous.append(home.name)
+            draft.notes.append(f"Check {name} against the paper: {number.doubt}.")
+            draft.ambiguous.append(name)
 
     def _phrase(self, sentence: Stretch, names: dict[Number, str]) -> str:
         tokens = self._paper.token_range(sentence)

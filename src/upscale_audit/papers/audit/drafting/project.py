@@ -9,7 +9,6 @@ from pathlib import Path
 from upscale_audit.base.errors import InputError
 from upscale_audit.base.output import Kind, check_folder, write_text
 from upscale_audit.claims.rules.schema import toml_string
-from upscale_audit.papers.audit.coverage.sources import remember_paper
 from upscale_audit.papers.audit.drafting.claims import draft_claims
 from upscale_audit.papers.audit.drafting.draft import Draft
 from upscale_audit.papers.reading.files import read_text
@@ -23,13 +22,15 @@ SETTINGS = """\
 addopts = -p upscale_audit.claims.plugin
 python_files = check_*.py test_*.py
 claims_ledger = claims
+# The run fails unless every check runs and holds. If you are auditing someone else's work, remove the next line.
+claims_own = true
 """
 OTHER_SETTINGS = {"pyproject.toml": "[tool.pytest", "tox.ini": "[pytest]", "setup.cfg": "[tool:pytest]"}
 OTHER_SETTINGS |= dict.fromkeys((".pytest.ini", "pytest.toml", ".pytest.toml"), "")  # These count even when empty.
 OPENING = """\
 # A draft by `upscale-audit init`. For each claim, do one of these:
 #   Check it: add arithmetic = ["c == 100 * a / b"], or write a test in check_*.py. Then delete its `draft` line.
-#     Its `inferred` arithmetic is what `upscale-audit check` makes of the paper. Delete any line that misreads it.
+#     Its `inferred` arithmetic is what `upscale-audit check` tests. `pytest --ledger-update` keeps it up to date.
 #   Excuse it, if it states no result: replace it by an [[excuse]] with the same `at`, and a `reason`.
 # The statements quote the paper. Put them in your own words before you publish this file."""
 MAX_NAME_LENGTH, MAX_TITLE_LENGTH = 30, 150
@@ -65,7 +66,6 @@ class Project:
             if os.path.lexists(target):
                 raise InputError(f"{target}: already exists, and nothing is overwritten; choose another folder")
         _refuse_other_settings(self.folder)
-        remember_paper(self.ledger, None if file else self.source)
         for target, text in texts.items():
             write_text(target, NEW_FILE, text)
 
