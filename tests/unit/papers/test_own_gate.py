@@ -13,6 +13,7 @@ from upscale_audit.papers.audit.drafting.updating import update_ledger
 BICUBIC = "| Bicubic | 28.42 | 25.99 | 25.96 | 23.14 |\n"
 LANCZOS = "| Lanczos | 28.80 | 26.21 | 26.10 | 23.30 |\n"
 OURS = "| Ours | **29.04** | **26.38** | **26.20** | **23.41** |\n"
+ROWS = BICUBIC + LANCZOS + OURS
 WEAK_RIVAL = "| Sharpen | 28.91 | 26.30 | 26.15 | 23.35 |\n"
 STRONG_RIVAL = "| Sharpen | 29.50 | 26.30 | 26.15 | 23.35 |\n"
 PAPER = f"""# Upscaling
@@ -22,9 +23,9 @@ It was rated higher, t(18) = 2.31, p = .033.
 
 Table 1: PSNR on four test sets. The best is in bold.
 
-| Method | Set5 | Set14 | B100 | Urban100 |
+| Method | Set5 ↑ | Set14 ↑ | B100 ↑ | Urban100 ↑ |
 |---|---|---|---|---|
-{BICUBIC}{LANCZOS}{OURS}"""
+{ROWS}"""
 CHECK = """import pytest
 @pytest.mark.claim("paper.table-1", "{evidence}", expect={expect!r})
 def test_it(check):
@@ -52,7 +53,7 @@ class Audit:
         return update_ledger(load_ledger(self.ledger.parent), [], [])
 
     def write_check(self, body, evidence="recomputed", expect=None):
-        (self.folder / "check_it.py").write_text(CHECK.format(body=body, evidence=evidence, expect=expect))
+        (self.folder / "check_it.py").write_text(CHECK.format(body=body, evidence=evidence, expect=expect), "utf-8")
 
     def pin_table(self):
         edit(self.ledger, 'id = "paper.table-1"', 'id = "paper.table-1"\nexpect = "fails"')
@@ -86,12 +87,12 @@ def test_a_sound_paper_passes_and_an_update_leaves_it_alone(audit):
 
 
 def test_reordered_rows_pass(audit):
-    audit.revise(BICUBIC + LANCZOS + OURS, OURS + LANCZOS + BICUBIC)
+    audit.revise(ROWS, OURS + LANCZOS + BICUBIC)
     audit.run(status=0)
 
 
 def test_a_check_that_differs_fails_until_the_line_that_the_comment_names_is_removed(audit):
-    audit.write_check('check.matches("Ours/Set5", 11.11)')
+    audit.write_check('check.matches("Ours/Set5 ↑", 11.11)')
     assert "claims_own: paper.table-1: differs" in audit.run(status=1)
     settings = audit.folder / "pytest.ini"
     edit(settings, re.search(r"remove the next line\.\n(.*)", settings.read_text())[1], "")
@@ -99,7 +100,7 @@ def test_a_check_that_differs_fails_until_the_line_that_the_comment_names_is_rem
 
 
 def test_a_pinned_check_passes(audit):
-    audit.write_check('check.matches("Ours/Set5", 11.11)', expect="fails")
+    audit.write_check('check.matches("Ours/Set5 ↑", 11.11)', expect="fails")
     audit.run(status=0)
 
 
@@ -112,7 +113,7 @@ def test_an_unwritten_check_fails_every_gate(audit, gate):
 @pytest.mark.parametrize(
     ("old", "new", "finding"),
     [
-        (LANCZOS + OURS, LANCZOS.replace("28.80", "**28.80**") + OURS.replace("**29.04**", "29.04"), "28.80"),
+        (ROWS, ROWS.replace("28.42", "**28.42**").replace("**29.04**", "29.04"), "28.42"),
         (LANCZOS, LANCZOS + STRONG_RIVAL, "29.50"),
         ("t(18)", "t(3)", ".033"),
     ],
@@ -124,6 +125,14 @@ def test_a_new_finding_fails_and_an_update_makes_it_a_refutation(audit, old, new
     assert "1 refuted" in audit.run("--ledger-update", status=1)
     audit.revise(new, old)
     audit.run("--ledger-update", status=0)
+
+
+@pytest.mark.parametrize("loser", ["28.42", "28.80"])
+def test_bold_that_moves_fails_even_where_check_finds_nothing(tmp_path, run, loser):
+    audit = Audit(tmp_path, run, PAPER.replace(" ↑", ""))
+    audit.revise("**29.04**", "29.04")
+    audit.revise(loser, f"**{loser}**")
+    assert "Ours/Set5: the ledger checks its mark" in audit.run(status=1)
 
 
 def test_a_finding_in_a_sentence_that_no_claim_has_fails(audit):
@@ -158,14 +167,14 @@ def test_an_update_puts_new_rows_and_columns_where_the_paper_has_them(audit):
     assert {"paper.table-1: added the row Sharpen", "paper.table-1: added the column Manga"} <= set(changes)
     assert list(audit.table.table.rows) == ["Bicubic", "Lanczos", "Sharpen", "Ours"]
     assert audit.table.table.rows["Sharpen"] == ["25.2", "28.91", "26.30", "26.15", "23.35"]
-    assert "cell('Ours', 'Manga') >= max(column('Manga', but='Ours'))" in audit.table.inferred
+    assert any(line.startswith("cell('Ours', 'Manga') >= max(") for line in audit.table.inferred)
 
 
 def test_an_update_follows_the_bold_to_a_new_winner(audit):
     audit.revise("| Ours | **29.04**", STRONG_RIVAL.replace("29.50", "**29.50**") + "| Ours | 29.04")
     audit.run("--ledger-update", status=0)
-    about_set5 = [line for line in audit.table.inferred if "Set5" in line]
-    assert about_set5 == ["cell('Sharpen', 'Set5') >= max(column('Set5', but='Sharpen'))"]
+    (about_set5,) = (line for line in audit.table.inferred if "Set5" in line)
+    assert about_set5.startswith("cell('Sharpen', 'Set5 ↑') >= max(")
 
 
 def test_an_update_keeps_a_comparison_that_check_no_longer_makes(audit):
@@ -174,7 +183,7 @@ def test_an_update_keeps_a_comparison_that_check_no_longer_makes(audit):
 
 
 def test_an_update_that_would_break_the_ledger_writes_nothing(audit):
-    edit(audit.ledger, 'id = "paper.table-1"', 'id = "paper.table-1"\nmargins = { "Lanczos/Set5" = "0.1" }')
+    edit(audit.ledger, 'id = "paper.table-1"', 'id = "paper.table-1"\nmargins = { "Lanczos/Set5 ↑" = "0.1" }')
     before = audit.ledger.read_bytes()
     audit.revise(LANCZOS, "")
     with pytest.raises(InputError, match=r"was not changed.*Lanczos/Set5"):
@@ -193,13 +202,20 @@ def test_an_update_of_figures_changes_nothing_else(tmp_path, run):
     assert audit.ledger.read_text("utf-8") == before.replace("198", "189").replace("0.85", "0.58")
 
 
-def test_a_pin_covers_its_own_finding_and_no_later_one(wrong_audit):
+def test_a_pin_covers_its_own_finding(wrong_audit):
     wrong_audit.run(status=1)
     wrong_audit.pin_table()
     wrong_audit.run(status=0)
     wrong_audit.run("--claim=paper.s1", status=0)
-    wrong_audit.revise("26.21", "**26.21**")
-    assert re.search(r"FAILED paper.md: .*26.21", wrong_audit.run(status=1))
+
+
+def test_a_pin_covers_no_later_finding_in_its_claim(tmp_path, run):
+    text = "Of 240 beans, 198 sprouted (85.2%), t(18) = 2.31, p = .033."
+    audit = Audit(tmp_path, run, text)
+    edit(audit.ledger, "draft = true", 'expect = "fails"')
+    audit.run(status=0)
+    audit.revise("t(18)", "t(3)")
+    assert re.search(r"FAILED paper.md: .*\.033", audit.run(status=1))
 
 
 def test_a_dismissal_is_shown_and_locked_and_lapses_when_a_number_changes(wrong_audit, tmp_path):

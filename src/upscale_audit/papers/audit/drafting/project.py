@@ -51,11 +51,18 @@ class Project:
 
     @property
     def holds_paper(self) -> bool:
-        """Whether the way to the paper names no folder that a reader of the project could not see."""
-        folder, place = self.folder.resolve(), self.source.parent.resolve()
-        repository = next((one for one in (folder, *folder.parents) if (one / ".git").exists()), folder)
-        is_home = Path.home().is_relative_to(repository)  # Some people keep their settings in git.
-        return place.is_relative_to(folder if is_home else repository) or place == folder.parent
+        """Whether the paper is part of the project, so that its path in a shared ledger reveals no private folder."""
+        folder = self.folder.resolve()
+        paper_folder = self.source.parent.resolve()
+        if paper_folder.is_relative_to(folder) or paper_folder == folder.parent:
+            return True
+        root = next((one for one in (folder, *folder.parents) if (one / ".git").exists()), None)
+        if root is None and not self.source.is_absolute():
+            root = Path.cwd()
+        # Some people keep their home folder in git, or work from it.
+        if root is None or Path.home().is_relative_to(root):
+            return False
+        return folder.is_relative_to(root) and paper_folder.is_relative_to(root)
 
     def write(self) -> None:
         file = relative_path(self.source, self.ledger.parent) if self.holds_paper else None
