@@ -12,6 +12,9 @@ from upscale_audit.claims.options import declare_options
 from upscale_audit.resources import resource
 
 CLAIM_TESTS = ("tests/theorems", "tests/reports", "tests/model_card")
+# Each worker imports and collects for about a second, so more than four gain little. Neighbouring tests share
+# records and estimates, and `worksteal` keeps them together.
+IN_PARALLEL = ("-p", "xdist.plugin", "--numprocesses=auto", "--maxprocesses=4", "--dist=worksteal")
 PYTEST_BAD_INPUT = (2, 4)
 
 
@@ -39,6 +42,8 @@ def run_suite(options: argparse.Namespace) -> int:
     command = [sys.executable, "-B", "-P", "-m", "pytest", "-q", "--tb=short", "--no-header", "-rN"]
     command += ["-c", str(resource("pytest.ini")), f"--rootdir={resource()}", f"--confcutdir={resource()}"]
     command += ["-p", "no:cacheprovider", "-p", "syrupy", *(str(resource(folder)) for folder in CLAIM_TESTS)]
+    if options.claim == ["*"] and not options.record:  # A few claims would not repay the workers' start.
+        command += IN_PARALLEL
     with tempfile.TemporaryDirectory(prefix="upscale-audit-") as scratch:
         environment = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
         environment |= {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "HYPOTHESIS_STORAGE_DIRECTORY": scratch}
