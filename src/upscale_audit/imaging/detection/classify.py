@@ -129,6 +129,7 @@ RULES: tuple[tuple[Callable[[Evidence], bool], str | Callable[[Evidence], Detect
     (_classifier_says_upscaled, _by_classifier_and_lines),
     (_has_sure_lines, _by_lines),
     (_has_sure_fingerprint, _by_fingerprint),
+    (lambda evidence: evidence.has_latent_trace, verdict.LATENT_TRACE),
     (_looks_learned, verdict.LOOKS_LEARNED),
     (_classifier_is_unsure, _by_classifier),
     (_is_weakly_native, verdict.TOO_SOFT),

@@ -9,7 +9,11 @@ but most lack one of two kinds:
 
 Of the modulated lines, the skew ones change sign in a mirror. Resamplers, JPEG and demosaicing are symmetric, and leave
 none. WebP's prediction in blocks of 4 leaves every kind, and only the detail's energy tells it apart.
-Nothing here is learned. The limits were set on COCO's train2017 under the histories of bench/detect_colour.py.
+
+A diffusion model works on latents of 8×8 pixels, so its decoder leaves additive lines at multiples of 1/8.
+
+Nothing here is learned. The limits were set on COCO's train2017 under the histories of bench/detect_colour.py, and
+those of the period 8 also on RealSR's originals and OSEDiff's outputs for them.
 """
 
 from dataclasses import dataclass
@@ -35,7 +39,7 @@ ADDITIVE, MODULATED, ENERGY = [DETAIL], [BY_SLOPE_X, BY_SLOPE_Y, BY_CURVATURE], 
 PLANE_WEIGHTS = (2, 1, 1)  # of the brightness and the colour differences
 MAX_EDGE_RATIO = 3  # Past this, against the other lines, the energy's lines on the axes are a codec's block edges.
 # Chance moves a mean of fewer lines further, so only this share of its excess over 1 counts.
-GREY_SHARE, OFF_AXIS_SHARE = 0.7, 0.23
+GREY_SHARE, OFF_AXIS_SHARE, LOW_EIGHTHS_SHARE = 0.7, 0.23, 2 / 3
 MAX_BLOCK_EDGE_POWER = 3
 MAX_DITHER_RATIO = 50  # Past this, against the pooled lines, an added chequerboard of single pixels is a dither's.
 MAX_MACROBLOCK_POWER = 1.3
@@ -92,7 +96,7 @@ class _Spectrum:
 
 
 def line_strengths(picture: NDArray[Any], data_range: int = 255) -> dict[int, float]:
-    """For the periods 2, 3 and 4, the power of the lines over their chance level; none for a period that is hidden.
+    """Measures the lines of the periods 2, 3, 4 and 8, as their power over chance. A hidden period is left out.
 
     `picture` is grey or RGB. The lines are often clearest in the colour differences, which have little other detail.
     """
@@ -130,7 +134,22 @@ def line_strengths(picture: NDArray[Any], data_range: int = 255) -> dict[int, fl
         strengths[4] = _discounted(pooled, 1 if picture.ndim == 3 else GREY_SHARE)
     elif edges <= MAX_EDGE_RATIO * edges_of_8:  # blocks of 8, and none of 4
         strengths[4] = _discounted(weaker_kind(eighths, quarters & ~on_axes) / macroblocks, OFF_AXIS_SHARE)
+    strengths[8] = _strength_of_eighths(eighths)
     return {period: float(value) for period, value in strengths.items()}
+
+
+def _strength_of_eighths(eighths: _Spectrum) -> float:
+    """Pools the additive lines that only a period of 8 explains, apart from those on the axes, where block edges lie.
+
+    A JPEG's blocks have the same period, but add no fixed pattern. Power ignores phase, so a crop changes nothing.
+    """
+    lines = eighths.lines(8) & ~eighths.lines(4) & ~eighths.axes
+    everywhere = eighths.over_planes[DETAIL, lines].mean()
+    # JPEG erases the colours' lines and the high frequencies first, so the brightness's low ones also count alone.
+    is_low = np.abs(np.fft.fftfreq(8)) <= 1 / 4
+    low_lines = lines & np.outer(is_low, is_low)
+    low = eighths.power[0, DETAIL, low_lines].mean()
+    return float(max(everywhere, _discounted(low, LOW_EIGHTHS_SHARE)))
 
 
 def _discounted(strength: float, share: float) -> float:
