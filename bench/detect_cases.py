@@ -1,7 +1,7 @@
-"""The pictures that bench/detect scores, made by code that training does not share.
+"""The images that bench/detect scores, made by code that training does not share.
 
-Each generator yields a row's name, the truth, and a picture or a file. The truth is a factor: 1 for a native picture,
-ANY where every factor counts as right, and PART for a picture that must not be called upscaled as a whole.
+Each generator yields a row's name, the truth, and an image or a file. The truth is a factor: 1 for a native image,
+ANY where every factor counts as right, and PART for an image that must not be called upscaled as a whole.
 """
 
 import io
@@ -47,41 +47,41 @@ def enlarge(frames, factor, rng):
     return list(np.frombuffer(raw, np.uint8).reshape(-1, height, width))
 
 
-def stored(picture, codec, quality):
+def stored(image, codec, quality):
     file = io.BytesIO()
-    Image.fromarray(picture).save(file, codec, quality=int(quality), speed=8)
+    Image.fromarray(image).save(file, codec, quality=int(quality), speed=8)
     return np.asarray(Image.open(file).convert("L"))
 
 
-def jpeg(picture, quality):
-    return stored(picture, "JPEG", quality)
+def jpeg(image, quality):
+    return stored(image, "JPEG", quality)
 
 
 def conditions(frames, rng, clip):
-    """Each way of storing a picture. A clip is a slow pan over it."""
-    picture = frames[0]
-    top, left, bottom, right = rng.integers(1, min(picture.shape) // 8, 4)
-    yield "lossless", picture
-    yield "cropped", picture[top:-bottom, left:-right]
-    yield "letterboxed", np.pad(picture, ((len(picture) // 7,) * 2, (0, 0)))
-    yield "JPEG 90", jpeg(picture, 90)
-    yield "JPEG 75", jpeg(picture, 75)
+    """Each way of storing an image. A clip is a slow pan over it."""
+    image = frames[0]
+    top, left, bottom, right = rng.integers(1, min(image.shape) // 8, 4)
+    yield "lossless", image
+    yield "cropped", image[top:-bottom, left:-right]
+    yield "letterboxed", np.pad(image, ((len(image) // 7,) * 2, (0, 0)))
+    yield "JPEG 90", jpeg(image, 90)
+    yield "JPEG 75", jpeg(image, 75)
     for name, some in {"H.264 CRF 23, one frame": frames[:1], "H.264 CRF 23, clip": frames}.items():
         if some is not frames or len(frames) > 1:
             ffmpeg(some, "-c:v", "libx264", "-crf", "23", "-threads", "1", "-pix_fmt", "yuv420p", clip)
             yield name, clip
 
 
-def hard_natives(picture, rng):
-    height, width = picture.shape
+def hard_natives(image, rng):
+    height, width = image.shape
     y, x = np.mgrid[:height, :width] / rng.uniform(6, 24)
     mortar = cv2.GaussianBlur(np.float32((y % 1 < 0.2) | ((x / 2.3 + np.floor(y) / 2) % 1 < 0.1)), (0, 0), 0.6)
-    yield "brickwork", np.uint8(picture * 0.6 + mortar * 90)
-    yield "defocused", cv2.GaussianBlur(picture, (0, 0), rng.uniform(1, 4))
-    yield "demosaiced", cv2.cvtColor(cv2.cvtColor(picture, cv2.COLOR_BayerBG2RGB), cv2.COLOR_RGB2GRAY)
+    yield "brickwork", np.uint8(image * 0.6 + mortar * 90)
+    yield "defocused", cv2.GaussianBlur(image, (0, 0), rng.uniform(1, 4))
+    yield "demosaiced", cv2.cvtColor(cv2.cvtColor(image, cv2.COLOR_BayerBG2RGB), cv2.COLOR_RGB2GRAY)
     yield (
         "reduced",
-        cv2.resize(picture, None, fx=(scale := rng.uniform(0.6, 0.9)), fy=scale, interpolation=cv2.INTER_AREA),
+        cv2.resize(image, None, fx=(scale := rng.uniform(0.6, 0.9)), fy=scale, interpolation=cv2.INTER_AREA),
     )
 
 
@@ -101,22 +101,22 @@ def classical(pixels, number, clip):
             yield f"1.5×, 2×, 3×, 4×: {name}" if factor > 1 else f"Native: {name}", factor, source
     for factor in np.exp(rng.uniform(np.log(1.2), np.log(6), 4)):
         yield "1.2× to 6×", width / round(width / factor), enlarge(frames[:1], factor, rng)[0]
-    for name, picture in hard_natives(frames[0], rng):
-        yield f"Hard native: {name}", 1, jpeg(picture, 90) if number % 2 else picture
+    for name, image in hard_natives(frames[0], rng):
+        yield f"Hard native: {name}", 1, jpeg(image, 90) if number % 2 else image
 
 
 def histories(pixels, number, clip):
-    rng, picture = np.random.default_rng([1, number]), panned(pixels)[0]
-    height, width = picture.shape
+    rng, image = np.random.default_rng([1, number]), panned(pixels)[0]
+    height, width = image.shape
     for name, kernel in {"lanczos": Image.LANCZOS, "bicubic": Image.BICUBIC, "bilinear": Image.BILINEAR}.items():
         share = rng.uniform(0.6, 0.9)
         size = round(width * share), round(height * share)
-        reduced = np.asarray(Image.fromarray(jpeg(picture, rng.integers(60, 91))).resize(size, kernel))
+        reduced = np.asarray(Image.fromarray(jpeg(image, rng.integers(60, 91))).resize(size, kernel))
         yield f"JPEG, then reduced: {name}", 1, jpeg(reduced, 85) if rng.random() < 0.5 else reduced
-    yield "Heavy codec: WebP", 1, stored(picture, "WEBP", rng.integers(15, 51))
-    yield "Heavy codec: AVIF", 1, stored(picture, "AVIF", rng.integers(20, 46))
+    yield "Heavy codec: WebP", 1, stored(image, "WEBP", rng.integers(15, 51))
+    yield "Heavy codec: AVIF", 1, stored(image, "AVIF", rng.integers(20, 46))
     hevc = f"-c:v libx265 -x265-params log-level=none:pools=none -preset fast -crf {rng.integers(28, 39)}"
-    ffmpeg([picture], *hevc.split(), "-pix_fmt", "yuv420p", clip)
+    ffmpeg([image], *hevc.split(), "-pix_fmt", "yuv420p", clip)
     yield "Heavy codec: H.265 still, as in HEIC", 1, clip
     speed = int(rng.integers(1, 5))
     fields = [pixels[n * speed :][: height - 24, :width] for n in range(6)]
@@ -125,30 +125,31 @@ def histories(pixels, number, clip):
     yield "Plots", 1, plot(number, rng)
 
     for factor in (1080 / 955, rng.uniform(1.1, 1.2)):
-        yield "1.1× to 1.2×", width / round(width / factor), enlarge([picture], factor, rng)[0]
+        yield "1.1× to 1.2×", width / round(width / factor), enlarge([image], factor, rng)[0]
     factor = rng.uniform(6, 10)
-    yield "Far or twice: 6× to 10×", width / round(width / factor), enlarge([picture], factor, rng)[0]
+    yield "Far or twice: 6× to 10×", width / round(width / factor), enlarge([image], factor, rng)[0]
     first, second = rng.uniform(1.3, 2.5, 2)
-    middle = cv2.resize(picture, None, fx=1 / second, fy=1 / second, interpolation=cv2.INTER_AREA)
+    middle = cv2.resize(image, None, fx=1 / second, fy=1 / second, interpolation=cv2.INTER_AREA)
     twice = Image.fromarray(enlarge([middle], first, rng)[0]).resize((width, height), Image.BICUBIC)
     yield "Far or twice: twice", ANY, np.asarray(twice)
 
-    soft = enlarge([cv2.GaussianBlur(picture, (0, 0), rng.uniform(0.8, 1.6))], 2, rng)[0]
+    soft = enlarge([cv2.GaussianBlur(image, (0, 0), rng.uniform(0.8, 1.6))], 2, rng)[0]
     yield "Subtitle over a soft 2×: lossless", 2, subtitled(soft)
     ffmpeg([subtitled(soft)], *H264_CRF_20, clip)
     yield "Subtitle over a soft 2×: H.264 CRF 20", 2, clip
-    part, large = picture.copy(), enlarge([picture], rng.choice(COMMON), rng)[0]
+    part, large = image.copy(), enlarge([image], rng.choice(COMMON), rng)[0]
     where = (np.s_[:, : width // 2], np.s_[height // 2 :], np.s_[:, width // 3 :])[number % 3]
     part[where] = large[where]
     yield "Upscaled in part", PART, part
 
 
-def subtitled(picture):
-    image, (height, width) = Image.fromarray(picture), picture.shape
+def subtitled(image):
+    height, width = image.shape
+    page = Image.fromarray(image)
     font, place = ImageFont.load_default(height / 20), (width / 2, height * 0.9)
     outline = {"stroke_width": max(1, height // 400), "stroke_fill": 0}
-    ImageDraw.Draw(image).text(place, "We should have left before dawn.", 255, font, "mm", **outline)
-    return np.asarray(image)
+    ImageDraw.Draw(page).text(place, "We should have left before dawn.", 255, font, "mm", **outline)
+    return np.asarray(page)
 
 
 def plot(number, rng):

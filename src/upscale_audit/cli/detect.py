@@ -25,36 +25,36 @@ def detect(
         list[Verdict] | None,
         Option(help="Exit with 1 if a file has this verdict; may be repeated. upscaled also catches mixed."),
     ] = None,
-    quick: Annotated[bool, Option("--quick", help="Judge a few frames of each video, and not every shot.")] = False,
+    quick: Annotated[bool, Option("--quick", help="Classify a few frames of each video, not every shot.")] = False,
     as_json: Json = False,
     csv: Annotated[Path | None, Option(metavar="FILE", help="Write a row for each file, for a spreadsheet.")] = None,
-    html: Annotated[Path | None, Option(metavar="FILE", help="Write a contact sheet, with films' timelines.")] = None,
+    html: Annotated[Path | None, Option(metavar="FILE", help="Write a contact sheet, with videos' timelines.")] = None,
     output: Annotated[
-        Path | None, Option("--evidence", "-o", metavar="DIR", help="Write a picture of each file's evidence here.")
+        Path | None, Option("--evidence", "-o", metavar="DIR", help="Write a plot of each file's evidence here.")
     ] = None,
     max_value: MaxValue = None,
     weights: Annotated[Path | None, Option(metavar="DIR", help="A folder that train-detector made.")] = None,
 ) -> None:
-    """Tell whether each image or video was upscaled, and from what size."""
+    """Detect whether each image or video was upscaled, and from what size."""
     require_extra("images", "Detecting")
     from upscale_audit.base.output import check_outputs, write_text
     from upscale_audit.imaging.detection import tables
     from upscale_audit.imaging.detection.examine import examine_files
-    from upscale_audit.imaging.detection.files import find_pictures_and_films
+    from upscale_audit.imaging.detection.files import find_images_and_videos
     from upscale_audit.imaging.detection.plots import SHEET, Sheet
     from upscale_audit.imaging.images.data_range import check_max_value
     from upscale_audit.imaging.images.folders import listing
     from upscale_audit.imaging.images.write import picture_paths
 
     check_max_value(max_value)
-    files = picture_paths(find_pictures_and_films(paths), output, kind="evidence")
+    files = picture_paths(find_images_and_videos(paths), output, kind="evidence")
     check_outputs([(csv, tables.CSV_TABLE), (html, SHEET)], besides=[output, *files.values()])
 
     answers, sheet = [], Sheet()
-    for answer, pictures in examine_files(files, max_value, weights, quick=quick, for_sheet=bool(html)):
+    for answer, images in examine_files(files, max_value, weights, quick=quick, for_sheet=bool(html)):
         answers.append(answer)
-        if pictures:
-            sheet.add(answer, pictures)
+        if images:
+            sheet.add(answer, images)
         if as_json:
             say_json(tables.as_json(answer))
     if as_json:
@@ -83,14 +83,14 @@ def train_detector(
     ] = None,
     look_only: Annotated[
         list[str] | None,
-        Option(metavar="NAME_OR_FILE", help="One to know by its texture and its fingerprint."),
+        Option(metavar="NAME_OR_FILE", help="An upscaler to recognise by texture and fingerprint."),
     ] = None,
-    pictures: Annotated[int, Option(min=200, help="How many training pictures to make.")] = 12_000,
-    passes: Annotated[int, Option(min=1, help="Of the phase network over its tiles.")] = 1,
-    epochs: Annotated[int, Option(min=1, help="Of the classifier.")] = 14,
+    images: Annotated[int, Option("--pictures", min=200, help="How many training images to make.")] = 12_000,
+    passes: Annotated[int, Option(min=1, help="Epochs of the phase network.")] = 1,
+    epochs: Annotated[int, Option(min=1, help="Epochs of the classifier.")] = 14,
     data: Data = None,
 ) -> None:
-    """Train the detector's weights again. Run it again to carry on."""
+    """Train new weights for the detector. Rerun the command to resume."""
     from upscale_audit.base.parallel import cores
     from upscale_audit.base.workers import worker_processes
 
@@ -98,9 +98,9 @@ def train_detector(
         for extra in ("images", "video", "torch"):
             require_extra(extra, "Training")
         from upscale_audit.imaging.training.detector.run import train_detector
-        from upscale_audit.imaging.training.detector.upscalers import load_teacher
+        from upscale_audit.imaging.training.detector.upscalers import load_network
 
-        periodic = [load_teacher(name, data_folder(data)) for name in upscaler or []]
-        faint = [load_teacher(name, data_folder(data)) for name in look_only or []]
-        train_detector(photos, output, periodic, faint, pictures=pictures, epochs=epochs, passes=passes)
+        upscalers = [load_network(name, data_folder(data)) for name in upscaler or []]
+        faint_upscalers = [load_network(name, data_folder(data)) for name in look_only or []]
+        train_detector(photos, output, upscalers, faint_upscalers, images=images, epochs=epochs, passes=passes)
     say(f"Done. Use it with: upscale-audit detect --weights {output} PATH")

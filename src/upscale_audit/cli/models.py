@@ -107,7 +107,7 @@ def train(
     reading: Annotated[Literal["whole", "crop"], Option(help="Resample each image, or each crop alone.")] = "whole",
     seed: Annotated[int, Option(min=0)] = 0,
     epochs: Annotated[int, Option(min=1)] = 22,
-    schedule: Annotated[Literal["cosine", "constant"], Option(help="The learning rate's course.")] = "cosine",
+    schedule: Annotated[Literal["cosine", "constant"], Option(help="The learning-rate schedule.")] = "cosine",
 ) -> None:
     """Train the model card's network, and export it to ONNX."""
     require_extra("images", "Training")

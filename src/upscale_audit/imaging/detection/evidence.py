@@ -24,7 +24,7 @@ COARSE_TILES = REGIONS**2  # one tile from each region
 # the period 2, and a reduction to 3/4 a little of 3. Tiles that look enlarged are a second sign, so less is needed.
 LINE_LIMITS = {3: (4, 6), 4: (1.25, 1.6)}
 LINE_LIMITS_IF_ENLARGED_LOOK = {2: (4, np.inf), 3: (2, 6), 4: (1.15, 1.5)}
-# The strength of the period 8 that withholds "native". Of the natives that it was tuned on, about 2% reach it.
+# The strength of the period 8 that withholds "native". Of the natives that it was tuned on, about 1% reach it.
 LATENT_LINE_LIMIT = 2
 # That a video's tiles are enlarged. A fast codec erases a soft enlargement's peaks, and its noise passes for detail.
 MAX_NATIVE_LOG_ODDS = 1

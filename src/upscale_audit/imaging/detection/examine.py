@@ -16,9 +16,9 @@ from upscale_audit.base.extras import require_extra
 from upscale_audit.base.parallel import stream
 from upscale_audit.imaging.detection.classify import Examination, classify_frames
 from upscale_audit.imaging.detection.evidence import Still
-from upscale_audit.imaging.detection.files import Pipe, is_film, is_pipe, open_pipe
+from upscale_audit.imaging.detection.files import Pipe, is_pipe, is_video, open_pipe
 from upscale_audit.imaging.detection.networks import WEIGHTS, Networks, load_networks
-from upscale_audit.imaging.detection.plots import SheetPictures, draw, save_evidence
+from upscale_audit.imaging.detection.plots import SheetImages, draw, save_evidence
 from upscale_audit.imaging.detection.tables import Answer
 from upscale_audit.imaging.images.formats import header_pixels
 from upscale_audit.imaging.images.read import Pixels, Source, read_grey
@@ -39,26 +39,26 @@ def examine(
     path = check_path(source, "image")
     if is_pipe(path):
         with open_pipe(path) as pipe:
-            if pipe.holds_film:
-                return _examine_film(pipe, classify, quick, advance)
+            if pipe.holds_video:
+                return _examine_video(pipe, classify, quick, advance)
             return _examine_still(path, max_value, networks, pipe.read_all())
-    if is_film(path):
-        return _examine_film(path, classify, quick, advance)
+    if is_video(path):
+        return _examine_video(path, classify, quick, advance)
     return _examine_still(path, max_value, networks)
 
 
-def _examine_film(
+def _examine_video(
     source: Path | Pipe,
     classify: Callable[[Sequence[Pixels]], Examination],
     quick: bool,
     advance: Callable[[float], None] | None,
 ) -> Examination:
-    require_extra("video", f"{source}: reading a film")
-    from upscale_audit.imaging.detection.film import examine_film, examine_quickly
+    require_extra("video", f"{source}: reading a video")
+    from upscale_audit.imaging.detection.video import examine_quickly, examine_video
 
     if quick and isinstance(source, Path):  # A pipe cannot be sampled.
         return examine_quickly(source, classify)
-    return examine_film(source, classify, advance)
+    return examine_video(source, classify, advance)
 
 
 def _examine_still(
@@ -83,26 +83,26 @@ def _examine_still(
 
 def examine_files(
     files: Mapping[Path, Path | None], max_value: float | None, weights: Path | None, *, quick: bool, for_sheet: bool
-) -> Iterator[tuple[Answer, SheetPictures | None]]:
+) -> Iterator[tuple[Answer, SheetImages | None]]:
     """`files` maps each input to the path for its evidence, if that is wanted."""
     cv2.setNumThreads(1)  # The files already share the cores.
     folder = weights or WEIGHTS
     load_networks(folder)  # Bad weights are one error, and not one for each file.
     drawing = threading.Lock()  # Matplotlib is not thread-safe.
 
-    def one(path: Path, advance: Callable[[float], None] | None = None) -> tuple[Answer, SheetPictures | None]:
+    def one(path: Path, advance: Callable[[float], None] | None = None) -> tuple[Answer, SheetImages | None]:
         try:
             found = examine(path, max_value=max_value, weights=folder, quick=quick, advance=advance)
-            if picture := files[path]:
+            if image := files[path]:
                 with drawing:
-                    save_evidence(found, picture, file=path)
+                    save_evidence(found, image, file=path)
         except InputError as error:
             return Answer(str(path), error=str(error)), None
         return Answer(str(path), found.detection), draw(found) if for_sheet else None
 
     with progress("Detecting", len(files)) as advance:
-        for are_films, paths in groupby(files, lambda path: is_pipe(path) or (not quick and is_film(path))):
-            if are_films:  # One film fills the cores, and only the main thread can be interrupted.
+        for are_videos, paths in groupby(files, lambda path: is_pipe(path) or (not quick and is_video(path))):
+            if are_videos:  # One video fills the cores, and only the main thread can be interrupted.
                 yield from (one(path, advance) for path in paths)
             else:
                 for result in stream(one, paths, pixels=header_pixels):

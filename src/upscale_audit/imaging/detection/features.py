@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from upscale_audit.imaging.detection.area import picture_area
+from upscale_audit.imaging.detection.area import image_area
 from upscale_audit.imaging.detection.spectrum import BANDS, FINE_SAMPLES, Trace, trace
 from upscale_audit.imaging.images.read import Pixels
 
@@ -54,22 +54,22 @@ class Features:
 
 
 def gather(*frames: Pixels, histories: bool = True, samples: int = FINE_SAMPLES) -> Features | None:
-    """Of a picture, or of frames of one size. None if too little is left without the bars.
+    """Of an image, or of frames of one size. None if too little is left without the bars.
 
     `histories` adds the candidates and columns that 0.1.0's weights do not know, after the others.
     """
-    area = picture_area(frames)
-    pictures = [frame[area] for frame in frames]
-    if min(pictures[0].shape) < MIN_SIDE:
+    area = image_area(frames)
+    images = [frame[area] for frame in frames]
+    if min(images[0].shape) < MIN_SIDE:
         return None
-    traces = trace(pictures, 1, samples), trace(pictures, 0, samples)
+    traces = trace(images, 1, samples), trace(images, 0, samples)
     shortlist = _shortlist(traces)
     if histories:
         shortlist = np.concatenate([shortlist, _extremes(traces)])
     places = [_nearest_peaks(one, shortlist) for one in traces]
     columns = [_candidate_columns(one, at, shortlist) for one, at in zip(traces, places, strict=True)]
     if histories:
-        spectra = lattice_spectra(pictures[len(pictures) // 2])
+        spectra = lattice_spectra(images[len(images) // 2])
         columns[0] |= history_columns(traces[0], places[0], spectra)
         columns[1] |= history_columns(traces[1], places[1], spectra.swapaxes(1, 2))
     inputs = Inputs(
@@ -140,7 +140,7 @@ def _grid_phase(one: Trace, rates: NDArray[Any]) -> NDArray[Any]:
 def _candidate_columns(one: Trace, at: NDArray[np.intp], listed: NDArray[Any]) -> dict[str, NDArray[Any]]:
     rates, coherence = at / len(one.peaks), one.coherence[at]
     significance = coherence / one.noise[at]
-    # The phase only says where the picture was cropped, so it is turned to zero.
+    # The phase only says where the image was cropped, so it is turned to zero.
     lead = (significance * np.exp(-((BANDS / (LEAD_WIDTH * rates[:, None])) ** 2))).sum(axis=1)
     turn = np.exp(-1j * np.angle(lead))[:, None]
     on_grid = np.abs(listed * 8 - np.rint(listed * 8)) < 1e-6
@@ -182,14 +182,15 @@ def _overall_features(one: Trace) -> NDArray[Any]:
     return np.concatenate(list(columns.values()))
 
 
-def lattice_spectra(picture: Pixels) -> NDArray[np.float32]:
-    """The power spectra of the fine detail in the picture's middle, and of its energy: 2 × rows × columns."""
-    height, width = (min(side, LATTICE_WINDOW) // LATTICE_WINDOW_STEP * LATTICE_WINDOW_STEP for side in picture.shape)
-    top, left = (len(picture) - height) // 2, (picture.shape[1] - width) // 2
-    detail = cv2.Laplacian(picture[top : top + height, left : left + width], cv2.CV_32F)
-    evened = detail / (cv2.blur(detail * detail, (12, 12)) + 1)  # Flat areas show a faint pattern best.
+def lattice_spectra(image: Pixels) -> NDArray[np.float32]:
+    """The power spectra of the fine detail in the image's middle, and of its energy: 2 × rows × columns."""
+    height, width = (min(side, LATTICE_WINDOW) // LATTICE_WINDOW_STEP * LATTICE_WINDOW_STEP for side in image.shape)
+    top, left = (len(image) - height) // 2, (image.shape[1] - width) // 2
+    detail = cv2.Laplacian(image[top : top + height, left : left + width], cv2.CV_32F)
+    normalised = detail / (cv2.blur(detail * detail, (12, 12)) + 1)  # A faint pattern shows when flat.
     transforms = [
-        cv2.dft(np.asarray(plane, np.float32), flags=cv2.DFT_COMPLEX_OUTPUT) for plane in (evened, evened * detail)
+        cv2.dft(np.asarray(plane, np.float32), flags=cv2.DFT_COMPLEX_OUTPUT)
+        for plane in (normalised, normalised * detail)
     ]
     return np.array([each[..., 0] ** 2 + each[..., 1] ** 2 for each in transforms], np.float32)
 

@@ -1,4 +1,4 @@
-"""Which files and pipes hold films, told without loading FFmpeg."""
+"""Which files and pipes hold videos, told without loading FFmpeg."""
 
 import io
 import re
@@ -31,7 +31,7 @@ STARTS = {
     "those that open with their name": rb"OggS|FLV\x01|YUV4MPEG2|DKIF|nut/multimedia",
 }
 STANDARD_INPUT = Path("-")
-PIPE_HEAD_BYTES = 2**26  # more than a frame of 4K, so that it shows whether a second picture follows the first
+PIPE_HEAD_BYTES = 2**26  # more than a frame of 4K, so that it shows whether a second image follows the first
 
 
 class Pipe:
@@ -53,8 +53,8 @@ class Pipe:
         return self._unread_head.read() + self._rest.read()
 
     @property
-    def holds_film(self) -> bool:
-        return _starts_as_film(self.head[:HEAD_BYTES], self._path.suffix) or _is_picture_sequence(self.head)
+    def holds_video(self) -> bool:
+        return _starts_as_video(self.head[:HEAD_BYTES], self._path.suffix) or _is_image_sequence(self.head)
 
 
 def is_pipe(path: Path) -> bool:
@@ -79,20 +79,20 @@ def open_pipe(path: Path) -> Iterator[Pipe]:
         yield Pipe(path, sys.stdin.buffer)
 
 
-def is_film(path: Path) -> bool:
+def is_video(path: Path) -> bool:
     """By its first bytes, or else by its name. Sound counts too, so that it is refused for what it is."""
-    return _starts_as_film(_head(path), path.suffix)
+    return _starts_as_video(_head(path), path.suffix)
 
 
-def _is_picture_sequence(head: bytes) -> bool:
-    """Whether the first picture is followed by one that starts alike, as in ffmpeg's `image2pipe`."""
+def _is_image_sequence(head: bytes) -> bool:
+    """Whether the first image is followed by one that starts alike, as in ffmpeg's `image2pipe`."""
     if netpbm := re.match(rb"P[56]\n\d+ \d+\n\d+\n", head):
         return head.count(netpbm[0]) > 1
     ends = (b"IEND\xaeB`\x82", b"\xff\xd9")  # of a PNG and of a JPEG
     return any(end + head[:12] in head for end in ends)
 
 
-def _starts_as_film(head: bytes, suffix: str) -> bool:
+def _starts_as_video(head: bytes, suffix: str) -> bool:
     kind = format_of(head)
     if kind:
         return False
@@ -101,7 +101,7 @@ def _starts_as_film(head: bytes, suffix: str) -> bool:
     return any(re.match(start, head, re.DOTALL) for start in STARTS.values())
 
 
-def find_pictures_and_films(paths: Iterable[Path]) -> list[Path]:
+def find_images_and_videos(paths: Iterable[Path]) -> list[Path]:
     """Files as given, and those inside folders. What is left out is named and counted on stderr."""
     files = []
     for path in paths:
@@ -111,9 +111,9 @@ def find_pictures_and_films(paths: Iterable[Path]) -> list[Path]:
 
 def _inside(folder: Path) -> list[Path]:
     found = inventory(folder, IMAGE_SUFFIXES | VIDEO_SUFFIXES)
-    films = {path for path in found.passed_over if path.suffix.lower() not in AUDIO_SUFFIXES and is_film(path)}
+    videos = {path for path in found.passed_over if path.suffix.lower() not in AUDIO_SUFFIXES and is_video(path)}
     found = Inventory(
-        sorted([*found.files, *films]), [path for path in found.passed_over if path not in films], found.ours
+        sorted([*found.files, *videos]), [path for path in found.passed_over if path not in videos], found.ours
     )
     for remark in found.remarks:
         warn(remark)

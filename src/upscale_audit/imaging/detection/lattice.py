@@ -5,7 +5,7 @@ repeat every 4 pixels, and their 2-D spectrum has lines at multiples of 1/4 cycl
 but most lack one of two kinds:
 
 - Additive lines, in the detail itself. A block transform or a resampler treats dark and bright alike, and leaves none.
-- Modulated lines, in the detail times the coarse picture's slope or curvature. Dither and sensor patterns leave none.
+- Modulated lines, in the detail times the coarse image's slope or curvature. Dither and sensor patterns leave none.
 
 Of the modulated lines, the skew ones change sign in a mirror. Resamplers, JPEG and demosaicing are symmetric, and leave
 none. WebP's prediction in blocks of 4 leaves every kind, and only the detail's energy tells it apart.
@@ -13,7 +13,7 @@ none. WebP's prediction in blocks of 4 leaves every kind, and only the detail's 
 A diffusion model works on latents of 8×8 pixels, so its decoder leaves additive lines at multiples of 1/8.
 
 Nothing here is learned. The limits were set on COCO's train2017 under the histories of bench/detect_colour.py, and
-those of the period 8 also on RealSR's originals and OSEDiff's outputs for them.
+those of the period 8 also on cameras' own JPEGs, RealSR's originals and OSEDiff's outputs for those.
 """
 
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ SIDE = TILE + 2 * MARGIN
 MIN_TILES, MAX_TILES = 16, 144
 MAX_FLAT_SHARE = 0.4  # of a tile's pixels; text and plots have more, and often lie on a grid of their own
 CONTRAST_WINDOW = (7, 7)
-# Both are blind to every pattern of 2, 3 or 4 pixels, so the coarse picture holds none.
+# Both are blind to every pattern of 2, 3 or 4 pixels, so the coarse image holds none.
 SLOPE = np.array([1, 1, 1, 0, -1, -1, -1], np.float32)
 SMOOTH = np.array([1, 3, 5, 6, 5, 3, 1], np.float32) / 32
 DETAIL, BY_SLOPE_X, BY_SLOPE_Y, BY_CURVATURE, BY_TWIST, MAGNITUDE = range(6)  # the statistics of a plane
@@ -48,6 +48,10 @@ MAX_DIAGONAL_RATIO, CHANCE_POWER = 4, 5
 MIN_SCENE_PEAK = 50  # over the usual level
 PEAK_WIDTH, SIDELOBE = 2, 0.05  # in cycles over a whole line, and the most of a peak's power that lies further out
 MAX_AMPLITUDE = 0.6  # of the additive pattern, in local deviations; a halftone screen's is about 1
+# Cameras leave additive lines of 8 too. A phone's noise reduction has stronger ones in the energy, where a decoder's
+# are at most two thirds as strong. A JPEG encoder that rounds with a bias has hardly any modulated ones, where a
+# decoder's are at least an eighth as strong.
+MAX_ENERGY_RATIO, MAX_ADDITIVE_RATIO = 0.9, 10
 
 
 @dataclass(frozen=True)
@@ -95,12 +99,12 @@ class _Spectrum:
         return np.array([(np.mean(one) + np.mean(other)) / 2 for one, other in (additive, symmetric, skew, diagonal)])
 
 
-def line_strengths(picture: NDArray[Any], data_range: int = 255) -> dict[int, float]:
+def line_strengths(image: NDArray[Any], data_range: int = 255) -> dict[int, float]:
     """Measures the lines of the periods 2, 3, 4 and 8, as their power over chance. A hidden period is left out.
 
-    `picture` is grey or RGB. The lines are often clearest in the colour differences, which have little other detail.
+    `image` is grey or RGB. The lines are often clearest in the colour differences, which have little other detail.
     """
-    if not is_large_enough(picture) or len(tiles := _tiles(picture)) < MIN_TILES:
+    if not is_large_enough(image) or len(tiles := _tiles(image)) < MIN_TILES:
         return {}
     statistics = _statistics(np.float32(255 / data_range) * tiles)
     eighths, sixths = _spectrum(statistics, 8), _spectrum(statistics, 6)
@@ -131,7 +135,7 @@ def line_strengths(picture: NDArray[Any], data_range: int = 255) -> dict[int, fl
             pooled = 0
         pooled /= max(chance(ADDITIVE), chance(MODULATED)) * macroblocks
         pooled /= np.sqrt(max(1, edges_of_8 / MAX_BLOCK_EDGE_POWER))
-        strengths[4] = _discounted(pooled, 1 if picture.ndim == 3 else GREY_SHARE)
+        strengths[4] = _discounted(pooled, 1 if image.ndim == 3 else GREY_SHARE)
     elif edges <= MAX_EDGE_RATIO * edges_of_8:  # blocks of 8, and none of 4
         strengths[4] = _discounted(weaker_kind(eighths, quarters & ~on_axes) / macroblocks, OFF_AXIS_SHARE)
     strengths[8] = _strength_of_eighths(eighths)
@@ -139,17 +143,25 @@ def line_strengths(picture: NDArray[Any], data_range: int = 255) -> dict[int, fl
 
 
 def _strength_of_eighths(eighths: _Spectrum) -> float:
-    """Pools the additive lines that only a period of 8 explains, apart from those on the axes, where block edges lie.
+    """Pools the lines that only a period of 8 explains, apart from those on the axes, where a codec's block edges lie.
 
-    A JPEG's blocks have the same period, but add no fixed pattern. Power ignores phase, so a crop changes nothing.
+    Power ignores phase, so it does not matter where the image was cropped.
     """
     lines = eighths.lines(8) & ~eighths.lines(4) & ~eighths.axes
-    everywhere = eighths.over_planes[DETAIL, lines].mean()
+    in_all_planes = _decoder_power(eighths.over_planes[:, lines])
     # JPEG erases the colours' lines and the high frequencies first, so the brightness's low ones also count alone.
     is_low = np.abs(np.fft.fftfreq(8)) <= 1 / 4
     low_lines = lines & np.outer(is_low, is_low)
-    low = eighths.power[0, DETAIL, low_lines].mean()
-    return float(max(everywhere, _discounted(low, LOW_EIGHTHS_SHARE)))
+    in_brightness = _decoder_power(eighths.power[0][:, low_lines])
+    return max(in_all_planes, _discounted(in_brightness, LOW_EIGHTHS_SHARE))
+
+
+def _decoder_power(power: NDArray[Any]) -> float:
+    """The mean power of the additive lines, or chance if a camera explains them. `power` is statistics × lines."""
+    additive = float(power[ADDITIVE].mean())
+    is_noise_reduction = power[ENERGY].mean() > MAX_ENERGY_RATIO * additive
+    is_rounding_bias = additive > MAX_ADDITIVE_RATIO * power[MODULATED].mean()
+    return min(additive, 1) if is_noise_reduction or is_rounding_bias else additive
 
 
 def _discounted(strength: float, share: float) -> float:
@@ -165,21 +177,21 @@ def scene_repeats(trace: Trace, period: int) -> bool:
     return bool(elsewhere > max(MIN_SCENE_PEAK, SIDELOBE * trace.pattern[len(rates) // period]))
 
 
-def is_large_enough(picture: NDArray[Any]) -> bool:
-    down, across = _tile_counts(picture)
+def is_large_enough(image: NDArray[Any]) -> bool:
+    down, across = _tile_counts(image)
     return down * across >= MIN_TILES
 
 
-def _tile_counts(picture: NDArray[Any]) -> tuple[int, int]:
-    down, across = (max(0, side - 2 * MARGIN) // TILE for side in picture.shape[:2])
+def _tile_counts(image: NDArray[Any]) -> tuple[int, int]:
+    down, across = (max(0, side - 2 * MARGIN) // TILE for side in image.shape[:2])
     return down, across
 
 
-def _tiles(picture: NDArray[Any]) -> NDArray[Any]:
-    """From all over the picture, so that no one texture decides, and all in phase with one another."""
-    down, across = _tile_counts(picture)
+def _tiles(image: NDArray[Any]) -> NDArray[Any]:
+    """From all over the image, so that no one texture decides, and all in phase with one another."""
+    down, across = _tile_counts(image)
     chosen = np.random.default_rng(0).choice(down * across, min(down * across, MAX_TILES), replace=False)
-    tiles = np.array([picture[place // across * TILE :, place % across * TILE :][:SIDE, :SIDE] for place in chosen])
+    tiles = np.array([image[place // across * TILE :, place % across * TILE :][:SIDE, :SIDE] for place in chosen])
     steps: NDArray[Any] = cv2.morphologyEx(tiles.reshape(-1, *tiles.shape[2:]), cv2.MORPH_GRADIENT, np.ones((3, 3)))
     if steps.ndim == 3:
         steps = steps[..., 0] | steps[..., 1] | steps[..., 2]

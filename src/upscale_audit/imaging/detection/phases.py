@@ -1,7 +1,7 @@
 """Features from the phase network, which estimates where each column and row of a tile lies within a source pixel.
 
 An estimate is a complex number: its angle is the position, and its size how sure the network is. One tile says little.
-But in an enlarged picture the estimates of all the tiles turn together at its rate, and in most others they do not.
+But in an enlarged image the estimates of all the tiles turn together at its rate, and in most others they do not.
 """
 
 from collections.abc import Sequence
@@ -34,7 +34,7 @@ FAINTEST = 1e-3  # of an estimate; added before a logarithm
 
 @dataclass(frozen=True)
 class Tiles:
-    """In turns, one from each region. So the first few already stand for the whole picture."""
+    """In turns, one from each region. So the first few already stand for the whole image."""
 
     pixels: Pixels  # tiles × TILE × TILE
     places: NDArray[Any]  # of the type PLACE
@@ -43,14 +43,14 @@ class Tiles:
         return Tiles(self.pixels[some], self.places[some])
 
 
-def choose_tiles(pictures: Sequence[Pixels]) -> Tiles:
-    """The pictures share one size, of at least TILE a side."""
-    height, width = pictures[0].shape
-    detail = np.array([_cell_detail(picture) for picture in pictures])
+def choose_tiles(images: Sequence[Pixels]) -> Tiles:
+    """The images share one size, of at least TILE a side."""
+    height, width = images[0].shape
+    detail = np.array([_cell_detail(image) for image in images])
     frames, rows, columns = (index.ravel() for index in np.indices(detail.shape))
     regions = rows * REGIONS // detail.shape[1] * REGIONS + columns * REGIONS // detail.shape[2]
     turns = _ranks(detail.ravel(), within=frames * REGIONS**2 + regions)
-    frame_turns = (frames + regions + regions // REGIONS) % len(pictures)  # Neighbours begin with different frames.
+    frame_turns = (frames + regions + regions // REGIONS) % len(images)  # Neighbours begin with different frames.
     chosen = np.lexsort((frame_turns, turns))[:MAX_TILES]
 
     down, across = np.random.default_rng(0).integers(JITTER, size=(2, len(chosen)))
@@ -59,13 +59,13 @@ def choose_tiles(pictures: Sequence[Pixels]) -> Tiles:
     places["region"] = regions[chosen]
     places["top"] = np.minimum(rows[chosen] * CELL + down, height - TILE)
     places["left"] = np.minimum(columns[chosen] * CELL + across, width - TILE)
-    pixels = [pictures[frame][top : top + TILE, left : left + TILE] for frame, _, top, left in places.tolist()]
+    pixels = [images[frame][top : top + TILE, left : left + TILE] for frame, _, top, left in places.tolist()]
     return Tiles(np.array(pixels), places)
 
 
-def _cell_detail(picture: Pixels) -> NDArray[Any]:
-    down, across = (max(1, side // CELL) for side in picture.shape)
-    whole_cells = picture[: down * CELL, : across * CELL]
+def _cell_detail(image: Pixels) -> NDArray[Any]:
+    down, across = (max(1, side // CELL) for side in image.shape)
+    whole_cells = image[: down * CELL, : across * CELL]
     rows, lower_rows = whole_cells[ROW_STEP // 2 :: ROW_STEP], whole_cells[ROW_STEP // 2 + 2 :: ROW_STEP]
     steps = cv2.add(cv2.absdiff(rows, lower_rows), cv2.absdiff(rows, np.roll(rows, 2, axis=1)))
     return np.asarray(steps.reshape(down, -1, across, steps.shape[1] // across).sum(axis=(1, 3), dtype=np.int32))

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 SHEET = Kind("contact sheet", page("detect"))
-MAX_PICTURES = 300  # for each verdict, so that a data set's page still opens
+MAX_IMAGES = 300  # for each verdict, so that a data set's page still opens
 THUMBNAIL = (300, 170)
 PLOT_WIDTH, PLOT_HEIGHT = 300, 40
 PLOTTED_FACTORS = (MIN_FACTOR, MAX_FACTOR)
@@ -36,7 +36,7 @@ BLOCK_FACTORS = [8 / k for k in range(1, 8)]  # where 8-pixel blocks leave peaks
 
 
 @dataclass(frozen=True)
-class SheetPictures:
+class SheetImages:
     size: str
     thumbnail: str  # a data URI
     peaks: list[str]  # for each axis, the points of an SVG line
@@ -44,13 +44,13 @@ class SheetPictures:
 
 class Sheet:
     def __init__(self) -> None:
-        self._pictures: dict[str, SheetPictures] = {}
+        self._images: dict[str, SheetImages] = {}
         self._counts: Counter[str] = Counter()
 
-    def add(self, answer: Answer, pictures: SheetPictures) -> None:
+    def add(self, answer: Answer, images: SheetImages) -> None:
         self._counts[answer.verdict] += 1
-        if self._counts[answer.verdict] <= MAX_PICTURES:
-            self._pictures[answer.path] = pictures
+        if self._counts[answer.verdict] <= MAX_IMAGES:
+            self._images[answer.path] = images
 
     def html(self, answers: Sequence[Answer]) -> str:
         groups = {verdict: [answer for answer in answers if answer.verdict == verdict] for verdict in tables.VERDICTS}
@@ -58,8 +58,8 @@ class Sheet:
             "imaging/detection/sheet.html",
             groups={verdict: group for verdict, group in groups.items() if group},
             totals=tables.totals(answers),
-            pictures=self._pictures,
-            most_pictures=MAX_PICTURES,
+            images=self._images,
+            most_images=MAX_IMAGES,
             plot_size=(PLOT_WIDTH, PLOT_HEIGHT),
             ticks=SHEET_TICKS,
             place=_place,
@@ -68,12 +68,12 @@ class Sheet:
         )
 
 
-def draw(found: Examination) -> SheetPictures:
+def draw(found: Examination) -> SheetImages:
     height, width = found.frame.shape
     small = Image.fromarray(found.frame)
     small.thumbnail(THUMBNAIL)
     peaks = [_outline(trace) for trace in found.features.traces] if found.features else []
-    return SheetPictures(f"{width}×{height}", data_uri(small, "jpeg"), peaks)
+    return SheetImages(f"{width}×{height}", data_uri(small, "jpeg"), peaks)
 
 
 def _place(factor: float) -> float:

@@ -1,4 +1,4 @@
-"""Divides a film into pieces of a few seconds, and joins their answers into shots and one answer for the film.
+"""Divides a video into pieces of a few seconds, and joins their answers into shots and one answer for the video.
 
 A piece has one history: no cut, and no step in sharpness. Classifying costs far more than decoding, so those two cheap
 signs choose the frames that go together. A needless division only costs time.
@@ -29,12 +29,12 @@ FINE = np.array([[1, -4, 6, -4, 1]], np.float32)  # passes what an enlargement l
 COARSE = np.array([[1, 0, 0, 0, -2, 0, 0, 0, 1]], np.float32)  # passes what it keeps
 SHARPNESS_STEP = 0.1  # as a natural logarithm
 
-# Every piece is a chance of a false alarm. So one that most of the film does not bear out must be surer, and last.
+# Every piece is a chance of a false alarm. So one that most of the video does not bear out must be surer, and last.
 SURE_ALONE = 0.99
 MIN_SECONDS_ALONE = 1  # in seconds
 SURE_IF_SEEN_ELSEWHERE = 0.9  # for a factor that another shot has made sure of
-CHANCE_ALARMS = 0.05  # of a native film's time; the classifier accuses 1% to 2% of natives
-WEAK_ALONE = "a trace of resampling too weak or too brief to single out a part of a film"
+CHANCE_ALARMS = 0.05  # of a native video's time; the classifier accuses 1% to 2% of natives
+WEAK_ALONE = "a trace of resampling too weak or too brief to single out a part of a video"
 UNREADABLE = "a part could not be decoded: the file is damaged or cut short"
 
 
@@ -52,7 +52,7 @@ class Frame:
 
 @dataclass(frozen=True)
 class Stop:
-    """From here there is no picture: the film ends, or cannot be decoded."""
+    """From here there is no image: the video ends, or cannot be decoded."""
 
     start: float
 
@@ -70,14 +70,14 @@ class Piece:
     after_cut: bool
     after_step: bool
     moments: list[Moment]
-    frames: list[Frame]  # none where the film cannot be decoded
+    frames: list[Frame]  # none where the video cannot be decoded
 
 
-def pieces(film: Iterable[Frame | Stop]) -> Iterator[Piece]:
+def pieces(video: Iterable[Frame | Stop]) -> Iterator[Piece]:
     waiting = _Waiting()
     cuts = _Cuts()
     hole = None
-    for item in film:
+    for item in video:
         if hole is not None:
             yield Piece(hole, item.start, True, False, [], [])
         hole = item.start if isinstance(item, Stop) else None
@@ -171,7 +171,7 @@ class Shot(Detection):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Film(Detection):
+class Video(Detection):
     """The factors and the source size are those of the enlargement that lasts longest."""
 
     upscaled_share: float | None = None  # of the running time
@@ -203,7 +203,7 @@ def as_shot(detection: Detection, start: float, end: float) -> Shot:
     return Shot(**asdict(detection), start=round(start, 3), end=round(end, 3))
 
 
-def conclude(pieces: Sequence[ClassifiedPiece]) -> Film:
+def conclude(pieces: Sequence[ClassifiedPiece]) -> Video:
     pieces = [piece for run in _steady_runs(_without_weak_alarms(pieces)) for piece in _settled(run)]
     shots = _joined(pieces)
     upscaled, native, unknown = (
@@ -224,7 +224,7 @@ def conclude(pieces: Sequence[ClassifiedPiece]) -> Film:
     else:
         answer = _summary(unknown)
     whole = {key: value for key, value in asdict(answer).items() if key not in ("start", "end")}
-    return Film(**whole, upscaled_share=share(shots, "upscaled"), shots=tuple(shots))
+    return Video(**whole, upscaled_share=share(shots, "upscaled"), shots=tuple(shots))
 
 
 def share(shots: Sequence[Shot], verdict: str) -> float:
@@ -243,15 +243,15 @@ def _is_doubted(piece: ClassifiedPiece) -> bool:
 def _without_weak_alarms(pieces: Sequence[ClassifiedPiece]) -> list[ClassifiedPiece]:
     shots = [piece.shot for piece in pieces]
     usual = _longest_answer([shot for shot in shots if shot.verdict == "upscaled"])
-    most_of_film = usual[:1] if _seconds(usual) > _seconds(shots) / 2 else []
+    most_of_video = usual[:1] if _seconds(usual) > _seconds(shots) / 2 else []
     groups = _alike(pieces)
     sure = [group[0].shot for group in groups if _stands_alone(group)]
     kept = []
     for group in groups:
         first = group[0].shot
-        witnesses = most_of_film
+        witnesses = most_of_video
         if max(piece.shot.confidence for piece in group) >= SURE_IF_SEEN_ELSEWHERE:
-            witnesses = most_of_film + sure
+            witnesses = most_of_video + sure
         if first.verdict != "upscaled" or any(same_answer(first, shot) for shot in witnesses):
             kept += group
         else:

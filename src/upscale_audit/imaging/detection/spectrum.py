@@ -1,7 +1,7 @@
 """The trace that resampling leaves along one axis.
 
 Enlarging by a factor f repeats the source's spectrum every 1/f cycles a pixel. Two frequencies that lie 1/f apart are
-then coherent, wherever the picture is cropped. We call 1/f the rate, and measure that coherence at every rate, in bands
+then coherent, wherever the image is cropped. We call 1/f the rate, and measure that coherence at every rate, in bands
 of the pair's distance from the source's Nyquist frequency. (In signal processing, this is the cyclic spectrum.)
 """
 
@@ -25,7 +25,7 @@ WIDTHS = (1, 2, 4, 7)  # how many of the lowest bands are pooled when looking fo
 OVERSAMPLING = 4
 STRETCH, BINS = 48, 64  # Welch's estimate: the pixels in a stretch, and the length of its transform
 WHITENING_REACH = 12  # in pixels
-CONTRAST_REACH, CONTRAST_SIGMA = 16, 7  # in pixels: how far the contrast is averaged before it is evened out
+CONTRAST_REACH, CONTRAST_SIGMA = 16, 7  # in pixels: how far the contrast is averaged before it is normalised out
 CONTRAST_FLOOR, ROUNDING_ENERGY = 0.3, 0.02  # a share of the mean energy, and the energy of a flat 8-bit area
 TINY = 1e-12
 
@@ -45,7 +45,7 @@ class Trace:
     coherence: NDArray[np.complex64]  # rates × bands, with a size of about 1 at most
     noise: NDArray[np.float32]  # the usual size of the coherence near each rate
     peaks: NDArray[np.float32]  # rates × WIDTHS: pooled power over its usual level
-    pattern: NDArray[np.float32]  # the same for a pattern that is added to the picture, as networks leave
+    pattern: NDArray[np.float32]  # the same for a pattern that is added to the image, as networks leave
     log_power: NDArray[np.float64]  # the ordinary spectrum, from 0 to 0.5 cycles a pixel
     grid: NDArray[np.float64]  # the mean step at each of 8 positions, which shows a codec's blocks
     sharpness: NDArray[np.float64]  # of the strongest edges, which may be all that is in focus

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from upscale_audit.base.output import CHECKSUM, Kind, sealed, starts_with, text_cell, unedited
-from upscale_audit.imaging.detection.shots import Film, Shot, same_answer, share
+from upscale_audit.imaging.detection.shots import Shot, Video, same_answer, share
 from upscale_audit.imaging.detection.verdict import Detection
 
 VERDICTS = ("upscaled", "mixed", "undetermined", "native", "error")
@@ -19,7 +19,7 @@ CSV_HEADER = (
 )
 CSV_TABLE = Kind("unedited table of verdicts", unedited(starts_with(CSV_HEADER)))
 QUICK = "quick: a few frames were judged together, so a single upscaled or native shot can be missed"
-MAX_STRETCHES = 20  # of one film, in the terminal
+MAX_STRETCHES = 20  # of one video, in the terminal
 
 
 @dataclass(frozen=True)
@@ -34,11 +34,11 @@ class Answer:
 
     @property
     def is_damaged(self) -> bool:
-        return isinstance(self.detection, Film) and self.detection.is_damaged
+        return isinstance(self.detection, Video) and self.detection.is_damaged
 
     @property
     def shots(self) -> tuple[Shot, ...]:
-        return self.detection.shots if isinstance(self.detection, Film) else ()
+        return self.detection.shots if isinstance(self.detection, Video) else ()
 
 
 def as_json(answer: Answer) -> dict[str, Any]:
@@ -46,9 +46,9 @@ def as_json(answer: Answer) -> dict[str, Any]:
     if found is None:
         return {"path": answer.path, **dict.fromkeys(KEYS), "verdict": "error", "error": answer.error}
     line = {"path": answer.path, **_json_keys(found)}
-    if isinstance(found, Film) and found.quick:
+    if isinstance(found, Video) and found.quick:
         line |= {"quick": True}
-    elif isinstance(found, Film):
+    elif isinstance(found, Video):
         shots = [{"start": shot.start, "end": shot.end, **_json_keys(shot)} for shot in found.shots]
         line |= {"upscaled_share": found.upscaled_share, "shots": shots}
     return line
@@ -78,10 +78,10 @@ def as_csv(answers: Sequence[Answer]) -> str:
         factors = line["factor"], line["factor_x"], line["factor_y"]
         source = line["source_size"] or (None, None)
         confidence = None if answer.verdict == "undetermined" else line["confidence"]
-        film = line.get("upscaled_share"), "yes" if line.get("quick") else ""
+        video = line.get("upscaled_share"), "yes" if line.get("quick") else ""
         reason = text_cell(answer.error or line.get("reason", ""))
         writer.writerow(
-            [text_cell(answer.path), answer.verdict, *factors, *source, confidence, *film, reason, CHECKSUM]
+            [text_cell(answer.path), answer.verdict, *factors, *source, confidence, *video, reason, CHECKSUM]
         )
     return sealed(CSV_HEADER + text.getvalue())
 
@@ -94,7 +94,7 @@ def totals(answers: Sequence[Answer]) -> str:
 
 
 def caught(answers: Sequence[Answer], verdicts: Collection[str]) -> list[Answer]:
-    """A mixed film has upscaled shots, so it is caught as upscaled too. A damaged one may hide any verdict."""
+    """A mixed video has upscaled shots, so it is caught as upscaled too. A damaged one may hide any verdict."""
     failing = {*verdicts, "mixed"} if "upscaled" in verdicts else verdicts
     return [answer for answer in answers if answer.verdict in failing or (failing and answer.is_damaged)]
 
@@ -117,9 +117,9 @@ def figures(found: Detection) -> tuple[str, str, str]:
 
 def remarks(found: Detection) -> list[str]:
     said = [found.reason] if found.reason else []
-    if isinstance(found, Film) and found.quick:
+    if isinstance(found, Video) and found.quick:
         said.append(QUICK)
-    elif isinstance(found, Film):
+    elif isinstance(found, Video):
         shares = {verdict: share(found.shots, verdict) for verdict in ("upscaled", "native", "undetermined")}
         parts = [f"{_percent(part)} {verdict}" for verdict, part in shares.items() if part]
         count = f"{len(found.shots):,} {'shot' if len(found.shots) == 1 else 'shots'}"

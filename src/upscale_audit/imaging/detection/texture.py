@@ -1,7 +1,7 @@
 """Knows the learned upscalers of the training set, some of which leave almost no peak.
 
 A small network classifies the texture of patches, which drawings can share. A fingerprint settles it: the faint way in
-which one upscaler's fine detail varies with the position inside a source pixel. That is the same in every picture, so a
+which one upscaler's fine detail varies with the position inside a source pixel. That is the same in every image, so a
 matched filter can add it up.
 """
 
@@ -18,7 +18,7 @@ from upscale_audit.imaging.images.patches import crops, laplacians
 from upscale_audit.imaging.images.read import Pixels
 
 TEXTURE_PATCHES = 24
-MIN_PIXELS = 256 * 256  # In a smaller picture, the patches overlap too much to be a vote.
+MIN_PIXELS = 256 * 256  # In a smaller image, the patches overlap too much to be a vote.
 FAINT = 3  # in grey levels; a larger Laplacian is squeezed, so that faint noise counts beside edges
 
 CELL = 12  # in pixels: a whole number of source pixels at 2×, 3× and 4×
@@ -55,7 +55,7 @@ def fine_detail(patches: Pixels) -> NDArray[np.float32]:
 class FingerprintMatch:
     factor: int
     significance: float  # Student's t, over the tiles
-    strength: float  # 1 is the usual strength in that upscaler's pictures
+    strength: float  # 1 is the usual strength in that upscaler's images
     purity: float  # the significance over that of the variation at large, which a codec's blocks raise
 
     @property
@@ -69,14 +69,14 @@ class FingerprintMatch:
         return usual and self.over_limit >= 1 and pure
 
 
-def statistics(picture: Pixels) -> NDArray[np.float32]:
+def statistics(image: Pixels) -> NDArray[np.float32]:
     """For each tile, and each position in a cell, the products of nearby detail: tiles × CELL × CELL × kinds."""
-    down, across = (min((side - 2 * MARGIN) // TILE, MAX_TILES_A_SIDE) for side in picture.shape)
+    down, across = (min((side - 2 * MARGIN) // TILE, MAX_TILES_A_SIDE) for side in image.shape)
     height, width = down * TILE, across * TILE
-    top, left = (len(picture) - height) // 2 - MARGIN, (picture.shape[1] - width) // 2 - MARGIN
-    detail = cv2.Laplacian(picture[top : top + height + 2 * MARGIN, left : left + width + 2 * MARGIN], cv2.CV_32F)
+    top, left = (len(image) - height) // 2 - MARGIN, (image.shape[1] - width) // 2 - MARGIN
+    detail = cv2.Laplacian(image[top : top + height + 2 * MARGIN, left : left + width + 2 * MARGIN], cv2.CV_32F)
     energy = cv2.GaussianBlur(detail * detail, (0, 0), ENERGY_SIGMA)
-    evened = detail / np.sqrt(energy + 1)
+    normalised = detail / np.sqrt(energy + 1)
 
     def moved(plane: NDArray[Any], rows: int = 0, columns: int = 0) -> NDArray[Any]:
         return plane[MARGIN + rows :, MARGIN + columns :][:height, :width]
@@ -88,8 +88,8 @@ def statistics(picture: Pixels) -> NDArray[np.float32]:
     not_flat, edge = (moved(energy / (energy + level)) for level in (TEXTURE, EDGE))
     kinds = []
     for share in (1 - not_flat, not_flat - edge, edge):
-        own = share * moved(evened)
-        kinds += [fold(own), *(fold(own * moved(evened, *lag)) for lag in LAGS)]
+        own = share * moved(normalised)
+        kinds += [fold(own), *(fold(own * moved(normalised, *lag)) for lag in LAGS)]
     return np.stack(kinds, axis=-1).reshape(down * across, CELL, CELL, len(kinds))
 
 
@@ -99,19 +99,19 @@ def by_phase(cells: NDArray[Any], factor: int) -> NDArray[Any]:
     return np.asarray(joined - joined.mean(axis=(1, 2), keepdims=True))
 
 
-def best_match(picture: Pixels, templates: Sequence[NDArray[Any]]) -> FingerprintMatch | None:
-    if _blockiness(picture) > MAX_BLOCKINESS:  # A JPEG's blocks erase a fingerprint, and can mimic one.
+def best_match(image: Pixels, templates: Sequence[NDArray[Any]]) -> FingerprintMatch | None:
+    if _blockiness(image) > MAX_BLOCKINESS:  # A JPEG's blocks erase a fingerprint, and can mimic one.
         return None
-    sure = [match for match in matches(picture, templates) if match.is_sure]
+    sure = [match for match in matches(image, templates) if match.is_sure]
     return max(sure, key=lambda match: match.significance, default=None)
 
 
-def matches(picture: Pixels, templates: Sequence[NDArray[Any]]) -> list[FingerprintMatch]:
-    """Each template is factor × factor × kinds. It is tried at every shift, since the picture may be cropped."""
-    tiles = np.prod([max(0, side - 2 * MARGIN) // TILE for side in picture.shape])
+def matches(image: Pixels, templates: Sequence[NDArray[Any]]) -> list[FingerprintMatch]:
+    """Each template is factor × factor × kinds. It is tried at every shift, since the image may be cropped."""
+    tiles = np.prod([max(0, side - 2 * MARGIN) // TILE for side in image.shape])
     if not templates or tiles < MIN_TILES:
         return []
-    cells, found = statistics(picture), []
+    cells, found = statistics(image), []
     phases = {factor: by_phase(cells, factor).reshape(len(cells), -1) for factor in {len(one) for one in templates}}
     for template in templates:
         factor = len(template)
@@ -124,10 +124,10 @@ def matches(picture: Pixels, templates: Sequence[NDArray[Any]]) -> list[Fingerpr
     return found
 
 
-def _blockiness(picture: Pixels) -> float:
+def _blockiness(image: Pixels) -> float:
     """How far the steps that lie 4 pixels apart differ, as a share of the mean step. Only a period of 8 shows."""
     side, shares = MAX_TILES_A_SIDE * TILE, []
-    for rows in (picture[:side, :side], picture[:side, :side].T):
+    for rows in (image[:side, :side], image[:side, :side].T):
         steps = np.abs(np.diff(rows.astype(np.int16))).clip(0, FAINT_STEP).mean(axis=0)
         by_position = np.array([steps[start::8].mean() for start in range(8)])
         shares.append(np.abs(by_position[:4] - by_position[4:]).max() / (steps.mean() + 1e-6))

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-# Chosen on the validation photographs. Calling a native picture upscaled is the costly mistake.
+# Chosen on the validation photographs. Calling a native image upscaled is the costly mistake.
 SURE_UPSCALED = 0.8
 LIKELIEST = 0.5  # enough for a factor, once the enlargement itself is clear
 SURE_IF_AXES_DIFFER = 0.9
@@ -41,7 +41,7 @@ IN_PART = "only a part of it is upscaled"
 
 @dataclass(frozen=True)
 class Detection:
-    verdict: Literal["upscaled", "native", "undetermined", "mixed"]  # Only a film can be mixed.
+    verdict: Literal["upscaled", "native", "undetermined", "mixed"]  # Only a video can be mixed.
     confidence: float  # that the verdict is right; 0 if undetermined, since that is no verdict
     factor: float | None = None  # the larger axis's; None if it is not sure
     factor_x: float | None = None
@@ -64,7 +64,7 @@ class Posterior:
         return self.probabilities[:, -2]
 
     def favours(self, factor: float) -> bool:
-        """Whether this is the likeliest factor on an axis, if the picture was enlarged at all."""
+        """Whether this is the likeliest factor on an axis, if the image was enlarged at all."""
         return any(is_same(_axis(self, axis).factor, factor) for axis in (0, 1))
 
     def of(self, factor: float, axis: int) -> float:

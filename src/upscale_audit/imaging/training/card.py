@@ -134,5 +134,5 @@ def _fit(photos: list[Photo], recipe: Recipe, rng: np.random.Generator, advance:
         return nn.functional.cross_entropy(model(torch.from_numpy(normalise(patches))), torch.from_numpy(labels))
 
     epochs = (epoch() for _ in range(recipe.epochs))
-    loop.descend(optimiser, loss, epochs, advance, each_epoch=schedule if recipe.schedule == "cosine" else None)
+    loop.train_epochs(optimiser, loss, epochs, advance, each_epoch=schedule if recipe.schedule == "cosine" else None)
     return model.eval()

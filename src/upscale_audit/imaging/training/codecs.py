@@ -1,4 +1,4 @@
-"""A picture as it comes back from a lossy file."""
+"""An image as it comes back from a lossy file."""
 
 import io
 from collections.abc import Sequence

@@ -26,7 +26,7 @@ def device() -> torch.device:
 
 
 def batches(count: int, size: int, rng: np.random.Generator) -> Iterator[NDArray[np.intp]]:
-    """The numbers below `count`, shuffled. A last, short batch is dropped."""
+    """Shuffles the indices below `count` into batches. A last, short batch is dropped."""
     return iter(rng.permutation(count)[: count // size * size].reshape(-1, size))
 
 
@@ -34,7 +34,7 @@ def one_cycle(optimiser: torch.optim.Optimizer, peak_rate: float, steps: int) ->
     return torch.optim.lr_scheduler.OneCycleLR(optimiser, peak_rate, steps, pct_start=WARM_UP)
 
 
-def descend(
+def train_epochs(
     optimiser: torch.optim.Optimizer,
     loss: Callable[[Batch], Tensor],
     epochs: Iterable[Iterable[Batch]],
@@ -56,7 +56,7 @@ def descend(
 
 
 def minimise(loss: Callable[[Tensor], Tensor], start: list[float]) -> Tensor:
-    """The few numbers that give the least loss."""
+    """Finds the few parameters that minimise the loss, by L-BFGS."""
     numbers = torch.tensor(start, requires_grad=True)
     optimiser = torch.optim.LBFGS([numbers], max_iter=100, line_search_fn="strong_wolfe")
 
@@ -103,13 +103,13 @@ class Muon(torch.optim.Optimizer):
             if not state:
                 state["mean"] = torch.zeros_like(weights)
             state["mean"].lerp_(gradient, 1 - group["momentum"])
-            direction = evened(gradient.lerp(state["mean"], group["momentum"]))  # Nesterov's look ahead
+            direction = orthogonalise(gradient.lerp(state["mean"], group["momentum"]))  # Nesterov's look ahead
             weights.mul_(1 - group["lr"] * group["weight_decay"])
             weights.sub_(direction, alpha=group["lr"] * STEP_SIZE)
 
 
-def evened(values: Tensor) -> Tensor:
-    """With a root mean square of about 1 and, as a matrix with a row for each output, about equal singular values."""
+def orthogonalise(values: Tensor) -> Tensor:
+    """Makes the singular values about equal by Newton-Schulz iteration, and the root mean square about 1."""
     matrix = values.reshape(len(values), -1) / (values.norm() + TINY)
     if tall := len(matrix) > matrix.shape[1]:
         matrix = matrix.T

@@ -65,7 +65,7 @@ def draw(
     flat: bool = False,
     after: Callable[[Pixels], Pixels] = np.asarray,
 ) -> Pixels:
-    """Patches upscaled by `factor`. `after` is what befalls the picture once it is upscaled."""
+    """Patches upscaled by `factor`. `after` is applied to the image once it is upscaled."""
     if reading is Reading.CROP:
         return crops(image, count, rng, flat=flat, change=lambda patch: after(resample(patch, factor, kernel)))
     return crops(after(resample(trim(image), factor, kernel)), count, rng, flat=flat)

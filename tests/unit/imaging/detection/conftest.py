@@ -8,8 +8,8 @@ from PIL import Image
 from upscale_audit.imaging.images.read import read_grey
 from upscale_audit.resources import resource
 
-RATE = 10  # frames a second; few, so that the films are quick to make
-# Without the last, a film differs between processors, and on some even between runs.
+RATE = 10  # frames a second; few, so that the videos are quick to make
+# Without the last, a video differs between processors, and on some even between runs.
 X264 = {"crf": "20", "preset": "veryfast", "x264-params": "cpu-independent=1"}
 
 
@@ -31,10 +31,10 @@ def pan():
 
 
 @pytest.fixture
-def film(tmp_path):
+def video(tmp_path):
     """Encodes grey frames. `before` may add other streams, and returns their packets."""
 
-    def film(
+    def video(
         name, frames, *, codec="libx264", container=None, rate=RATE, pixels="yuv420p", before=None, first=0, **options
     ):
         quality = X264 if codec == "libx264" else {"b": "4M", "qmax": "3"}
@@ -52,4 +52,4 @@ def film(tmp_path):
             clip.mux(stream.encode())
         return tmp_path / name
 
-    return film
+    return video

@@ -39,8 +39,8 @@ def stills(tmp_path, pan, save, photo):
 
 
 @pytest.fixture
-def mixed(film, pan):
-    return film("mixed.mp4", pan("camera", 1) + pan("astronaut", 2, 2)).name
+def mixed(video, pan):
+    return video("mixed.mp4", pan("camera", 1) + pan("astronaut", 2, 2)).name
 
 
 def test_the_table_gives_reasons_shots_and_totals(detect, stills, mixed):
@@ -52,12 +52,12 @@ def test_the_table_gives_reasons_shots_and_totals(detect, stills, mixed):
 
 def test_json_keeps_its_keys_and_agrees_with_python(detect, stills, mixed):
     done = detect(*stills, mixed, "--json")
-    native, _, tiny, film = map(json.loads, done.stdout.splitlines())
+    native, _, tiny, video = map(json.loads, done.stdout.splitlines())
     assert list(native) == OLD_KEYS and list(tiny) == [*OLD_KEYS, "reason"] and tiny["confidence"] == 0
-    assert list(film) == [*OLD_KEYS, "upscaled_share", "shots"] and "4 files" in done.stderr
+    assert list(video) == [*OLD_KEYS, "upscaled_share", "shots"] and "4 files" in done.stderr
     python = json.loads(json.dumps(asdict(upscale_audit.detect(mixed))))
-    assert all(shot.items() <= same.items() for shot, same in zip(film["shots"], python["shots"], strict=True))
-    assert (film["verdict"], film["upscaled_share"]) == (python["verdict"], python["upscaled_share"])
+    assert all(shot.items() <= same.items() for shot, same in zip(video["shots"], python["shots"], strict=True))
+    assert (video["verdict"], video["upscaled_share"]) == (python["verdict"], python["upscaled_share"])
 
 
 def test_quick_says_so_everywhere(detect, mixed):
@@ -124,12 +124,12 @@ def test_the_plotted_peak_lies_at_the_factor(detect, tmp_path, pan, save):
 
 
 def test_a_large_page_names_every_file(detect, tmp_path, photo, save, monkeypatch):
-    monkeypatch.setattr(plots, "MAX_PICTURES", 2)
+    monkeypatch.setattr(plots, "MAX_IMAGES", 2)
     for number in range(5):
         save(photo[:9, :9], tmp_path / f"in/{number}.png")
     detect("in", "--html", "a.html")
     page = Path("a.html").read_text()
-    assert page.count("<article") == 5 and page.count("<img") == 2 and "The first 2 have pictures" in page
+    assert page.count("<article") == 5 and page.count("<img") == 2 and "The first 2 have images" in page
 
 
 @pytest.mark.parametrize(("seconds", "text"), [(0, "0:00.0"), (59.96, "1:00.0"), (3725.5, "1:02:05.5")])

@@ -10,8 +10,8 @@ import pytest
 from PIL import Image
 
 from upscale_audit import InputError, detect
+from upscale_audit.imaging.detection.frames import sample_frames
 from upscale_audit.imaging.detection.spectrum import trace
-from upscale_audit.imaging.detection.video import sample_frames
 from upscale_audit.imaging.images.read import read_grey
 from upscale_audit.imaging.training.codecs import compress, write_h264
 from upscale_audit.resources import resource
@@ -51,7 +51,7 @@ CHANGES = {
 
 
 @pytest.mark.parametrize("change", CHANGES.values(), ids=CHANGES)
-def test_what_befalls_a_picture_later(scene, photo, change):
+def test_what_befalls_an_image_later(scene, photo, change):
     assert detect(change(enlarged(scene, 256, 192))).factor == 3
     assert detect(change(photo)).verdict == detect(change(scene)).verdict == "native"
 
@@ -74,14 +74,14 @@ def test_a_phones_digital_zoom(name):
     assert detect(resource(f"fixtures/images/phone/{name}.png")).factor == pytest.approx(ZOOMED[name], rel=0.005)
 
 
-def test_the_smallest_factor_on_a_sharp_picture(photo):
+def test_the_smallest_factor_on_a_sharp_image(photo):
     assert detect(enlarged(photo, 320, 320)).factor == 1.2
 
 
-def test_a_picture_that_cannot_tell(scene):
+def test_an_image_that_cannot_tell(scene):
     sky = np.uint8(np.linspace(90, 200, 500)[:, None] + np.zeros(700))
-    for picture in (scene[:63], scene[:1, :1], np.zeros_like(scene), sky, cv2.GaussianBlur(scene, (0, 0), 5)):
-        found = detect(picture)
+    for image in (scene[:63], scene[:1, :1], np.zeros_like(scene), sky, cv2.GaussianBlur(scene, (0, 0), 5)):
+        found = detect(image)
         assert (found.verdict, found.confidence) == ("undetermined", 0) and found.reason
 
 

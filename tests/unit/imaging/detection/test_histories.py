@@ -1,4 +1,4 @@
-"""Bundled photographs with the histories that real pictures have, and weights folders of other versions."""
+"""Bundled photographs with the histories that real images have, and weights folders of other versions."""
 
 import json
 import shutil
@@ -15,7 +15,7 @@ from upscale_audit.imaging.detection.features import gather
 from upscale_audit.imaging.detection.texture import best_match
 from upscale_audit.imaging.images.read import read_grey
 from upscale_audit.imaging.training.codecs import compress
-from upscale_audit.imaging.training.detector.stock import Learned, Stock
+from upscale_audit.imaging.training.detector.dataset import Dataset, UpscalerOutputs
 from upscale_audit.resources import resource
 
 FIRST_RELEASE = Path(__file__).with_name("weights-0.1.0")
@@ -26,9 +26,9 @@ def bundled(name):
     return read_grey(resource(f"fixtures/images/{name}.png")).pixels
 
 
-def resized(picture, factor, kernel=Image.Resampling.BICUBIC):
-    size = [round(side * factor) for side in picture.shape[::-1]]
-    return np.asarray(Image.fromarray(picture).resize(size, kernel))
+def resized(image, factor, kernel=Image.Resampling.BICUBIC):
+    size = [round(side * factor) for side in image.shape[::-1]]
+    return np.asarray(Image.fromarray(image).resize(size, kernel))
 
 
 @pytest.mark.parametrize("name", PHOTOS)
@@ -40,10 +40,10 @@ def test_a_reduced_jpeg_is_not_accused(name):
 
 @pytest.mark.parametrize("name", PHOTOS)
 def test_heavy_codecs_and_interlacing_are_not_accused(name):
-    picture = bundled(name)
-    woven = picture.copy()
-    woven[1::2] = np.roll(picture, 1, axis=0)[1::2]
-    for native in (compress(picture, 25, "WEBP"), compress(picture, 30, "AVIF"), woven):
+    image = bundled(name)
+    woven = image.copy()
+    woven[1::2] = np.roll(image, 1, axis=0)[1::2]
+    for native in (compress(image, 25, "WEBP"), compress(image, 30, "AVIF"), woven):
         assert detect(native).verdict != "upscaled"
 
 
@@ -55,8 +55,8 @@ def test_a_heat_map_is_not_accused(cell):
 
 @pytest.mark.parametrize("name", PHOTOS[:4])
 def test_955p_at_1080p(name):
-    picture = bundled(name)
-    found = detect(resized(picture, 1080 / 955, Image.Resampling.BILINEAR))
+    image = bundled(name)
+    found = detect(resized(image, 1080 / 955, Image.Resampling.BILINEAR))
     assert found.factor == pytest.approx(1080 / 955, abs=0.005)
 
 
@@ -78,10 +78,10 @@ def test_a_subtitle_over_soft_footage():
 
 
 @pytest.mark.parametrize("factor", [2, 3])
-def test_a_picture_that_is_upscaled_in_part(factor):
-    picture = bundled("phone/photo-2").copy()
-    picture[:, 256:] = resized(resized(picture, 1 / factor), factor)[:, 256:]
-    assert detect(picture).reason == verdict.IN_PART
+def test_an_image_that_is_upscaled_in_part(factor):
+    image = bundled("phone/photo-2").copy()
+    image[:, 256:] = resized(resized(image, 1 / factor), factor)[:, 256:]
+    assert detect(image).reason == verdict.IN_PART
 
 
 def test_a_fingerprint_is_found_where_it_was_put_and_nowhere_else(tmp_path, monkeypatch):
@@ -89,17 +89,17 @@ def test_a_fingerprint_is_found_where_it_was_put_and_nowhere_else(tmp_path, monk
     rng = np.random.default_rng(0)
     faint = rng.normal(0, 0.05, (4, 4))
 
-    def marked(picture, amount=1):
-        pattern = np.tile(faint, np.floor_divide(picture.shape, 4))
-        return np.uint8(np.rint(picture + amount * pattern + rng.normal(0, 0.5, picture.shape)).clip(0, 255))
+    def marked(image, amount=1):
+        pattern = np.tile(faint, np.floor_divide(image.shape, 4))
+        return np.uint8(np.rint(image + amount * pattern + rng.normal(0, 0.5, image.shape)).clip(0, 255))
 
-    learned = Learned(tmp_path, "marked", 4, True, range(8))
+    learned = UpscalerOutputs(tmp_path, "marked", 4, True, range(8))
     for number in learned.numbers:
         soft = cv2.GaussianBlur(bundled(PHOTOS[number % 2]), (0, 0), 1.5)
         Image.fromarray(marked(soft)).save(learned.path(number))
         Image.fromarray(soft).save(tmp_path / f"soft-{number % 2}.png")
     monkeypatch.setattr("upscale_audit.imaging.training.detector.texture.NATIVES", 12)
-    fit_fingerprints(Stock([sorted(tmp_path.glob("soft-*"))], [learned]), tmp_path / "a.npz")
+    fit_fingerprints(Dataset([sorted(tmp_path.glob("soft-*"))], [learned]), tmp_path / "a.npz")
     templates = [one for one in np.load(tmp_path / "a.npz").values() if len(one) == 4]
     unseen = cv2.GaussianBlur(bundled("phone/photo-2"), (0, 0), 1.5)
     assert best_match(marked(unseen)[3:, 1:], templates).factor == 4

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import tifffile
 from PIL import Image
+from scipy import fft
 from skimage import data
 from typer.testing import CliRunner
 
@@ -41,7 +42,7 @@ def by_a_network(scene, amount, scale=4, colours=np.eye(3)):  # noqa: B008
 
 def test_chance_gives_lines_of_about_1():
     noise = np.random.default_rng(0).integers(256, size=(600, 600, 3), dtype=np.uint8)
-    assert line_strengths(noise) == pytest.approx({2: 1, 3: 1, 4: 1}, abs=0.5)
+    assert line_strengths(noise) == pytest.approx({2: 1, 3: 1, 4: 1, 8: 1}, abs=0.5)
 
 
 @pytest.mark.parametrize("scale", [3, 4])
@@ -52,23 +53,23 @@ def test_the_lines_lie_at_the_networks_period(scene, scale):
 
 @pytest.mark.parametrize("change", [np.asarray, lambda x: x[3:, 6:], np.rot90], ids=["whole", "cropped", "turned"])
 def test_an_unknown_network_is_found_by_its_lines_alone(scene, monkeypatch, change):
-    picture = change(by_a_network(scene, 0.3))
-    found = detect(picture)
+    image = change(by_a_network(scene, 0.3))
+    found = detect(image)
     assert found.verdict == "upscaled" and found.factor in (4, None)
     monkeypatch.setattr(evidence, "line_strengths", lambda *_: {})
-    assert detect(picture).verdict == "native"
+    assert detect(image).verdict == "native"
 
 
 def test_lines_in_the_colours_alone_are_read_at_any_depth(scene, tmp_path):
     scene = scene // 2 + 64  # Clipping would move the luma.
-    picture = by_a_network(scene, 0.4, colours=NEUTRAL_COLOURS)
-    tifffile.imwrite(tmp_path / "deep.tif", picture * np.uint16(257))
-    assert detect(picture).verdict == detect(tmp_path / "deep.tif").verdict == "upscaled"
-    assert line_strengths(np.asarray(Image.fromarray(picture).convert("L")))[4] < 1.25
+    image = by_a_network(scene, 0.4, colours=NEUTRAL_COLOURS)
+    tifffile.imwrite(tmp_path / "deep.tif", image * np.uint16(257))
+    assert detect(image).verdict == detect(tmp_path / "deep.tif").verdict == "upscaled"
+    assert line_strengths(np.asarray(Image.fromarray(image).convert("L")))[4] < 1.25
 
 
 def test_lines_that_a_mirror_leaves_alone_count_for_little(scene):
-    """Both pictures have an added pattern and a periodic filter. Only one filter also shears."""
+    """Both images have an added pattern and a periodic filter. Only one filter also shears."""
     grey = np.float32(scene[..., 1])
     down, across = np.tanh(np.gradient(cv2.GaussianBlur(grey, (0, 0), 1)))
     rows, columns = np.cos(np.indices(grey.shape) * np.pi / 2)
@@ -129,9 +130,11 @@ def test_every_output_holds_a_verdict_without_a_factor(scene, monkeypatch, tmp_p
 def test_no_codec_dither_or_screen_is_taken_for_a_network(scene, seed):
     natives = dict(NATIVES["patterned_natives"](scene, np.random.default_rng(seed)))
     del natives["graph paper"]  # Its lines are strong, and it has a test of its own.
-    strengths = {name: line_strengths(picture) for name, picture in natives.items()}
+    strengths = {name: line_strengths(image) for name, image in natives.items()}
     limits = {period: sure for period, (_, sure) in evidence.LINE_LIMITS_IF_ENLARGED_LOOK.items()}
-    assert not {name for name, found in strengths.items() if any(found[period] >= limits[period] for period in found)}
+    assert not {
+        name for name, found in strengths.items() if any(found.get(period, 0) >= limits[period] for period in limits)
+    }
     assert sum(map(bool, strengths.values())) >= 15
 
 
@@ -149,6 +152,47 @@ def test_a_grid_in_the_scene_is_not_taken_for_a_network(scene, pitch):
     assert detect(NATIVES["graph_paper"](scene, pitch)).verdict != "upscaled"
 
 
-def test_a_picture_too_small_for_lines_is_not_cleared():
+def test_an_image_too_small_for_lines_is_not_cleared():
     assert detect(data.gravel()[:200, :200]).verdict == "native"
     assert detect(data.gravel()[:190, :190]).reason == verdict.TOO_SMALL_TO_CLEAR
+
+
+def by_a_decoder(scene, amount):
+    """Adds the errors of a random layer that turns each 8×8 latent into pixels."""
+    latents = cv2.resize(np.float32(scene), None, fx=1 / 8, fy=1 / 8, interpolation=cv2.INTER_AREA) / 255
+    layer = np.random.default_rng(0).normal(0, amount, (3, 8, 8, 3))
+    errors = np.einsum("yxh,hijc->yixjc", latents, layer).reshape(scene.shape)
+    errors += np.random.default_rng(1).uniform(-0.5, 0.5, scene.shape)
+    return np.uint8(np.rint(scene + errors).clip(0, 255))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [np.asarray, lambda x: x[3:, 5:], np.rot90, lambda x: x[..., 1]],
+    ids=["whole", "cropped", "turned", "grey"],
+)
+def test_a_latent_decoders_trace_withholds_native(scene, monkeypatch, change):
+    image = change(by_a_decoder(scene, 0.1))
+    found = detect(image)
+    assert (found.verdict, found.reason) == ("undetermined", verdict.LATENT_TRACE)
+    monkeypatch.setattr(evidence, "LATENT_LINE_LIMIT", np.inf)
+    assert detect(image).verdict == "native"
+
+
+def test_a_latent_decoders_trace_neither_proves_nor_hides_an_enlargement(scene, monkeypatch):
+    monkeypatch.setattr(evidence, "line_strengths", lambda *_: {8: 1000})
+    assert detect(scene).verdict == "undetermined"
+    monkeypatch.setattr(evidence, "line_strengths", lambda *_: {4: 9, 8: 1000})
+    assert detect(scene).verdict == "upscaled"
+
+
+@pytest.mark.parametrize("quality", [50, 75, 90, 98])
+def test_a_jpegs_blocks_are_not_taken_for_a_decoder(scene, quality):
+    assert line_strengths(compress(scene[..., 1], quality))[8] < evidence.LATENT_LINE_LIMIT
+
+
+def test_a_jpeg_encoder_that_rounds_with_a_bias_is_not_taken_for_a_decoder(scene):
+    blocks = np.float64(scene[..., 1]).reshape(63, 8, 63, 8)
+    rounded_down = 3 * np.floor(fft.dctn(blocks, axes=(1, 3), norm="ortho") / 3 + 0.4)
+    decoded = fft.idctn(rounded_down, axes=(1, 3), norm="ortho").reshape(504, 504)
+    assert line_strengths(np.rint(decoded))[8] < evidence.LATENT_LINE_LIMIT

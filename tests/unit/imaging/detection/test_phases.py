@@ -29,12 +29,12 @@ def turning(places, rate, shifts=0):
 
 @pytest.mark.parametrize("shape", [(64, 64), (65, 300), (67, 135), (136, 136), (1080, 1920), (5000, 70)])
 def test_tiles_lie_where_they_say_and_never_overlap(shape):
-    picture = noise(*shape)
-    tiles, covered = choose_tiles([picture]), np.zeros(shape, int)
+    image = noise(*shape)
+    tiles, covered = choose_tiles([image]), np.zeros(shape, int)
     for pixels, place in zip(tiles.pixels, tiles.places, strict=True):
         window = np.s_[place["top"] : place["top"] + TILE, place["left"] : place["left"] + TILE]
         covered[window] += 1
-        assert np.array_equal(pixels, picture[window])
+        assert np.array_equal(pixels, image[window])
     assert covered.max() == 1 and len(tiles.pixels) <= MAX_TILES
 
 
@@ -47,9 +47,9 @@ def test_the_coarse_pass_sees_every_frame_and_every_part_however_plain():
 
 
 def test_the_busiest_tile_of_a_region_comes_first():
-    picture = np.zeros((1088, 1088), np.uint8)
-    picture[136:204, 68:136] = noise(68, 68)
-    coarse = choose_tiles([picture]).places[:COARSE_TILES]
+    image = np.zeros((1088, 1088), np.uint8)
+    image[136:204, 68:136] = noise(68, 68)
+    coarse = choose_tiles([image]).places[:COARSE_TILES]
     (first,) = coarse[coarse["region"] == 0]
     assert (first["top"] // 68, first["left"] // 68) == (2, 1)
 
@@ -74,8 +74,8 @@ def test_the_estimates_add_a_rate_that_the_peaks_lack_even_if_a_frame_has_moved(
 
 
 def test_estimates_of_nothing_give_finite_features():
-    picture = noise(64, 64)
+    image = noise(64, 64)
     nothing = PhaseEstimates(
-        choose_tiles([picture]).places, np.zeros((1, 2, TILE, 2), np.float32), np.float32([[-999, 999]])
+        choose_tiles([image]).places, np.zeros((1, 2, TILE, 2), np.float32), np.float32([[-999, 999]])
     )
-    assert all(np.isfinite(part).all() for part in with_phases(gather(picture).inputs, nothing))
+    assert all(np.isfinite(part).all() for part in with_phases(gather(image).inputs, nothing))

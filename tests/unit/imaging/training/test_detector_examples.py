@@ -1,39 +1,39 @@
-"""What the phase network is taught, against pictures whose phase can be read from their pixels."""
+"""What the phase network is trained on, against images whose phase can be read from their pixels."""
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from upscale_audit.imaging.training.detector import examples, histories
-from upscale_audit.imaging.training.detector.stock import Stock
+from upscale_audit.imaging.training.detector.dataset import Dataset
 
 pytest.importorskip("torch")
 
 import torch
 
 from upscale_audit.imaging.training.detector import phases
-from upscale_audit.imaging.training.loop import evened
+from upscale_audit.imaging.training.loop import orthogonalise
 
 
 def enlarged_noise(across, down):
     def make(*_):
         source = np.random.default_rng(0).integers(256, size=(150, 200), dtype=np.uint8)
-        picture = Image.fromarray(source).resize((across, down), Image.Resampling.BILINEAR)
-        return histories.Made(np.asarray(picture), (200 / across, 150 / down))
+        image = Image.fromarray(source).resize((across, down), Image.Resampling.BILINEAR)
+        return histories.Sample(np.asarray(image), (200 / across, 150 / down))
 
     return make
 
 
-def taught(seeds):
+def training_examples(seeds):
     for seed in seeds:
-        yield from examples.examples("enlarged", Stock([], []), np.random.default_rng(seed))
+        yield from examples.examples("enlarged", Dataset([], []), np.random.default_rng(seed))
 
 
 @pytest.mark.parametrize("size", [(600, 405), (290, 750)])
 def test_the_true_phases_follow_every_crop_and_bar(monkeypatch, size):
     """Linear interpolation bends only at the source pixels' middles, which are half a turn from their edges."""
     monkeypatch.setitem(examples.MAKERS, "enlarged", enlarged_noise(*size))
-    for _, tiles in taught(range(40)):
+    for _, tiles in training_examples(range(40)):
         points = phases.true_phases(torch.tensor(tiles["tile_rates"]), torch.tensor(tiles["first_phases"])).numpy()
         for axis, pixels in enumerate((tiles["pixels"], tiles["pixels"].swapaxes(1, 2))):
             bends = np.abs(np.diff(pixels.astype(float), 2)).clip(0, 30).mean(axis=1)  # A codec adds a few large ones.
@@ -43,16 +43,19 @@ def test_the_true_phases_follow_every_crop_and_bar(monkeypatch, size):
 
 def test_blocks_that_give_the_phase_away_teach_nothing(monkeypatch):
     monkeypatch.setitem(examples.MAKERS, "enlarged", enlarged_noise(400, 300))
-    monkeypatch.setattr(histories.Made, "cropped", lambda made, _: made)
-    seen = {("lossless" in str(whole["history"]), bool(tiles["teaches"].any())) for whole, tiles in taught(range(12))}
+    monkeypatch.setattr(histories.Sample, "cropped", lambda made, _: made)
+    seen = {
+        ("lossless" in str(whole["history"]), bool(tiles["teaches"].any()))
+        for whole, tiles in training_examples(range(12))
+    }
     assert seen == {(True, True), (False, True), (False, False)}
 
 
 def test_the_phase_network_goes_on_from_where_it_stopped(tmp_path, monkeypatch):
     monkeypatch.setitem(examples.MAKERS, "enlarged", enlarged_noise(600, 405))
-    monkeypatch.setattr(examples, "PICTURES_PER_SHARD", 1)
+    monkeypatch.setattr(examples, "IMAGES_PER_SHARD", 1)
     monkeypatch.setattr(phases, "SHARDS_SHUFFLED", 1)
-    shard = examples.Shard(tmp_path, "training", "enlarged", 0, Stock([], []))
+    shard = examples.Shard(tmp_path, "training", "enlarged", 0, Dataset([], []))
     examples.make(shard)
 
     def stop_after_a_pass(_):
@@ -69,6 +72,6 @@ def test_the_phase_network_goes_on_from_where_it_stopped(tmp_path, monkeypatch):
 def test_muon_keeps_a_gradients_directions_and_evens_their_sizes(shape):
     gradient = np.random.default_rng(0).normal(size=shape)
     left, _, right = np.linalg.svd(gradient.reshape(shape[0], -1), full_matrices=False)
-    step = evened(torch.tensor(gradient)).numpy().reshape(shape[0], -1)
+    step = orthogonalise(torch.tensor(gradient)).numpy().reshape(shape[0], -1)
     sizes = left.T @ step @ right.T / np.sqrt(max(step.shape))
     assert np.allclose(sizes, np.diag(np.diag(sizes))) and np.diag(sizes) == pytest.approx(1, abs=0.35)

@@ -10,7 +10,7 @@ pytest.importorskip("torch")
 
 from upscale_audit.imaging.training.card import Recipe, train
 from upscale_audit.imaging.training.detector import run as detector
-from upscale_audit.imaging.training.detector.upscalers import Teacher
+from upscale_audit.imaging.training.detector.upscalers import LearnedUpscaler
 
 PHOTOS = resource("fixtures/images/photographs")
 
@@ -21,7 +21,7 @@ class StoppedError(Exception):
 
 @pytest.fixture
 def begin(tmp_path, monkeypatch):
-    """Runs `train-detector` until it would make its first picture."""
+    """Runs `train-detector` until it would make its first image."""
 
     def stop(*_):
         raise StoppedError
@@ -30,10 +30,10 @@ def begin(tmp_path, monkeypatch):
 
     def begin(photos=PHOTOS, weights="one", **changes):
         (tmp_path / "weights").write_text(weights)
-        upscaler = Teacher("net", Network(None, "test", "CPU", (tmp_path / "weights",)), 4)
+        upscaler = LearnedUpscaler("net", Network(None, "test", "CPU", (tmp_path / "weights",)), 4)
         with pytest.raises(StoppedError):
             detector.train_detector(
-                [photos], tmp_path / "out", [upscaler], [], **{"pictures": 200, "epochs": 1, "passes": 1} | changes
+                [photos], tmp_path / "out", [upscaler], [], **{"images": 200, "epochs": 1, "passes": 1} | changes
             )
 
     return begin
@@ -46,7 +46,7 @@ def contents(folder):
 @pytest.mark.parametrize(
     ("change", "named"),
     [
-        ({"pictures": 400}, "pictures"),
+        ({"images": 400}, "pictures"),
         ({"epochs": 2}, "epochs"),
         ({"passes": 2}, "passes"),
         ({"weights": "two"}, "upscalers"),
@@ -66,7 +66,7 @@ def test_the_detector_resumes_among_its_own_files_and_no_others(tmp_path, begin,
     begin(photos=tmp_path)
     for name in ("learned/net-0.png", "examples/training-clip-0.npz", "detector.onnx", ".DS_Store"):
         save(photo, tmp_path / "out" / name, format="PNG")
-    begin(photos=tmp_path)  # Its own pictures lie among the photographs, and are not taken for more of them.
+    begin(photos=tmp_path)  # Its own images lie among the photographs, and are not taken for more of them.
     with pytest.raises(InputError, match="begun with other photographs"):
         begin()
     (tmp_path / "out/mine.onnx").touch()

@@ -81,7 +81,7 @@ class Ensemble(nn.Module):
         return torch.stack(logits).mean(0) / self.temperature, torch.stack(part_logits).mean(0)
 
 
-def right_answers(examples: Arrays) -> NDArray[np.bool_]:
+def targets(examples: Arrays) -> NDArray[np.bool_]:
     """Which outputs are right. Where the true rate is not among the candidates, "cannot tell" is."""
     truth, last = examples["truth"][..., None], examples["last_rate"][:, None, None]
     # A source that is 1.5 pixels off is near enough, but always 0.4% and never more than 2%.
@@ -92,44 +92,44 @@ def right_answers(examples: Arrays) -> NDArray[np.bool_]:
     return np.concatenate([named, truth == NATIVE, (truth != NATIVE) & ~named.any(-1, keepdims=True)], -1)
 
 
-def _loss(logits: Tensor, right: Tensor) -> Tensor:
-    return (logits.logsumexp(-1) - logits.masked_fill(~right, -1e9).logsumexp(-1)).mean()
+def _loss(logits: Tensor, correct: Tensor) -> Tensor:
+    return (logits.logsumexp(-1) - logits.masked_fill(~correct, -1e9).logsumexp(-1)).mean()
 
 
 def _tensors(examples: Arrays) -> list[Tensor]:
-    answers = right_answers(examples), examples["in_part"].astype(np.float32)
+    answers = targets(examples), examples["in_part"].astype(np.float32)
     return [torch.from_numpy(array) for array in (examples["candidates"], examples["overall"], *answers)]
 
 
 def fit(training: Arrays, validation: Arrays, epochs: int, advance: Callable[[float], None]) -> Ensemble:
     """With a temperature fitted on the validation examples."""
     members = [_fit_member(training, epochs, seed, lambda done: advance(done / MEMBERS)) for seed in range(MEMBERS)]
-    panel = Ensemble(members).cpu().eval()
-    _calibrate(panel, validation)
-    return panel
+    ensemble = Ensemble(members).cpu().eval()
+    _calibrate(ensemble, validation)
+    return ensemble
 
 
 def _fit_member(training: Arrays, epochs: int, seed: int, advance: Callable[[float], None]) -> Classifier:
     torch.manual_seed(seed)
     model = Classifier(training).to(loop.device())
-    candidates, overall, right, in_part = (tensor.to(loop.device()) for tensor in _tensors(training))
+    candidates, overall, correct, in_part = (tensor.to(loop.device()) for tensor in _tensors(training))
     optimiser = Muon(model.parameters(), WEIGHT_DECAY)
-    schedule = loop.one_cycle(optimiser, PEAK_RATE, epochs * math.ceil(len(right) / BATCH))
+    schedule = loop.one_cycle(optimiser, PEAK_RATE, epochs * math.ceil(len(correct) / BATCH))
 
     def loss(batch: Tensor) -> Tensor:
         logits, part_logits = model(candidates[batch].float(), overall[batch].float())
-        return _loss(logits, right[batch]) + functional.binary_cross_entropy_with_logits(part_logits, in_part[batch])
+        return _loss(logits, correct[batch]) + functional.binary_cross_entropy_with_logits(part_logits, in_part[batch])
 
-    shuffled = (torch.split(torch.randperm(len(right)).to(right.device), BATCH) for _ in range(epochs))
-    loop.descend(optimiser, loss, shuffled, advance, each_step=schedule)
+    shuffled = (torch.split(torch.randperm(len(correct)).to(correct.device), BATCH) for _ in range(epochs))
+    loop.train_epochs(optimiser, loss, shuffled, advance, each_step=schedule)
     return model
 
 
 def _calibrate(model: Ensemble, validation: Arrays) -> None:
-    candidates, overall, right, _ = _tensors(validation)
+    candidates, overall, correct, _ = _tensors(validation)
     with torch.no_grad():
         logits, _ = model(candidates.float(), overall.float())
-    (log_temperature,) = loop.minimise(lambda log: _loss(logits / log.exp(), right), [0.0])
+    (log_temperature,) = loop.minimise(lambda log: _loss(logits / log.exp(), correct), [0.0])
     model.temperature.fill_(log_temperature.exp())
 
 

@@ -1,4 +1,4 @@
-"""What happens to pictures in the wild, from resamplers and cameras, and pictures that no camera took."""
+"""What happens to images in the wild, from resamplers and cameras, and images that no camera took."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from upscale_audit.imaging.images.read import Pixels
-from upscale_audit.imaging.training.detector.stock import pick
+from upscale_audit.imaging.training.detector.dataset import pick
 from upscale_audit.imaging.training.patches import KERNELS
 
 ENLARGERS = (
@@ -63,7 +63,7 @@ def defocus(pixels: Pixels, sigma: float, rng: Generator) -> Pixels:
 
 
 def demosaic(pixels: Pixels, rng: Generator) -> Pixels:
-    """Through a Bayer sensor. Colour changes slowly, so each site sees the grey picture under a smooth tint."""
+    """Through a Bayer sensor. Colour changes slowly, so each site sees the grey image under a smooth tint."""
     sensor = pixels.astype(np.float32)
     for sites in (sensor[::2, ::2], sensor[1::2, 1::2]):
         sites *= cv2.resize(rng.uniform(0.6, 1.15, (5, 5)).astype(np.float32), sites.shape[::-1])
@@ -93,7 +93,7 @@ def denoised(pixels: Pixels, rng: Generator) -> Pixels:
 
 
 def with_pattern(pixels: Pixels, rng: Generator) -> Pixels:
-    """Bricks, blinds, a mesh or a repeated tile over part of the picture, as a lens would see them."""
+    """Bricks, blinds, a mesh or a repeated tile over part of the image, as a lens would see them."""
     height, width = pixels.shape
     if rng.random() < 0.25:
         tile = pixels[: rng.integers(5, 64), : rng.integers(5, 64)]

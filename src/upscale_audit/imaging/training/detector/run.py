@@ -14,21 +14,21 @@ from upscale_audit.base.workers import in_a_worker
 from upscale_audit.imaging.detection.networks import CLASSIFIER, FEATURES, PHASES, RECORD, TEMPLATES, TEXTURE_CLASSIFIER
 from upscale_audit.imaging.images.folders import find_inputs, listing
 from upscale_audit.imaging.training.detector import classifier, examples, phases
+from upscale_audit.imaging.training.detector.dataset import Dataset, Photos
 from upscale_audit.imaging.training.detector.examples import Arrays, Shard
-from upscale_audit.imaging.training.detector.stock import Photos, Stock
 from upscale_audit.imaging.training.detector.texture import fit_fingerprints, train_texture
 from upscale_audit.imaging.training.detector.upscalers import (
     VALIDATE_EVERY,
-    Teacher,
+    LearnedUpscaler,
     check_names,
-    make_picture,
-    plan_pictures,
+    make_image,
+    plan_images,
 )
 from upscale_audit.imaging.training.split import Photo, load_photo, split, write_split
 
-PICTURES_PER_LEARNED = 250  # Each upscaler makes one picture for so many that are asked for.
-LOOK_ONLY_TIMES = 6  # A fainter trace takes more pictures to learn.
-MAX_TEXTURE_PICTURES = 5000
+IMAGES_PER_LEARNED = 250  # Each upscaler makes one image for so many that are asked for.
+LOOK_ONLY_TIMES = 6  # A fainter trace takes more images to learn.
+MAX_TEXTURE_IMAGES = 5000
 STATE = "phases.pt"
 VALIDATION_SHARE = 10  # one in ten
 MIN_PHOTOS = 4
@@ -45,10 +45,10 @@ OWN_FILES = (
 def train_detector(
     folders: Sequence[Path],
     output: Path,
-    upscalers: Sequence[Teacher],
-    look_only: Sequence[Teacher],
+    upscalers: Sequence[LearnedUpscaler],
+    look_only: Sequence[LearnedUpscaler],
     *,
-    pictures: int,
+    images: int,
     epochs: int,
     passes: int,
 ) -> None:
@@ -62,7 +62,7 @@ def train_detector(
         raise InputError(f"training needs at least {MIN_PHOTOS} photographs of {MIN_SIDE} pixels a side")
     settings = {
         "photographs": fingerprint(*(str(photo.marks["sha256"]) for photo in (*training, *validation, *test))),
-        "pictures": pictures,
+        "pictures": images,
         "epochs": epochs,
         "passes": passes,
         "upscalers": [_identity(one) for one in upscalers],
@@ -71,33 +71,36 @@ def train_detector(
     keep_settings(output / SETTINGS, SETTINGS_KIND, settings)
     write_split(output, training=training, validation=validation, test=test)
 
-    teachers = {one.name: one for one in (*upscalers, *look_only)}
-    count, learned = max(VALIDATE_EVERY, pictures // PICTURES_PER_LEARNED), []
-    for name, teacher in teachers.items():
+    by_name = {one.name: one for one in (*upscalers, *look_only)}
+    count, learned = max(VALIDATE_EVERY, images // IMAGES_PER_LEARNED), []
+    for name, upscaler in by_name.items():
         faint = name not in _names(upscalers)
         times = LOOK_ONLY_TIMES if faint else 1
-        learned.append(plan_pictures(teacher, count * times, output / "learned", look_only=faint))
-    known = Stock(_by_folder(training, folders), [one for one, _ in learned])
-    unseen = Stock(_by_folder(validation, folders), [one for _, one in learned])
-    taught = examples.plan(output / "examples", "training", known, pictures)
-    tested = examples.plan(output / "examples", "validation", unseen, pictures // VALIDATION_SHARE)
-    _make_examples([*taught, *tested], (known, unseen), teachers)
+        learned.append(plan_images(upscaler, count * times, output / "learned", look_only=faint))
+    training_data = Dataset(_by_folder(training, folders), [one for one, _ in learned])
+    validation_data = Dataset(_by_folder(validation, folders), [one for _, one in learned])
+    training_shards = examples.plan(output / "examples", "training", training_data, images)
+    validation_shards = examples.plan(output / "examples", "validation", validation_data, images // VALIDATION_SHARE)
+    _make_examples([*training_shards, *validation_shards], (training_data, validation_data), by_name)
 
     if not (output / PHASES).exists():
         with progress("Training the phase network", passes) as advance, replacing(output / PHASES) as draft:
-            phases.export(phases.fit([shard.path for shard in taught], passes, output / STATE, advance), draft)
-    lessons, tests = _classifier_examples(taught, output / PHASES), _classifier_examples(tested, output / PHASES)
+            phases.export(phases.fit([shard.path for shard in training_shards], passes, output / STATE, advance), draft)
+    training_set = _classifier_examples(training_shards, output / PHASES)
+    validation_set = _classifier_examples(validation_shards, output / PHASES)
     if not (output / CLASSIFIER).exists():
         with progress("Training the classifier", epochs) as advance, replacing(output / CLASSIFIER) as draft:
-            classifier.export(classifier.fit(lessons, tests, epochs, advance), tests, draft)
-    known, unseen = (stock.only(_names(look_only or upscalers)) for stock in (known, unseen))
-    if known.learned:
-        train_texture(known, unseen, min(pictures, MAX_TEXTURE_PICTURES), output / TEXTURE_CLASSIFIER)
-    fit_fingerprints(known, output / TEMPLATES)
+            classifier.export(classifier.fit(training_set, validation_set, epochs, advance), validation_set, draft)
+    training_data, validation_data = (
+        dataset.only(_names(look_only or upscalers)) for dataset in (training_data, validation_data)
+    )
+    if training_data.learned:
+        train_texture(training_data, validation_data, min(images, MAX_TEXTURE_IMAGES), output / TEXTURE_CLASSIFIER)
+    fit_fingerprints(training_data, output / TEMPLATES)
     files = [output / name for name in (CLASSIFIER, PHASES, TEXTURE_CLASSIFIER, TEMPLATES)]
     facts = {
         "features": FEATURES,
-        "pictures": pictures,
+        "pictures": images,
         "epochs": epochs,
         "passes": passes,
         "upscalers": _names(upscalers),
@@ -108,7 +111,7 @@ def train_detector(
 
 
 def _photos(folders: Sequence[Path], output: Path) -> list[Photo]:
-    """Without the upscaled pictures that an earlier run kept in an output folder among them."""
+    """Without the upscaled images that an earlier run kept in an output folder among them."""
     paths = [path for folder in folders for path in find_inputs(folder, originals=True)]
     photos = [load_photo(path) for path in paths if not path.resolve().is_relative_to(output.resolve())]
     if small := [photo.path for photo in photos if min(photo.pixels.shape) < MIN_SIDE]:
@@ -121,29 +124,31 @@ def _by_folder(photos: Sequence[Photo], folders: Sequence[Path]) -> Photos:
     return [group for group in groups if group]
 
 
-def _names(teachers: Sequence[Teacher]) -> list[str]:
-    return [teacher.name for teacher in teachers]
+def _names(upscalers: Sequence[LearnedUpscaler]) -> list[str]:
+    return [upscaler.name for upscaler in upscalers]
 
 
-def _identity(teacher: Teacher) -> dict[str, object]:
-    return {"name": teacher.name, "sha256": teacher.network.checksums}
+def _identity(upscaler: LearnedUpscaler) -> dict[str, object]:
+    return {"name": upscaler.name, "sha256": upscaler.network.checksums}
 
 
-def _make_examples(planned: Sequence[Shard], stocks: Sequence[Stock], teachers: dict[str, Teacher]) -> None:
+def _make_examples(
+    planned: Sequence[Shard], datasets: Sequence[Dataset], upscalers: dict[str, LearnedUpscaler]
+) -> None:
     plain = [shard for shard in planned if shard.kind != "learned"]
     upscales = [
-        (teachers[learned.name], stock.photos, learned.path(number))
-        for stock in stocks
-        for learned in stock.learned
+        (upscalers[learned.name], dataset.photos, learned.path(number))
+        for dataset in datasets
+        for learned in dataset.learned
         for number in learned.numbers
     ]
 
     def in_turn() -> Iterator[Shard]:
-        """This process runs the upscalers, a few pictures at a time, while the workers make the other shards."""
+        """This process runs the upscalers, a few images at a time, while the workers make the other shards."""
         for number, shard in enumerate(plain):
             yield shard
-            for teacher, photos, path in upscales[number :: len(plain)]:
-                make_picture(teacher, photos, path)
+            for upscaler, photos, path in upscales[number :: len(plain)]:
+                make_image(upscaler, photos, path)
         yield from (shard for shard in planned if shard.kind == "learned")
 
     with progress("Making examples", len(planned)) as advance:
@@ -152,7 +157,7 @@ def _make_examples(planned: Sequence[Shard], stocks: Sequence[Stock], teachers: 
 
 
 def _classifier_examples(planned: Sequence[Shard], phase_network: Path) -> Arrays:
-    with progress(f"Reading the {planned[0].side} tiles", len(planned)) as advance:
+    with progress(f"Reading the {planned[0].split} tiles", len(planned)) as advance:
         for _ in stream(in_a_worker(partial(examples.add_phases, weights=phase_network)), planned):
             advance(1)
     return examples.joined([examples.load(shard.classifier_path) for shard in planned])

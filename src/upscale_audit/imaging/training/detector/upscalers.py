@@ -1,4 +1,4 @@
-"""Small pictures from learned upscalers. They are slow to make, so they are kept and used many times."""
+"""Small images from learned upscalers. They are slow to make, so they are kept and used many times."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,12 +15,12 @@ from upscale_audit.base.files import replacing
 from upscale_audit.imaging.images.read import Pixels
 from upscale_audit.imaging.training.codecs import compress
 from upscale_audit.imaging.training.detector import effects
+from upscale_audit.imaging.training.detector.dataset import Photos, UpscalerOutputs, photograph, pick, pick_folder
 from upscale_audit.imaging.training.detector.histories import mosaic
-from upscale_audit.imaging.training.detector.stock import Learned, Photos, photograph, pick, pick_folder
 from upscale_audit.imaging.upscalers.networks import LOADERS, Network
 from upscale_audit.imaging.upscalers.pipeline import load_upscaler
 
-SIDE = 480  # of each picture
+SIDE = 480  # of each image
 TINT = 0.15  # as a share of the brightness
 SCALES = (2, 3, 4)
 VALIDATE_EVERY = 8
@@ -29,14 +29,14 @@ WINDOWS_TRIED = 4
 
 
 @dataclass(frozen=True)
-class Teacher:
+class LearnedUpscaler:
     name: str
     network: Network
     scale: int
     border: int = 0  # in input pixels, both edges together; waifu2x's networks do not pad their input
 
 
-def load_teacher(model: str, data: Path) -> Teacher:
+def load_network(model: str, data: Path) -> LearnedUpscaler:
     """`model` is one of the reports' models, or a file."""
     if (path := Path(model)).suffix == ".param":
         network = LOADERS[path.suffix](path)
@@ -45,46 +45,48 @@ def load_teacher(model: str, data: Path) -> Teacher:
         except ValueError as error:
             raise InputError(f"{path}: is not an upscaler that we can run ({error})") from None
         scale = max(1, (larger - smaller) // (PROBES[1] - PROBES[0]))
-        teacher = Teacher(path.stem, network, scale, PROBES[0] - smaller // scale)
-    elif (upscaler := load_upscaler(model, data)).network:
-        teacher = Teacher(upscaler.name, upscaler.network, upscaler.scale)
+        upscaler = LearnedUpscaler(path.stem, network, scale, PROBES[0] - smaller // scale)
+    elif (loaded := load_upscaler(model, data)).network:
+        upscaler = LearnedUpscaler(loaded.name, loaded.network, loaded.scale)
     else:
         raise InputError(f"--upscaler {model}: is not a learned upscaler")
-    if teacher.scale not in SCALES:
+    if upscaler.scale not in SCALES:
         raise InputError(f"--upscaler {model}: is not a 2×, 3× or 4× network")
-    return teacher
+    return upscaler
 
 
-def check_names(teachers: Sequence[Teacher]) -> None:
+def check_names(upscalers: Sequence[LearnedUpscaler]) -> None:
     checksums: dict[str, list[str]] = {}
-    for teacher in teachers:
-        if checksums.setdefault(teacher.name, teacher.network.checksums) != teacher.network.checksums:
-            raise InputError(f"two upscalers are named {teacher.name}, and would share their pictures; rename one")
+    for upscaler in upscalers:
+        if checksums.setdefault(upscaler.name, upscaler.network.checksums) != upscaler.network.checksums:
+            raise InputError(f"two upscalers are named {upscaler.name}, and would share their images; rename one")
 
 
-def plan_pictures(teacher: Teacher, count: int, folder: Path, *, look_only: bool) -> tuple[Learned, Learned]:
-    """The pictures for training, and those for validation."""
-    training = Learned(folder, teacher.name, teacher.scale, look_only, range(count // VALIDATE_EVERY, count))
+def plan_images(
+    upscaler: LearnedUpscaler, count: int, folder: Path, *, look_only: bool
+) -> tuple[UpscalerOutputs, UpscalerOutputs]:
+    """The images for training, and those for validation."""
+    training = UpscalerOutputs(folder, upscaler.name, upscaler.scale, look_only, range(count // VALIDATE_EVERY, count))
     return training, replace(training, numbers=range(count // VALIDATE_EVERY))
 
 
-def make_picture(teacher: Teacher, photos: Photos, path: Path) -> None:
+def make_image(upscaler: LearnedUpscaler, photos: Photos, path: Path) -> None:
     if path.exists():
         return
     rng = np.random.default_rng(list(path.stem.encode()))
-    source = _source(photograph(pick(rng, pick_folder(photos, rng))), SIDE // teacher.scale + teacher.border, rng)
+    source = _source(photograph(pick(rng, pick_folder(photos, rng))), SIDE // upscaler.scale + upscaler.border, rng)
     grey = source.astype(np.float32) / np.float32(255)
-    if teacher.network.architecture == "ncnn":  # Other kinds of network may need padding, or take one channel.
-        planes = teacher.network.forward(_tinted(grey, rng) if rng.random() < 0.5 else np.stack([grey] * 3))
+    if upscaler.network.architecture == "ncnn":  # Other kinds of network may need padding, or take one channel.
+        planes = upscaler.network.forward(_tinted(grey, rng) if rng.random() < 0.5 else np.stack([grey] * 3))
     else:
-        planes = teacher.network(grey)
+        planes = upscaler.network(grey)
     levels = np.rint(planes.clip(0, 1) * 255).astype(np.uint8)
     with replacing(path) as draft:
         Image.fromarray(np.dstack(list(levels)).squeeze()).convert("L").save(draft, compress_level=1)
 
 
 def _source(photo: Pixels, side: int, rng: Generator) -> Pixels:
-    """A busy square of the photograph, as small pictures come: often reduced, and sometimes compressed."""
+    """A busy square of the photograph, as small images come: often reduced, and sometimes compressed."""
     reach = min(round(side * pick(rng, (1, 2, 2, 4, rng.uniform(1, 4)))), *photo.shape)
     if reach < side:
         photo, reach = mosaic([photo], side, side, rng), side

@@ -1,4 +1,4 @@
-"""The pictures that training draws on. They are named by path, so that a worker process can be handed them all."""
+"""The images that training draws on. They are named by path, so that a worker process can be handed them all."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,8 +16,8 @@ Photos: TypeAlias = Sequence[Sequence[Path]]  # by the folder that they came fro
 
 
 @dataclass(frozen=True)
-class Learned:
-    """What one learned upscaler made."""
+class UpscalerOutputs:
+    """The images that one learned upscaler made."""
 
     folder: Path
     name: str
@@ -28,17 +28,17 @@ class Learned:
     def path(self, number: int) -> Path:
         return self.folder / f"{self.name}-{number}.png"
 
-    def picture(self, number: int) -> Pixels:
+    def image(self, number: int) -> Pixels:
         return read_grey(self.path(number)).eight_bit()
 
 
 @dataclass(frozen=True)
-class Stock:
+class Dataset:
     photos: Photos
-    learned: Sequence[Learned]
+    learned: Sequence[UpscalerOutputs]
 
-    def only(self, names: Sequence[str]) -> "Stock":
-        return Stock(self.photos, [one for one in self.learned if one.name in names])
+    def only(self, names: Sequence[str]) -> "Dataset":
+        return Dataset(self.photos, [one for one in self.learned if one.name in names])
 
 
 @cache
