@@ -1,4 +1,4 @@
-"""Drafted by `upscale-audit init`. Delete a test, and its claim, if that figure is about another model."""
+"""Drafted by `upscale-audit init`. Figures that may be about another model are drafts in claims/card.toml."""
 
 from pathlib import Path
 
@@ -33,7 +33,7 @@ def test_parity(check):
 
 
 def measure(item):
-    """One item of the test set: its class's number, and the model's."""
+    """Returns the true class of one test item, and the model's answer."""
     picture, label = stripes.picture(int(item))
     return {"label": label, "answer": SESSION.run(None, {"image": picture.numpy()})[0].argmax()}
 
@@ -50,5 +50,6 @@ def test_accuracy(check):
 
 @pytest.mark.claim("card.accuracy-by-class", "original")
 def test_accuracy_by_class(check):
-    for number, name in enumerate(["level", "diagonal", "upright"]):  # in the order of the classes' numbers
-        cards.check_accuracy(check, accuracy(check, of_class=number), name)
+    classes = {"level": 0, "diagonal": 1, "upright": 2}  # each figure's name, and its class as `measure` returns it
+    for name, label in classes.items():
+        cards.check_accuracy(check, accuracy(check, of_class=label), name)

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     import torch
 
 FLOAT32_ROUNDING = 2e-7  # relative: a card's tools print every digit of a float, and the last ones are noise
+MAX_SHOWN = 5  # labels in a message
 STEPS = 10**9  # between 0 and 1, for an interval's ends
 
 
@@ -82,11 +83,14 @@ def accuracy(labels: ArrayLike, answers: ArrayLike, *, of_class: object = None) 
     labels, answers = _classes(labels), _classes(answers)
     if labels.ndim != 1 or labels.shape != answers.shape:
         raise InputError(f"give one label and one answer for each item, not shapes {labels.shape} and {answers.shape}")
+    if not len(labels):
+        raise InputError("there are no items")
     if (labels.dtype.kind == "U") != (answers.dtype.kind == "U"):
         raise InputError("the labels and the answers must both be names, or both be numbers")
     asked = np.full(len(labels), True) if of_class is None else labels == of_class
     if not asked.any():
-        raise InputError("there are no items" if of_class is None else f"no item has the label {of_class!r}")
+        examples = ", ".join(map(repr, np.unique(labels)[:MAX_SHOWN].tolist()))
+        raise InputError(f"no item has the label {of_class!r}; the labels include {examples}")
     return Share.of(asked & (labels == answers), asked)
 
 

@@ -41,34 +41,6 @@ def coverage(folder):
     return [cover(publication, read_paper(folder / "claims" / publication.source.file), "")]
 
 
-@pytest.mark.parametrize(
-    ("card", "figures"),
-    [
-        ("It has 46,899 trainable parameters, in 187 KB.", {"parameters": ["46,899"], "size": ["187 KB"]}),
-        ("An 11M-parameter model. It needs 2 GB of memory, and has 3 parameters to set.", {"parameters": ["11M"]}),
-        (
-            "| Fact | Value |\n|-|-|\n| Params (M) | 11.7 |\n| Size (MB) | 45 |",
-            {"parameters": ["11.7"], "size": ["45"]},
-        ),
-        ("| Model | Params | Accuracy |\n|-|-|-|\n| A | 11M | 0.91 |\n| B | 25M | 0.93 |", {}),
-        ("Top-1 accuracy is 71.5%, and top-5 accuracy is 90.1%.", {"accuracy": ["71.5%"]}),
-        ("It reaches 97.5% test accuracy on 1,000 images, with a loss of 0.12.", {"accuracy": ["97.5%"]}),
-        ("ONNX and PyTorch differ by less than 1e-5.", {}),  # That is absolute, and parity's gap is relative.
-        (
-            "| Class | Recall | N |\n|-|-|-|\n| sea lion | 0.91 | 50 |\n| 猫 | 0.93 | 50 |\n| Macro avg | 0.92 |",
-            {"accuracy-by-class": ["0.91", "0.93"]},
-        ),
-    ],
-)
-def test_only_the_models_own_figures_get_a_test(tmp_path, model, card, figures):
-    project = draft_card(write(tmp_path / "README.md", card), model, tmp_path / "audit")
-    tests = runpy.run_path(tmp_path / "audit/check_card.py")
-    tested = {test.pytestmark[0].args[0] for name, test in tests.items() if name.startswith("test_")}
-    found = {one.id.removeprefix("card."): list(one.printed.values()) for one in project.claims if one.id in tested}
-    assert found == {"parity": []} | figures
-    assert tests["MODEL"].samefile(model) and not coverage(tmp_path / "audit")[0].missing
-
-
 def test_a_wrong_model_or_a_file_in_the_way_leaves_nothing_written(tmp_path, model):
     card = write(tmp_path / "README.md", "It has 224 parameters.")
     write(tmp_path / "audit/check_card.py", "mine")

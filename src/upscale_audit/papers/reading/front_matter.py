@@ -31,6 +31,7 @@ class CardResult:
     split: str
     metric: str
     value: str
+    kind: str = ""  # the metric's `type`; `metric` is its name, which is free text
 
     @property
     def sentence(self) -> str:
@@ -88,7 +89,8 @@ def _results(index: object) -> Iterator[CardResult]:
             split = _text(result.get("dataset"), "split")
             for metric in _mappings(result.get("metrics")):
                 if value := _text(metric, "value"):
-                    yield CardResult(_text(model, "name"), task, dataset, split, _name(metric), value)
+                    kind = _text(metric, "type")
+                    yield CardResult(_text(model, "name"), task, dataset, split, _name(metric), value, kind)
 
 
 def _values(root: object) -> Iterator[object]:
