@@ -4,14 +4,16 @@ import duckdb
 import numpy as np
 import pytest
 
+from tests.support.reports import fresh, reshaped
 from tests.support.reports.findings import CORRELATIONS
 from tests.support.reports.fresh import COMMON_THRESHOLDS, measure_rule
+from tests.support.reports.guards import UNIT
 from tests.support.reports.measuring import bicubic, bundled, under
 from tests.support.reports.oracle import float_blocks
 from tests.support.reports.printed import RATES
 from tests.support.reports.sample import Sample, pct
 from tests.support.reports.tolerances import OF_ORIGINALS, tolerances
-from tests.support.reports.xrays import BUNDLED, BUNDLED_SIGMA_STAT, measure_bundled, require_same_measuring
+from tests.support.reports.xrays import BUNDLED_SIGMA_STAT, GUARD, measure_bundled
 from upscale_audit.claims.records import Rows
 from upscale_audit.imaging.blocks.masking import Confusion
 from upscale_audit.imaging.blocks.queries import DOMAIN, TOLERANCE, row
@@ -31,11 +33,27 @@ def column(radiographs, name, expression):
     return np.asarray(radiographs.execute(query, [name]).fetchnumpy()["found"])
 
 
+def require_same_as_record(check, guard):
+    """Every claim that reads a record runs its guard. This also makes the guard's own record, and requires it."""
+    tolerance = tolerances(guard.measure(UNIT), OF_ORIGINALS)
+    rows = check.recorded(guard.record, [UNIT], guard.measure, tolerance=tolerance)
+    assert check.result.recorded, f"{guard.record} is missing: run `pytest tests/reports/test_measuring.py --record`"
+    guard.require_same({key: values[0] for key, values in rows.items()})
+
+
 @claim("masking.domain-share", "guard")
 def test_a_bundled_radiograph_still_gives_its_record(check):
-    tolerance = tolerances(measure_bundled("ankle"), OF_ORIGINALS)
-    rows = check.recorded(BUNDLED, ["ankle"], measure_bundled, tolerance=tolerance)
-    require_same_measuring({key: values[0] for key, values in rows.items()})
+    require_same_as_record(check, GUARD)
+
+
+@claim("masking.beats-a-constant", "guard")
+def test_a_bundled_radiograph_still_gives_its_record_of_the_rule(check):
+    require_same_as_record(check, fresh.GUARD)
+
+
+@claim("luminance.tie-share", "guard")
+def test_a_bundled_radiograph_still_gives_its_reshaped_record(check):
+    require_same_as_record(check, reshaped.GUARD)
 
 
 @claim("masking.correlations.standard", "guard")

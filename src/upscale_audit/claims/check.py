@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from unittest import SkipTest
 
 from upscale_audit.base.output import PNG_SIGNATURE
-from upscale_audit.claims.records import Measure, RecordRequest, Records, Rows, Tolerance
+from upscale_audit.claims.records import Measure, RecordError, RecordRequest, Records, Rows, Tolerance
 from upscale_audit.claims.rules.arithmetic.findings import work_out
 from upscale_audit.claims.rules.figures import Figure, Margin
 from upscale_audit.claims.rules.judging import A_SHARPER_TEST
@@ -84,17 +84,25 @@ class Check:
         units: Iterable[str] | None,
         measure: Measure,
         *,
-        inputs: Iterable[Path | str] = (),
-        tolerance: Tolerance = 0,
+        inputs: Iterable[Path | str] | Path | str = (),
+        tolerance: Tolerance | None = None,
         at_hand: Callable[[str], bool] | None = None,
+        partial: bool = False,
     ) -> Rows:
-        """The numbers that `measure` gives for each unit, from the record `name` as far as it has them.
+        """Return the numbers that `measure` gives for each unit, from the record `name` as far as it has them.
 
-        None stands for the record's own units. The check is skipped if no unit is recorded or can be measured.
+        None stands for the record's own units. The check is skipped if no unit is recorded or can be measured. If only
+        some are, it is inconclusive and fails any gate, unless `partial` accepts that.
         """
+        __tracebackhide__ = True
         names = None if units is None else list(units)
-        request = RecordRequest(name, names, measure, [Path(path) for path in inputs], tolerance, at_hand)
-        answer = self._records.answer(request)
+        paths = [inputs] if isinstance(inputs, Path | str) else inputs
+        request = RecordRequest(name, names, measure, [Path(path) for path in paths], tolerance, at_hand)
+        try:
+            answer = self._records.answer(request)
+        except RecordError as error:  # Our own frames would bury the message.
+            raise error.with_traceback(None) from None
+        answer.use.may_be_partial = partial or self._role == "beside"
         if answer.use not in self.result.records:
             self.result.records.append(answer.use)
         if answer.recorded:
@@ -257,7 +265,7 @@ class Check:
         self.result.waits_for = what
 
     def unwritten(self, advice: str) -> None:
-        """Skips a drafted check that still lacks its author's code. `claims_own` allows no other skip."""
+        """Skip a drafted check that still lacks its author's code. Every gate fails until it is written."""
         self.waits_for(UNWRITTEN)
         raise SkipTest(advice)
 

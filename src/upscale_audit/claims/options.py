@@ -16,7 +16,9 @@ def declare_options(option: Callable[..., object]) -> None:
     option("--baseline-update", action="store_true", help="Record this run in the --baseline file.")
     option("--record", action="store_true", help="Measure the units that the records lack, and add them.")
     option(
-        "--spot-check", metavar="N", help="Measure N of each record's units again, or all, and hold them against it."
+        "--spot-check",
+        metavar="N",
+        help="Measure N of each record's units again, or all, or 0. Default: as many as take a second.",
     )
     option("--claims-json", type=Path, metavar="FILE", help="Write the verdicts and their checks as JSON.")
     option("--claims-html", type=Path, metavar="FILE", help="Write the audit as one self-contained page.")

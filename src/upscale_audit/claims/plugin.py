@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import ModuleType
+from unittest import SkipTest
 
 import pytest
 
@@ -67,11 +68,12 @@ def _records(config: pytest.Config, folder: Path) -> Records:
     recording, count = config.getoption("record"), config.getoption("spot_check")
     if recording and is_installed(folder):
         raise InputError("--record: this ledger is part of an installed package; record in a clone of its project")
-    if count not in (None, "all") and not (count.isdecimal() and int(count)):
-        raise InputError(f"--spot-check {count}: is neither a number of units above 0, nor all")
-    spot_check = math.inf if count == "all" else int(count or 0)
+    if count not in (None, "all") and not count.isdecimal():
+        raise InputError(f"--spot-check {count}: is neither a number of units, nor all")
+    spot_check = None if count is None else math.inf if count == "all" else int(count)
     seed = config.workerinput[DRAW_SEED] if hasattr(config, "workerinput") else secrets.randbits(32)
-    return Records(folder, recording, spot_check, seed, config.getini("claims_packages"))
+    skips = (SkipTest, pytest.skip.Exception)
+    return Records(folder, recording, spot_check, seed, config.getini("claims_packages"), skips)
 
 
 def _apply_settings(config: pytest.Config) -> None:

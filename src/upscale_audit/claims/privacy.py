@@ -25,9 +25,22 @@ VERBATIM = frozenset(
 IDENTIFIERS = frozenset({"test", "inputs", "label", "control", "controls", "readings"})
 SEPARATOR = r"[/\\]+"  # Python's repr doubles a backslash.
 NAME = r"""[^\s/\\'"`:;,<>|()\[\]{}]+"""
-OPENING = rf"file:/+(?:[A-Za-z]:{SEPARATOR})?|[A-Za-z]:{SEPARATOR}|(?:~|\.\.){SEPARATOR}|(?:/|\\\\+)(?={NAME}[/\\])"
+OPENING = "|".join(
+    [
+        rf"file:/+(?:[A-Za-z]:{SEPARATOR})?",
+        rf"[A-Za-z]:{SEPARATOR}",
+        rf"(?:~|\.\.){SEPARATOR}",
+        rf"(?:/|\\\\+)(?={NAME}[/\\])",
+        r"""(?<=['"])/(?=\w[^\n/'"]*/)""",  # In quotes, even the first folder may have a space.
+    ]
+)
 PATH = re.compile(rf"(?<![\w./\\)\]…])(?P<opening>{OPENING})(?P<folders>(?:{NAME}{SEPARATOR})*)")
 MAX_FOLDER_NAME = 255
+# For a folder that is neither in quotes nor on the disk: up to five words, none of which is a file's name. It may take
+# a few words of prose, as in "/data/set and/or", which is the lesser harm.
+WORD = r"""(?!\S*\.[A-Za-z]\w{0,4}\b)[^\s/\\"`:;<>|]+"""
+FOLDER_WITH_SPACES = re.compile(rf"(?:{WORD} ){{0,4}}{WORD}(?<=[\w)\]])")
+OTHER_HOME_OR_PARENT = re.compile(r"^~[^/\\]*[/\\]|(?:^|[/\\])\.\.[/\\]")
 
 
 @dataclass(frozen=True)
@@ -69,6 +82,11 @@ class Privacy:
         return value
 
 
+def has_local_path(name: str) -> bool:
+    """Say whether a name holds a path that starts outside the project, on any operating system."""
+    return bool(PATH.search(name) or OTHER_HOME_OR_PARENT.search(name))
+
+
 def _replace_folder(text: str, folder: Path, word: str, *, alone: bool = False) -> str:
     """`alone` leaves the paths below the folder as they are."""
     if folder == folder.parent:
@@ -87,11 +105,14 @@ def _without_folders(text: str) -> str:
 
 
 def _end_of_folders(text: str, found: re.Match[str]) -> int:
-    """Only the disk can tell whether a space or a bracket ends a path, or is part of a folder's name."""
-    end = found.end()
-    step = re.compile(rf"(?P<odd>[^\n/\\]{{1,{MAX_FOLDER_NAME}}}{SEPARATOR})(?:{NAME}{SEPARATOR})*")
+    """Find where a path's last part begins. A space or a bracket may end the path, or be part of a folder's name."""
+    start, end = found.span()
+    quote = text[start - 1] if start and text[start - 1] in "'\"" else None
+    step = re.compile(rf"(?P<odd>(?P<name>[^\n/\\]{{1,{MAX_FOLDER_NAME}}}){SEPARATOR})(?:{NAME}{SEPARATOR})*")
     while more := step.match(text, end):
-        if not os.path.isdir(os.path.expanduser(text[found.start() : more.end("odd")])):  # noqa: PTH111, PTH112
+        is_on_disk = os.path.isdir(os.path.expanduser(text[start : more.end("odd")]))  # noqa: PTH111, PTH112
+        is_likely = quote not in more["name"] if quote else FOLDER_WITH_SPACES.fullmatch(more["name"])
+        if not (is_on_disk or is_likely):
             break
         end = more.end()
     return end

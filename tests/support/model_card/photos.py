@@ -284,7 +284,7 @@ def recorded(check: Check, gallery: Gallery) -> Rows:
 
 
 def measurer(gallery: Gallery) -> Callable[[str], dict[str, float]]:
-    """Makes a row of the gallery's record."""
+    """Return the function that makes a row of the gallery's record."""
 
     def measure_unit(name: str) -> Any:
         if name not in gallery.units:

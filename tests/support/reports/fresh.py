@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 from PIL import Image
 
 from tests.support.reports.folder import catalogue
-from tests.support.reports.measuring import CELLS, RESIZES, Row, pair_sums, tables, under
+from tests.support.reports.guards import Guard
+from tests.support.reports.measuring import CELLS, RESIZES, Row, bicubic, bundled, pair_sums, tables, under
 from tests.support.reports.sample import Sample
 from tests.support.reports.tolerances import OF_RECONSTRUCTIONS
-from tests.support.reports.xrays import XRays
+from tests.support.reports.xrays import BUNDLED_SIGMA_STAT, XRays
 from upscale_audit.base.parallel import stream
 from upscale_audit.claims.check import Check
 from upscale_audit.claims.records import Rows
@@ -97,11 +98,21 @@ def _measure(xrays: XRays, model: str, name: str, successor: str, resizes: Seque
 def _from_record(check: Check, xrays: XRays, model: str, successors: Mapping[str, str]) -> Rows | None:
     complete = xrays.folder.restorations(model).complete
     available = {name for name, successor in successors.items() if {name, successor} <= complete}
+    measure = partial(_measure_pair, xrays, model, tuple(successors.items()))
+    return xrays.from_record(check, f"xrays-{model}-rule", available, measure, OF_RECONSTRUCTIONS, GUARD)
 
-    def measure(name: str) -> Row:
-        return _measure(xrays, model, name, successors[name], list(RESIZES.values()))
 
-    return xrays.from_record(check, f"xrays-{model}-rule", available, measure, OF_RECONSTRUCTIONS)
+def _measure_pair(xrays: XRays, model: str, successors: tuple[tuple[str, str], ...], name: str) -> Row:
+    return _measure(xrays, model, name, dict(successors)[name], list(RESIZES.values()))
+
+
+@cache
+def _measure_bundled(name: str) -> Row:
+    original = bundled(name)
+    return measure_rule(original, bicubic(original, 4), bundled("chest"), BUNDLED_SIGMA_STAT)
+
+
+GUARD = Guard("xrays-bundled-rule", _measure_bundled)
 
 
 @cache

@@ -12,11 +12,14 @@ import numpy as np
 import pytest
 from numpy.typing import NDArray
 
+from tests.support.reports.guards import Guard
 from tests.support.reports.measuring import (
     COPY_EVERY,
     RESIZES,
     Row,
     against_copies,
+    bicubic,
+    bundled,
     count_ties,
     pair_sums,
     stored_values,
@@ -79,7 +82,7 @@ def _original_rows(check: Check, xrays: XRays, sample: Sample) -> Rows | None:
     originals = xrays.folder.originals
     measure = partial(_measure_original, xrays)
     if all(original.is_known for original in originals.values()):
-        return xrays.from_record(check, "xrays-originals-reshaped", set(originals), measure, OF_ORIGINALS)
+        return xrays.from_record(check, "xrays-originals-reshaped", set(originals), measure, OF_ORIGINALS, GUARD)
     return Rows.of({name: _once(_measure_original, xrays, name) for name in sample.rows.units})
 
 
@@ -88,7 +91,7 @@ def _restored_rows(check: Check, xrays: XRays, sample: Sample) -> Rows | None:
         files = xrays.folder.restorations(sample.model).files
         available = {name for name, resizes in files.items() if len(resizes) == len(RESIZES)}
         measure = partial(_measure_restored, xrays, sample.model)
-        return xrays.from_record(check, f"xrays-{sample.model}-reshaped", available, measure, OF_RECONSTRUCTIONS)
+        return xrays.from_record(check, f"xrays-{sample.model}-reshaped", available, measure, OF_RECONSTRUCTIONS, GUARD)
 
     # A user's folder may have only one resize of some X-rays, so keep the columns of the sample's own.
     by_unit = {}
@@ -105,7 +108,11 @@ def _once(measure: Any, *arguments: Any) -> Row:
 
 
 def _measure_original(xrays: XRays, name: str) -> Row:
-    pixels = float_blocks(xrays.folder.read_original(name), peak=1)
+    return _count_original(xrays.folder.read_original(name))
+
+
+def _count_original(original: Pixels) -> Row:
+    pixels = float_blocks(original, peak=1)
     pixels = pixels[pixels.any(axis=1)]
     blocks, sums = pixels / 255, pixels.sum(axis=1).astype(int)
     counts = stored_values(blocks, sums, RESHAPED) | against_copies(blocks[::COPY_EVERY], RESHAPED)
@@ -113,7 +120,10 @@ def _measure_original(xrays: XRays, name: str) -> Row:
 
 
 def _measure_restored(xrays: XRays, model: str, name: str) -> Row:
-    original, restored = xrays.folder.read_pair(model, name)
+    return _count_restored(*xrays.folder.read_pair(model, name))
+
+
+def _count_restored(original: Pixels, restored: Mapping[str, Pixels]) -> Row:
     row: Row = {}
     for resize, image in restored.items():
         row |= under(resize, count_ties(original, image, pair_sums(original, image), [RESHAPED]))
@@ -126,3 +136,12 @@ def _lowest_ssim_of_a_tie(original: Pixels, restored: Pixels) -> float:
     luminance, contrast, structure = ssim_terms(terms)
     scores = (contrast * structure)[luminance == 1]
     return round(float(scores.min(initial=1)), 4)
+
+
+@cache
+def _measure_bundled(name: str) -> Row:
+    original = bundled(name)
+    return _count_original(original) | _count_restored(original, {"plain": bicubic(original, 4)})
+
+
+GUARD = Guard("xrays-bundled-reshaped", _measure_bundled)

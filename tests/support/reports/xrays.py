@@ -3,13 +3,14 @@
 import hashlib
 import math
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from tests.support.reports.folder import Folder, Restored, catalogue, made_by, pinned_weights
+from tests.support.reports.guards import UNIT, Guard
 from tests.support.reports.measuring import RESIZES, Row, bicubic, bundled, measure_original, measure_restored
 from tests.support.reports.sample import Sample
 from tests.support.reports.tolerances import OF_ORIGINALS, OF_RECONSTRUCTIONS, tolerances
@@ -43,7 +44,7 @@ class XRays:
         """For the claims that need no upscaler."""
         originals = self.folder.originals
         if all(one.is_known for one in originals.values()) and (self._record(ORIGINALS) or self._recording):
-            rows = self.from_record(check, ORIGINALS, set(originals), self._measure_original, OF_ORIGINALS)
+            rows = self.from_record(check, ORIGINALS, set(originals), self._measure_original, OF_ORIGINALS, GUARD)
         else:
             rows = self._from_files(check, None)
         if rows is None:
@@ -116,27 +117,29 @@ class XRays:
                 check.note(f"{TITLES[model]}'s reconstructions {made_by(file.settings)}.")
             return self._from_files(check, model)
         complete = restorations.complete
-        return self.from_record(
-            check, f"xrays-{model}", complete, lambda name: self._measure_for_record(model, name), OF_RECONSTRUCTIONS
-        )
+        measure = partial(self._measure_for_record, model)
+        return self.from_record(check, f"xrays-{model}", complete, measure, OF_RECONSTRUCTIONS, GUARD)
 
     def from_record(
-        self, check: Check, name: str, at_hand: set[str], measure: Callable[[str], Row], patterns: dict[str, float]
+        self,
+        check: Check,
+        name: str,
+        available: set[str],
+        measure: Callable[[str], Row],
+        patterns: dict[str, float],
+        guard: Guard,
     ) -> Rows | None:
+        """Run the record's guard, and read the record. Every check goes through here, so none is unguarded."""
         record = self._record(name)
-        units = [unit for unit in catalogue().values() if unit in record or unit in at_hand]
+        units = [unit for unit in catalogue().values() if unit in record or unit in available]
         if not units:
             return None
-        if then := self._record(BUNDLED).get("ankle"):
-            require_same_measuring(then)
+        if bundled_row := self._record(guard.record).get(UNIT):
+            guard.require_same(bundled_row)
 
-        def measure_at_hand(unit: str) -> Row:
-            if unit not in at_hand:
-                raise FileNotFoundError(f"the X-ray {unit} is not under --data")
-            return measure(unit)
-
+        measure_available = partial(_if_available, frozenset(available), measure)
         tolerance = tolerances(next(iter(record.values()), {}), patterns)
-        return check.recorded(name, units, measure_at_hand, tolerance=tolerance, at_hand=at_hand.__contains__)
+        return check.recorded(name, units, measure_available, tolerance=tolerance, at_hand=available.__contains__)
 
     def _from_files(self, check: Check, model: str | None) -> Rows | None:
         rows, checksum = self._live(model)
@@ -211,16 +214,13 @@ def measure_bundled(name: str) -> Row:
     return measure_original(original) | measure_restored(original, {"plain": bicubic(original, 4)}, BUNDLED_SIGMA_STAT)
 
 
-def require_same_measuring(then: Row) -> None:
-    """So that a change in the measuring code cannot hide behind a record."""
-    now = measure_bundled("ankle")
-    limits = tolerances(now.keys() | then.keys(), OF_ORIGINALS)
-    gaps = {key: abs(now.get(key, math.nan) - then.get(key, math.nan)) for key in limits}
-    if changed := sorted(key for key, limit in limits.items() if not gaps[key] <= limit):
-        raise AssertionError(
-            f"a bundled radiograph no longer gives the {changed[0]} of the record {BUNDLED}, so the code that made the "
-            "X-rays' records has changed. Undo that, or delete those records and run with --record"
-        )
+GUARD = Guard(BUNDLED, measure_bundled)
+
+
+def _if_available(available: frozenset[str], measure: Callable[[str], Row], unit: str) -> Row:
+    if unit not in available:
+        raise FileNotFoundError(f"the X-ray {unit} is not under --data")
+    return measure(unit)
 
 
 def _recorded_rows(ledger_folder: Path, name: str) -> dict[str, Row]:

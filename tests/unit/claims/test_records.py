@@ -94,7 +94,7 @@ def test_a_record_gives_the_verdict_without_data_or_inputs(project):
     project()
     assert project.claim["verdict"] == "replicated" and project.check["recorded"] == {"units": 30, "remade": 0}
     assert project.check["findings"] == live["findings"]
-    assert "no unit of the record scores is at hand" in project("--spot-check=1", status=1).check["reason"]
+    assert "no unit of the record scores is available" in project("--spot-check=1", status=1).check["reason"]
     assert project.claim["verdict"] == "error"
 
 
@@ -110,7 +110,7 @@ def test_a_killed_recording_resumes(project, monkeypatch):
     with project.record.with_suffix(".unfinished").open("a") as journal:
         journal.write('\n{"inputs":"torn')
     monkeypatch.delenv("DIE_AT")
-    assert project("--record").calls == [f"u{number}" for number in range(12, 30)]
+    assert project("--record", "--spot-check=0").calls == [f"u{number}" for number in range(12, 30)]
     assert [row["score"] for row in read_record(project.record).rows.values()] == list(range(30))
 
 
@@ -139,7 +139,7 @@ def test_a_spot_check_catches_a_false_row_and_allows_the_tolerance(project):
 
 
 def test_workers_share_one_writer_and_one_draw(project):
-    assert len(project("--record", "-p", "xdist.plugin", "-n2").calls) == 30
+    assert len(project("--record", "--spot-check=0", "-p", "xdist.plugin", "-n2").calls) == 30
     project("--spot-check=3", "-p", "xdist.plugin", "-n2")
     first, second = (check["records"][0]["spot_check"] for check in project.claim["checks"])
     assert first == second and project.check["recorded"] == {"units": 30, "remade": 3}
@@ -148,7 +148,7 @@ def test_workers_share_one_writer_and_one_draw(project):
 
 
 def test_bad_use_exits_with_2(project):
-    assert "neither a number" in project("--spot-check=0", status=2).text
+    assert "neither a number" in project("--spot-check=-1", status=2).text
     shutil.copytree(project.folder / "claims", project.folder / "site-packages/claims")
     assert "installed package" in project("--record", "--claims-ledger=site-packages/claims", status=2).text
     project.record.parent.mkdir()
@@ -192,7 +192,7 @@ def test_a_windows_checkout_reads_the_same(written):
     assert read_record(written) == clean
 
 
-def evidence(folder, units, measure, *, tolerance=0, at_hand=None, **run):
+def evidence(folder, units, measure, *, tolerance=None, at_hand=None, **run):
     return Records(folder, **run).answer(RecordRequest("scores", units, measure, [], tolerance, at_hand))
 
 
@@ -206,7 +206,7 @@ def only(**values):
 
 
 def test_other_units_are_measured_or_counted(written, tmp_path):
-    found = evidence(tmp_path, ["e", "d", "b"], only(b=99, d=4))
+    found = evidence(tmp_path, ["e", "d", "b"], only(d=4))
     assert found.rows.units == ["d", "b"] and found.rows["x"].tolist() == [4, 2]
     assert (found.use.units, found.use.measured, found.use.left_out) == (1, 1, 1)
     assert evidence(tmp_path, None, only()).rows.units == ["a", "b", "c"]

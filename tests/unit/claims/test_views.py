@@ -204,7 +204,7 @@ def test_every_output_tells_of_records_subjects_and_definitions(paper, tmp_path)
     for output in (terminal, *((tmp_path / name).read_text() for name in ("html", "markdown", "junit"))):
         said = " ".join(re.sub(r"</?span[^>]*>|:(?= holds| not measured)", "", output).split())
         assert said.count("from a record of 40 units") >= 2 and "1 proved (1 true by definition)" in said
-        assert [said.count(part) for part in (f"seed {seed}", "40 at hand", "95% of the time")] == [1, 1, 1]
+        assert [said.count(part) for part in (f"seed {seed}", "40 available", "95% of the time")] == [1, 1, 1]
         assert "Small holds" in said and "Large not measured" in said and "a GPU" in said
     properties = {one.get("name"): one.get("value") for one in ElementTree.parse(tmp_path / "junit").iter("property")}
     assert (properties["p.each"], properties["p.each:waits_for"]) == ("inconclusive", "a GPU")

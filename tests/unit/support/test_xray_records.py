@@ -10,6 +10,7 @@ from PIL import Image, PngImagePlugin
 
 from tests.support.reports import folder, measuring, xrays
 from tests.support.reports.folder import pinned_weights
+from tests.support.reports.guards import Guard
 from upscale_audit.base.files import sha256
 from upscale_audit.base.output import SOURCE_KEY
 from upscale_audit.claims.check import Check
@@ -131,6 +132,6 @@ def test_a_change_in_the_measuring_code_cannot_hide_behind_a_record(audit, tmp_p
     shutil.copy(record_path(LEDGER.folder, xrays.BUNDLED), record_path(tmp_path / "ledger", xrays.BUNDLED))
     audit("standard")
     monkeypatch.setattr(measuring, "NARROW_SIGMA", 0.013)
-    monkeypatch.setattr(xrays, "measure_bundled", xrays.measure_bundled.__wrapped__)
+    monkeypatch.setattr(xrays, "GUARD", Guard(xrays.BUNDLED, xrays.measure_bundled.__wrapped__))
     with pytest.raises(AssertionError, match="records has changed"):
         audit("standard")

@@ -111,6 +111,8 @@ def _unexamined(claim: ClaimResult) -> Iterator[str]:
     for check in claim.checks:
         if _is_unwritten(check):
             yield f"{claim.id}: a check is unwritten. {check.reason}"
+        if check.partial:
+            yield f"{claim.id}: {check.unexamined}"
 
 
 def _is_pinned(check: CheckResult, pins: Pins) -> bool:

@@ -36,6 +36,7 @@ class Recorder:
         self._outputs = Outputs.checked(config)
         self._sources = paper_sources(ledger, config.getoption("claims_source"), collector.selected)
         self._coverage = list(_compare_with_papers(self._sources))
+        self._asks_for_spot_check = bool((config.getoption("spot_check") or "").strip("0"))
         self._ran: dict[str, CheckResult] = {}
         self._crashes: dict[str, str] = {}
         self._abandoned = False  # by Ctrl-C or bad input, after which earlier outputs stay as they are
@@ -85,7 +86,7 @@ class Recorder:
     def _wanted(self) -> bool:
         if self._config.getoption("showfixtures") or self._config.getoption("show_fixtures_per_test"):
             return False  # These are kinds of --help, and pytest ignores their status.
-        if self._gate.asked or self._config.getoption("spot_check"):
+        if self._gate.asked or self._asks_for_spot_check:
             return True
         if self._config.getoption("collectonly"):
             return False
@@ -107,7 +108,7 @@ class Recorder:
             skipped_modules=inventory.skipped_modules,
         )
         audit.problems += inventory.problems + inventory.gaps(self._ledger)
-        if self._config.getoption("spot_check") and not any(check.recorded for check in checks.values()):
+        if self._asks_for_spot_check and not any(check.recorded for check in checks.values()):
             audit.problems.append("--spot-check: no record passed one, so nothing was confirmed.")
         audit.coverage = self._coverage
         for coverage in self._coverage:

@@ -151,6 +151,8 @@ def _conclude(marker: Marker, result: CheckResult) -> None:
     result.waits_for = result.waits_for or judgement.waits_for
     deciding = [finding.text for finding in result.findings if finding.counts and finding.outcome == result.outcome]
     because = judgement.reason or "; ".join(deciding)
+    if result.partial and marker.evidence in EARNS:  # It cannot confirm or break a pinned outcome. A gate fails it.
+        return
     expected = marker.expect if marker.evidence in EARNS else "holds"
     if expected and result.outcome != expected:
         raise AssertionError(f"expected the outcome {expected!r}, but got {result.outcome!r}: {because}")

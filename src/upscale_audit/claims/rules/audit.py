@@ -35,6 +35,7 @@ def assemble(
 ) -> Audit:
     """`checks` includes those that did not run. `uncounted` says that there may be more that we could not list."""
     ordered = sorted(checks, key=lambda check: (EVIDENCE.index(check.evidence), check.test))
+    _use_final_checksums(ordered)
     read = {figure for check in ordered for figure in check.figures_read}
     by_claim = defaultdict(list)
     for check in ordered:
@@ -73,6 +74,16 @@ def assemble(
             "data": dict(sorted(pair for claim in claims for check in claim.checks for pair in check.inputs.items())),
         },
     )
+
+
+def _use_final_checksums(checks: Sequence[CheckResult]) -> None:
+    """Name each record as it is at the end of the run, since a later check may have added to it."""
+    uses = [(check, use) for check in checks for use in check.records if use.checksum]
+    smallest_first = sorted((use for _, use in uses), key=lambda use: use.record_units)  # A record in use only grows.
+    final = {use.name: use for use in smallest_first}
+    for check, use in uses:
+        use.checksum, use.record_units = final[use.name].checksum, final[use.name].record_units
+        check.inputs[f"record {use.name}"] = use.checksum
 
 
 def versions(packages: Sequence[str]) -> dict[str, str]:

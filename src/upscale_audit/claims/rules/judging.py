@@ -11,6 +11,7 @@ from upscale_audit.claims.rules.verdicts import WEAKEST_FIRST, Outcome
 
 SAID = {"holds": "holds", "fails": "fails", "inconclusive": "is undecided"}
 A_READING, A_SHARPER_TEST = "the authors' word on a reading", "a test that its control fails"
+MISSING_UNITS = "the units that are missing"
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,8 @@ def judge_subjects(result: CheckResult) -> dict[str, SubjectOutcome]:
 
 
 def judge_findings(result: CheckResult, findings: list[Finding]) -> Judgement:
+    if result.partial:  # The missing units may be just those on which the method fails.
+        return Judgement("inconclusive", result.unexamined, MISSING_UNITS)
     cases = {" and ".join(case.values()): _judge_case(findings, case) for case in _cases(result)}
     declared = next(iter(cases.values()))
     outcomes = {case.outcome for case in cases.values()}

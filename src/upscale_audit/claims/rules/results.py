@@ -110,7 +110,7 @@ class Picture(BaseModel):
 class SpotCheck(BaseModel):
     seed: int
     remade: int
-    pool: int  # the record's units whose files are at hand
+    pool: int  # the record's units whose files are available
     pool_is_exact: bool  # Otherwise it includes units that were not tried, and may be absent.
     catches: float  # the smallest share of false rows in the pool that it would meet 95% of the time
 
@@ -118,7 +118,9 @@ class SpotCheck(BaseModel):
     @property
     def text(self) -> str:
         pool = f"{self.pool:,}" if self.pool_is_exact else f"at most {self.pool:,}"
-        drawn = f"Spot check (seed {self.seed}) passed: {self.remade:,} measured again, from a pool of {pool} at hand."
+        drawn = (
+            f"Spot check (seed {self.seed}) passed: {self.remade:,} measured again, from a pool of {pool} available."
+        )
         if self.remade == self.pool:
             return f"{drawn} It would have caught any false row in that pool."
         share = math.ceil(round(100 * self.catches, 9))
@@ -130,28 +132,46 @@ class RecordUse(BaseModel):
 
     name: str
     checksum: str = ""
+    record_units: int = 0  # all that the record held, listed or not
     units: int = 0  # from the record
     added: int = 0  # of those, by this run's --record
+    resumed: int = 0  # of those, from an unfinished --record
+    resumed_and_remeasured: int = 0
+    discarded: int = 0  # rows of an unfinished --record, which `measure` no longer gives
+    dropped: int = 0  # units of a stale record that its replacement lacks, since the check no longer lists them
     measured: int = 0  # in this run, and not recorded
-    left_out: int = 0  # neither recorded nor at hand
+    left_out: int = 0  # neither recorded nor available
+    may_be_partial: bool = False  # The check accepts that units are left out, or these rows do not decide.
     stale: str = ""  # why the record that was there could not be used
+    remeasured: int = 0  # by default, without --spot-check
+    not_remeasured: str = ""  # why none was
     spot_check: SpotCheck | None = None
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def text(self) -> str:
-        parts = []
-        if self.stale:
-            fate = "was stale, and was started afresh" if self.units else "is stale, and is not used"
-            parts.append(f"The record {self.name} {fate}: {self.stale}.")
-        if self.units:
-            added = f", {self.added:,} added by this run" if self.added else ""
-            parts.append(f"From the record {self.name}: {_units(self.units)}{added}.")
-        if self.measured:
-            parts.append(f"Measured in this run, with no record: {_units(self.measured)} of {self.name}.")
-        if self.left_out:
-            parts.append(f"Left out, being neither recorded nor at hand: {_units(self.left_out)}.")
-        return " ".join(parts)
+        return " ".join(self.sentences)
+
+    @property
+    def sentences(self) -> list[str]:
+        fate = "was stale, and was started afresh" if self.units else "is stale, and is not used"
+        added = f", {self.added:,} added by this run" if self.added else ""
+        resumed = f"{_units(self.resumed)}, of which {self.resumed_and_remeasured:,} measured again"
+        sentences = [
+            (self.stale, f"The record {self.name} {fate}: {self.stale}."),
+            (self.dropped, f"Dropped from it, since the check no longer lists them: {_units(self.dropped)}."),
+            (self.units, f"From the record {self.name}: {_units(self.units)}{added}."),
+            (self.resumed, f"Kept from an unfinished --record: {resumed}."),
+            (
+                self.discarded,
+                f"Discarded from an unfinished --record, since they now differ: {_units(self.discarded)}.",
+            ),
+            (self.remeasured, f"Measured again, with the same result: {_units(self.remeasured)}."),
+            (self.not_remeasured, f"Not measured again, since {self.not_remeasured}."),
+            (self.measured, f"Measured in this run, with no record: {_units(self.measured)} of {self.name}."),
+            (self.left_out, f"Left out, being neither recorded nor available: {_units(self.left_out)}."),
+        ]
+        return [sentence for applies, sentence in sentences if applies]
 
 
 def _units(count: int) -> str:
@@ -222,6 +242,23 @@ class CheckResult(BaseModel):
     @property
     def verdict(self) -> Verdict | None:
         return check_verdict(self.evidence, self.outcome, fitted=bool(self.fitted), stand_in=self.stand_in)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def partial(self) -> bool:
+        return bool(self.unexamined)
+
+    @property
+    def unexamined(self) -> str:
+        """Say which listed units the check could not examine. Empty if it is whole, or accepts a partial result."""
+        for use in self.records:
+            if use.left_out and not use.may_be_partial:
+                listed = use.units + use.measured + use.left_out
+                return (
+                    f"The check is partial: {use.left_out:,} of the {listed:,} units of {use.name} are neither "
+                    "recorded nor available. Supply them, or accept that with `partial=True`."
+                )
+        return ""
 
     def after(self, earlier: "CheckResult | None") -> "CheckResult":
         """For a check that ran twice, as under a rerun plugin. It is not judged by its luckier run."""
@@ -300,7 +337,7 @@ class ClaimResult(ClaimKeys):
             return next((check.waits_for for check in self.checks if check.stand_in and check.waits_for), self.lacking)
         skipped = {check.evidence for check in self.checks if check.outcome == "skipped" and check.verdict}
         if skipped:
-            return AUTHORS_FILES if skipped == {"original"} else "data that was not at hand"
+            return AUTHORS_FILES if skipped == {"original"} else "data that was not available"
         return "independent evidence" if self.verdict == "consistent" else "a check"
 
     @property

@@ -101,7 +101,7 @@ def record_lines(audit: Audit) -> list[str]:
     said: dict[str, list[str]] = defaultdict(list)
     uses = [use for claim in audit.claims for check in claim.checks for use in check.records]
     for use in uses:
-        said[use.name].append(use.text)
+        said[use.name] += use.sentences
     for use in uses:
         if use.spot_check:
             said[use.name].append(use.spot_check.text)
