@@ -27,10 +27,10 @@ def build(
     prune: Annotated[bool, Option("--prune", help="Remove stored images that the folders no longer have.")] = False,
     replace: Annotated[bool, Option("--replace", help="Replace stored images whose files have changed.")] = False,
     allow_mismatch: Annotated[
-        bool, Option("--allow-mismatch", help="Admit outputs that do not show their original's picture.")
+        bool, Option("--allow-mismatch", help="Accept outputs that fail the pair check.")
     ] = False,
 ) -> None:
-    """Store SSIM's terms for every 8×8 block. Run it again to carry on, or to add images."""
+    """Store SSIM's terms for every 8×8 block. Run it again to resume, or to add images."""
     from upscale_audit.base.workers import worker_processes
     from upscale_audit.imaging.images.data_range import parse_max_values, parse_window
 
@@ -69,7 +69,7 @@ def build(
     for remark, count in remarks.items():
         if count:
             say(f"{remark}: {count:,}.")
-    finish(built.problems, "this run is partial and removed nothing; mend or remove them, and run it again")
+    finish(built.problems, "this run is partial and removed nothing; fix or remove them, and run it again")
 
 
 def report(
@@ -149,24 +149,24 @@ def mask(
     window: WindowText = None,
 ) -> None:
     """Give each image's share of blocks too flat for SSIM to judge. It marks flatness, not damage."""
-    from upscale_audit import mask
     from upscale_audit.base.parallel import stream
-    from upscale_audit.imaging.blocks.masking import MEANING, caveat, resolve_sigma_stat
+    from upscale_audit.imaging.blocks.masking import MEANING, caveat, mask_in_set, resolve_sigma_stat
     from upscale_audit.imaging.images.data_range import Ranges, parse_window
     from upscale_audit.imaging.images.folders import expand
     from upscale_audit.imaging.images.formats import header_pixels
+    from upscale_audit.imaging.images.range_check import RangeCheck
     from upscale_audit.imaging.images.write import picture_paths, save_picture
 
     threshold = resolve_sigma_stat(sigma_stat)
-    limits = parse_window(window)
-    Ranges.checked(max_value, limits)
+    ranges = Ranges.checked(max_value, parse_window(window))
     if remark := caveat(sigma_stat):
         warn(remark)
     files = picture_paths(expand(images), output, kind="mask")
+    range_check = RangeCheck(files, ranges)
 
     def one(path: Path) -> dict[str, object]:
         try:
-            found = mask(path, threshold, max_value=max_value, window=limits)
+            found = mask_in_set(path, threshold, ranges, range_check)
             if overlay := files[path]:
                 save_picture(found.overlay(), overlay, kind="mask", source=path)
         except InputError as error:

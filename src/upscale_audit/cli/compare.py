@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
+from upscale_audit.base.console import warn
 from upscale_audit.base.extras import require_extra
 from upscale_audit.cli.common import Json, MaxValuePair, WindowText, finish, say, say_json, say_table
 
@@ -24,8 +25,12 @@ def compare(
     ] = False,
     shave: Annotated[int, Option(min=0, metavar="N", help="Leave N pixels at each edge out of the scores.")] = 0,
     channel: Annotated[
-        Literal["luma", "luma-unrounded", "rgb"], Option(help="What is scored in colour images.")
+        Literal["luma", "luma-unrounded", "pyiqa", "rgb"], Option(help="What is scored in colour images.")
     ] = "luma",
+    grey_rgb: Annotated[
+        Literal["auto", "grey", "colour"],
+        Option(help="How to score a grey original that was saved as RGB. auto follows most of its folder."),
+    ] = "auto",
     regions: Annotated[
         int | None, Option(min=0, metavar="N", help="Find each image's N worst regions: erased, invented or changed.")
     ] = None,
@@ -39,7 +44,10 @@ def compare(
     max_value: MaxValuePair = None,
     window: WindowText = None,
     allow_mismatch: Annotated[
-        bool, Option("--allow-mismatch", help="Admit outputs that do not show their reference's picture.")
+        bool, Option("--allow-mismatch", help="Accept outputs that fail the pair check.")
+    ] = False,
+    partial: Annotated[
+        bool, Option("--partial", help="Exit with 0 although some images have no output or cannot be used.")
     ] = False,
 ) -> None:
     """Score upscalers by PSNR and SSIM, and say which is better and where each went wrong."""
@@ -58,7 +66,7 @@ def compare(
     if regions is None:
         regions = PAGE_REGIONS if html else 0
     ranges = Ranges.checked(parse_max_values(max_value), parse_window(window))
-    options = CompareOptions(Protocol(channel, shave, from_inputs), regions, ranges, allow_mismatch)
+    options = CompareOptions(Protocol(channel, shave, from_inputs, grey_rgb), regions, ranges, allow_mismatch)
     comparison = compare_files(reference, upscaled, options, names=names, show_progress=True)
     if csv:
         write_text(csv, tables.CSV_TABLE, tables.as_csv(comparison))
@@ -75,7 +83,11 @@ def compare(
         _say_scores(comparison)
         if regions:
             _say_regions(comparison)
-    finish(comparison.problems, "the result is partial")
+    if partial:
+        for problem in comparison.problems:
+            warn(f"Left out: {problem}")
+    else:
+        finish(comparison.problems, "the result is partial; pass --partial to accept it")
 
 
 def _say_scores(comparison: "Comparison") -> None:

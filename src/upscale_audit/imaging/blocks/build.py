@@ -3,7 +3,7 @@
 import dataclasses
 import os
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -20,6 +20,7 @@ from upscale_audit.imaging.images.data_range import Limits, MaxValues, Ranges
 from upscale_audit.imaging.images.folders import listing
 from upscale_audit.imaging.images.formats import DICOM, format_of_file, header_pixels
 from upscale_audit.imaging.images.pairing import pair
+from upscale_audit.imaging.images.range_check import RangeCheck
 
 # A commit comes at whichever is first. They bound the memory in use and the work that a crash can lose.
 BATCH_BLOCKS = 8 * 122_880  # whole DuckDB row groups, which skip its log
@@ -102,8 +103,7 @@ def build_pairs(
 ) -> Built:
     """`pairs` maps each image id to its original, its reconstruction and, optionally, its TTA reconstruction."""
     ranges = Ranges.checked(max_value, window)
-
-    measure = in_a_worker(partial(attempt, ranges=ranges, allow_mismatch=allow_mismatch))
+    measure = _measurer(pairs, ranges, allow_mismatch)
     tta = any(len(paths) > 2 for paths in pairs.values())
     with open_store(output, pairs, tta=tta, ranges=ranges) as store:
         gone = [name for name in store.checksums if name not in pairs]
@@ -116,7 +116,7 @@ def build_pairs(
         if changed and not replace:
             advice = f"Choose another name, or pass {option('replace', True)} to store these in their place"
             raise InputError(listing(f"{output}: holds other pictures under the same names", changed) + f"\n{advice}")
-        if not store.has_scans_in_units():
+        if not store.has_current_scan_rule():
             _check_scans_read_as_stored(store, pairs, changed, ranges, output)
 
         store.plan(pairs, changed=changed, unpaired=unpaired)
@@ -151,6 +151,27 @@ def build_pairs(
         )
 
 
+def _measurer(
+    pairs: dict[str, tuple[Path, ...]], ranges: Ranges, allow_mismatch: bool
+) -> Callable[[NamedFiles], Summed | str]:
+    """Return a function that sums a pair in a worker, and tests its range here, where the whole set is known."""
+    in_worker = in_a_worker(partial(attempt, ranges=ranges, allow_mismatch=allow_mismatch))
+    range_check = RangeCheck((paths[0] for paths in pairs.values()), ranges)
+
+    def measure(job: NamedFiles) -> Summed | str:
+        _, (original, *_) = job
+        result = in_worker(job)
+        # A wrong range also fails the pair check, and is then the cause to report.
+        usage = result.usage if isinstance(result, Summed) else range_check.usage_of(original)
+        try:
+            range_check.check(original, usage)
+        except InputError as error:
+            return str(error)
+        return result
+
+    return measure
+
+
 def _check_scans_read_as_stored(
     store: Store,
     pairs: dict[str, tuple[Path, ...]],
@@ -158,24 +179,26 @@ def _check_scans_read_as_stored(
     ranges: Ranges,
     output: Path,
 ) -> None:
-    """An older file holds scans on their stored values. It is extended only if their units give the same blocks."""
+    """Refuse to extend a file from an earlier release, unless its scans still give the blocks that it holds."""
     scans = {name for name, paths in pairs.items() if DICOM in map(format_of_file, paths)}
     if not scans:
         store.leave_scans_unchecked()
         return
     totals = store.totals()
-    at_hand = pairs.keys() - set(changed)
-    # A deep image whose files are gone may have been a scan, and cannot be measured again.
-    other_scale = [name for name in totals if name not in at_hand and totals[name][0] != 255]
-    jobs = [(name, pairs[name]) for name in sorted(scans & at_hand & totals.keys())]
+    available = pairs.keys() - set(changed)
+    other_scale = []
+    if not store.has_scans_in_units():
+        # A deep image whose files are gone may have been a scan, and cannot be measured again.
+        other_scale = [name for name in totals if name not in available and totals[name][0] != 255]
+    jobs = [(name, pairs[name]) for name in sorted(scans & available & totals.keys())]
     measure = partial(attempt, ranges=ranges, allow_mismatch=True)
     for (name, _), now in zip(jobs, stream(measure, jobs, pixels=_pixels), strict=True):
         if isinstance(now, str) or (now.data_range, now.sums[0].sum(), now.sums[2].sum()) != totals[name]:
             other_scale.append(name)
     if other_scale:
         raise InputError(
-            f"{output}: was built before scans were read in their units, so its blocks of {other_scale[0]} may be on "
-            "another scale than new ones. It still opens for report and calibrate; build under another name"
+            f"{output}: was built by a release that read scans on other ranges, so its blocks of {other_scale[0]} may "
+            "be on another scale than new ones. It still opens for report and calibrate; build under another name"
         )
 
 

@@ -13,9 +13,10 @@ from PIL import Image
 from upscale_audit.base.errors import InputError, check_path, option
 from upscale_audit.imaging.blocks import formulas
 from upscale_audit.imaging.blocks.terms import AREA, SIDE, block_sums, terms_from_sums
-from upscale_audit.imaging.images.data_range import Limits, check_window
+from upscale_audit.imaging.images.data_range import Limits, Ranges, check_max_value, check_window
 from upscale_audit.imaging.images.loading import no_units
 from upscale_audit.imaging.images.models import MODELS, TITLES
+from upscale_audit.imaging.images.range_check import RangeCheck
 from upscale_audit.imaging.images.read import Grey, Source, read_grey
 from upscale_audit.imaging.images.write import save_picture
 
@@ -127,10 +128,16 @@ class Mask:
 
 def mask(image: Source, sigma_stat: float | str, *, max_value: float | None = None, window: Limits = None) -> Mask:
     """Which blocks of a reconstruction are at risk. `sigma_stat` is a number or a published model's name."""
-    threshold = resolve_sigma_stat(sigma_stat)
-    grey = read_grey(image, max_value=max_value, window=check_window(window))
+    ranges = Ranges(check_max_value(max_value), window=check_window(window))
+    return mask_in_set(image, resolve_sigma_stat(sigma_stat), ranges, RangeCheck([], ranges))
+
+
+def mask_in_set(image: Source, threshold: float, ranges: Ranges, range_check: RangeCheck) -> Mask:
+    """Mask one of the images that `range_check` covers."""
+    grey = read_grey(image, max_value=ranges.original, window=ranges.window, check_range=False)
     name = image if isinstance(image, str | os.PathLike) else "the image"
-    if window and not grey.window:
+    range_check.check(name, grey.usage)
+    if ranges.window and not grey.window:
         raise no_units(name)
     try:
         (total, squares), data_range = block_sums([grey])

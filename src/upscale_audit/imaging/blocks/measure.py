@@ -15,6 +15,7 @@ from upscale_audit.imaging.images.data_range import Ranges
 from upscale_audit.imaging.images.likeness import pooled
 from upscale_audit.imaging.images.loading import load_pair
 from upscale_audit.imaging.images.pair_check import fault, is_y_plane, objection
+from upscale_audit.imaging.images.usage import Usage
 
 NamedFiles: TypeAlias = tuple[str, tuple[Path, ...]]  # an image's id and its files
 
@@ -40,6 +41,7 @@ class Summed:
     data_range: int
     notes: list[Note]
     clipped: int
+    usage: Usage | None  # of the original's data range, which the caller tests
 
 
 def attempt(job: NamedFiles, *, ranges: Ranges, allow_mismatch: bool) -> Summed | str:
@@ -75,4 +77,15 @@ def _measure(image_id: str, paths: tuple[Path, ...], ranges: Ranges, *, allow_mi
     from_colour = any(picture.from_colour for picture in pictures)
     clipped = sum(picture.clipped for picture in pictures)
     compact = sums.astype(np.int32) if data_range == 255 else sums  # half the bytes to send from a worker
-    return Summed(image_id, checksums, width, height, from_colour, compact, data_range, sorted(notes), clipped)
+    return Summed(
+        image_id,
+        checksums,
+        width,
+        height,
+        from_colour,
+        compact,
+        data_range,
+        sorted(notes),
+        clipped,
+        original.picture.usage,
+    )

@@ -34,6 +34,7 @@ SUM_COLUMNS = (
 AMONG = "image IN (SELECT unnest(?))"
 UNSTATED = "none"
 EIGHT_BIT = "255.0"
+SCAN_RULE = {"signed_scans": "from 0 unless negative"}  # Files from 0.2.0 and earlier lack this setting.
 
 
 class Store:
@@ -103,11 +104,16 @@ class Store:
 
     def has_scans_in_units(self) -> bool:
         """False for a file whose blocks all date from before scans were read in their units."""
-        query = "FROM stored.main.upscale_audit WHERE key = 'window'"
-        return bool(self._connection.execute(query).fetchall())
+        return self._has_setting("window")
+
+    def has_current_scan_rule(self) -> bool:
+        """False for a file whose scans may have been read on other ranges than they are now."""
+        return all(map(self._has_setting, ["window", *SCAN_RULE]))
 
     def leave_scans_unchecked(self) -> None:
-        """Keeps `has_scans_in_units` false, for a build that had no scan to check an older file with."""
+        """Keep `has_current_scan_rule` false, for a build that had no scan to check an older file with."""
+        for key in SCAN_RULE:
+            del self._settings[key]
         if self._settings["window"] == UNSTATED:
             del self._settings["window"]
 
@@ -119,6 +125,9 @@ class Store:
 
     def noted(self, note: Note) -> list[str]:
         return noted(self._connection, note)
+
+    def _has_setting(self, key: str) -> bool:
+        return bool(self._connection.execute("FROM stored.main.upscale_audit WHERE key = ?", [key]).fetchall())
 
     def _rows(self, batch: list[Summed]) -> dict[str, NDArray[Any]]:
         """In one piece, which DuckDB writes in half the time of many."""
@@ -174,7 +183,7 @@ def open_store(output: Path, image_ids: Collection[str], *, tta: bool, ranges: R
             with connect(path) as connection:  # read-only, until we know that the file is ours
                 settings = _settings_to_write(connection, output, tta=tta, ranges=ranges)
             with connect(path, write=True) as connection:
-                store = Store(connection, settings)
+                store = Store(connection, settings | SCAN_RULE)
                 yield store
                 empty = not store.sizes()
                 connection.execute("CHECKPOINT stored")
@@ -208,7 +217,7 @@ def _create(path: Path, image_ids: Collection[str], *, tta: bool, ranges: Ranges
         with connect(draft, write=True) as connection:
             connection.execute("USE stored")
             connection.execute(schema("tables", tta=tta) + schema("blocks", tta=tta))
-            Store(connection, settings).plan(image_ids)
+            Store(connection, settings | SCAN_RULE).plan(image_ids)
             connection.execute("CHECKPOINT stored")
         _remove(path)  # The log of a deleted database would be replayed into this one.
         draft.replace(path)

@@ -12,6 +12,7 @@ from upscale_audit.base.errors import InputError
 from upscale_audit.imaging.blocks import formulas
 from upscale_audit.imaging.images.data_range import Limits, MaxValues, Ranges
 from upscale_audit.imaging.images.loading import load_pair
+from upscale_audit.imaging.images.range_check import RangeCheck
 from upscale_audit.imaging.images.read import Grey, Source
 
 Sums: TypeAlias = NDArray[np.int64]
@@ -99,7 +100,8 @@ def block_terms(gt: Source, notta: Source, *, max_value: MaxValues = None, windo
     Each is a path, an array or a Pillow image. `max_value` is the value of white in both, or a pair of them.
     `window` is the range of scans, as (low, high) in their units.
     """
-    pair = load_pair([gt, notta], Ranges.checked(max_value, window))
+    ranges = Ranges.checked(max_value, window)
+    pair = load_pair([gt, notta], ranges, check=RangeCheck([], ranges).check)
     return terms_from_sums(*block_sums([each.picture for each in pair]))
 
 

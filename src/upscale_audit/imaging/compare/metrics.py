@@ -32,41 +32,46 @@ class Metric:
     digits: int  # that tables show
     measure: Callable[[PlanePairs, float], float]  # which also takes the data range
     higher_is_better: bool = True
+    rounded_luma: bool = True  # whether it scores colour images on luma in whole levels
 
     def merit(self, score: float) -> float:
         """The score, signed so that more is better."""
         return score if self.higher_is_better else -score
 
 
-def psnr(pairs: PlanePairs, data_range: float) -> float:
+def psnr(pairs: PlanePairs, data_range: float, *, epsilon: float = 0) -> float:
+    """The PSNR over all the planes. `epsilon` is added to the mean squared error on [0, 1], as pyiqa does."""
     import cv2
 
     squared_error = fmean(cv2.norm(x, y, cv2.NORM_L2SQR) / x.size for x, y in pairs)
-    return 10 * math.log10(data_range**2 / squared_error) if squared_error else math.inf
+    if not squared_error:
+        return math.inf
+    return 10 * math.log10(data_range**2 / (squared_error + epsilon * data_range**2))
 
 
-def ssim(pairs: PlanePairs, data_range: float) -> float:
-    return fmean(_plane_ssim(x, y, data_range) for x, y in pairs)
+def ssim(pairs: PlanePairs, data_range: float, *, clamp: bool = False) -> float:
+    """The mean SSIM of the planes. `clamp` raises a negative contrast-structure term to 0, as pyiqa does."""
+    return fmean(_plane_ssim(x, y, data_range, clamp) for x, y in pairs)
 
 
 METRICS = [Metric("psnr", "PSNR", "dB", 2, psnr), Metric("ssim", "SSIM", "", 4, ssim)]
 
 
-def _plane_ssim(x: NDArray[Any], y: NDArray[Any], data_range: float) -> float:
+def _plane_ssim(x: NDArray[Any], y: NDArray[Any], data_range: float, clamp: bool) -> float:
     """The mean over every position at which the window lies within two planes of one size."""
     height, width = x.shape
     step = max(MIN_ROWS, BAND_PIXELS // width)
     total = 0.0
     for top in range(0, height - 2 * RADIUS, step):
         rows = slice(top, top + step + 2 * RADIUS)
-        band, doubt = _band(x[rows], y[rows], data_range, np.float32)
+        band, doubt = _band(x[rows], y[rows], data_range, np.float32, clamp)
         if doubt > TOLERANCE:
-            band, _ = _band(x[rows], y[rows], data_range, np.float64)
+            band, _ = _band(x[rows], y[rows], data_range, np.float64, clamp)
         total += band
     return total / int((height - 2 * RADIUS) * (width - 2 * RADIUS))
 
 
-def _band(x: NDArray[Any], y: NDArray[Any], data_range: float, kind: type) -> tuple[float, float]:
+def _band(x: NDArray[Any], y: NDArray[Any], data_range: float, kind: type, clamp: bool) -> tuple[float, float]:
     """The sum of the SSIM map, and how far float32's rounding could move its mean.
 
     In terms of s = x + y and d = x − y, SSIM takes four filters in place of five:
@@ -104,6 +109,8 @@ def _band(x: NDArray[Any], y: NDArray[Any], data_range: float, kind: type) -> tu
     var_d /= var_s
     doubt = 2 * ROUNDING * np.mean((square_s * var_d[some] + square_d) / var_s[some])
     var_d -= 0.5
+    if clamp:
+        var_d.clip(max=0, out=var_d)  # This holds the term times −1/2.
     mu_d *= var_d
     return 4 * cv2.sumElems(mu_d[:, RADIUS:-RADIUS])[0], float(doubt)
 

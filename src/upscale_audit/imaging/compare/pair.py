@@ -2,19 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 import cv2
 import numpy as np
 
 from upscale_audit.base.errors import InputError, option
 from upscale_audit.imaging.blocks.masking import masked_share
-from upscale_audit.imaging.compare.metrics import WINDOW
+from upscale_audit.imaging.compare.metrics import WINDOW, PlanePairs
 from upscale_audit.imaging.compare.protocol import CompareOptions, Protocol, from_y_plane, planes, reduced
 from upscale_audit.imaging.compare.regions import find_regions
 from upscale_audit.imaging.compare.result import ImageResult
 from upscale_audit.imaging.images import alignment, likeness, loading, pair_check
 from upscale_audit.imaging.images.likeness import Means
-from upscale_audit.imaging.images.loading import Loaded
+from upscale_audit.imaging.images.loading import Loaded, UsageCheck
 from upscale_audit.imaging.images.read import Grey, Source
 
 
@@ -27,20 +28,25 @@ class Aligned:
     upscaled: list[Grey]
     y_planes: list[bool]  # for each of those, whether its file held the Y plane alone
     cropped: bool
+    grey_as_colour: bool
     objections: list[str]
 
 
-def read_pictures(sources: Sequence[Source], options: CompareOptions, *, as_colour: bool = False) -> Aligned:
-    """`as_colour` takes a grey reference that was saved as RGB for a colour one."""
+def read_pictures(
+    sources: Sequence[Source], options: CompareOptions, *, as_colour: bool = False, check: UsageCheck | None = None
+) -> Aligned:
+    """Read and align one image's files. `as_colour` scores a grey reference as colour, and `check` tests its range."""
     from_inputs = options.protocol.from_inputs
-    reference, *counterparts = loading.load_pair(sources, options.ranges, keep_colour=True)
+    reference, *counterparts = loading.load_pair(sources, options.ranges, keep_colour=True, check=check)
+    _check_not_all_clipped(reference)
     for counterpart in counterparts:
         _check_sizes(reference, counterpart, from_inputs)
     if from_inputs:
         first, *others = (each.picture for each in (reference, *counterparts))
     else:
         first, *others = alignment.common_part(reference, counterparts)
-    if as_colour:
+    grey_as_colour = not first.from_colour and (as_colour or options.protocol.takes_as_colour(first))
+    if grey_as_colour:
         first = replace(first, from_colour=True)
 
     objections, y_planes = [], []
@@ -57,7 +63,7 @@ def read_pictures(sources: Sequence[Source], options: CompareOptions, *, as_colo
             raise InputError(f"{counterpart.path}: holds the Y plane alone, so it has no R, G and B to score")
     upscaled = [from_y_plane(picture) if is_y else picture for picture, is_y in zip(others, y_planes, strict=True)]
     cropped = first.pixels.shape != reference.picture.pixels.shape
-    return Aligned(str(reference.path), first, upscaled, y_planes, cropped, objections)
+    return Aligned(str(reference.path), first, upscaled, y_planes, cropped, grey_as_colour, objections)
 
 
 def compare_pair(image: str, reference: Grey, upscaled: Grey, options: CompareOptions) -> ImageResult:
@@ -82,10 +88,21 @@ def _scores(reference: Grey, upscaled: Grey, protocol: Protocol) -> dict[str, fl
     if min(height, width) < WINDOW:
         shaved = f", less {protocol.shave} px at each edge," if protocol.shave else ""
         raise InputError(f"{reference.size}{shaved} is smaller than SSIM's {WINDOW}×{WINDOW} window")
-    whole, data_range = planes(reference, upscaled, protocol.channel)
     inner = slice(protocol.shave, protocol.shave + height), slice(protocol.shave, protocol.shave + width)
-    pairs = [(x[inner], y[inner]) for x, y in whole]
-    return {metric.key: metric.measure(pairs, data_range) for metric in protocol.metrics}
+
+    @cache
+    def shaved_planes(rounded: bool) -> tuple[PlanePairs, int]:
+        whole, data_range = planes(reference, upscaled, protocol.channel, rounded=rounded)
+        return [(x[inner], y[inner]) for x, y in whole], data_range
+
+    return {metric.key: metric.measure(*shaved_planes(metric.rounded_luma)) for metric in protocol.metrics}
+
+
+def _check_not_all_clipped(reference: Loaded) -> None:
+    """Refuse an image with nothing left inside its range, which any output would match exactly."""
+    picture = reference.picture
+    if picture.clipped and picture.pixels.min() == picture.pixels.max():
+        raise InputError(f"{reference.path}: has nothing to score within {picture.window}; widen {option('window')}")
 
 
 def _check_sizes(reference: Loaded, counterpart: Loaded, from_inputs: bool) -> None:

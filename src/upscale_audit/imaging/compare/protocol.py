@@ -1,23 +1,31 @@
 """How the scores are taken: the words that every output states, and the planes that are scored."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from upscale_audit.imaging.compare.metrics import METRICS, Metric, PlanePairs
+from upscale_audit.imaging.compare.metrics import METRICS, Metric, PlanePairs, psnr, ssim
 from upscale_audit.imaging.images.data_range import Ranges
 from upscale_audit.imaging.images.pair_check import STUDIO_BLACK, STUDIO_RANGE
 from upscale_audit.imaging.images.read import Grey
 
-Channel: TypeAlias = Literal["luma", "luma-unrounded", "rgb"]
+Channel: TypeAlias = Literal["luma", "luma-unrounded", "pyiqa", "rgb"]
+GreyRgb: TypeAlias = Literal["auto", "grey", "colour"]  # how to score a grey image that was saved as RGB
 
 CHANNELS = {
     "luma": "studio-range BT.601 luma, rounded to 8 bits as MATLAB does (16 for deep images)",
     "luma-unrounded": "studio-range BT.601 luma, not rounded",
+    "pyiqa": "studio-range BT.601 luma as in pyiqa, rounded only for SSIM, whose contrast-structure term is at least 0",
     "rgb": "all three of R, G and B",
+}
+# How pyiqa 0.1.16 differs from the usual metrics, with `test_y_channel=True, color_space="ycbcr"`.
+PYIQA: dict[str, dict[str, Any]] = {
+    "psnr": {"measure": partial(psnr, epsilon=1e-8), "rounded_luma": False},
+    "ssim": {"measure": partial(ssim, clamp=True), "rounded_luma": True},
 }
 
 
@@ -26,23 +34,47 @@ class Protocol:
     channel: Channel = "luma"
     shave: int = 0
     from_inputs: bool = False
-    grey_as_colour: int = 0  # grey pictures saved as RGB, in folders that are mostly in colour
+    grey_rgb: GreyRgb = "auto"
+    grey_as_colour: int = 0  # grey images that were scored as colour
     folders: int = 1
 
     @property
     def metrics(self) -> list[Metric]:
+        metrics = [self._on_channel(metric) for metric in METRICS]
         if not self.from_inputs:
-            return METRICS
+            return metrics
         # Under names of their own, so that no script or table takes them for the paper's.
-        return [replace(metric, key=f"lr_{metric.key}", title=f"LR-{metric.title}") for metric in METRICS]
+        return [replace(metric, key=f"lr_{metric.key}", title=f"LR-{metric.title}") for metric in metrics]
+
+    def _on_channel(self, metric: Metric) -> Metric:
+        if self.channel == "pyiqa" and metric.key in PYIQA:
+            return replace(metric, **PYIQA[metric.key])
+        return replace(metric, rounded_luma=self.channel == "luma")
+
+    def takes_as_colour(self, reference: Grey) -> bool:
+        """Whether a grey reference is scored as colour, whatever else its folder holds."""
+        if self.grey_rgb != "auto":
+            return self.grey_rgb == "colour" and reference.saved_as_rgb
+        # pyiqa converts every file that it opens to 8-bit RGB.
+        return self.channel == "pyiqa" and reference.data_range == 255 and not reference.window
+
+    @property
+    def _grey_text(self) -> str:
+        if not self.grey_as_colour:
+            return "grey images as they are"
+        if self.grey_rgb == "colour":
+            return f"grey images as they are, but as colour where saved as RGB ({self.grey_as_colour:,})"
+        if self.channel == "pyiqa":
+            return f"8-bit grey images as colour ({self.grey_as_colour:,})"
+        return (
+            f"grey images as they are, but as colour where saved as RGB among colour images ({self.grey_as_colour:,})"
+        )
 
     @property
     def text(self) -> str:
         steps = [
             f"Colour images on {CHANNELS[self.channel]}",
-            f"grey images as they are, but as colour where saved as RGB among colour images ({self.grey_as_colour:,})"
-            if self.grey_as_colour
-            else "grey images as they are",
+            self._grey_text,
             f"{self.shave} px shaved from each edge" if self.shave else "no edge shaved",
             "SSIM with an 11×11 Gaussian window (σ = 1.5) over valid positions and population variance",
             "the mean over images." if self.folders == 1 else "the mean over each folder's images, then over folders.",
@@ -70,7 +102,7 @@ Plane: TypeAlias = NDArray[Any]
 STUDIO_THOUSANDTHS = (65481, 128553, 24966)
 
 
-def planes(reference: Grey, upscaled: Grey, channel: Channel) -> tuple[PlanePairs, int]:
+def planes(reference: Grey, upscaled: Grey, channel: Channel, *, rounded: bool) -> tuple[PlanePairs, int]:
     """Pairs of planes of one type, and their data range.
 
     The reference says whether the image is grey, so all methods are scored alike, however they tint or save it.
@@ -81,7 +113,7 @@ def planes(reference: Grey, upscaled: Grey, channel: Channel) -> tuple[PlanePair
         first, second = [reference.pixels], [upscaled.pixels]
     else:
         data_range = 255 if reference.data_range <= 255 else 65535
-        x, y = (_studio_luma(picture, data_range, rounded=channel == "luma") for picture in (reference, upscaled))
+        x, y = (_studio_luma(picture, data_range, rounded=rounded) for picture in (reference, upscaled))
         return [(x, y)], data_range
     if reference.data_range != upscaled.data_range:
         first = [plane.astype(np.float64) for plane in first]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, TypeAlias
 
+from upscale_audit.base.errors import option
 from upscale_audit.imaging.compare.metrics import METRICS
 from upscale_audit.imaging.compare.protocol import Protocol
 from upscale_audit.imaging.images.alignment import Shift
@@ -132,6 +133,7 @@ class Comparison:
     windows: list[Window] = field(default_factory=list)  # of references that are scans
     clipped_pixels: int = 0  # that lay outside those, on any side
     folder_differences: list[PairedDifference] = field(default_factory=list)
+    grey_rgb_as_grey: int = 0  # grey references that were saved as RGB, and scored as grey
 
     @property
     def count(self) -> int:
@@ -147,16 +149,21 @@ class Comparison:
     def remarks(self) -> list[str]:
         """What a reader of the table must know. They name no file, so they can be shared."""
         counts = {
-            "Files left out for want of a counterpart on every side": self.unpaired,
+            "Files left out because a side has no counterpart": self.unpaired,
             "Images left out of every method, because a file is missing or could not be used": self.problems,
             "Images compared on their common top left part": self.cropped,
-            "Images admitted although their files do not show one picture": self.mismatched,
+            "Images accepted although they failed the pair check": self.mismatched,
         }
         remarks = [f"{what}: {len(names):,}." for what, names in counts.items() if names]
         if self.unpaired or self.problems:
             remarks.append(f"Every mean and every difference is over the images that all methods have: {self.count:,}.")
         if 0 < self.from_colour < self.count:
             remarks.append(f"Grey images among the colour ones, scored as they are: {self.count - self.from_colour:,}.")
+        if self.grey_rgb_as_grey and self.protocol.channel != "rgb":
+            remarks.append(
+                f"Grey images saved as RGB and scored as grey, which is about 1.3 dB below their score as colour "
+                f"({option('grey_rgb', 'colour')}): {self.grey_rgb_as_grey:,}."
+            )
         remarks += self._range_remarks()
         for method in self.methods:
             remarks += self._method_remarks(method)

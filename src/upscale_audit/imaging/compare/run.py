@@ -1,5 +1,6 @@
 """`compare`: pairs the images, scores them on every core, and gathers the table."""
 
+import functools
 import math
 import re
 from collections import defaultdict
@@ -7,18 +8,21 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral
 from statistics import fmean, median
+from typing import get_args
 
 from upscale_audit.base.console import progress, warn
 from upscale_audit.base.errors import InputError, check_flags, option
 from upscale_audit.base.extras import require_extra
 from upscale_audit.base.parallel import stream
 from upscale_audit.imaging.compare.differences import differences, folder_differences
-from upscale_audit.imaging.compare.protocol import CHANNELS, Channel, CompareOptions, Protocol
+from upscale_audit.imaging.compare.protocol import CHANNELS, Channel, CompareOptions, GreyRgb, Protocol
 from upscale_audit.imaging.compare.result import Comparison, ImageResult, Method, Scored
 from upscale_audit.imaging.compare.sides import Matched, Side, method_names, sort_into_images
 from upscale_audit.imaging.images.data_range import Limits, MaxValues, Ranges, Window
 from upscale_audit.imaging.images.folders import listing
 from upscale_audit.imaging.images.formats import header_pixels
+from upscale_audit.imaging.images.pairing import Pairing
+from upscale_audit.imaging.images.range_check import RangeCheck
 from upscale_audit.imaging.images.read import Source
 
 # An upscaler may move one picture's edges by chance. So a lesser shift counts only where most images share it.
@@ -34,7 +38,8 @@ class Measured:
     image: str
     results: list[ImageResult]
     as_colour: bool  # how it was scored
-    saved_as_rgb: bool
+    grey_as_colour: bool
+    grey_rgb_as_grey: bool  # saved as RGB, and scored as grey
     data_range: int
     window: Window | None  # None unless the reference has units
     clipped: int
@@ -49,6 +54,7 @@ def compare(
     from_inputs: bool = False,
     shave: int = 0,
     channel: Channel = "luma",
+    grey_rgb: GreyRgb = "auto",
     regions: int = 0,
     max_value: MaxValues = None,
     window: Limits = None,
@@ -60,14 +66,15 @@ def compare(
 
     Each side is a folder or a pattern; or an image or a list of images, as paths, arrays or Pillow images.
     With `from_inputs`, `reference` holds the small inputs, and the scores are `lr_psnr` and `lr_ssim`.
+    `grey_rgb` says whether a grey image that was saved as RGB is scored as grey, as colour, or as its folder is.
     `window` is the range of scans, as (low, high) in their units.
-    An image that cannot be used, or that only some methods have, is an error. With `partial`, it is left out of every
-    method and named in `problems`.
+    An image that cannot be used, or that a method has no output for, is an error. With `partial`, it is left out of
+    every method and named in `problems`.
     """
     check_flags(from_inputs=from_inputs, allow_mismatch=allow_mismatch, partial=partial, show_progress=show_progress)
-    if not isinstance(channel, str) or channel not in CHANNELS:
-        raise InputError(f"{option('channel')} must be one of {', '.join(CHANNELS)}, not {channel!r}")
-    protocol = Protocol(channel, _count(shave, "shave"), bool(from_inputs))
+    _check_choice(channel, "channel", list(CHANNELS))
+    _check_choice(grey_rgb, "grey_rgb", get_args(GreyRgb))
+    protocol = Protocol(channel, _count(shave, "shave"), bool(from_inputs), grey_rgb)
     options = CompareOptions(protocol, _count(regions, "regions"), Ranges.checked(max_value, window), allow_mismatch)
     comparison = compare_files(reference, upscaled, options, names=names, show_progress=show_progress)
     if comparison.problems and not partial:
@@ -94,44 +101,60 @@ def compare_files(
         for remark in pairing.remarks:
             warn(remark)
 
-    rows, problems = _measure_all(found, list(found.images), options, show_progress=show_progress)
+    range_check = RangeCheck((sources[0] for sources in found.images.values()), options.ranges)
+    measure_all = functools.partial(_measure_all, found, options, range_check)
+    rows, problems = measure_all(list(found.images), show_progress=show_progress)
     if not rows:
         raise InputError(problems[0] if len(problems) == 1 else listing("no image can be compared", problems))
-    # Only now is it known which folders are in colour.
-    again, more = _measure_all(found, _grey_among_colour(rows.values()), options, as_colour=True)
-    rows |= again
+    if options.protocol.grey_rgb == "auto":  # Only now is it known which folders are in colour.
+        again, more_problems = measure_all(_grey_among_colour(rows.values()), as_colour=True)
+        rows |= again
+        problems += more_problems
+    return _gather(rows, problems, pairing, names, options.protocol)
 
-    folders = _by_folder(rows.values())
-    protocol = replace(options.protocol, grey_as_colour=len(again), folders=len(folders))
+
+def _gather(
+    rows: dict[str, Measured], problems: list[str], pairing: Pairing, names: Sequence[str], protocol: Protocol
+) -> Comparison:
+    measured = rows.values()
+    folders = _by_folder(measured)
+    protocol = replace(protocol, grey_as_colour=sum(row.grey_as_colour for row in measured), folders=len(folders))
     methods = [_method(name, number, folders, list(rows)) for number, name in enumerate(names)]
     return Comparison(
         protocol,
         methods,
         differences(methods, protocol),
         files={image: pairing.paired[image] for image in rows if image in pairing.paired},
-        problems=pairing.lacking + problems + more,
+        problems=pairing.lacking + problems,
         unpaired=pairing.unpaired,
-        cropped=[row.image for row in rows.values() if row.cropped],
-        mismatched=[row.image for row in rows.values() if row.mismatched],
+        cropped=[row.image for row in measured if row.cropped],
+        mismatched=[row.image for row in measured if row.mismatched],
         left_out=pairing.left_out.passed_over + pairing.left_out.ours,
         rules=pairing.rules,
-        from_colour=sum(row.as_colour for row in rows.values()),
-        deep_ranges=sorted({row.data_range for row in rows.values() if row.data_range > 255 and not row.window}),
-        windows=list(dict.fromkeys(row.window for row in rows.values() if row.window)),
-        clipped_pixels=sum(row.clipped for row in rows.values()),
+        from_colour=sum(row.as_colour for row in measured),
+        grey_rgb_as_grey=sum(row.grey_rgb_as_grey for row in measured),
+        deep_ranges=sorted({row.data_range for row in measured if row.data_range > 255 and not row.window}),
+        windows=list(dict.fromkeys(row.window for row in measured if row.window)),
+        clipped_pixels=sum(row.clipped for row in measured),
         folder_differences=folder_differences(methods, protocol),
     )
 
 
 def _measure_all(
-    found: Matched, images: list[str], options: CompareOptions, *, as_colour: bool = False, show_progress: bool = False
+    found: Matched,
+    options: CompareOptions,
+    range_check: RangeCheck,
+    images: list[str],
+    *,
+    as_colour: bool = False,
+    show_progress: bool = False,
 ) -> tuple[dict[str, Measured], list[str]]:
     """The images that could be used, and what is wrong with each of the others."""
     files = found.pairing.paired
 
     def attempt(image: str) -> Measured | str:
         try:
-            return _measure(image, found.images[image], options, as_colour)
+            return _measure(image, found.images[image], options, range_check, as_colour)
         except InputError as error:
             return str(error) if image in files or len(found.images) == 1 else f"image {image}: {error}"
 
@@ -149,10 +172,12 @@ def _measure_all(
     return rows, problems
 
 
-def _measure(image: str, sources: Sequence[Source], options: CompareOptions, as_colour: bool) -> Measured:
+def _measure(
+    image: str, sources: Sequence[Source], options: CompareOptions, range_check: RangeCheck, as_colour: bool
+) -> Measured:
     from upscale_audit.imaging.compare.pair import compare_pair, read_pictures  # They need the `images` extra.
 
-    read = read_pictures(sources, options, as_colour=as_colour)
+    read = read_pictures(sources, options, as_colour=as_colour, check=range_check.check)
     if read.objections and not options.allow_mismatch:
         raise InputError(read.objections[0])
     reference = read.reference
@@ -160,14 +185,18 @@ def _measure(image: str, sources: Sequence[Source], options: CompareOptions, as_
         results = [compare_pair(image, reference, picture, options) for picture in read.upscaled]
     except InputError as error:
         raise InputError(f"{read.title}: {error}") from None
-    window, clipped = reference.window, sum(picture.clipped for picture in (reference, *read.upscaled))
+    clipped = sum(picture.clipped for picture in (reference, *read.upscaled))
+    window = reference.window
+    if window and window.is_stored_range and not options.ranges.window and not clipped:
+        window = None  # It says no more than the data range does.
     return Measured(
         image,
         [replace(result, y_plane=is_y) for result, is_y in zip(results, read.y_planes, strict=True)],
         as_colour=reference.from_colour,
-        saved_as_rgb=reference.saved_as_rgb,
+        grey_as_colour=read.grey_as_colour,
+        grey_rgb_as_grey=reference.saved_as_rgb and not reference.from_colour,
         data_range=reference.data_range,
-        window=None if window and window.is_stored_range and not (options.ranges.window or clipped) else window,
+        window=window,
         clipped=clipped,
         cropped=read.cropped,
         mismatched=bool(read.objections),
@@ -191,7 +220,7 @@ def _grey_among_colour(rows: Iterable[Measured]) -> list[str]:
     images = []
     for folder in _by_folder(rows).values():
         if 2 * sum(row.as_colour for row in folder) > len(folder):
-            images += [row.image for row in folder if row.saved_as_rgb and not row.as_colour]
+            images += [row.image for row in folder if row.grey_rgb_as_grey]
     return images
 
 
@@ -221,6 +250,11 @@ def _shifted(images: list[ImageResult]) -> set[str]:
 
 def _means(units: Sequence[Scored]) -> dict[str, float]:
     return {key: fmean(unit.scores[key] for unit in units) for key in units[0].scores}
+
+
+def _check_choice(value: object, name: str, choices: Sequence[str]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"{option(name)} must be one of {', '.join(choices)}, not {value!r}")
 
 
 def _count(value: object, name: str) -> int:

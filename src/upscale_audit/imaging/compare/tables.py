@@ -48,6 +48,7 @@ def as_json(comparison: Comparison) -> dict[str, Any]:
     return {
         "protocol": {
             "channel": protocol.channel,
+            "grey_rgb": protocol.grey_rgb,
             "shave": protocol.shave,
             "from_inputs": protocol.from_inputs,
             "text": protocol.text,

@@ -45,7 +45,7 @@ class ImageFormat:
 BARE_DICOM = rb"([\x02\x08]\0[\0-\x18]\0|\0\x08\0[\0-\x18])([A-Z]{2}|[\x02-\x40]\0\0\0)"
 # First in the list, since its first 128 bytes are free, and may be a TIFF's header.
 DICOM = ImageFormat("DICOM", rb".{128}DICM|" + BARE_DICOM, "dicom", "images")
-JPEG = ImageFormat("JPEG", rb"\xff\xd8\xff", "pillow")
+JPEG = ImageFormat("JPEG", rb"\xff\xd8\xff", "jpeg")
 FORMATS = (
     DICOM,
     ImageFormat("PNG", rb"\x89PNG", "png"),

@@ -28,7 +28,7 @@ class Pairing:
     strays: list[str]  # counterparts that lack an original
     ambiguous: list[str]
     left_out: Inventory
-    lacking: list[str] = field(default_factory=list)  # images that some of the other sides have, and some do not
+    lacking: list[str] = field(default_factory=list)  # for each original that lacks a counterpart, the side without it
 
     @property
     def unpaired(self) -> list[str]:
@@ -39,7 +39,7 @@ class Pairing:
         """What a command prints before it starts work."""
         remarks = [*self.rules, *self.left_out.remarks]
         if self.unpaired:
-            remarks.append(listing("Left out, for want of a counterpart", self.unpaired))
+            remarks.append(listing("Left out, since they have no counterpart", self.unpaired))
         return remarks
 
 
@@ -117,8 +117,7 @@ def pair_folders(originals: Path, *others: Path) -> Pairing:
         elif [] in found:
             short = sides[found.index([])].source
             missing += [f"{paths[0]}: has no counterpart in {short}" for paths in found if paths]
-            if any(found[1:]):
-                lacking.append(f"{short}: lacks {first.ids[original]}, which another method has")
+            lacking.append(f"{short}: has no output for {first.ids[original]}")
         else:
             paired[first.ids[original]] = tuple(paths[0] for paths in found)
     used = {path for side in sides for path in side.ids}

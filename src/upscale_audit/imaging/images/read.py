@@ -9,9 +9,11 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from upscale_audit.base.errors import InputError, check_path
-from upscale_audit.imaging.images.codecs import Samples
-from upscale_audit.imaging.images.data_range import Window, check_max_value, picture_levels, scan_levels
+from upscale_audit.imaging.images.codecs import Samples, Scan
+from upscale_audit.imaging.images.data_range import Window, check_max_value
 from upscale_audit.imaging.images.formats import decode, decode_image
+from upscale_audit.imaging.images.levels import picture_levels, scan_levels, stretched_scan
+from upscale_audit.imaging.images.usage import Usage
 
 Source: TypeAlias = str | os.PathLike[str] | NDArray[Any] | Image.Image
 Pixels: TypeAlias = NDArray[np.uint8]
@@ -31,6 +33,7 @@ class Grey:
     saved_as_rgb: bool = False  # even if the three channels are equal
     window: Window | None = None  # what the levels stand for, in a scan
     clipped: int = 0  # values that lay outside that window
+    usage: Usage | None = None  # of the data range; None where that needs no test
 
     @property
     def size(self) -> str:
@@ -53,6 +56,7 @@ def read_grey(
     window: Window | None = None,
     like: Window | None = None,
     stretch: bool = False,
+    check_range: bool = True,
     transparent_ok: bool = False,
     stored_luma: bool = False,
     keep_colour: bool = False,
@@ -61,17 +65,21 @@ def read_grey(
     """Read a path, a Pillow image, or an array of rows × columns (× RGB or RGBA).
 
     `max_value` and `window` are what the user stated. `like` is the window of the original, which a scan then shares.
-    `stretch` spreads a scan from its darkest to its brightest value. `content` is the file's bytes, if already read.
+    `stretch` spreads a scan, or an image of unknown range, over its own values, so that no range is needed.
+    Without `check_range`, the caller must test the result's `usage`, as `RangeCheck` does for a set of images.
+    `content` is the file's bytes, if already read.
     `stored_luma` takes a JPEG's own luma plane: four times as fast, but rounded differently from that of its RGB.
     """
     max_value = check_max_value(max_value)
 
     def grey(samples: Samples) -> Grey:
         if samples.scan:
-            scan = scan_levels(samples, samples.scan, max_value, window, like, stretch)
-            return Grey(scan.values, scan.data_range, from_dicom=True, window=scan.window, clipped=scan.clipped)
-        picture = _picture(samples, max_value, window, transparent_ok)
-        return picture if keep_colour else replace(picture, colour=None)
+            found = _scan(samples, samples.scan, max_value, window, like, stretch)
+        else:
+            found = _picture(samples, max_value, window, transparent_ok, stretch)
+        if check_range and found.usage and found.usage.doubt:
+            raise InputError(found.usage.doubt)
+        return found if keep_colour else replace(found, colour=None)
 
     if isinstance(source, np.ndarray):
         return grey(Samples(np.asarray(source)))
@@ -88,7 +96,23 @@ def read_grey(
         raise InputError(f"{path}: {error.strerror}") from None
 
 
-def _picture(samples: Samples, max_value: float | None, window: Window | None, transparent_ok: bool) -> Grey:
+def _scan(
+    samples: Samples, scan: Scan, max_value: float | None, window: Window | None, like: Window | None, stretch: bool
+) -> Grey:
+    levels = stretched_scan(samples, scan) if stretch else scan_levels(samples, scan, max_value, window, like)
+    return Grey(
+        levels.values,
+        levels.data_range,
+        from_dicom=True,
+        window=levels.window,
+        clipped=levels.clipped,
+        usage=levels.usage,
+    )
+
+
+def _picture(
+    samples: Samples, max_value: float | None, window: Window | None, transparent_ok: bool, stretch: bool
+) -> Grey:
     values = samples.values
     if values.ndim not in (2, 3) or not values.size or (values.ndim == 3 and values.shape[2] > 4):
         raise InputError(f"an image is rows × columns, with up to 4 channels last, not {values.shape}")
@@ -102,7 +126,7 @@ def _picture(samples: Samples, max_value: float | None, window: Window | None, t
         visible = _visible(alpha, samples.stated_range, max_value)
         if visible is not None and not transparent_ok:
             raise InputError("has real transparency, and hidden pixels must not count; flatten or crop it")
-    levels = picture_levels(values, samples, max_value, window)
+    levels = picture_levels(values, samples, max_value, window, stretch=stretch)
     pixels, from_colour = _luma(levels.values)
     return Grey(
         pixels,
@@ -114,6 +138,7 @@ def _picture(samples: Samples, max_value: float | None, window: Window | None, t
         saved_as_rgb=values.shape[2] == 3,
         window=levels.window,
         clipped=levels.clipped,
+        usage=levels.usage,
     )
 
 

@@ -86,7 +86,7 @@ def test_luma_halves_round_up_as_in_matlab():
     exact = [16 + Fraction(65481 * r + 128553 * g + 24966 * b, 255000) for r, g, b in halves.tolist()]
     assert any(round(value) < value for value in exact)  # where rounding to even would differ
     picture = read_grey(halves[None].astype(np.uint8), keep_colour=True)
-    [(found, _)], _ = planes(picture, picture, "luma")
+    [(found, _)], _ = planes(picture, picture, "luma", rounded=True)
     assert found[0].tolist() == [value + Fraction(1, 2) for value in exact]
 
 

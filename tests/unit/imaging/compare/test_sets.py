@@ -10,6 +10,7 @@ from statistics import fmean
 import numpy as np
 import pytest
 from PIL import Image
+from scipy.ndimage import gaussian_filter
 from scipy.stats import ttest_rel
 from skimage import data
 from skimage.metrics import peak_signal_noise_ratio
@@ -148,13 +149,65 @@ def test_an_exact_match_says_what_matches(crops):
 
 
 def test_a_method_that_lacks_an_output_is_an_error(sets):
-    _, bicubic, lanczos = sides = sets({".": 3})
+    _, _, lanczos = sides = sets({".": 3})
     (lanczos / "1.png").unlink()
     assert json.loads(command(*sides, "--json", status=2))["n_images"] == 2
-    with pytest.raises(ua.InputError, match=r"lanczos: lacks 1, which another method has"):
+    with pytest.raises(ua.InputError, match=r"lanczos: has no output for 1"):
         ua.compare(*sides)
-    (bicubic / "1.png").unlink()  # An original that no method has moves nobody's mean against another's.
-    assert ua.compare(*sides).count == 2
+    assert json.loads(command(*sides, "--json", "--partial"))["n_images_unusable"] == 1
+
+
+def test_a_lone_method_that_lacks_outputs_is_an_error_too(sets):
+    originals, bicubic, _ = sets({".": 8})
+    for path in sorted(bicubic.iterdir())[2:]:
+        path.unlink()
+    command(originals, bicubic, status=2)
+    with pytest.raises(ua.InputError, match=r"cannot be compared \(6\)"):
+        ua.compare(originals, bicubic)
+    assert ua.compare(originals, bicubic, partial=True).count == 2
+    assert "missing or could not be used: 6." in command(originals, bicubic, "--partial")
+
+
+def test_the_caller_chooses_how_grey_saved_as_rgb_is_scored(tmp_path, crops, save):
+    grey = rgb(crops[0][..., 1])
+    for name, pixels in {"a": crops[1], "b": crops[2], "grey": grey}.items():
+        save(pixels, tmp_path / f"hr/{name}.png")
+        save(restored(pixels), tmp_path / f"sr/{name}.png")
+    folders = tmp_path / "hr", tmp_path / "sr"
+    alone = [folder / "grey.png" for folder in folders]
+    as_grey = peak_signal_noise_ratio(grey, restored(grey))
+    as_colour = peak_signal_noise_ratio(rounded(luma(grey)), rounded(luma(restored(grey))), data_range=255)
+    for sides, choice, expected in [
+        (alone, "auto", as_grey),
+        (alone, "colour", as_colour),
+        (folders, "auto", as_colour),
+        (folders, "grey", as_grey),
+    ]:
+        found = json.loads(command(*sides, "--grey-rgb", choice, "--json"))
+        assert found["methods"][0]["images"][-1]["psnr"] == pytest.approx(expected)
+        assert found["n_images_grey_as_colour"] == (expected == as_colour)
+        assert any("scored as grey" in remark for remark in found["remarks"]) == (expected == as_grey)
+
+
+@pytest.mark.parametrize("is_grey", [False, True])
+def test_pyiqas_protocol(crops, is_grey):
+    """pyiqa opens every file as RGB, rounds luma only for SSIM, and clamps the contrast-structure term."""
+    original = crops[0][..., 1] if is_grey else crops[0]
+    output = restored(original).copy()
+    output[:48] = 255 - original[:48]  # Here that term is negative.
+    x, y = (luma(rgb(pixels) if is_grey else pixels) for pixels in (original, output))
+    expected_psnr = -10 * np.log10(np.mean((x / 255 - y / 255) ** 2) + 1e-8)
+
+    def mean(values):
+        return gaussian_filter(np.float64(values), 1.5, radius=5)[5:-5, 5:-5]
+
+    x, y = np.float64(rounded(x)), np.float64(rounded(y))
+    luminance = (2 * mean(x) * mean(y) + 2.55**2) / (mean(x) ** 2 + mean(y) ** 2 + 2.55**2)
+    variances = mean(x * x) - mean(x) ** 2 + mean(y * y) - mean(y) ** 2
+    rest = (2 * (mean(x * y) - mean(x) * mean(y)) + 7.65**2) / (variances + 7.65**2)
+    (method,) = ua.compare(original, output, channel="pyiqa", allow_mismatch=True).methods
+    assert rest.min() < -0.5
+    assert (method.psnr, method.ssim) == pytest.approx((expected_psnr, np.mean(luminance * rest.clip(0))), abs=1e-5)
 
 
 def test_each_folder_has_a_row_and_three_clips_name_no_winner(sets):

@@ -51,6 +51,14 @@ def test_pillow_alone_reads_the_same(photo, mode, options, monkeypatch):
     assert np.array_equal(decode(content.getvalue()).values, LIBPNG(content.getvalue()))
 
 
+@pytest.mark.parametrize("options", [{}, {"bits": 4}, {"transparency": 3}])
+def test_a_palette_never_reaches_libpng(photo, options, monkeypatch):
+    content = io.BytesIO()
+    Image.fromarray(np.dstack([photo, photo.T, ~photo])).quantize(16).save(content, "PNG", **options)
+    monkeypatch.delattr(imagecodecs, "png_decode")
+    assert np.array_equal(decode(content.getvalue()).values, LIBPNG(content.getvalue()))
+
+
 def test_a_transparent_colour_is_kept():
     content = file(zlib.compress(rows()), extra=chunk(b"tRNS", b"\0\7"))
     assert decode(content).values.shape == (20, 9, 2)

@@ -103,9 +103,9 @@ def test_what_are_no_weights(photo, weights, cause):
 
 def test_errors_are_worded_for_the_caller(tmp_path, photo, save):
     path = save(photo * np.uint16(16), tmp_path / "a.png")
-    assert "with --max-value (4095" in CliRunner().invoke(cli.app, ["detect", str(path)]).output
+    assert "with --max-value (4095" in CliRunner().invoke(cli.app, ["mask", str(path), "--sigma-stat", "0.1"]).output
     with pytest.raises(InputError, match=r"with max_value= \(4095"):
-        detect(path)
+        block_terms(path, path)
 
 
 @pytest.mark.parametrize(

@@ -46,6 +46,31 @@ def test_the_stored_depth_is_the_range_and_no_extension_is_needed(tmp_path, scan
     assert looks_like_picture(path) and header_pixels(path) == scan.size
 
 
+def test_lossy_overshoot_does_not_wrap_to_black(tmp_path):
+    ramp = np.tile(np.linspace(0, 1023, 64), (64, 1)).astype(np.uint16)
+    ramp[20:40, 20:41] = 1023
+    frame = imagecodecs.jpeg8_encode(ramp, bitspersample=12, level=80)
+    decoded = imagecodecs.jpeg8_decode(frame)
+    path = write(tmp_path / "a", ramp, bits=10, syntax=uid.JPEGExtended12Bit, frame=frame)
+    assert decoded.max() > 1023 and np.array_equal(read_grey(path).pixels, decoded.clip(0, 1023))
+
+
+@pytest.mark.parametrize(("prefix", "kind"), [("Float", np.float32), ("DoubleFloat", np.float64)])
+@pytest.mark.parametrize("padding", [-9999.0, np.nan])
+def test_float_padding_is_black(tmp_path, scan, prefix, kind, padding):
+    floats = kind(scan / 4095)
+    floats[:8] = padding
+    dataset = pydicom.dcmread(write(tmp_path / "a", scan))
+    del dataset.PixelData, dataset.BitsStored, dataset.HighBit, dataset.PixelRepresentation
+    dataset.BitsAllocated = 8 * floats.itemsize
+    dataset.update({f"{prefix}PixelData": floats.tobytes(), f"{prefix}PixelPaddingValue": padding})
+    dataset.save_as(tmp_path / "a")
+    grey = read_grey(tmp_path / "a", max_value=1)
+    assert not grey.pixels[:8].any()
+    np.testing.assert_allclose(grey.pixels[8:] / grey.data_range, floats[8:], atol=1e-4)
+    assert not read_grey(tmp_path / "a", stretch=True).pixels[:8].any()
+
+
 def test_monochrome1_is_turned_positive(tmp_path, scan):
     assert np.array_equal(read_grey(write(tmp_path / "a", 4095 - scan, colours="MONOCHROME1")).pixels, scan)
     loose = write(tmp_path / "b", 4095 - scan, colours="MONOCHROME1", bits=16)

@@ -207,7 +207,6 @@ def test_alpha_that_is_all_but_opaque(tmp_path, photo, save, share):
         (lambda pixels: saved(pixels, "TGA"), "no other kind is read"),
         (lambda pixels: saved(pixels, "PCX"), "no other kind is read"),
         (imagecodecs.jpegls_encode, "rare kind of JPEG"),
-        (lambda pixels: imagecodecs.jpeg8_encode(pixels * np.uint16(16), bitspersample=12), "rare kind of JPEG"),
         (lambda pixels: tiff(pixels * np.uint16(9), photometric="cfa"), "raw file"),
         (lambda pixels: tiff(np.dstack([pixels * np.uint16(9)] * 4), photometric="separated"), "neither grey nor"),
     ],
@@ -217,6 +216,16 @@ def test_a_sound_file_that_we_do_not_read_is_refused_as_such(wide, make, named):
         read(make(wide))
     # Pillow does not tell a rare kind of JPEG from a damaged one, so that message names both.
     assert ("damaged" in str(refusal.value)) == (named == "rare kind of JPEG")
+
+
+@pytest.mark.parametrize(("options", "error"), [({"lossless": True}, 0), ({"level": 100}, 4)])
+def test_a_twelve_bit_jpeg_is_read_unless_it_is_cut_short(wide, options, error):
+    deep = wide * np.uint16(16)
+    content = imagecodecs.jpeg8_encode(deep, bitspersample=12, **options)
+    grey = read_grey("a.jpg", content=content)
+    assert grey.data_range == 4095 and np.abs(np.int32(grey.pixels) - deep).max() <= error
+    with pytest.raises(InputError, match="truncated"):
+        read_grey("a.jpg", content=content[: len(content) // 2])
 
 
 @pytest.mark.parametrize("kind", ["GIF", "AVIF", "JXL", "HEIC"])

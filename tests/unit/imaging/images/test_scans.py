@@ -176,7 +176,7 @@ def test_a_modality_lut_is_applied(tmp_path):
     table = pydicom.Dataset()
     table.add_new("LUTDescriptor", "US", [4, 0, 16])
     table.add_new("LUTData", "US", [0, 10, 400, 40000])
-    grey = read_grey(write(tmp_path / "a", np.uint16([[0, 1, 2, 3]]), ModalityLUTSequence=[table]))
+    grey = read_grey(write(tmp_path / "a", np.uint16([[0, 1, 2, 3]]), ModalityLUTSequence=[table]), max_value=65535)
     assert (grey.pixels.tolist(), grey.data_range) == ([[0, 10, 400, 40000]], 65535)
 
 
@@ -236,7 +236,7 @@ def test_pet_starts_at_no_activity_whatever_its_sign(tmp_path, head, kind, slope
     fields = {"bits": 16, "Modality": "PT", "RescaleSlope": slope, "RescaleIntercept": 0}
     sides = write(tmp_path / "a", kind(x / slope), **fields), write(tmp_path / "b", kind(y / slope), **fields)
     assert scores(*sides) == oracle(x, y, 0, np.iinfo(kind).max * slope)
-    with pytest.raises(ua.InputError, match="may hold 12-bit data"):
+    with pytest.raises(ua.InputError, match="little of its range"):
         read_grey(write(tmp_path / "c", kind(head + 1024), **fields))
 
 
@@ -328,10 +328,10 @@ def test_an_older_database_of_signed_ct_opens_but_is_not_extended(tmp_path, buil
     with duckdb.connect(tmp_path / "a.duckdb") as connection:  # as stored values were read: −32768 was black
         connection.execute("DELETE FROM upscale_audit WHERE key = 'window'; UPDATE block_sums SET peak = 65535")
     before = ua.report(tmp_path / "a.duckdb")
-    with pytest.raises(ua.InputError, match="before scans were read in their units"):
+    with pytest.raises(ua.InputError, match="read scans on other ranges"):
         build("b.dcm", replace=True)
     (tmp_path / "gt/a.dcm").unlink()
-    with pytest.raises(ua.InputError, match="before scans were read in their units"):
+    with pytest.raises(ua.InputError, match="read scans on other ranges"):
         build("b.dcm", prune=True)
     assert ua.report(tmp_path / "a.duckdb") == before
 
@@ -344,7 +344,7 @@ def test_a_build_without_scans_does_not_vouch_for_an_older_database(tmp_path, bu
         (tmp_path / side).mkdir()
         (tmp_path / side / "broken.png").touch()
     assert not ua.build(tmp_path / "x", tmp_path / "y", tmp_path / "a.duckdb", prune=True).removed
-    with pytest.raises(ua.InputError, match="before scans were read in their units"):
+    with pytest.raises(ua.InputError, match="read scans on other ranges"):
         build("b.dcm")
 
 

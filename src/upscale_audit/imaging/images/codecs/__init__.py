@@ -20,7 +20,13 @@ class Scan:
     slope: float
     intercept: float
     hounsfield: bool
-    padding: NDArray[np.bool_]  # the pixels that are no part of the picture
+    padding: NDArray[np.bool_]  # the pixels that are no part of the image
+
+    def units(self, stored: NDArray[Any]) -> NDArray[np.float64]:
+        units = stored.astype(np.float64)
+        units *= self.slope
+        units += self.intercept
+        return units
 
 
 @dataclass(frozen=True)

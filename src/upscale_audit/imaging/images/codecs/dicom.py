@@ -21,6 +21,8 @@ from upscale_audit.base.errors import InputError
 from upscale_audit.imaging.images.codecs import Samples, Scan, check_one_frame, not_read
 
 JPEG_FAMILY = (*uid.JPEGTransferSyntaxes, *uid.JPEGLSTransferSyntaxes, *uid.JPEG2000TransferSyntaxes)
+LOSSY_JPEG = (uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit, uid.JPEGLSNearLossless)
+PADDING_PREFIXES = ("", "Float", "DoubleFloat")  # of the padding's keywords, by the type of the pixels
 PLAIN_SYNTAXES = {  # by whether types are implicit, and whether the bytes are little-endian
     (True, True): uid.ImplicitVRLittleEndian,
     (False, True): uid.ExplicitVRLittleEndian,
@@ -50,7 +52,13 @@ def decode(content: bytes) -> Samples:
     if "BitsStored" in header and header.get("HighBit") not in (None, header.BitsStored - 1):
         raise InputError("has a High Bit other than Bits Stored − 1, so it is unclear which bits hold the picture")
     dataset = _read(io.BytesIO(content), pixel_bytes=width * height * MAX_BYTES_A_PIXEL)
-    values, described = _decoder(dataset).as_array(dataset)
+    decoder = _decoder(dataset)
+    # Lossy JPEG overshoots Bits Stored. Masking the bits above it would turn white to black, so we clip them.
+    may_overshoot = decoder.UID in LOSSY_JPEG and dataset.get("PixelRepresentation") == 0
+    options: dict[str, Any] = {"correct_unused_bits": not may_overshoot}
+    values, described = decoder.as_array(dataset, **options)
+    if may_overshoot:
+        values = values.clip(max=2 ** int(described["bits_stored"]) - 1)
     check_one_frame(int(described["number_of_frames"]))  # The data may hold more than the header admits.
     colours = described["photometric_interpretation"]
     if colours == "PALETTE COLOR":
@@ -119,12 +127,17 @@ def _rescale(dataset: pydicom.Dataset) -> pydicom.Dataset:
 
 
 def _padding(values: NDArray[Any], dataset: pydicom.Dataset) -> NDArray[np.bool_]:
-    if dataset.get("PixelPaddingValue") is None:
-        return np.zeros(values.shape, bool)
-    ends = [dataset.get(name) for name in ("PixelPaddingValue", "PixelPaddingRangeLimit")]
-    # The cast mends a signed value that was written as unsigned.
-    limits = np.array([end for end in ends if end is not None]).astype(values.dtype)
-    return np.asarray((values >= limits.min()) & (values <= limits.max()))
+    for prefix in PADDING_PREFIXES:
+        value = dataset.get(f"{prefix}PixelPaddingValue")
+        if value is None:
+            continue
+        if math.isnan(value):
+            return np.asarray(np.isnan(values))
+        limit = dataset.get(f"{prefix}PixelPaddingRangeLimit")
+        # The cast corrects a signed value that was written as unsigned.
+        ends = np.array([value, value if limit is None else limit]).astype(values.dtype)
+        return np.asarray((values >= ends.min()) & (values <= ends.max()))
+    return np.zeros(values.shape, bool)
 
 
 def _through_palette(values: NDArray[Any], dataset: pydicom.Dataset) -> Samples:

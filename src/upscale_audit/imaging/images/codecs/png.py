@@ -24,6 +24,7 @@ MAX_TEXT_BYTES = 64 << 20
 HAS_EXTRA = missing_extra("images") is None
 
 CHANNELS = {0: 1, 2: 3, 3: 1, 4: 2, 6: 4}  # by PNG's colour type
+COLOUR_TYPE_AT, PALETTE = 25, 3  # the byte of the file that holds that type, and a palette's
 MODES = {0: "mono", 2: "rgb", 6: "rgba"}
 HARMLESS = rb"(bKGD|cHRM|gAMA|pHYs|sBIT|sRGB|tIME)*"  # chunks that do not change what libpng returns
 PLAIN = re.compile(rb"IHDR%b(IDAT)+%bIEND" % (HARMLESS, HARMLESS))
@@ -56,7 +57,9 @@ def decode(content: bytes) -> Samples:
             still_seen = True
             frames = 0 if controlled else 1  # An animation may or may not begin with the still.
     check_one_frame(frames + controlled)
-    pixels_of = _decode_with_extra if HAS_EXTRA else _decode_with_pillow
+    # The libpng in imagecodecs can overflow a buffer on ARM as it expands a palette (CVE-2026-33636).
+    has_palette = content[COLOUR_TYPE_AT] == PALETTE
+    pixels_of = _decode_with_extra if HAS_EXTRA and not has_palette else _decode_with_pillow
     values = pixels_of(whole[:SIGNATURE_BYTES], chunks)
     return Samples(upright(values, orientation(metadata)) if metadata else values)
 
