@@ -1,4 +1,4 @@
-"""Reads the ledger: one TOML file a publication."""
+"""Reads the ledger: one TOML file for each publication."""
 
 import difflib
 import re
@@ -28,7 +28,7 @@ class Ledger:
     folder: Path = Path("claims")
 
     def select(self, patterns: Sequence[str]) -> list[str]:
-        """The ids that match any pattern, in the ledger's order; all of them if there is no pattern."""
+        """Return the ids that match any pattern, in the ledger's order. With no pattern, return all of them."""
         for pattern in patterns:
             if not any(fnmatchcase(name, pattern) for name in self.claims):
                 raise InputError(f"no claim matches {pattern!r}.{self.suggest(pattern)}")
@@ -46,7 +46,7 @@ class Ledger:
         return self.claims[claim].margin(name)
 
     def choices_behind(self, claim: str) -> list[Choice]:
-        """A choice always affects the claims that it was fitted to."""
+        """Return the choices that affect a claim, which includes every choice that was fitted to it."""
         return [
             choice
             for choice in self.choices
@@ -54,7 +54,7 @@ class Ledger:
         ]
 
     def fitted_choices(self, claim: str, figures_read: Sequence[str]) -> list[str]:
-        """The choices behind a claim that were fitted to it, or to a figure (ID/NAME) that its check reads."""
+        """Return the choices behind a claim that were fitted to it, or to a figure (ID/NAME) that its check reads."""
         targets = {claim, *figures_read, *(figure.partition("/")[0] for figure in figures_read)}
         return [
             choice.name
@@ -63,7 +63,7 @@ class Ledger:
         ]
 
     def question(self, claim: str, answers: list[str]) -> tuple[str, list[str]]:
-        """The question that a check's readings answer, and those readings with the declared one first."""
+        """Return the question that a check's readings answer, and those readings with the declared one first."""
         for reading in self.publications[claim].reading:
             known = [reading.declared, *reading.others]
             if not set(known) & set(answers):
@@ -105,17 +105,17 @@ def _check_arithmetic(ledger: Ledger, claim: Claim) -> None:
 
 
 def _check_references(ledger: Ledger, path: Path, publication: Publication) -> None:
-    """A mistyped name would silently drop a premise, or give credit for a fit."""
+    """Refuse a pattern that matches no claim: a typo would silently drop a premise, or hide a fitted choice."""
     claims = list(ledger.claims)
     figures = [f"{claim.id}/{name}" for claim in ledger.claims.values() for name in claim.figures]
     references = [("source.rests_on", publication.source.rests_on, claims)]
     for choice in publication.choice:
         references.append((f"choice {choice.name}: affects", choice.affects, claims))
         references.append((f"choice {choice.name}: fitted_to", choice.fitted_to, claims + figures))
-    for place, patterns, known in references:
+    for key, patterns, known in references:
         for pattern in patterns:
             if not any(fnmatchcase(name, pattern) for name in known):
-                raise InputError(f"{path}: {place}: no claim matches {pattern!r}.{ledger.suggest(pattern)}")
+                raise InputError(f"{path}: {key}: no claim matches {pattern!r}.{ledger.suggest(pattern)}")
 
 
 def _read(path: Path) -> Publication:
@@ -129,12 +129,17 @@ def _read(path: Path) -> Publication:
     try:
         return Publication.model_validate(raw)
     except ValidationError as error:
-        lines = [[str(path), *_place(raw, e["loc"]), e["msg"].removeprefix("Value error, ")] for e in error.errors()]
-        raise InputError("\n".join(": ".join(filter(None, line)) for line in lines)) from None
+        lines = []
+        for fault in error.errors():
+            cause = fault["msg"].removeprefix("Value error, ")
+            parts = [str(path), *_location(raw, fault["loc"]), cause]
+            lines.append(": ".join(filter(None, parts)))
+        raise InputError("\n".join(lines)) from None
 
 
-def _place(raw: dict[str, Any], location: tuple[int | str, ...]) -> list[str]:
+def _location(raw: dict[str, Any], location: tuple[int | str, ...]) -> list[str]:
     match location:
         case ("claim", int(index), *field) if isinstance(raw["claim"][index], dict):
-            return [f"claim {raw['claim'][index].get('id', f'number {index + 1}')}", ".".join(map(str, field))]
+            name = raw["claim"][index].get("id", f"number {index + 1}")
+            return [f"claim {name}", ".".join(map(str, field))]
     return [".".join(map(str, location))]

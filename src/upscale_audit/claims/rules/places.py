@@ -1,4 +1,4 @@
-"""How a ledger says where something is in its paper, and what holding the two together found."""
+"""How a ledger says where something is in its paper, and the result of comparing the two."""
 
 import re
 from dataclasses import dataclass
@@ -59,13 +59,13 @@ class Missing(BaseModel):
     claim: str | None  # None for an excuse
     figure: str | None  # None where the place itself is not found
     text: str  # as the ledger has it
-    paper: str | None  # what stands there instead
+    paper: str | None  # what the paper has there instead
     where: str | None
     message: str
 
 
 class Overruled(BaseModel):
-    """Something that the ledger has otherwise than the paper was read, and that is accepted."""
+    """An accepted difference between the ledger and what was read from the paper."""
 
     claim: str
     figure: str | None  # None for the label of a table's row or column

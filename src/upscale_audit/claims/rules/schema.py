@@ -1,10 +1,10 @@
-"""What a ledger file may hold."""
+"""The keys of a ledger file, and their validation."""
 
 import difflib
 import fnmatch
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -31,7 +31,7 @@ def matches_any(name: str, patterns: Iterable[str]) -> bool:
 
 
 def toml_string(text: str) -> str:
-    """JSON's escapes are all TOML's too."""
+    """Quote text for TOML, which accepts all of JSON's escapes."""
     return json.dumps(text, ensure_ascii=False)
 
 
@@ -117,7 +117,7 @@ class ClaimKeys(BaseModel):
     qualifier: Text | None = None  # what we add to the authors' statement
     at: Phrases = []  # where the paper says it
     draft: bool = False  # It may still lack a check.
-    lacking: Text | None = None  # a device or procedure that is its very subject, and that we do not have
+    lacking: Text | None = None  # a device or procedure that the claim is about, and that we do not have
     printed: dict[str, FigureText] = {}
     margins: dict[str, MarginText] = {}
     arithmetic: Annotated[list[Text], BeforeValidator(_listed)] = []
@@ -139,7 +139,7 @@ class Claim(LedgerEntry, ClaimKeys):
 
     @property
     def parts(self) -> dict[str, Figure]:
-        """All that a check can read: the figures, and what follows each ± as NAME.spread."""
+        """Everything that a check can read: the figures, and the number after each ± as NAME.spread."""
         figures = {name: Figure.parse(text) for name, text in self.figures.items()}
         return figures | {name + SPREAD: figure.spread for name, figure in figures.items() if figure.spread}
 
@@ -152,42 +152,67 @@ class Claim(LedgerEntry, ClaimKeys):
         return name in self.printed or bool(self.table and name in self.table.figures)
 
     def figure(self, name: str) -> Figure:
-        if text := self.printed.get(name) or (self.table and self.table.figures.get(name)):
-            return Figure.parse(text)
-        if name.endswith(SPREAD) and (spread := self.figure(name.removesuffix(SPREAD)).spread):
-            return spread
-        near = "".join(f". Did you mean {one}?" for one in difflib.get_close_matches(name, self.figures, n=1))
-        raise LookupError(f"the ledger has no printed figure {name!r} for {self.id}{near}")
+        """Return a printed figure, a cell, or the spread of either."""
+        if name in self.printed:
+            return Figure.parse(self.printed[name])
+        if self.table and name in self.table.figures:
+            return Figure.parse(self.table.figures[name])
+        if name.endswith(SPREAD):
+            spread = self.figure(name.removesuffix(SPREAD)).spread
+            if spread:
+                return spread
+        near = difflib.get_close_matches(name, self.figures, n=1)
+        suggestion = f". Did you mean {near[0]}?" if near else ""
+        raise LookupError(f"the ledger has no printed figure {name!r} for {self.id}{suggestion}")
 
     def margin(self, name: str) -> Margin | None:
-        """Its own, or that of the first glob that matches it. A glob passes over bounds and spreads."""
+        """Return the figure's own margin, or that of the first matching glob. Globs skip bounds and spreads."""
         if name in self.margins:
             return Margin.parse(self.margins[name])
+        if name.endswith(SPREAD):
+            return None
         for pattern, text in self.margins.items():
-            if fnmatch.fnmatchcase(name, pattern) and not name.endswith(SPREAD) and not self.figure(name).bound:
+            if fnmatch.fnmatchcase(name, pattern) and not self.figure(name).bound:
                 return Margin.parse(text)
         return None
 
     @model_validator(mode="after")
-    def _check_names(self) -> Self:
-        parts = self.parts
-        self.arithmetic = [*(text for text in self.inferred if text not in self.arithmetic), *self.arithmetic]
-        if unknown := [name for name in self.ambiguous if name not in parts]:
-            raise ValueError(f"ambiguous: {unknown[0]} is not one of the printed figures")
-        if self.table and (twice := sorted(self.printed.keys() & self.table.figures.keys())):
-            raise ValueError(f"printed: {twice[0]} is also a cell of the table")
-        for key, patterns in (("margins", self.margins), ("counts", self.counts), ("rounded", self.rounded)):
-            if unknown := [one for one in patterns if one not in parts and not fnmatch.filter(parts, one)]:
-                raise ValueError(f"{key}: {unknown[0]} is not one of the printed figures")
-        for name, figure in parts.items():
-            if name in self.counts and (name in self.rounded or not figure.is_whole):
-                raise ValueError(f"counts: {name} is {figure}, which is rounded")
-            if (margin := self.margin(name)) and (misfit := margin.misfit(figure)):
-                raise ValueError(f"margins: {name}: {misfit}")
+    def _check_and_complete(self) -> Self:
+        inferred = [text for text in self.inferred if text not in self.arithmetic]
+        self.arithmetic = inferred + self.arithmetic
         if "expect" in self.model_fields_set and not self.arithmetic:
             raise ValueError(
                 "expect: pins the claim's arithmetic, and it has none. A test states its own in its marker"
             )
+        parts = self.parts
+        self._check_names(parts)
+        self._check_counts_and_margins(parts)
+        self._check_misread()
+        self.statement = fill(self.statement, self.figures)
+        return self
+
+    def _check_names(self, parts: Mapping[str, Figure]) -> None:
+        """Check that each key which names a figure names one that the claim has."""
+        cells = self.table.figures if self.table else {}
+        if twice := self.printed.keys() & cells.keys():
+            raise ValueError(f"printed: {min(twice)} is also a cell of the table")
+        _require_figures("ambiguous", self.ambiguous, parts)
+        for phrase in self.at:
+            _require_figures("at", Phrase.parse(phrase).names, self.figures)
+        for key, patterns in (("margins", self.margins), ("counts", self.counts), ("rounded", self.rounded)):
+            unmatched = [pattern for pattern in patterns if not fnmatch.filter(parts, pattern)]
+            _require_figures(key, unmatched, parts)
+
+    def _check_counts_and_margins(self, parts: Mapping[str, Figure]) -> None:
+        for name, figure in parts.items():
+            is_rounded = name in self.rounded or not figure.is_whole
+            if name in self.counts and is_rounded:
+                raise ValueError(f"counts: {name} is {figure}, which is rounded")
+            margin = self.margin(name)
+            if margin and (misfit := margin.misfit(figure)):
+                raise ValueError(f"margins: {name}: {misfit}")
+
+    def _check_misread(self) -> None:
         figures = self.figures
         labels = [self.table.corner, *self.table.rows, *self.table.columns] if self.table else []
         for name, read in self.misread.items():
@@ -195,10 +220,12 @@ class Claim(LedgerEntry, ClaimKeys):
                 raise ValueError(f"misread: {name} is not one of the printed figures, or of the table's labels")
             if name in figures and read:
                 Figure.parse(read)
-        if unknown := [name for text in self.at for name in Phrase.parse(text).names if name not in figures]:
-            raise ValueError(f"at: {unknown[0]} is not one of the printed figures")
-        self.statement = fill(self.statement, figures)
-        return self
+
+
+def _require_figures(key: str, names: Iterable[str], known: Container[str]) -> None:
+    for name in names:
+        if name not in known:
+            raise ValueError(f"{key}: {name} is not one of the printed figures")
 
 
 class Excuse(LedgerEntry):
@@ -244,14 +271,17 @@ class Publication(LedgerEntry):
 
 
 def fill(statement: str, figures: Mapping[str, str]) -> str:
-    """{name} stands for a printed figure, and other braces may be LaTeX's."""
-    filled, position = "", 0
+    """Replace each {name} with that printed figure, and keep LaTeX's braces."""
+    filled = ""
+    position = 0
     for braces in BRACES.finditer(statement):
-        name, before = braces[1], statement[position : braces.start()]
+        name = braces[1]
+        before = statement[position : braces.start()]
+        in_maths = statement.count("$", 0, braces.start()) % 2 == 1
         if name in figures:
             filled += before + figures[name]
             position = _after_unit(statement, braces.end(), figures[name])
-        elif _is_mistyped(name, before, figures, in_maths=statement.count("$", 0, braces.start()) % 2 == 1):
+        elif _is_mistyped(name, before, figures, in_maths=in_maths):
             raise ValueError(
                 f"statement: {name} is not one of the printed figures. "
                 f"For LaTeX, put the statement in single quotes; plain braces are \\{{{name}\\}}"
@@ -260,7 +290,7 @@ def fill(statement: str, figures: Mapping[str, str]) -> str:
 
 
 def _after_unit(statement: str, position: int, figure: str) -> int:
-    """Where the statement goes on, so that "{share}%" does not repeat the unit of "57%"."""
+    """Return where the statement continues, so that "{share}%" does not repeat the unit of "57%"."""
     unit = Figure.parse(figure).unit
     repeated = re.match(rf" ?{re.escape(unit)}(?!\w)", statement[position:])
     return position + repeated.end() if unit and repeated else position

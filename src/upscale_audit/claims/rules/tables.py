@@ -20,7 +20,7 @@ def cell_name(row: str, column: str) -> str:
 
 
 def figure_in(cell: str) -> str | None:
-    """None for words, a dash or text in backticks. Any other digits must make a figure, so that no typo is lost."""
+    """Return the cell's figure, or None for words, a dash or text in backticks. A mistyped figure is an error."""
     text = cell.strip(EMPHASIS)
     if not re.search(r"\d", text) or text[0].isalpha() or text[0] == "`":
         return None
@@ -35,22 +35,16 @@ class PrintedTable:
 
     @classmethod
     def parse(cls, written: object) -> Self:
-        """From lines with | between the cells, as in Markdown, or from a list of rows."""
-        lines = _split(written) if isinstance(written, str) else written
-        if not isinstance(lines, list) or not all(map(_is_row, lines)):
-            raise ValueError("write it as lines with | between the cells, or as a list of rows of quoted cells")
-        lines = [[" ".join(cell.split()) for cell in line] for line in lines]
-        if len(lines) < 2 or len(lines[0]) < 2:
-            raise ValueError("needs a header and a row, each with a label and then its cells, with | between them")
-        if sum(map(len, lines)) > MAX_CELLS:
-            raise ValueError(f"has over {MAX_CELLS:,} cells")
-        header, *body = lines
+        """Read lines with | between the cells, as in Markdown, or a list of rows."""
+        header, *body = _lines(written)
         for line in body:
             if len(line) != len(header):
                 raise ValueError(f"row {line[0]!r} has {len(line)} cells, and the header has {len(header)}")
-        columns, labels = _labels("column", header[1:]), _labels("row", [line[0] for line in body])
+        columns = _labels("column", header[1:])
+        labels = _labels("row", [line[0] for line in body])
         _labels("cell", [cell_name(row, column) for row in labels for column in columns])
-        table = cls(header[0], columns, {label: line[1:] for label, line in zip(labels, body, strict=True)})
+        rows = {label: line[1:] for label, line in zip(labels, body, strict=True)}
+        table = cls(header[0], columns, rows)
         if not table.figures:
             raise ValueError("holds no figure")
         return table
@@ -76,12 +70,12 @@ class PrintedTable:
         return figures
 
     def row(self, label: str) -> dict[str, str]:
-        """The names of a row's figures, by column."""
+        """Return the names of a row's figures, by column."""
         require_label("row", label, self.rows)
         return {column: name for column in self.columns if (name := cell_name(label, column)) in self.figures}
 
     def column(self, label: str) -> dict[str, str]:
-        """The names of a column's figures, by row."""
+        """Return the names of a column's figures, by row."""
         require_label("column", label, self.columns)
         return {row: name for row in self.rows if (name := cell_name(row, label)) in self.figures}
 
@@ -90,6 +84,18 @@ def require_label(kind: str, label: str, known: Collection[str]) -> None:
     if label not in known:
         near = difflib.get_close_matches(label, known, cutoff=0)
         raise LookupError(f"the table has no {kind} {label!r}; the nearest are {', '.join(map(repr, near))}")
+
+
+def _lines(written: object) -> list[list[str]]:
+    """Return the cells of each line, with their spacing normalised."""
+    lines = _split(written) if isinstance(written, str) else written
+    if not isinstance(lines, list) or not all(map(_is_row, lines)):
+        raise ValueError("write it as lines with | between the cells, or as a list of rows of quoted cells")
+    if len(lines) < 2 or len(lines[0]) < 2:
+        raise ValueError("needs a header and a row, each with a label and then its cells, with | between them")
+    if sum(map(len, lines)) > MAX_CELLS:
+        raise ValueError(f"has over {MAX_CELLS:,} cells")
+    return [[" ".join(cell.split()) for cell in line] for line in lines]
 
 
 def _split(text: str) -> list[list[str]]:

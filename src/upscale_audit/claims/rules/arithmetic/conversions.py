@@ -25,7 +25,7 @@ def require_comparable(case: Case) -> None:
 
 
 def conversions(case: Case) -> list[list[Conversion]]:
-    """A list for each size of a KB that matters. It has one for each unit that a bare number could be in."""
+    """Return a list for each size of a KB that matters, with a conversion into each unit that is used."""
     decimal, binary = (list(_into_each_unit(case, base)) for base in (0, 1))
     if decimal == binary:
         return [decimal]
@@ -36,7 +36,7 @@ def conversions(case: Case) -> list[list[Conversion]]:
 
 
 def likely_meant(case: Case) -> Iterator[Conversion]:
-    """Ways that the rules do not take. Each note says how to write the expression, if that way is meant."""
+    """Yield conversions that the author may have intended. Each note says how to write the expression for it."""
     sizes = _sizes(case, 0)
     is_mixed = any(len(set(each.values())) > 1 for each in sizes.values())
     if is_mixed and any(not leaf.claim and leaf.figure.number in USUAL_FACTORS for leaf in case.leaves()):
@@ -50,7 +50,7 @@ def likely_meant(case: Case) -> Iterator[Conversion]:
 
 
 def _sizes(case: Case, base: int) -> dict[str, dict[str, Fraction]]:
-    """Of each printed unit, by dimension."""
+    """Return the size of each printed unit, by dimension."""
     sizes: dict[str, dict[str, Fraction]] = defaultdict(dict)
     for printed in sorted({leaf.figure.unit for leaf in case.leaves()}):
         if unit := unit_of(printed):
@@ -61,18 +61,23 @@ def _sizes(case: Case, base: int) -> dict[str, dict[str, Fraction]]:
 def _into_each_unit(case: Case, base: int) -> Iterator[Conversion]:
     choices = []
     for dimension, sizes in _sizes(case, base).items():
-        if len(set(sizes.values())) > 1:
-            targets = dict(sorted(sizes.items(), key=lambda pair: pair[1]))
-            if dimension == NUMBER:
-                targets["ones"] = Fraction(1)
-            choices.append([(name, {unit: sizes[unit] / target for unit in sizes}) for name, target in targets.items()])
+        if len(set(sizes.values())) == 1:
+            continue
+        targets = dict(sorted(sizes.items(), key=lambda pair: pair[1]))
+        if dimension == NUMBER:
+            targets["ones"] = Fraction(1)
+        options = []
+        for name, target in targets.items():
+            options.append((name, {unit: size / target for unit, size in sizes.items()}))
+        choices.append(options)
     for chosen in product(*choices):
         factors = {unit: factor for _, each in chosen for unit, factor in each.items()}
-        yield Conversion(factors, f"in {' and '.join(name for name, _ in chosen)}" if chosen else "")
+        names = " and ".join(name for name, _ in chosen)
+        yield Conversion(factors, f"in {names}" if names else "")
 
 
 def _common_unit(terms: Iterable[Term]) -> str:
-    """A printed unit of terms that are added or compared. That of a product is not known, and is left empty."""
+    """Return a printed unit of terms that are added or compared, or "" if it is unknown, as for a product."""
     by_dimension = {}
     for printed in map(_unit, terms):
         if unit := unit_of(printed):

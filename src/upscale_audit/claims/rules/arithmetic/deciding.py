@@ -1,4 +1,4 @@
-"""Whether some values within the roundings meet a case's conditions."""
+"""Decides whether some values within the roundings meet a case's conditions."""
 
 import math
 from collections import defaultdict
@@ -11,8 +11,9 @@ from upscale_audit.claims.solver.queries import ASKED
 
 
 def spans_of(case: Case, factors: Mapping[str, Fraction], *, either_is_exact: bool) -> dict[str, Span]:
-    """A figure that is rounded in one place of the expression is so in all. `factors` are by printed unit."""
+    """Return the interval of each figure, scaled by the factor for its printed unit."""
     spans = {}
+    # Rounded occurrences come last and win: a figure that is rounded anywhere in the expression is so everywhere.
     for leaf in sorted(case.leaves(), key=lambda leaf: ("either", "exact", "rounded").index(leaf.exactness)):
         span = leaf.span(either_is_exact=either_is_exact)
         spans[leaf.key] = span * factors[leaf.figure.unit] if leaf.figure.unit in factors else span
@@ -20,7 +21,7 @@ def spans_of(case: Case, factors: Mapping[str, Fraction], *, either_is_exact: bo
 
 
 def satisfiable(case: Case, spans: Mapping[str, Span], statement: str) -> bool:
-    """Under --claims-smt it also leaves its query, whether or not that took the solver."""
+    """Decide a case by intervals, or else with Z3. Under --claims-smt, save its query in either event."""
     answer = _by_intervals(case, spans)
     asked = ASKED.get()
     if answer is None or asked is not None:
@@ -37,7 +38,7 @@ def satisfiable(case: Case, spans: Mapping[str, Span], statement: str) -> bool:
 
 
 def may_hold(case: Case, spans: Mapping[str, Span]) -> bool:
-    """With each occurrence of a figure free to take any value in its closed interval."""
+    """Whether it can hold if each occurrence of a figure may take any value in its closed interval."""
     try:
         return all(_may_hold(condition, spans) for condition in case.conditions)
     except ZeroDivisionError:
@@ -45,7 +46,7 @@ def may_hold(case: Case, spans: Mapping[str, Span]) -> bool:
 
 
 def boundaries(spans: Mapping[str, Span]) -> list[Boundary]:
-    """Where figures of one precision touch. One value is not printed in two ways, so only one side can reach it."""
+    """Return the values at which the intervals of equally precise figures touch."""
     below, above = defaultdict(list), defaultdict(list)
     for key, span in spans.items():
         if 0 < (width := span.high - span.low) < math.inf:

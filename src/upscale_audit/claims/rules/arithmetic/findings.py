@@ -1,4 +1,4 @@
-"""What an expression finds, with its arithmetic in words."""
+"""Evaluates an expression, and explains its arithmetic in words."""
 
 import json
 from collections import defaultdict
@@ -10,13 +10,13 @@ from fractions import Fraction
 from upscale_audit.claims.rules.arithmetic.conversions import Conversion, conversions, likely_meant, require_comparable
 from upscale_audit.claims.rules.arithmetic.deciding import boundaries, may_hold, satisfiable, spans_of
 from upscale_audit.claims.rules.arithmetic.parsing import parse
-from upscale_audit.claims.rules.arithmetic.terms import Case, Leaf, Operation, Undecided, interval
+from upscale_audit.claims.rules.arithmetic.terms import Case, Leaf, Operation, Term, Undecided, interval
 from upscale_audit.claims.rules.figures import End, Span
 from upscale_audit.claims.rules.schema import Claim
 
 MAX_NAMED = 12  # figures in one sentence
 MIN_DIGITS = 6
-KINDEST_FIRST = (True, None, False)
+MOST_FAVOURABLE_FIRST = (True, None, False)
 
 Answer = tuple[bool | None, str]  # whether it holds, and what follows the list of its figures
 
@@ -29,16 +29,19 @@ class Worked:
 
 
 def work_out(expression: str, claim: Claim, claims: Mapping[str, Claim]) -> list[Worked]:
-    """One for each of its cases. Raises ValueError or LookupError for an expression that cannot be read."""
+    """Return a result for each case of the expression. Raise ValueError or LookupError if it cannot be parsed."""
     return [_Working(expression, case, claim, claims).result() for case in parse(expression, claim, claims)]
 
 
 class _Working:
     def __init__(self, expression: str, case: Case, claim: Claim, claims: Mapping[str, Claim]) -> None:
-        self._case, self._claim, self._claims = case, claim, claims
+        self._case = case
+        self._claim = claim
+        self._claims = claims
         self._figures = list({leaf.key: leaf for leaf in case.leaves() if leaf.claim}.values())
         heading = f"{expression} ({case.label})" if case.label else expression
-        self._opening = f"{heading}, with {_listed([f'{self._name(one)} = {one.figure}' for one in self._figures])}"
+        values = [f"{self._name(one)} = {one.figure}" for one in self._figures]
+        self._opening = f"{heading}, with {_listed(values)}"
 
     def result(self) -> Worked:
         try:
@@ -51,20 +54,29 @@ class _Working:
         case = self._case
         require_comparable(case)
         answers = [self._in_any_unit(each) for each in conversions(case)]
-        holds, text = min(answers, key=lambda answer: KINDEST_FIRST.index(answer[0]))
+        holds, text = min(answers, key=lambda answer: MOST_FAVOURABLE_FIRST.index(answer[0]))
         if holds and case.rivals:
             return None, f"{text} But the number in {_listed(case.rivals)} is no figure; but= leaves it out."
-        if holds is False and case.gaps:  # The authors may have counted a value that they did not print.
-            return None, f"{text} But {_listed(case.gaps)} has no figure; but= leaves it out."
-        ambiguous = [
-            self._name(one) for one in self._figures if one.claim and one.name in self._claims[one.claim].ambiguous
-        ]
-        if holds is False and ambiguous:
-            return None, f"{text} But the ledger lists {_listed(ambiguous)} as `ambiguous`; settle that, and unlist it."
-        for other in likely_meant(case) if holds is False else ():
-            if self._satisfiable(spans_of(case, other.factors, either_is_exact=False), "with other units"):
-                return None, f"{text} {other.note}"
+        if holds is False and (doubt := self._doubt_about_failure()):
+            return None, f"{text} {doubt}"
         return holds, text
+
+    def _doubt_about_failure(self) -> str | None:
+        """Say why a failure might be the ledger's fault and not the paper's."""
+        case = self._case
+        if case.gaps:  # The authors may have counted a value that they did not print.
+            return f"But {_listed(case.gaps)} has no figure; but= leaves it out."
+        ambiguous = [self._name(figure) for figure in self._figures if self._is_ambiguous(figure)]
+        if ambiguous:
+            return f"But the ledger lists {_listed(ambiguous)} as `ambiguous`; settle that, and unlist it."
+        for conversion in likely_meant(case):
+            spans = spans_of(case, conversion.factors, either_is_exact=False)
+            if self._satisfiable(spans, "with other units"):
+                return conversion.note
+        return None
+
+    def _is_ambiguous(self, figure: Leaf) -> bool:
+        return figure.claim is not None and figure.name in self._claims[figure.claim].ambiguous
 
     def _in_any_unit(self, each: list[Conversion]) -> Answer:
         first, *others = map(self._answer_in, each)
@@ -73,7 +85,7 @@ class _Working:
         return first
 
     def _answer_in(self, conversion: Conversion) -> Answer:
-        """It holds if it can with every unsettled whole number exact, and fails only if it cannot with them rounded."""
+        """Decide in one unit: it holds with unsettled whole numbers exact, or fails even with them rounded."""
         case, note = self._case, conversion.note
         strict = spans_of(case, conversion.factors, either_is_exact=True)
         loose = spans_of(case, conversion.factors, either_is_exact=False)
@@ -107,24 +119,41 @@ class _Working:
             yield "Put a rounded number under `printed`, and write an exact one as a fraction, such as 1 / 2."
 
     def _values(self, spans: Mapping[str, Span], note: str) -> str:
-        """The interval of each part. A number, or a figure that is exact or a bound, has shown its value already."""
-        digits = max(MIN_DIGITS, *(sum(map(str.isdigit, leaf.figure.text)) + 2 for leaf in self._case.leaves()))
-        said = []
+        """Describe the interval of each part of the expression."""
+        longest = max(sum(map(str.isdigit, leaf.figure.text)) for leaf in self._case.leaves())
+        digits = max(MIN_DIGITS, longest + 2)
+        descriptions = []
         for text, term in self._case.shown:
             span = interval(term, spans)
             if isinstance(term, Leaf) and (span.low == span.high or term.figure.bound):
-                continue
-            low, high = _decimal(span.low, digits, ROUND_FLOOR), _decimal(span.high, digits, ROUND_CEILING)
-            verb = "stands for" if isinstance(term, Leaf) else "comes to" if low == high else "runs from"
-            if isinstance(term, Operation) and term.name in ("min", "max"):
-                best = [one for one in term.operands if isinstance(one, Leaf) and spans[one.key] == span]
-                text += f", which is {self._name(best[0])}," if best else ""
-            said.append(f"{text} {verb} {low}" if low == high else f"{text} {verb} {low} to {high}")
-        return f": {note}{', ' if note else ''}{'; '.join(said)}" if said else ""
+                continue  # The list of figures already shows its value.
+            if extreme := _extreme(term, span, spans):
+                text += f", which is {self._name(extreme)},"
+            descriptions.append(f"{text} {_range_in_words(term, span, digits)}")
+        if not descriptions:
+            return ""
+        opening = f": {note}, " if note else ": "
+        return opening + "; ".join(descriptions)
+
+
+def _extreme(term: Term, span: Span, spans: Mapping[str, Span]) -> Leaf | None:
+    """Return the figure that gives a min or a max its value."""
+    if not isinstance(term, Operation) or term.name not in ("min", "max"):
+        return None
+    return next((one for one in term.operands if isinstance(one, Leaf) and spans[one.key] == span), None)
+
+
+def _range_in_words(term: Term, span: Span, digits: int) -> str:
+    low = _decimal(span.low, digits, ROUND_FLOOR)
+    high = _decimal(span.high, digits, ROUND_CEILING)
+    values = low if low == high else f"{low} to {high}"
+    if isinstance(term, Leaf):
+        return f"stands for {values}"
+    return f"comes to {values}" if low == high else f"runs from {values}"
 
 
 def _decimal(end: End, digits: int, rounding: str) -> str:
-    """Rounded outwards, so that the interval shown holds the true one."""
+    """Format an end of an interval, rounded outwards so that the interval shown contains the true one."""
     if not isinstance(end, Fraction):
         return "∞" if end > 0 else "-∞"
     value = Context(digits, rounding).divide(Decimal(end.numerator), Decimal(end.denominator))

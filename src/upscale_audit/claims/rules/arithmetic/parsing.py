@@ -1,14 +1,13 @@
-"""From an expression to the conditions that it puts on printed figures."""
+"""Turns an expression into the conditions that it puts on printed figures."""
 
 import ast
-import difflib
 import re
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from fnmatch import fnmatchcase
 from itertools import pairwise, product
 
+from upscale_audit.claims.rules.arithmetic.names import AXES, MAX_PLACES, Address, FigureNames, address_of
+from upscale_audit.claims.rules.arithmetic.syntax import syntax_tree
 from upscale_audit.claims.rules.arithmetic.terms import (
     P_VALUES,
     Case,
@@ -22,98 +21,30 @@ from upscale_audit.claims.rules.arithmetic.terms import (
     number,
     walk,
 )
-from upscale_audit.claims.rules.figures import Figure
-from upscale_audit.claims.rules.schema import SPREAD, Claim, matches_any
-from upscale_audit.claims.rules.tables import PrintedTable, cell_name, require_label
-from upscale_audit.claims.rules.units import unit_of
+from upscale_audit.claims.rules.schema import SPREAD, Claim
+from upscale_audit.claims.rules.tables import cell_name, require_label
 
 EACH = "*"
 MAX_POWER = 9
 MAX_FIGURES = 20_000  # in all the cases of one expression
-MAX_PLACES = 100  # so that no product grows to millions of digits
 OPERATORS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/"}
 RELATIONS = {ast.Eq: "==", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="}
 ORDERS = {"increasing": "<=", "decreasing": ">="}
-AXES = {"cell": ("row", "column"), "row": ("row",), "column": ("column",)}
 FUNCTIONS = f"sum, mean, min, max, abs, {', '.join(P_VALUES)}, cell, row and column"
 TESTS = "==, <, <=, >, >=, increasing(...), decreasing(...), whole(x), possible(share, n) or possible_mean(mean, n)"
 NUMBER_IN_TEXT = re.compile(r"(?<![\w.])(?<!\w-)\.?\d")  # but not in a name, such as ResNet-50
-MAX_LENGTH = 1000  # characters
-MAX_DEPTH = 100
-SYMBOLS = {"≤": "<=", "≥": ">=", "×": "*", "·": "*", "÷": "/", "−": "-", "^": "**"}
-QUOTED = re.compile(r"""('[^']*'|"[^"]*")""")
-MISTAKES = {
-    r"(?<![=<>!])=(?!=|\s*[\[(]?$)": "compare with ==, not =",
-    r"%": "a percentage stays as it is printed, so write it without its % sign",
-    r"\d,\d{3}\b": "write a number without commas, and put a space after a comma between two numbers",
-    r"#": "# has no meaning here",
-}
 
 
 class NoFigure(LookupError):
     """A cell or a row that holds only words or dashes."""
 
 
-@dataclass(frozen=True)
-class FigureNames:
-    """Finds the figures that an expression names."""
-
-    own: Claim
-    claims: Mapping[str, Claim]
-
-    def figure(self, claim: Claim, name: str) -> Leaf:
-        figure = claim.figure(name)
-        if abs(figure.places) > MAX_PLACES:
-            raise ValueError(f"{name} has an exponent beyond {MAX_PLACES}")
-        return Leaf(name, figure, _exactness(claim, name, figure), claim.id)
-
-    def quoted(self, text: str) -> list[Leaf]:
-        """A figure of this claim, or ID/NAME. Globs in the id give that figure of several claims."""
-        pattern, slash, name = text.partition("/")
-        if not slash or self.own.has(text) or self.own.has(text.removesuffix(SPREAD)):
-            return [self.figure(self.own, text)]
-        if pattern in self.claims:
-            return [self.figure(self.claims[pattern], name)]
-        claims = [claim for claim in self.claims.values() if fnmatchcase(claim.id, pattern)]
-        if not claims:
-            known = [*self.own.parts, *(f"{claim}/{name}" for claim in self.claims)]
-            near = difflib.get_close_matches(text, known, n=1)
-            raise LookupError(f"no figure or claim matches {text!r}" + (f". Did you mean {near[0]}?" if near else ""))
-        return [self.figure(claim, name) for claim in claims]
-
-    def table(self, of: str | None) -> tuple[Claim, PrintedTable]:
-        if of is not None and of not in self.claims:
-            raise LookupError(f"the ledger has no claim {of!r}")
-        claim = self.own if of is None else self.claims[of]
-        if claim.table is None:
-            raise LookupError(f"{claim.id} has no table")
-        return claim, claim.table
-
-
-@dataclass(frozen=True)
-class Address:
-    """The arguments of cell, row or column."""
-
-    labels: dict[str, str]  # by axis
-    of: str | None  # the claim that holds the table
-    but: list[str]
-    first: str | None
-    last: str | None
-
-    def select(self, axis: str, known: list[str]) -> list[str]:
-        for label in filter(None, [*self.but, self.first, self.last]):
-            require_label(axis, label, known)
-        start = known.index(self.first) if self.first else 0
-        stop = known.index(self.last) + 1 if self.last else len(known)
-        if start >= stop:
-            raise ValueError(f"the {axis} {self.first!r} comes after {self.last!r}")
-        return [label for label in known[start:stop] if label not in self.but]
-
-
 def parse(text: str, claim: Claim, claims: Mapping[str, Claim]) -> list[Case]:
-    """Raises ValueError or LookupError, with the cause."""
-    tree, source = _syntax_tree(text)
-    names, cases, size = FigureNames(claim, claims), [], 0
+    """Return the expression's cases. Raise ValueError or LookupError if it is not valid."""
+    tree, source = syntax_tree(text)
+    names = FigureNames(claim, claims)
+    cases = []
+    size = 0
     labels = _labels_for_each(tree, names)
     for chosen in product(*labels.values()):
         parser = Parser(names, source, dict(zip(labels, chosen, strict=True)))
@@ -123,7 +54,7 @@ def parse(text: str, claim: Claim, claims: Mapping[str, Claim]) -> list[Case]:
             if not labels:
                 raise
             continue
-        # No further rival can save a figure that is beaten already.
+        # A figure that is already beaten still loses if more rivals are read.
         gaps = parser.gaps if _only_loses_by_rivals(case) else parser.gaps + parser.rivals
         cases.append(replace(case, label=", ".join(chosen), gaps=gaps, rivals=parser.rivals + parser.unordered))
         size += len(case.leaves())
@@ -135,32 +66,15 @@ def parse(text: str, claim: Claim, claims: Mapping[str, Claim]) -> list[Case]:
 
 
 def _labels_for_each(tree: ast.expr, names: FigureNames) -> dict[str, list[str]]:
-    """The rows, or the columns, that '*' runs over: those of the first table in which it is used."""
+    """Return the rows or columns that '*' runs over: those of the first table in which it is used."""
     labels: dict[str, list[str]] = {}
     for node in ast.walk(tree):
         if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id in AXES:
-            address = _address(node, node.func.id)
+            address = address_of(node, node.func.id)
             _, table = names.table(address.of)
             for axis in (axis for axis, label in address.labels.items() if label == EACH):
                 labels.setdefault(axis, list(table.rows) if axis == "row" else table.columns)
     return labels
-
-
-def _address(call: ast.Call, function: str) -> Address:
-    axes, options = AXES[function], {keyword.arg: keyword.value for keyword in call.keywords}
-    allowed = ("of",) if function == "cell" else ("of", "but", "first", "last")
-    if len(call.args) != len(axes) or any(option not in allowed for option in options):
-        raise ValueError(f"{function} takes its {' and '.join(axes)} in quotes, and may take {'=, '.join(allowed)}=")
-    but = options.get("but", ast.List([]))
-    left_out = but.elts if isinstance(but, ast.List | ast.Tuple) else [but]
-    of, first, last = (_label(options[name]) if name in options else None for name in ("of", "first", "last"))
-    return Address(dict(zip(axes, map(_label, call.args), strict=True)), of, list(map(_label, left_out)), first, last)
-
-
-def _label(node: ast.expr) -> str:
-    if not isinstance(node, ast.Constant) or not isinstance(node.value, str):
-        raise ValueError(f"put the label {ast.unparse(node)} in quotes")
-    return node.value
 
 
 @dataclass(frozen=True)
@@ -216,12 +130,10 @@ class Parser:
         return Case([condition], [(f"({score_text}) * {items_text}, which must be whole,", total)])
 
     def _one(self, node: ast.expr) -> Term:
+        """Parse a node that stands for a single value."""
         match node:
             case ast.Constant(int() | float()):
-                leaf = number(self._text(node))
-                if abs(leaf.figure.places) > MAX_PLACES:
-                    raise ValueError(f"{leaf.name} has an exponent beyond {MAX_PLACES}")
-                return leaf
+                return _constant(self._text(node))
             case ast.Name():
                 return self.names.figure(self.names.own, self._text(node))
             case ast.Attribute(figure, "spread") if isinstance(centre := self._one(figure), Leaf) and centre.claim:
@@ -229,8 +141,7 @@ class Parser:
             case ast.UnaryOp(ast.UAdd(), operand):
                 return self._one(operand)
             case ast.UnaryOp(ast.USub(), ast.Constant(int() | float()) as operand):
-                self._one(operand)
-                return number(f"-{self._text(operand)}")
+                return _constant(f"-{self._text(operand)}")
             case ast.UnaryOp(ast.USub(), operand):
                 return Operation("-", (number("0"), self._one(operand)))
             case ast.BinOp(base, ast.Pow(), exponent):
@@ -244,7 +155,7 @@ class Parser:
             case ast.Call(ast.Name(test), arguments, []) if test in P_VALUES:
                 return self._p_value(test, arguments)
             case ast.Call(ast.Name("cell")):
-                return self._cell(_address(node, "cell"))
+                return self._cell(address_of(node, "cell"))
             case ast.Constant(str(text)) if len(found := self.names.quoted(text)) == 1:
                 return found[0]
             case ast.Constant(str()) | ast.Call(ast.Name("row" | "column")) | ast.List():
@@ -254,13 +165,14 @@ class Parser:
         )
 
     def _many(self, nodes: list[ast.expr], inside: str) -> list[Term]:
+        """Parse the arguments of the function `inside`, with each row, column or list expanded."""
         terms: list[Term] = []
         for node in nodes:
             match node:
                 case ast.Constant(str(text)):
                     terms += self.names.quoted(text)
                 case ast.Call(ast.Name("row" | "column" as function)):
-                    terms += self._line(node, _address(node, function), inside)
+                    terms += self._line(node, address_of(node, function), inside)
                 case ast.List([_, *_] as items):
                     terms += self._many(items, inside)
                 case _:
@@ -296,7 +208,7 @@ class Parser:
         return self.names.figure(claim, name)
 
     def _line(self, call: ast.Call, address: Address, inside: str) -> list[Leaf]:
-        """A row or a column, as an argument of the function `inside`."""
+        """Return the figures of a row or a column, as an argument of the function `inside`."""
         claim, table = self.names.table(address.of)
         ((axis, label),) = self._labels(address).items()
         require_label(axis, label, table.rows if axis == "row" else table.columns)
@@ -316,32 +228,35 @@ class Parser:
         return self.source.encode()[node.col_offset : node.end_col_offset].decode()
 
 
-def _exactness(claim: Claim, name: str, figure: Figure) -> Exactness:
-    """By the figure's own form and the claim's keys, in which a name comes before a glob."""
-    if not figure.is_whole or name in claim.rounded:
-        return "rounded"
-    if name in claim.counts:
-        return "exact"
-    if matches_any(name, claim.rounded):
-        return "rounded"
-    if matches_any(name, claim.counts):
-        return "exact"
-    return "rounded" if unit_of(figure.unit) else "either"
+def _constant(text: str) -> Leaf:
+    leaf = number(text)
+    if abs(leaf.figure.places) > MAX_PLACES:
+        raise ValueError(f"{leaf.name} has an exponent beyond {MAX_PLACES}")
+    return leaf
 
 
-def _as_result(leaf: Leaf, worked_out: Term) -> Leaf:
-    """`leaf` stands alone on one side of ==. If the other side is seldom a whole number, then it was rounded."""
-    figures = [part for part in leaves(worked_out) if part.claim or part.figure.number != 100]
-    divides = any(isinstance(part, Operation) and part.name in ("/", "mean") for part in walk(worked_out))
-    rounded = [part for part in figures if part.exactness == "rounded"]
-    if leaf.claim is None:  # It may have been copied from the paper, though it counts as exact.
-        return replace(leaf, exactness="either") if leaf.figure.places or (divides and not rounded) else leaf
-    # A rounded share times a count stays open, since that is how one finds that a count is impossible.
-    is_quotient = divides and not rounded
-    is_p_value = isinstance(worked_out, Operation) and worked_out.name in P_VALUES
-    if is_quotient or is_p_value or (rounded and len(rounded) == len(figures)):
+def _as_result(leaf: Leaf, other_side: Term) -> Leaf:
+    """Settle a number that stands alone beside ==. If the other side is seldom whole, the number was rounded."""
+    figures = [part for part in leaves(other_side) if not _is_percent_factor(part)]
+    exactness = {figure.exactness for figure in figures}
+    is_quotient = _divides(other_side) and "rounded" not in exactness
+    if leaf.claim is None:
+        # A number in the expression is exact, unless it may have been copied from the paper.
+        may_be_rounded = leaf.figure.places or is_quotient
+        return replace(leaf, exactness="either") if may_be_rounded else leaf
+    is_p_value = isinstance(other_side, Operation) and other_side.name in P_VALUES
+    # A rounded share times a count stays unsettled, since that is how an impossible count is found.
+    if is_quotient or is_p_value or exactness == {"rounded"}:
         return replace(leaf, exactness="rounded")
     return leaf
+
+
+def _is_percent_factor(leaf: Leaf) -> bool:
+    return leaf.claim is None and leaf.figure.number == 100
+
+
+def _divides(term: Term) -> bool:
+    return any(isinstance(part, Operation) and part.name in ("/", "mean") for part in walk(term))
 
 
 def _only_loses_by_rivals(case: Case) -> bool:
@@ -360,7 +275,7 @@ def _only_loses_by_rivals(case: Case) -> bool:
 
 
 def _without(leaf: Leaf, other: Term, relation: str) -> Term:
-    """A total is not a part of its own row's sum, and the best of a row need not beat itself."""
+    """Remove `leaf` from the other side: a total is not part of its own sum, and the best need not beat itself."""
     functions = {"==": ("sum", "mean"), "<": ("min", "max"), ">": ("min", "max")}.get(relation, ())
     if not isinstance(other, Operation) or not leaf.claim:
         return other
@@ -374,33 +289,7 @@ def _without(leaf: Leaf, other: Term, relation: str) -> Term:
 
 
 def _settled(term: Term, exactness: Exactness) -> Term:
-    """For a place that shows what its bare whole numbers are."""
+    """Give each unsettled whole number in the term the exactness that its position implies."""
     if isinstance(term, Operation):
         return replace(term, operands=tuple(_settled(operand, exactness) for operand in term.operands))
     return replace(term, exactness=exactness) if term.exactness == "either" else term
-
-
-def _syntax_tree(text: str) -> tuple[ast.expr, str]:
-    """Of a safe size, with the text that its positions refer to. Nothing ever compiles or runs it."""
-    if len(text) > MAX_LENGTH:
-        raise ValueError(f"is over {MAX_LENGTH:,} characters long")
-    pieces = QUOTED.split(text)
-    pieces[::2] = [piece.translate(str.maketrans(SYMBOLS)) for piece in pieces[::2]]
-    for pattern, advice in MISTAKES.items():
-        if any(re.search(pattern, piece) for piece in pieces[::2]):
-            raise ValueError(advice)
-    pieces[1::2] = [piece.replace("\\", "\\\\") for piece in pieces[1::2]]  # A label may hold LaTeX.
-    source = "".join(pieces)
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(source, mode="eval").body
-    except SyntaxError as error:
-        raise ValueError(f"cannot be read: {error.msg}") from None
-    except (RecursionError, MemoryError):
-        raise ValueError(f"is nested over {MAX_DEPTH} deep") from None
-    level: list[ast.AST] = [tree]
-    for _ in range(MAX_DEPTH):
-        level = [child for node in level for child in ast.iter_child_nodes(node)]
-    if level:
-        raise ValueError(f"is nested over {MAX_DEPTH} deep; sum(a, b, c) takes a long list")
-    return tree, source

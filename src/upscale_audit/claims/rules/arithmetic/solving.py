@@ -1,4 +1,4 @@
-"""A case as Z3's formulas. They decide what intervals cannot, such as a figure that occurs twice."""
+"""Translates a case into Z3's formulas. They decide what intervals cannot, such as a figure that occurs twice."""
 
 import operator
 from collections.abc import Iterable, Iterator, Mapping
@@ -8,7 +8,17 @@ from typing import Any
 
 import z3
 
-from upscale_audit.claims.rules.arithmetic.terms import P_VALUES, Boundary, Case, Leaf, Operation, Term, interval, walk
+from upscale_audit.claims.rules.arithmetic.terms import (
+    P_VALUES,
+    Boundary,
+    Case,
+    Condition,
+    Leaf,
+    Operation,
+    Term,
+    interval,
+    walk,
+)
 from upscale_audit.claims.rules.figures import Span
 from upscale_audit.claims.rules.results import Query
 from upscale_audit.claims.solver.smtlib import script
@@ -28,28 +38,51 @@ FOLDS = {
 
 
 def formulas(case: Case, spans: Mapping[str, Span], boundaries: Iterable[Boundary]) -> list[Any]:
+    """Return formulas that are satisfiable exactly when some values within `spans` meet the case's conditions."""
     found: list[Any] = []
     values: dict[str | Operation, Any] = {}
-    for key, leaf in {leaf.key: leaf for leaf in case.leaves()}.items():
-        if spans[key].low == spans[key].high:
-            values[key] = z3.RealVal(spans[key].low)
+    figures = {leaf.key: leaf for leaf in case.leaves()}
+    for key, leaf in figures.items():
+        span = spans[key]
+        if span.low == span.high:
+            values[key] = z3.RealVal(span.low)
         else:
             values[key] = z3.Real(key)
-            found += _within(values[key], spans[key], leaf.figure.bound)
-    for part in (part for condition in case.conditions for side in condition.sides for part in walk(side)):
-        if isinstance(part, Operation) and part.name in P_VALUES and part not in values:
-            values[part] = z3.Real(f"{part.name} {len(values)}")  # A solver knows no distribution, only its range.
-            found += _within(values[part], interval(part, spans))
-    for value, below, above in boundaries:
-        clear = [z3.And([values[key] != z3.RealVal(value) for key in side]) for side in (below, above)]
-        found.append(z3.Or(clear))
+            found += _within(values[key], span, leaf.figure.bound)
+    # Z3 has no distributions, so a p-value is a variable within its interval.
+    for p_value in _p_values(case):
+        values[p_value] = z3.Real(f"{p_value.name} {len(values)}")
+        found += _within(values[p_value], interval(p_value, spans))
+    for boundary in boundaries:
+        found.append(_one_side_avoids(boundary, values))
     for condition in case.conditions:
-        left, *right = (_term(side, values) for side in condition.sides)
-        if condition.relation == "whole":
-            found += [z3.IsInt(left), *(z3.And(left >= 0, left <= most) for most in right)]
-        else:
-            found.append(RELATIONS[condition.relation](left, *right))
+        found += _condition(condition, values)
     return found
+
+
+def _p_values(case: Case) -> list[Operation]:
+    sides = [side for condition in case.conditions for side in condition.sides]
+    parts = dict.fromkeys(part for side in sides for part in walk(side))
+    return [part for part in parts if isinstance(part, Operation) and part.name in P_VALUES]
+
+
+def _one_side_avoids(boundary: Boundary, values: Mapping[str | Operation, Any]) -> Any:
+    """A value rounds only one way, so the figures below a boundary and those above it cannot both reach it."""
+    value, below, above = boundary
+    edge = z3.RealVal(value)
+    none_below = z3.And([values[key] != edge for key in below])
+    none_above = z3.And([values[key] != edge for key in above])
+    return z3.Or([none_below, none_above])
+
+
+def _condition(condition: Condition, values: Mapping[str | Operation, Any]) -> list[Any]:
+    left = _term(condition.left, values)
+    if condition.right is None:
+        return [z3.IsInt(left)]
+    right = _term(condition.right, values)
+    if condition.relation == "whole":
+        return [z3.IsInt(left), z3.And(left >= 0, left <= right)]
+    return [RELATIONS[condition.relation](left, right)]
 
 
 def solve(formulas: list[Any]) -> bool | None:

@@ -1,7 +1,8 @@
 """What an expression is parsed into, and the interval that each part of it covers."""
 
 import math
-from collections.abc import Iterator, Mapping
+import operator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 from itertools import product
@@ -21,7 +22,7 @@ MAX_DEGREES = 10**8
 
 
 class Undecided(Exception):
-    """With the reason."""
+    """An expression cannot be decided. The message says why."""
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ class Case:
     rivals: list[str] = field(default_factory=list)  # and those whose values might make it fail
 
     def leaves(self) -> list[Leaf]:
-        """With repeats."""
+        """Return every figure and number, once for each time that it occurs."""
         return [leaf for condition in self.conditions for side in condition.sides for leaf in leaves(side)]
 
 
@@ -93,49 +94,68 @@ def leaves(term: Term) -> list[Leaf]:
 
 
 def interval(term: Term, spans: Mapping[str, Span]) -> Span:
-    """Every value that the term can take. It may hold more, but only if a figure occurs twice."""
+    """Return an interval with every value of the term. It is wider than necessary only if a figure occurs twice."""
     if isinstance(term, Leaf):
         return spans[term.key]
     parts = [interval(operand, spans) for operand in term.operands]
     if term.name in P_VALUES:
         return _p_values(term.name, *parts)
-    match term.name:
-        case "+" | "sum":
-            return sum(parts[1:], parts[0])
-        case "mean":
-            return sum(parts[1:], parts[0]) / len(parts)
-        case "-":
-            return parts[0] - parts[1]
-        case "*":
-            return parts[0] * parts[1]
-        case "/":
-            return parts[0] / parts[1]
-        case "abs":
-            return _size(parts[0])
-        case "**":
-            exponent = int(parts[1].low)
-            base = parts[0] if exponent % 2 else _size(parts[0])
-            return Span(base.low**exponent, base.high**exponent)
-    pick = min if term.name == "min" else max
-    return Span(pick(part.low for part in parts), pick(part.high for part in parts))
+    return INTERVAL_OPERATIONS[term.name](*parts)
 
 
-def _size(span: Span) -> Span:
+def _sum(first: Span, *others: Span) -> Span:
+    return sum(others, first)
+
+
+def _mean(*parts: Span) -> Span:
+    return _sum(*parts) / len(parts)
+
+
+def _min(*parts: Span) -> Span:
+    return Span(min(part.low for part in parts), min(part.high for part in parts))
+
+
+def _max(*parts: Span) -> Span:
+    return Span(max(part.low for part in parts), max(part.high for part in parts))
+
+
+def _power(base: Span, exponent: Span) -> Span:
+    power = int(exponent.low)
+    if power % 2 == 0:
+        base = _abs(base)
+    return Span(base.low**power, base.high**power)
+
+
+def _abs(span: Span) -> Span:
     return Span(max(span.low, -span.high, Fraction(0)), max(span.high, -span.low))
 
 
+INTERVAL_OPERATIONS: dict[str, Callable[..., Span]] = {
+    "+": _sum,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.truediv,
+    "**": _power,
+    "abs": _abs,
+    "sum": _sum,
+    "mean": _mean,
+    "min": _min,
+    "max": _max,
+}
+
+
 def _p_values(test: str, statistic: Span, *degrees: Span) -> Span:
-    """A p-value falls as the statistic grows, so its extremes lie at the ends of the intervals."""
+    """Return the range of a p-value. It is monotonic, so its extremes lie at the ends of the intervals."""
     if any(span.low <= 0 or span.high > MAX_DEGREES for span in degrees):
         raise Undecided(f"degrees of freedom must lie above 0, and be at most {MAX_DEGREES:,}")
-    size = _size(statistic)
+    size = _abs(statistic)
     corners = product(*((span.low, span.high) for span in (size, *degrees)))
     values = [Fraction(_p_value(test, *map(float, corner))) for corner in set(corners)]
     return Span(min(values) * (1 - P_VALUE_ERROR), max(values) * (1 + P_VALUE_ERROR))
 
 
 def _p_value(test: str, size: float, *degrees: float) -> float:
-    """Two-tailed for z, t and Pearson's r."""
+    """Return the p-value, two-tailed for z, t and Pearson's r."""
     if size == math.inf or (test == "p_r" and size >= 1):
         return 0
     match test:

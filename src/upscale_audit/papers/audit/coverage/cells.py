@@ -1,9 +1,11 @@
-"""Places a claim's table: each cell by the labels of its row and its column."""
+"""Finds a claim's table in the paper: each cell by the labels of its row and its column."""
 
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import product
 
+from upscale_audit.claims.rules.figures import Figure
 from upscale_audit.claims.rules.places import GAP, HOLE, Phrase
 from upscale_audit.claims.rules.tables import PrintedTable, cell_name
 from upscale_audit.papers.audit.coverage.phrases import Finder
@@ -29,7 +31,7 @@ class PlacedTable:
 
 
 def tables_at(paper: Paper, offset: int) -> list[int]:
-    """The table that holds the place or has it in its caption, or else the next one under the same heading."""
+    """Return the table that has the offset in it or in its caption, or else the next one under that heading."""
     block = paper.block_at(offset)
     if captioned := [table for table, caption in paper.captions.items() if caption == block]:
         return captioned  # A table that runs over a page break is several.
@@ -42,7 +44,7 @@ def tables_at(paper: Paper, offset: int) -> list[int]:
 
 
 def place_table(table: PrintedTable, misread: Mapping[str, str], grids: list[Grid]) -> PlacedTable:
-    """In the grid whose labels fit best. Values only break a tie."""
+    """Place the table in the grid whose labels fit best. Values only break a tie."""
     best = None
     row_names = {row: misread.get(row, row) for row in table.rows}
     column_names = {column: misread.get(column, column) for column in table.columns}
@@ -63,27 +65,34 @@ def _in_grid(
     rows = _by_position(list(table.rows), grid.rows, rows)
     columns = _by_position(table.columns, grid.columns, columns)
     placed = PlacedTable(grid, rows, columns, rows=figures_by_row)
-    for row, down in rows.items():
-        for column, across in columns.items():
-            if (number := grid.cells[down][across]) and cell_name(row, column) in table.figures:
-                placed.cells[cell_name(row, column)] = number
+    for (row, down), (column, across) in product(rows.items(), columns.items()):
+        number = grid.cells[down][across]
+        name = cell_name(row, column)
+        if number and name in table.figures:
+            placed.cells[name] = number
     pairs = [(row, grid.rows[index]) for row, index in rows.items()]
     pairs += [(column, grid.columns[index]) for column, index in columns.items()]
     for written, label in [(table.corner, grid.corner), *pairs]:
-        if UNNAMED.fullmatch(written):
-            continue
-        ours, theirs = _digits(misread.get(written, written)), _digits(label.text)
-        if ours == theirs:
-            placed.labels += label.numbers
-        if label.numbers and not set(ours) <= set(theirs):
-            placed.relabelled.append((written, label))
-        elif label is not grid.corner and _is_reworded(written, label.text):
-            placed.reworded.append((written, label))
+        _compare_label(placed, written, misread.get(written, written), label, is_corner=label is grid.corner)
     return placed
 
 
+def _compare_label(placed: PlacedTable, written: str, expected: str, label: Label, *, is_corner: bool) -> None:
+    """Note how the paper's label differs from the ledger's. Its words may differ, but its numbers may not."""
+    if UNNAMED.fullmatch(written):
+        return
+    ours = _digits(expected)
+    theirs = _digits(label.text)
+    if ours == theirs:
+        placed.labels += label.numbers
+    if label.numbers and not set(ours) <= set(theirs):
+        placed.relabelled.append((written, label))
+    elif not is_corner and _is_reworded(written, label.text):
+        placed.reworded.append((written, label))
+
+
 def _by_name(names: Mapping[str, str], labels: list[Label]) -> dict[str, int]:
-    """Labels that are the same, and then those of which just one holds the other's words, as with a citation added.
+    """Pair equal labels, and then those where only one contains the other's words, as when a citation is added.
 
     `names` gives the text to look for, by the ledger's label.
     """
@@ -100,7 +109,7 @@ def _by_name(names: Mapping[str, str], labels: list[Label]) -> dict[str, int]:
 
 
 def _by_position(names: list[str], labels: list[Label], paired: dict[str, int]) -> dict[str, int]:
-    """Where the two have as many, a label that was reworded keeps its position."""
+    """Pair the remaining labels by position, if the ledger and the paper have equally many."""
     if len(names) != len(labels):
         return paired
     free = set(range(len(labels))) - set(paired.values())
@@ -108,7 +117,7 @@ def _by_position(names: list[str], labels: list[Label], paired: dict[str, int]) 
 
 
 def in_running_text(table: PrintedTable, scope: Scope, finder: Finder) -> dict[str, Number]:
-    """For a table whose cells the reader could not tell apart: each row is its label, and then its figures."""
+    """Find a table that was read as plain text, where each row is its label followed by its figures."""
     cells: dict[str, Number] = {}
     for row in table.rows:
         names = list(table.row(row).values())
@@ -120,27 +129,39 @@ def in_running_text(table: PrintedTable, scope: Scope, finder: Finder) -> dict[s
 
 
 def place_by_values(table: PrintedTable, placed: PlacedTable, numbers: list[Number]) -> list[str]:
-    """Places, and names, each row that its labels do not place but whose figures stand in a run among `numbers`."""
-    found, used = [], set(placed.cells.values())
+    """Place each row whose labels were not found, but whose figures are a run in `numbers`. Return those rows."""
+    found = []
+    used = set(placed.cells.values())
     for row in table.rows:
         names = list(table.row(row).values())
-        # As anywhere, a label's words may differ and its numbers may not.
-        is_gone = placed.rows and row not in placed.rows and _digits(row) and not UNNAMED.fullmatch(row)
-        if is_gone or all(name in placed.cells for name in names):
+        if _is_gone(row, placed) or all(name in placed.cells for name in names):
             continue
         own = {placed.cells.get(name) for name in names}
         free = [number for number in placed.rows.get(row, numbers) if number in own or number not in used]
         figures = [parse_figure(table.figures[name]) for name in names]
-        runs = (free[start : start + len(names)] for start in range(len(free) - len(names) + 1))
-        if run := next((run for run in runs if all(map(Number.agrees, run, figures))), None):
+        if run := _equal_run(free, figures):
             placed.cells |= dict(zip(names, run, strict=True))
             used.update(run)
             found.append(row)
     return found
 
 
+def _is_gone(row: str, placed: PlacedTable) -> bool:
+    """Whether a label with a number is absent from a table whose other labels were found, so it was not reworded."""
+    has_number = bool(_digits(row)) and not UNNAMED.fullmatch(row)
+    return has_number and bool(placed.rows) and row not in placed.rows
+
+
+def _equal_run(numbers: list[Number], figures: list[Figure]) -> list[Number] | None:
+    for start in range(len(numbers) - len(figures) + 1):
+        run = numbers[start : start + len(figures)]
+        if all(map(Number.agrees, run, figures)):
+            return run
+    return None
+
+
 def _is_reworded(written: str, read: str) -> bool:
-    """Leaving out a citation overrules nothing."""
+    """Whether the words differ, apart from citations."""
     return written != read and _words(BRACKET.sub("", written)) != _words(BRACKET.sub("", read))
 
 

@@ -1,6 +1,7 @@
 """Compares a ledger with its paper: every figure of the one, every number of the other, and what `check` finds."""
 
 from collections import defaultdict
+from collections.abc import Collection
 
 from upscale_audit.claims.rules.places import Claimed, Coverage, Excused, Found, Mark, Missing, Overruled, Phrase
 from upscale_audit.claims.rules.schema import Claim, Excuse, Publication, toml_string
@@ -22,7 +23,7 @@ from upscale_audit.papers.reading.numbers import Number, parse_figure
 from upscale_audit.papers.reading.paper import Paper, Stretch
 
 BE_EXACT = 'Its position was inferred; to give it exactly, add at = "a few words {%s}" to the claim.'
-UPDATE = "Run pytest --ledger-update."
+UPDATE = "If the paper was revised, run pytest --ledger-update."
 NEARBY_BLOCKS = 1
 
 
@@ -56,8 +57,8 @@ def _how_to_overrule(name: str, read: str) -> str:
     return f"If the paper was misread, add misread = {{ {toml_string(name)} = {toml_string(read)} }} to the claim."
 
 
-def _is(number: Number, excused: str) -> bool:
-    """An excuse for 1 is none for 1%."""
+def _is_excused_by(number: Number, excused: str) -> bool:
+    """Compare with the unit, so that an excuse for 1 does not cover 1%."""
     figure = parse_figure(excused)
     return number.agrees(figure) and bool(figure.unit) == bool(number.figure.unit)
 
@@ -129,35 +130,51 @@ class Account:
         exact = dict.fromkeys(pair for place in places for pair in place.figures)
         for name, number in exact:
             self._compare(claim, name, number, exact=True)
-        self.marks += [Mark(place.stretch.start, place.stretch.end, "place", claim.id) for place in places]
+        for place in places:
+            self._mark_place(claim, place.stretch)
         named = {name for name, _ in exact}
-        if others := [name for name in claim.printed if name not in named]:
-            self._infer(claim, others, places, {number for _, number in exact})
+        self._infer_positions(claim, places, exact)
         if claim.table:
             self._table(claim, claim.table, places, named)
         if not claim.at and not claim.figures:
             sentence = self._sections.sentence(claim.statement, self._sections.scope(claim.section))
-            self.marks += [Mark(sentence.start, sentence.end, "place", claim.id)] if sentence else []
+            if sentence:
+                self._mark_place(claim, sentence)
+
+    def _mark_place(self, claim: Claim, stretch: Stretch) -> None:
+        self.marks.append(Mark(stretch.start, stretch.end, "place", claim.id))
 
     def _add_excuse(self, excuse: Excuse) -> None:
-        numbers = [] if excuse.at else self._paper.numbers
-        for phrase in excuse.at:
-            places = self._finder.find(Phrase.parse(phrase))
-            numbers += [number for place in places for number in self._paper.numbers_in(place.stretch)]
-            if not excuse.numbers:
-                self._unread -= {self._paper.block_at(place.stretch.start) for place in places}
-            if not places:
-                self._miss(None, None, phrase, f"The excuse “{excuse.reason}”: the paper does not have “{phrase}”.")
+        numbers = self._numbers_at(excuse) if excuse.at else self._paper.numbers
         if excuse.numbers:
-            equal = {text: [one for one in numbers if _is(one, text)] for text in excuse.numbers}
-            numbers = [number for found in equal.values() for number in found]
-            for text in (text for text, found in equal.items() if not found):
-                self._miss(None, None, text, f"The excuse “{excuse.reason}”: the paper does not have {text} there.")
+            numbers = self._numbers_listed(excuse, numbers)
         for number in numbers:
             if number not in self.seen and not number.naming:
                 self.seen.add(number)
                 self.excused.append(Excused(**self.describe(number), reason=excuse.reason))
                 self.marks.append(Mark(number.start, number.end, "excused", note=excuse.reason))
+
+    def _numbers_at(self, excuse: Excuse) -> list[Number]:
+        """Return the numbers inside the excuse's phrases. With no `numbers`, it also excuses an unread part there."""
+        numbers = []
+        for phrase in excuse.at:
+            places = self._finder.find(Phrase.parse(phrase))
+            if not places:
+                self._miss(None, None, phrase, f"The excuse “{excuse.reason}”: the paper does not have “{phrase}”.")
+            for place in places:
+                numbers += self._paper.numbers_in(place.stretch)
+                if not excuse.numbers:
+                    self._unread.discard(self._paper.block_at(place.stretch.start))
+        return numbers
+
+    def _numbers_listed(self, excuse: Excuse, candidates: list[Number]) -> list[Number]:
+        numbers = []
+        for text in dict.fromkeys(excuse.numbers):
+            equal = [number for number in candidates if _is_excused_by(number, text)]
+            if not equal:
+                self._miss(None, None, text, f"The excuse “{excuse.reason}”: the paper does not have {text} there.")
+            numbers += equal
+        return numbers
 
     def _add_uncovered(self) -> None:
         """List the remaining numbers, and each part of the paper that was not read and that no excuse names."""
@@ -188,45 +205,58 @@ class Account:
         tokens = (token for place in places for token in self._paper.tokens_in(place.stretch))
         return joined(self._paper.sentence_at(token.start) for token in tokens)
 
-    def _infer(self, claim: Claim, names: list[str], places: list[Place], taken: set[Number]) -> None:
-        texts = {name: claim.misread.get(name, claim.printed[name]) for name in names}
+    def _infer_positions(self, claim: Claim, places: list[Place], exact: Collection[tuple[str, Number]]) -> None:
+        """Find and compare the printed figures that no `at` phrase names."""
+        named = {name for name, _ in exact}
+        texts = {name: claim.misread.get(name, text) for name, text in claim.printed.items() if name not in named}
+        if not texts:
+            return
         wanted = {name: parse_figure(text) for name, text in texts.items() if text}
+        taken = {number for _, number in exact}
         found = self._sections.figures(claim.statement, wanted, self._scope(claim, places), taken)
-        for name in names:
+        for name in texts:
             self._compare(claim, name, found.get(name), exact=False)
         for sentence in dict.fromkeys(self._paper.sentence_at(number.start) for number in found.values()):
-            self.marks.append(Mark(sentence.start, sentence.end, "place", claim.id))
+            self._mark_place(claim, sentence)
 
     def _table(self, claim: Claim, table: PrintedTable, places: list[Place], named: set[str]) -> None:
-        paper = self._paper
-        if places:
-            blocks = [block for place in places for block in tables_at(paper, place.stretch.start)]
-            scope = [] if blocks else [Stretch(paper.sentence_at(places[0].stretch.start).start, len(paper.text))]
-        else:
-            scope = self._sections.scope(claim.section)
-            blocks = self._sections.tables(table.figures.values(), scope)
-        placed = place_table(table, claim.misread, [self._grid_at[block] for block in blocks])
+        placed = self._place_table(claim, table, places)
         self.tables[claim.id] = placed
-        placed.cells = placed.cells or in_running_text(table, scope, self._finder)
-        if not placed.cells.keys() >= table.figures.keys():
-            numbers = self._numbers_near(places, blocks)
-            for row in place_by_values(table, placed, numbers):
-                self._overrule(claim, None, row, None, claim.section)
-        for name in (name for name in table.figures if name not in named):
-            self._compare(claim, name, placed.cells.get(name), exact=True)
+        for name in table.figures:
+            if name not in named:
+                self._compare(claim, name, placed.cells.get(name), exact=True)
         for number in dict.fromkeys(placed.labels):
             self._claim(claim, None, number, exact=True)
         for written, label in placed.relabelled:
             message = f"{claim.id}: the ledger's table has the label “{written}”, but the paper has “{label.text}”."
             self._drift(claim, None, written, label.numbers[0], f"{message} {_how_to_overrule(written, label.text)}")
         if placed.grid is not None:
-            stretch = paper.stretches[placed.grid.block]
-            self.marks.append(Mark(stretch.end, stretch.end, "place", claim.id))
+            stretch = self._paper.stretches[placed.grid.block]
+            self._mark_place(claim, Stretch(stretch.end, stretch.end))
             for written, label in placed.reworded:
-                self._overrule(claim, None, written, label.text, paper.where(stretch.start))
+                self._overrule(claim, None, written, label.text, self._paper.where(stretch.start))
+
+    def _place_table(self, claim: Claim, table: PrintedTable, places: list[Place]) -> PlacedTable:
+        """Find the cells by their labels, or else in running text, or else by their values."""
+        paper = self._paper
+        if places:
+            blocks = [block for place in places for block in tables_at(paper, place.stretch.start)]
+            start = paper.sentence_at(places[0].stretch.start).start
+            scope = [] if blocks else [Stretch(start, len(paper.text))]
+        else:
+            scope = self._sections.scope(claim.section)
+            blocks = self._sections.tables(table.figures.values(), scope)
+        placed = place_table(table, claim.misread, [self._grid_at[block] for block in blocks])
+        if not placed.cells:
+            placed.cells = in_running_text(table, scope, self._finder)
+        if table.figures.keys() - placed.cells.keys():
+            numbers = self._numbers_near(places, blocks)
+            for row in place_by_values(table, placed, numbers):
+                self._overrule(claim, None, row, None, claim.section)
+        return placed
 
     def _numbers_near(self, places: list[Place], tables: list[int]) -> list[Number]:
-        """A table that was not read as one lies in the blocks around its place."""
+        """Return the numbers in the tables, and in the blocks around each place, where an unrecognised table lies."""
         paper, blocks = self._paper, set(tables)
         for block in (paper.block_at(place.stretch.start) for place in places):
             blocks.update(range(max(block - NEARBY_BLOCKS, 0), min(block + NEARBY_BLOCKS + 1, len(paper.blocks))))
@@ -234,28 +264,38 @@ class Account:
         return [token for token in tokens if isinstance(token, Number) and not token.naming]
 
     def _compare(self, claim: Claim, name: str, number: Number | None, *, exact: bool) -> None:
-        text, misread = claim.figure(name).text, claim.misread.get(name)
+        """Compare a figure of the ledger with the number that was found for it, if any."""
+        text = claim.figure(name).text
+        misread = claim.misread.get(name)
+        opening = f"{claim.id}/{name}: the ledger has {text}"
+        advice = "" if exact else " " + BE_EXACT % name
+        if number is None:
+            if misread == "":
+                self._overrule(claim, name, text, None, claim.section)
+            else:
+                message = f"{opening}, but no such figure was found in {claim.section}.{advice}"
+                self._miss(claim.id, name, text, f"{message} {_how_to_overrule(name, '')}")
+            return
+
+        self.figures[number].append((claim.id, name))
+        accepted = [text, misread] if misread else [text]
+        if any(number.agrees(parse_figure(one)) for one in accepted):
+            self._accept(claim, name, number, exact=exact)
+            return
+        found = self.describe(number)
+        message = f"{opening}, but the paper has {found['text']} ({found['where']}: “{found['context']}”).{advice}"
+        self._drift(claim, name, text, number, f"{message} {UPDATE} {_how_to_overrule(name, number.spelling)}")
+
+    def _accept(self, claim: Claim, name: str, number: Number, *, exact: bool) -> None:
+        text = claim.figure(name).text
         printed = parse_figure(text)
-        opening, advice = f"{claim.id}/{name}: the ledger has {text}", "" if exact else " " + BE_EXACT % name
-        if number is not None:
-            self.figures[number].append((claim.id, name))
-        if number is None and misread == "":
-            self._overrule(claim, name, text, None, claim.section)
-        elif number is None:
-            message = f"{opening}, but no such figure was found in {claim.section}.{advice}"
-            self._miss(claim.id, name, text, f"{message} {_how_to_overrule(name, '')}")
-        elif number.agrees(printed) or (misread and number.agrees(parse_figure(misread))):
-            is_overruled = number.figure.number != printed.number or not number.agrees(printed)
-            self._claim(claim, name, number, exact=exact, note=text if is_overruled else "")
-            if is_overruled:
-                self._overrule(claim, name, text, number.spelling, self._paper.where(number.start))
-            if printed.spread and number.spread:
-                self.seen.add(number.spread)
-                self.marks.append(Mark(number.spread.start, number.spread.end, "claimed", claim.id, name))
-        else:
-            found = self.describe(number)
-            message = f"{opening}, but the paper has {found['text']} ({found['where']}: “{found['context']}”).{advice}"
-            self._drift(claim, name, text, number, f"{message} {_how_to_overrule(name, number.spelling)}")
+        is_overruled = number.figure.number != printed.number or not number.agrees(printed)
+        self._claim(claim, name, number, exact=exact, note=text if is_overruled else "")
+        if is_overruled:
+            self._overrule(claim, name, text, number.spelling, self._paper.where(number.start))
+        if printed.spread and number.spread:
+            self.seen.add(number.spread)
+            self.marks.append(Mark(number.spread.start, number.spread.end, "claimed", claim.id, name))
 
     def _claim(self, claim: Claim, name: str | None, number: Number, *, exact: bool, note: str = "") -> None:
         self.seen.add(number)
@@ -266,7 +306,7 @@ class Account:
         self.overruled.append(Overruled(claim=claim.id, figure=name, text=text, paper=read, where=where))
 
     def _drift(self, claim: Claim, name: str | None, text: str, number: Number, message: str) -> None:
-        """The paper's number stays uncovered, since no claim states it."""
+        """Report a number that differs from the ledger's. It stays uncovered, since no claim states it."""
         self._miss(claim.id, name, text, message, number)
         self.marks.append(Mark(number.start, (number.spread or number).end, "drifted", claim.id, name, text))
 

@@ -56,14 +56,14 @@ class Finder:
         return [self._place(parts, holes, starts, to_the_end=phrase.open_ended) for starts in matches]
 
     def rank(self, phrase: Phrase, first_token: int) -> tuple[int, int]:
-        """Which of the phrase's places starts there, from 1, or else 0; and how many it has."""
+        """Return which match starts at that token, from 1 or 0 for none, and how many matches there are."""
         matches = self._match(_compile(phrase)[0])
         index = bisect_left(matches, [first_token])
         is_there = index < len(matches) and matches[index][0] == first_token
         return index + 1 if is_there else 0, len(matches)
 
     def _match(self, parts: tuple[Part, ...]) -> list[list[int]]:
-        """For each place, the token at which each part starts."""
+        """Return for each match the token at which each part starts."""
         if parts not in self._matches:
             found = [self._follow(parts, start) for start in self._starts_of(parts[0])] if all(parts) else []
             by_last_part = {starts[-1]: starts for starts in found if starts}  # Of two that end alike, the shorter.
@@ -71,7 +71,7 @@ class Finder:
         return self._matches[parts]
 
     def _follow(self, parts: tuple[Part, ...], start: int) -> list[int] | None:
-        """After "..." comes the nearest match, within the paragraph."""
+        """Match the parts after each "...", taking the nearest match within the paragraph."""
         paper, starts = self.paper, [start]
         limit = self._block_end(paper.tokens[start + len(parts[0]) - 1])
         for before, part in pairwise(parts):
@@ -118,7 +118,7 @@ class Hole:
 
 
 def _compile(phrase: Phrase) -> tuple[tuple[Part, ...], list[Hole]]:
-    """Zeros stand in for each {name}, so that the phrase is cut up just as the paper was."""
+    """Tokenise a phrase. Zeros replace each {name}, so that it is split exactly as the paper was."""
     parts, holes = [], []
     for part, written in enumerate(phrase.parts):
         text = regular(written)
@@ -138,5 +138,5 @@ def _compile(phrase: Phrase) -> tuple[tuple[Part, ...], list[Hole]]:
 
 
 def _placeholder(hole: re.Match[str]) -> str:
-    """As long as the hole. It has a point, since "12 000" would be read as one number."""
+    """Return zeros as long as the hole, with a point, since "12 000" would be read as one number."""
     return "00" if len(hole[0]) == 2 else "0.".ljust(len(hole[0]), "0")

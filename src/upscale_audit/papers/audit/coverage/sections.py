@@ -18,7 +18,8 @@ Key = str | Fraction  # a word's stem, or a number's value
 MAX_POSTINGS = 100  # A key that more sentences have does not tell them apart.
 MAX_CANDIDATES = 5
 MIN_WORD, STEM = 4, 5  # letters
-MIN_LEAD = 2  # words. By so many a sentence with another figure must fit better, for the equal one to be chance.
+# An equal number is taken as chance if a sentence with another number shares this many more words with the claim.
+MIN_LEAD = 2
 SEVERAL = re.compile(r"\b(\w+)s (\d\d?)(?:[–-]| and )(\d\d?)\b")  # as in "Results (Tables 1–2)"
 SECTION_WORDS = re.compile(r"^(?:the |sections? |sec\. ?|§ ?)", re.IGNORECASE)
 
@@ -44,7 +45,7 @@ class Sections:
         self._scopes: dict[str, Scope] = {}
 
     def scope(self, written: str) -> Scope:
-        """The named sections, or the whole paper unless it has each name."""
+        """Return the named sections, or the whole paper if one of the names is not found."""
         if written not in self._scopes:
             named = [list(self._named(written))]
             if not named[0]:
@@ -54,39 +55,44 @@ class Sections:
         return self._scopes[written]
 
     def sentence(self, statement: str, scope: Scope) -> Stretch | None:
-        """One that has most of the statement's words."""
+        """Return a sentence that has most of the statement's words."""
         words = _stems(tokens_in(statement))
         best = max(self._likeliest(words, scope), key=lambda one: len(words & self._keys[one]), default=None)
         return best if best and 2 * len(words & self._keys[best]) >= max(len(words), 2 * MIN_LEAD) else None
 
     def figures(self, statement: str, wanted: dict[str, Figure], scope: Scope, taken: set[Number]) -> dict[str, Number]:
-        """For each, an equal number, or else the one that seems to have taken its place. No number serves two."""
+        """Find for each figure an equal number, or the one that seems to have replaced it. Each is used once."""
         words = _stems(tokens_in(statement))
-        keys = words | {figure.number for figure in wanted.values()}
-        sentences = self._likeliest(keys, scope) + self._likeliest(words, scope)
-        for figure in wanted.values():
-            sentences += islice(self._having(figure.number, scope), MAX_CANDIDATES)
-        sentences = sorted(dict.fromkeys(sentences), key=lambda one: -len(keys & self._keys[one]))
-        numbers = [one for sentence in sentences for one in self._paper.numbers_in(sentence) if one not in taken]
+        numbers = [number for number in self._candidates(words, wanted, scope) if number not in taken]
         found = {}
         for name, figure in wanted.items():
             if equal := next((number for number in numbers if number.agrees(figure)), None):
                 found[name] = equal
                 numbers.remove(equal)
 
-        def fit(number: Number) -> int:
+        def shared_words(number: Number) -> int:
             return len(words & self._keys[self._paper.sentence_at(number.start)])
 
         for name, figure in wanted.items():
             alike = [one for one in numbers if one.figure.places == figure.places and not one.naming]
-            other = max(alike, key=fit, default=None)
-            if other and fit(other) >= MIN_LEAD + (fit(found[name]) if name in found else 0):
+            other = max(alike, key=shared_words, default=None)
+            to_beat = shared_words(found[name]) if name in found else 0
+            if other and shared_words(other) >= to_beat + MIN_LEAD:
                 found[name] = other
                 numbers.remove(other)
         return found
 
+    def _candidates(self, words: set[Key], wanted: dict[str, Figure], scope: Scope) -> list[Number]:
+        """Return the numbers of the sentences that share most with these words and figures, the best first."""
+        keys = words | {figure.number for figure in wanted.values()}
+        sentences = self._likeliest(keys, scope) + self._likeliest(words, scope)
+        for figure in wanted.values():
+            sentences += islice(self._having(figure.number, scope), MAX_CANDIDATES)
+        sentences = sorted(dict.fromkeys(sentences), key=lambda one: -len(keys & self._keys[one]))
+        return [number for sentence in sentences for number in self._paper.numbers_in(sentence)]
+
     def tables(self, figures: Iterable[str], scope: Scope) -> list[int]:
-        """The blocks of a few tables: those with the most of these figures, and the first."""
+        """Return the blocks of a few tables: those with the most of these figures, and the first."""
         paper = self._paper
         rows = self._likeliest({parse_figure(text).number for text in figures}, scope)
         starts = (start for one in scope for start in _between(self._table_starts, one))

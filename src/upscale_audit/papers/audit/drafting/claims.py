@@ -1,4 +1,4 @@
-"""A claim for each table and for each sentence that states a result, with a phrase that finds it again."""
+"""Drafts a claim for each table and for each sentence that states a result, with a phrase that finds it again."""
 
 import fnmatch
 import glob
@@ -21,13 +21,13 @@ from upscale_audit.papers.reading.grids import Grid, grids_of
 from upscale_audit.papers.reading.numbers import BOUND_AFTER, Number, Word
 from upscale_audit.papers.reading.paper import Paper, Stretch
 
-LEADS = (2, 4, 8)  # words before a figure; the first that tells the place from all others is taken
+LEADS = (2, 4, 8)  # words before a figure; the fewest that make the phrase unique are used
 PHRASE_SYNTAX = re.compile(r"[{}@…]|\.{3,}")
 MAX_FIGURES = 40  # of one claim in running text, such as a long listing
 
 
 def draft_claims(paper: Paper, name: str, besides: Collection[Number] = frozenset()) -> list[Draft]:
-    """`name` opens each id. The numbers in `besides` have their claims already."""
+    """Draft claims whose ids start with `name`. The numbers in `besides` already have claims."""
     grids = grids_of(paper)
     return Drafter(paper, name).drafts(grids, find_relations(paper, grids), besides)
 
@@ -38,29 +38,33 @@ class Drafter:
         self._made: Counter[str] = Counter()
         self._homes: dict[Number, Home] = {}
         self._settled: dict[Number, Exactness] = {}  # by the relations
-        self._numbers_tables = False
+        self._has_numbered_tables = False
 
     def drafts(self, grids: list[Grid], relations: list[Relation], besides: Collection[Number]) -> list[Draft]:
-        paper, drafts = self._paper, []
-        checks = [relation for relation in relations if relation.formula]
-        self._settled = {number: "rounded" for relation in checks for number in relation.numbers}
-        self._settled |= {number: "exact" for relation in checks for number in relation.counts}
-        self._numbers_tables = any(grid.number for grid in grids)
+        """Draft the tables and sentences in the paper's order, without the numbers in `besides`."""
+        paper = self._paper
+        self._settled = _exactness_in(relations)
+        self._has_numbered_tables = any(grid.number for grid in grids)
         waiting = {grid.block: grid for grid in grids if not all(one.number in besides for one in grid.entries)}
+        drafts = []
         drafted_tables = set()
         for sentence in paper.sentences:
             block = paper.block_at(sentence.start)
             if block in waiting and (table := self._table(waiting.pop(block))):
                 drafts.append(table)
                 drafted_tables.add(block)
-            numbers = [token for token in paper.tokens_in(sentence) if isinstance(token, Number)]
-            numbers = [number for number in numbers if number not in self._homes and number not in besides]
-            drafts += self._sentences(sentence, self._wanted(sentence, numbers, in_table=block in drafted_tables))
+            numbers = self._unclaimed(sentence, besides)
+            wanted = self._wanted(sentence, numbers, in_table=block in drafted_tables)
+            drafts += self._sentences(sentence, wanted)
         self._add_arithmetic(drafts, relations)
         return drafts
 
+    def _unclaimed(self, sentence: Stretch, besides: Collection[Number]) -> list[Number]:
+        numbers = [token for token in self._paper.tokens_in(sentence) if isinstance(token, Number)]
+        return [number for number in numbers if number not in self._homes and number not in besides]
+
     def phrase(self, number: Number, key: str) -> str:
-        """An `at` for one number, as the figure `key`."""
+        """Return an `at` that finds one number, as the figure `key`."""
         return self._phrase(self._paper.sentence_at(number.start), {number: key})
 
     def table_phrase(self, grid: Grid) -> str:
@@ -97,36 +101,37 @@ class Drafter:
         return f"{self._name}.{kind}{self._made[kind]}"
 
     def _table_id(self, grid: Grid) -> str:
-        """By the paper's own number. A second table with that number, or one with none, is counted."""
+        """Name a table by the paper's number for it. Tables with no number, or a repeated one, are counted."""
         number = grid.number.lower() if grid.number else None
         if number is None:
-            return self._id("unnumbered-" if self._numbers_tables else "table-")
+            return self._id("unnumbered-" if self._has_numbered_tables else "table-")
         return self._id(f"table-{number}-").removesuffix("-1")
 
     def _table(self, grid: Grid) -> Draft | None:
-        paper = self._paper
-        rows = [[grid.corner.text.replace("|", "") or "row", *(label.text for label in grid.columns)]]
-        cells: dict[Number, tuple[str, str]] = {}
-        for label, numbers in zip(grid.rows, grid.cells, strict=True):
-            rows.append([label.text, *(number.spelling if number else "" for number in numbers)])
-            cells |= {one: (label.text, column.text) for column, one in zip(grid.columns, numbers, strict=True) if one}
+        rows = _written_rows(grid)
+        cells = _labels_by_number(grid)
         if len(cells) < 2 or not _fits_a_ledger(rows):
             return None
-        if grid.block in paper.captions:
-            caption = paper.stretches[paper.captions[grid.block]]
-            first = paper.sentence_at(caption.start)
-            statement = _literal(paper.text[first.start : first.end])
-        else:
-            statement = f"The table that begins with {_literal(grid.rows[0].text)}."
-        section = paper.where(paper.stretches[grid.block].start)
-        draft = Draft(self._table_id(grid), section, statement, self.table_phrase(grid), table=rows)
+        section = self._paper.where(self._paper.stretches[grid.block].start)
+        draft = Draft(self._table_id(grid), section, self._table_statement(grid), self.table_phrase(grid), table=rows)
         exactness = {}
         for number, (row, column) in cells.items():
-            self._add_home(number, draft, cell_name(row, column), (row, column))
+            name = cell_name(row, column)
+            self._add_home(number, draft, name, (row, column))
             if _is_bare_whole(number.spelling):
-                exactness[cell_name(row, column)] = self._settled.get(number) or exactness_under(column)
-        draft.counts, draft.rounded = (_by_column(exactness, one, rows[0][1:]) for one in ("exact", "rounded"))
+                exactness[name] = self._settled.get(number) or exactness_under(column)
+        columns = rows[0][1:]
+        draft.counts = _by_column(exactness, "exact", columns)
+        draft.rounded = _by_column(exactness, "rounded", columns)
         return draft
+
+    def _table_statement(self, grid: Grid) -> str:
+        paper = self._paper
+        if grid.block not in paper.captions:
+            return f"The table that begins with {_literal(grid.rows[0].text)}."
+        caption = paper.stretches[paper.captions[grid.block]]
+        first = paper.sentence_at(caption.start)
+        return _literal(paper.text[first.start : first.end])
 
     def _sentences(self, sentence: Stretch, numbers: list[Number]) -> Iterator[Draft]:
         for first in range(0, len(numbers), MAX_FIGURES):
@@ -144,8 +149,10 @@ class Drafter:
             self._add_home(number, draft, name)
             if _is_bare_whole(draft.printed[name]):
                 exactness = self._settled.get(number) or exactness_in_text(paper, number, numbers)
-                draft.counts += [name] * (exactness == "exact")
-                draft.rounded += [name] * (exactness == "rounded")
+                if exactness == "exact":
+                    draft.counts.append(name)
+                elif exactness == "rounded":
+                    draft.rounded.append(name)
         return draft
 
     def _add_home(self, number: Number, draft: Draft, name: str, cell: tuple[str, str] | None = None) -> None:
@@ -164,6 +171,32 @@ class Drafter:
         return _unique(self._finder, choices, names)
 
 
+def _exactness_in(relations: list[Relation]) -> dict[Number, Exactness]:
+    """Return whether `check` took each number as a count or as rounded."""
+    checks = [relation for relation in relations if relation.formula]
+    rounded: dict[Number, Exactness] = {number: "rounded" for relation in checks for number in relation.numbers}
+    exact: dict[Number, Exactness] = {number: "exact" for relation in checks for number in relation.counts}
+    return rounded | exact
+
+
+def _written_rows(grid: Grid) -> list[list[str]]:
+    corner = grid.corner.text.replace("|", "") or "row"
+    rows = [[corner, *(label.text for label in grid.columns)]]
+    for label, numbers in zip(grid.rows, grid.cells, strict=True):
+        cells = [number.spelling if number else "" for number in numbers]
+        rows.append([label.text, *cells])
+    return rows
+
+
+def _labels_by_number(grid: Grid) -> dict[Number, tuple[str, str]]:
+    labels = {}
+    for row, numbers in zip(grid.rows, grid.cells, strict=True):
+        for column, number in zip(grid.columns, numbers, strict=True):
+            if number:
+                labels[number] = (row.text, column.text)
+    return labels
+
+
 def _fits_a_ledger(rows: list[list[str]]) -> bool:
     try:
         PrintedTable.parse(rows)
@@ -178,12 +211,12 @@ def _is_bare_whole(text: str) -> bool:
 
 
 def _is_rounder(number: Number) -> bool:
-    """As "about 1,200" is than "1,200"."""
+    """Whether a hedge makes the number less precise, as in "about 1,200"."""
     return number.approximate and Figure.parse(number.spelling).places < number.figure.places
 
 
 def _by_column(exactness: dict[str, Exactness], wanted: Exactness, columns: list[str]) -> list[str]:
-    """The cells with that exactness, with a glob for each column in which all the whole numbers have it."""
+    """List the cells with that exactness, with a glob for each column in which all the whole numbers have it."""
     names = {name: name for name in exactness if exactness[name] == wanted}
     for column in columns if names else ():
         pattern = f"*/{glob.escape(column)}"
@@ -194,7 +227,7 @@ def _by_column(exactness: dict[str, Exactness], wanted: Exactness, columns: list
 
 
 def _statement(paper: Paper, sentence: Stretch, names: dict[Number, str]) -> str:
-    """A figure takes the place of the words that it spells in its own way, such as "less than"."""
+    """Write the sentence with {name} for each figure, which also replaces its hedge, such as "less than"."""
     statement, position = "", sentence.start
     for number, name in names.items():
         hedge = number.hedge if number.figure.bound or _is_rounder(number) else ""
@@ -214,12 +247,12 @@ def _letters() -> Iterator[str]:
 
 
 def _literal(text: str) -> str:
-    """In a statement, braces would stand for a figure."""
+    """Replace braces, which would stand for a figure in a statement."""
     return text.replace("{", "(").replace("}", ")")
 
 
 def _runs(own: list[int], lead: int, sentence: range) -> list[range]:
-    """The tokens to quote: a few before each figure, and one after."""
+    """Return the tokens to quote: a few before each figure, and one after."""
     runs: list[range] = []
     for index in own:
         start = max(index - lead, sentence.start)
@@ -231,7 +264,7 @@ def _runs(own: list[int], lead: int, sentence: range) -> list[range]:
 
 
 def _unique(finder: Finder, choices: list[list[range]], names: dict[Number, str]) -> str:
-    """The first phrase that finds just this place. The last choice has no gap, so counting its matches serves."""
+    """Return the first phrase that matches only here, or else the last one with the number of its match."""
     paper, figures = finder.paper, [(name, number) for number, name in names.items()]
 
     def finds_it(text: str, runs: list[range]) -> bool:
@@ -252,13 +285,13 @@ def _unique(finder: Finder, choices: list[list[range]], names: dict[Number, str]
 
 
 def _spell_out(paper: Paper, run: range, names: dict[Number, str]) -> str:
-    """For text whose signs and digits run together, so that a quotation would be cut up otherwise."""
+    """Write a phrase token by token, for text that would be split differently if it were quoted."""
     tokens = (paper.tokens[index] for index in run)
     return " ".join(one.text if isinstance(one, Word) else "{" + names.get(one, "") + "};" for one in tokens)
 
 
 def _quote(paper: Paper, run: range, names: dict[Number, str]) -> str:
-    """Other numbers become {}, so that a change to one of them does not lose this place too."""
+    """Quote the tokens, with {} for other numbers so that the phrase still matches when they change."""
     pieces, position = [], paper.tokens[run[0]].start
     for token in (paper.tokens[index] for index in run):
         between = PHRASE_SYNTAX.sub(" ", paper.text[position : token.start])

@@ -51,11 +51,14 @@ class EditedTable:
         self._insert("row", {entry.row for entry in new}, placed.grid.rows, rows, self._rows)
         self._insert("column", {entry.column for entry in new}, placed.grid.columns, columns, self._columns)
         for entry in new:
-            name = cell_name(rows[entry.row], columns[entry.column])
-            if name in self._original.cells and not self._cells[name]:
-                self.changes.append(f"added the cell {name}")
-            if not self._cells.get(name):
-                self._cells[name] = entry.number.spelling
+            self._fill(cell_name(rows[entry.row], columns[entry.column]), entry.number)
+
+    def _fill(self, name: str, number: Number) -> None:
+        if self._cells.get(name):
+            return
+        self._cells[name] = number.spelling
+        if name in self._original.cells:
+            self.changes.append(f"added the cell {name}")
 
     def _remove(self, gone: set[str]) -> None:
         table = self._original

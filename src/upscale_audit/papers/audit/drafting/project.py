@@ -16,7 +16,7 @@ from upscale_audit.papers.reading.paper import Paper
 from upscale_audit.papers.reading.read import read_paper
 
 NEW_FILE = Kind("draft", lambda file: False)  # No earlier one is replaced, since people edit them.
-# No conftest.py, and tests named check_*.py, so that the pytest run of a project around this folder sees nothing of it.
+# No conftest.py, and tests named check_*.py, so that the surrounding project's pytest run ignores this folder.
 SETTINGS = """\
 [pytest]
 addopts = -p upscale_audit.claims.plugin
@@ -91,7 +91,7 @@ def relative_path(path: Path, folder: Path) -> str:
 
 
 def _refuse_other_settings(folder: Path) -> None:
-    """pytest reads only one settings file, so theirs or ours would be ignored."""
+    """Refuse a folder that already configures pytest, which reads only one settings file."""
     for name, mark in OTHER_SETTINGS.items():
         file = folder / name
         if file.is_file() and mark in read_text(file):
@@ -99,7 +99,7 @@ def _refuse_other_settings(folder: Path) -> None:
 
 
 def _name(path: Path) -> str:
-    """Without a dot, which ends the first part of an id."""
+    """Return the first part of each id, from the file's name. It has no dot, since a dot ends that part."""
     stem = unicodedata.normalize("NFKD", path.stem).encode("ascii", "ignore").decode().lower()
     return re.sub(r"[^a-z0-9]+", "-", stem)[:MAX_NAME_LENGTH].strip("-") or "paper"
 

@@ -1,11 +1,11 @@
-"""What a draft takes from a paper's English, once: which sentences state results, and which numbers are counts."""
+"""Decides from a paper's wording which sentences state results, and which numbers are counts."""
 
 import re
 from itertools import pairwise
 
 from upscale_audit.claims.rules.arithmetic.terms import Exactness
 from upscale_audit.claims.rules.units import unit_of
-from upscale_audit.papers.reading.blocks import CAPTION
+from upscale_audit.papers.reading.blocks import CAPTION, Block
 from upscale_audit.papers.reading.naming import REFERENCES, is_reference
 from upscale_audit.papers.reading.numbers import Number
 from upscale_audit.papers.reading.paper import Paper, Stretch
@@ -60,30 +60,46 @@ BRACKETED = re.compile(r"[(\[]([^()\[\] ]+)[)\]]")
 
 
 def states_a_result(paper: Paper, sentence: Stretch, numbers: list[Number]) -> bool:
-    """Not so a reference, a footer, a formula, a plot's ticks, the set-up, or what others found."""
+    """Whether a sentence states a result: it is no reference, footer, formula, set-up or finding of others."""
     index = paper.block_at(sentence.start)
-    block, heading, text = paper.blocks[index], paper.headings[index], paper.text[sentence.start : sentence.end]
+    block = paper.blocks[index]
+    heading = paper.headings[index]
+    text = paper.text[sentence.start : sentence.end]
     if block.kind in ("heading", "code", "unread"):
         return False
     if heading == MODEL_INDEX:
         return True
-    notice = block.text if len(block.text) <= MAX_FOOTER else text
-    if BACK_MATTER.search(heading) or is_reference(block, heading) or FOOTER.search(notice):
+    if _is_back_matter(block, heading, text) or _cites_others(heading, text) or _describes_set_up(text):
         return False
-    if REFERENCES.fullmatch(heading) and not (OWN.search(text) or OWN_TABLE.search(text)):
-        return False  # An appendix may follow the references with no heading of its own.
-    if OTHERS_WORK.search(heading) and CITES.search(text) and not OWN.search(text):
-        return False
-    if not _is_prose(paper, text, numbers) or (SET_UP.search(text) and not OUTCOME.search(text)):
+    if not _is_prose(paper, text, numbers):
         return False
     numbers = [number for number in numbers if not _is_a_name(paper, sentence, number)]
     if any(map(_looks_measured, numbers)):
         return True
-    return not CAPTION.match(text) and any(_is_beside_a_result(paper, sentence, number) for number in numbers)
+    if CAPTION.match(text):
+        return False
+    return any(_is_beside_a_result(paper, sentence, number) for number in numbers)
+
+
+def _is_back_matter(block: Block, heading: str, text: str) -> bool:
+    notice = block.text if len(block.text) <= MAX_FOOTER else text
+    if BACK_MATTER.search(heading) or is_reference(block, heading) or FOOTER.search(notice):
+        return True
+    # An appendix may follow the references with no heading of its own.
+    is_appendix = OWN.search(text) or OWN_TABLE.search(text)
+    return bool(REFERENCES.fullmatch(heading)) and not is_appendix
+
+
+def _cites_others(heading: str, text: str) -> bool:
+    return bool(OTHERS_WORK.search(heading) and CITES.search(text)) and not OWN.search(text)
+
+
+def _describes_set_up(text: str) -> bool:
+    return bool(SET_UP.search(text)) and not OUTCOME.search(text)
 
 
 def exactness_in_text(paper: Paper, number: Number, neighbours: list[Number]) -> Exactness:
-    """Of a whole number with no unit."""
+    """Decide from its sentence whether a whole number with no unit is a count or rounded."""
     if number.approximate:
         return "rounded"
     if SAMPLE_SIZE.search(paper.text, max(number.start - NEAR, 0), number.start):
@@ -98,7 +114,7 @@ def exactness_in_text(paper: Paper, number: Number, neighbours: list[Number]) ->
 
 
 def exactness_under(label: str) -> Exactness:
-    """Of the whole numbers in a column. "n (%)" could speak of either."""
+    """Decide from a column's label whether its whole numbers are counts or rounded. "n (%)" could be either."""
     is_counted = bool(COUNT_LABEL.search(label))
     is_measured = "%" in label or any(map(unit_of, BRACKETED.findall(label)))
     if is_counted == is_measured:
@@ -120,7 +136,7 @@ def _is_prose(paper: Paper, text: str, numbers: list[Number]) -> bool:
 
 
 def _is_a_name(paper: Paper, sentence: Stretch, number: Number) -> bool:
-    """Or a setting. It names a product, a model, an equation or an item of a list."""
+    """Whether a number is a setting, or names a product, a model, an equation or an item of a list."""
     before = paper.text[max(sentence.start, number.start - NEAR) : number.start]
     if SETTING.search(before):
         return True
