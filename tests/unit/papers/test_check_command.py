@@ -3,8 +3,10 @@ import io
 import json
 import os
 import re
+from dataclasses import replace
 from pathlib import Path
 
+import pypdfium2
 import pytest
 from PIL import Image
 from typer.testing import CliRunner
@@ -89,7 +91,7 @@ def test_the_page_outlines_both_cells_on_a_crop_and_escapes_the_paper(write, tmp
         [y for x, y in places if crop.getpixel((x, y))[own] > 100 + crop.getpixel((x, y))[1]] for own in (0, 2)
     )
     assert min(blue) < min(red)
-    assert "<mark>52.0%</mark>) &lt;script&gt;" in page
+    assert '<mark class="questioned">52.0%</mark>) &lt;script&gt;' in page
     assert str(tmp_path) not in page
 
 
@@ -98,3 +100,49 @@ def test_the_page_replaces_only_an_earlier_one(write, tmp_path):
     assert [check(paper, "--html", tmp_path / "check.html").exit_code for _ in range(2)] == [0, 0]
     with pytest.raises(InputError, match="already holds something else"):
         check(paper, "--html", notes)
+
+
+TWO_ERRORS = """Of 80 beans, 20 sprouted (26.0%).
+
+Of 80 peas, 20 sprouted (75.0%).
+
+Table 1: Crops that were sold.
+
+| Crop | East (n = 200) | West (n = 400) |
+|---|---|---|
+| Figs | 20 (10.0%) | 40 (10.0%) |
+| Plums | 40 (**21.0%**) | 88 (22.0%) |
+| Pears | 60 (30.0%) | 124 (31.0%) |
+| Limes | 30 (15.0%) | 48 (9.0%) |
+| Dates | 50 (25.0%) | 100 (25.0%) |
+"""
+
+
+def test_the_page_has_the_largest_error_first_and_each_table_once_with_its_caption(write, tmp_path):
+    check(write("a.md", SOUND), write("b.md", TWO_ERRORS), "--html", tmp_path / "check.html")
+    page = (tmp_path / "check.html").read_text()
+    order = ["b.md: 4 findings", "75.0", "9.0", "21.0", "Table 1: Crops", "26.0", "a.md: no finding"]
+    assert sorted(order, key=page.index) == order
+    assert page.count("31.0") == 1
+    assert '<mark class="questioned is-bold">21.0%</mark>' in page
+
+
+def test_a_page_of_the_pdf_is_rendered_once_for_all_its_crops(write, monkeypatch):
+    renders = []
+    render = pypdfium2.PdfPage.render
+    monkeypatch.setattr(
+        pypdfium2.PdfPage, "render", lambda *given, **named: renders.append(1) or render(*given, **named)
+    )
+    path = write("paper.pdf", [[*PAGE, (72, 500, "Of 80 beans, 20 sprouted (52.0%).")]])
+    exhibits = papers.review_paper(path, with_crops=True).exhibits
+    assert [(one.caption, len(one.crops)) for one in exhibits] == [("", 1), (PAGE[0][2], 1)]
+    assert len(renders) == 1
+
+
+@pytest.mark.parametrize("as_json", [False, True])
+def test_a_row_that_was_set_aside_is_named_once_and_fails_nothing(write, monkeypatch, as_json):
+    find = papers.find_relations
+    note = "Table 1: Oracle was taken as a reference."
+    monkeypatch.setattr(papers, "find_relations", lambda *given: [replace(one, aside=note) for one in find(*given)])
+    done = check(write("paper.md", f"{SOUND} {SOUND}"), *["--json"] * as_json)
+    assert (done.exit_code, done.stdout.count(note)) == (0, 1)

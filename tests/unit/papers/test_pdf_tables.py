@@ -199,3 +199,21 @@ def test_a_sections_heading_without_walls_does_not_cut_a_boxed_table(read):
         page += [f"{x - 4} {676 - 14 * at} {width} 14 re S" for x, width in boxes]
     (grid,) = grids_of(read("paper.pdf", [page]))
     assert labelled(grid)["Autumn Pears", "West"] == "164"
+
+
+def test_a_stack_with_captions_below_keeps_them_where_the_rest_of_the_paper_has_them_above(read):
+    pages = [[(72, 700, f"Table {number}: Crates."), *cells([HEADER, *CROPS])] for number in (1, 2)]
+    stack = []
+    for number, top in enumerate((680, 595), 3):
+        stack += [*cells([HEADER, *CROPS], top=top), (72, top - 58, f"Table {number}: Crates.")]
+    paper = read("paper.pdf", [pages[0], [(72, 700, PROSE)], pages[1], [(72, 730, PROSE), (72, 718, PROSE), *stack]])
+    assert [grid.number for grid in grids_of(paper)] == ["1", "2", "3", "4"]
+
+
+@pytest.mark.parametrize(
+    ("size", "curve"), [(10, "100 560 m 150 620 l 400 590 l S"), (5, "")], ids=["under a curve", "in small type"]
+)
+def test_a_table_ends_before_the_ticks_of_the_plot_below_it(read, size, curve):
+    ticks = [(x, 615 - 14 * at, f"0.{9 - at}", size) for at in range(3) for x in (72, 260, 340)]
+    page = [CAPTION, *cells([HEADER, *CROPS]), *RULES["three"], *ticks, curve, rule(583)]
+    assert labelled(grids_of(read("paper.pdf", [page]))[0]) == expected()

@@ -36,6 +36,8 @@ SECTION_NUMBER = re.compile(r"(?:\d{1,2}|[A-Z](?=\.)|[IVX]+(?=\.))(?:\.\d{1,2})*
 LIST_MARK = re.compile(r"\s*(?:[•◦▪*]|\(?\d{1,2}[.)]|\[\d{1,3}\])\s+(?=\D)")
 TABLE_ID = r"(?:[A-Z]?\.?\d+(?:\.\d+)?|[IVX]+\b)"  # as in 2, A1, 3.1 or IV; figures are numbered alike
 CAPTION = re.compile(rf"(?i:table|tab\.|figure|fig\.)\s*{TABLE_ID}")
+# A caption has a mark or a capital after its number, unlike the sentence "Table 2 shows ...".
+TABLE_CAPTION = re.compile(rf"(?i:table|tab\.)\s*({TABLE_ID})[A-Za-z]?(?:\s*$|\s*[:.|–—](?!\d)| -| [A-Z]| \(?cont)")
 NO_HEADING = re.compile(r"[.,;:]$|[{}]|<-|[:=] ?[\d.%]+$")
 MAX_HEADING_WORDS = 14
 # Unicode's annotation characters carry emphasis through a reader: OPEN, the style, BEGIN, the text, CLOSE.
@@ -82,6 +84,12 @@ class Block:
 def emphasised(text: str, style: str) -> str:
     """`style` is "bold", "underline", "italic" or a colour's name. Calls may nest, and only tables keep them."""
     return f"{OPEN}{style}{BEGIN}{text}{CLOSE}"
+
+
+def caption_number(block: Block) -> str | None:
+    """Return the number of the table that a block is the caption of, if it is one."""
+    found = TABLE_CAPTION.match(block.text) if block.kind != "table" else None
+    return found[1] if found else None
 
 
 def count_digits(text: str) -> int:

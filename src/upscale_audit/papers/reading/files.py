@@ -8,6 +8,7 @@ from upscale_audit.base.files import require_file
 MAX_PDF_BYTES = 100_000_000
 MAX_PAGES = 300
 MAX_TEXT = 2_000_000  # bytes of a text file, and characters of any paper's text
+MAX_NUL_SHARE = 0.1  # Text that was copied from a PDF has a few NUL bytes, for lost signs. UTF-16 has about half.
 FORMATS = "PDF, LaTeX, Markdown or plain text"
 
 
@@ -23,11 +24,14 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 def read_text(path: Path) -> str:
     raw = read_bytes(path, MAX_TEXT)
-    if b"\0" in raw:
-        raise InputError(f"{path}: is not text in UTF-8; save it as UTF-8, or give the paper as {FORMATS}")
+    not_text = f"{path}: is not text in UTF-8; save it as UTF-8, or give the paper as {FORMATS}"
+    if raw.count(b"\0") > MAX_NUL_SHARE * len(raw):
+        raise InputError(not_text)
     try:
         text = raw.decode("utf-8-sig")
     except UnicodeDecodeError as error:
+        if b"\0" in raw:
+            raise InputError(not_text) from None
         line = raw.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}: line {line} is not in UTF-8; save the file as UTF-8") from None
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "\ufffd")

@@ -25,6 +25,7 @@ def _add(names: str, arguments: str, body: str = "", *, protected: bool = False)
 
 
 # Layout, whose lengths and counts are no figures of the paper
+_add("sout xout", "m")  # Struck-out text is deleted.
 _add("vspace hphantom vphantom phantom pagestyle thispagestyle tag index enlargethispage pagenumbering", "sm")
 _add("bibliography bibliographystyle graphicspath hypersetup lstset linespread nocite tikzset pgfplotsset", "m")
 _add("firstpage received accepted revised epsfig setstretch extracolsep newlength geometry", "m")

@@ -26,7 +26,9 @@ if TYPE_CHECKING:
 # MathJax is looser, so what holds a command is a formula too.
 EXTENSIONS = re.compile(
     r"""^```math\n(?P<fenced>[^`]+)^``` | \$`(?P<quoted>[^`\n]+)`\$
-    | ^```(?P<options>.*)(?s:.*?)(?:^```|\Z) | `[^`\n]+`
+    | ^```(?P<options>.*)(?s:.*?)(?:^```|\Z)
+    | (?P<table>^(?=.*\|).*\n(?P<delimiter>(?=.*\|)(?=.*-)[-|:>\ \t]+)$(?:\n(?=.*\|).*)*)
+    | `[^`\n]+`
     | \$\$(?P<shown>[^$]+)\$\$ | (?<!\\)\$(?=\S)(?P<inline>[^$\n]+)(?<=\S)\$(?!\d)
     | (?<![\\\d])\$\ (?=[^$\n]*\\[a-z]{2})(?P<spaced>[^$\n]+)\$(?!\d)
     | \\?\\[(\[](?=[^\n]{0,200}?(?:\\[A-Za-z]{2}|\^))(?P<bracketed>(?:[^\\\n]|\\(?!\\?[()\[\]])){1,500})\\?\\[)\]]
@@ -56,6 +58,8 @@ MARKUP = re.compile(
     | <""",
     re.VERBOSE | re.DOTALL | re.IGNORECASE,
 )
+# Deleted text must end in its own paragraph or cell, since papers on language models write <s> for a token.
+STRUCK_OUT = re.compile(r"<(s|del|strike)>(?:(?!</?(?:\1|p|li|td|th|h\d)\b).)*</\1>", re.DOTALL | re.IGNORECASE)
 TAG_STYLES = {"b": "bold", "strong": "bold", "u": "underline", "ins": "underline", "i": "italic", "em": "italic"}
 CSS_STYLES = {
     "bold": re.compile(r"font-weight\s*:\s*(?:bold|[6-9]00)"),
@@ -91,7 +95,8 @@ def _read_page(text: str) -> list[Block]:
     parser.block.ruler.before("blockquote", "too_deep", _flatten)
     parser.core.ruler.after("block", "surplus_cells", _keep_surplus_cells)
     page = _Page()
-    page.feed(MARKUP.sub(lambda found: "" if found["hidden"] else found["tag"] or "&lt;", parser.render(text)))
+    rendered = STRUCK_OUT.sub(" ", parser.render(text))
+    page.feed(MARKUP.sub(lambda found: "" if found["hidden"] else found["tag"] or "&lt;", rendered))
     page.close()
     page.end_table()
     return [block for block in page.blocks if block.text.strip()]
@@ -110,6 +115,9 @@ class _Extensions:
         return self._formulas.unread() if self._formulas else []
 
     def _in_commonmark(self, found: re.Match[str]) -> str:
+        if found["table"]:
+            columns = _count_cells(found["delimiter"])
+            return "\n".join(self._row(row, columns) for row in found["table"].split("\n"))
         if formula := next(filter(None, found.group(*FORMULA_GROUPS)), None):
             from upscale_audit.papers.reading.latex import Formulas
 
@@ -127,6 +135,16 @@ class _Extensions:
         if caption := CHUNK_CAPTION.search(found["options"] or ""):
             return f"{found[0]}\n\n{caption[2]}\n"
         return found[0]
+
+    def _row(self, row: str, columns: int) -> str:
+        """Rewrite a table's row cell by cell, as GitHub reads it, so that ($) in two cells makes no formula."""
+        if _count_cells(row) > columns:  # Then a bar belongs to a formula, as Pandoc allows.
+            return self.replace(row)
+        return "|".join(map(self.replace, CELL_BAR.split(row)))
+
+
+def _count_cells(row: str) -> int:
+    return len(CELL_BAR.split(row.strip("> \t").removeprefix("|").removesuffix("|")))
 
 
 def _flatten(state: rules_block.StateBlock, first: int, last: int, silent: bool) -> bool:

@@ -18,6 +18,7 @@ thirteen fourteen fifteen sixteen seventeen eighteen nineteen twenty"""
 SPELT = {word: str(value) for value, word in enumerate(SPELLINGS.split())}
 WORD = re.compile(r"[^\W\d]\w*(?:\.\d+)*|[=/]")
 DASHES = "-−–\u2010\u2011"
+DASHES_AS_MINUS = str.maketrans("–\u2010\u2011", "---")
 CONTEXT = 80  # characters beside a number that can bear on it
 
 # These patterns open with a character and only then look behind it, which lets the regex engine skip over prose.
@@ -166,7 +167,7 @@ def _figures(text: str, position: int, stop: int) -> Iterator[Number]:
         if not found:
             continue
         try:
-            figure = parse_figure(found[0])
+            figure = parse_figure(found[0].translate(DASHES_AS_MINUS))
         except ValueError:  # Its ± is ambiguous, or it is endless, so the parts are taken alone.
             if found["spread"]:
                 yield from _figures(text, found.start(), found.start("spread"))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from operator import attrgetter, itemgetter
 
-from upscale_audit.papers.reading.blocks import CAPTION, DIGIT, Block, Box, count_digits
+from upscale_audit.papers.reading.blocks import CAPTION, DIGIT, TABLE_ID, Block, Box, caption_number, count_digits
 from upscale_audit.papers.reading.naming import citation_spans, is_reference, naming_spans, section_numbers
 from upscale_audit.papers.reading.numbers import Number, Token, numbers_in, with_words
 
@@ -15,6 +15,7 @@ SENTENCE_END = re.compile(r"[.!?][)”\u2019\"]* (?=[^\sa-z])")
 ABBREVIATION = re.compile(
     r"(?:\b(?:[A-Z]|al|vs|cf|e\.g|i\.e|[Ff]igs?|Tab|Eqn?s?|Sect?|No|Refs?|pp?|approx|ca)|^\d\d?| \.)$"
 )
+TABLE_MENTION = re.compile(rf"T(?i:able|ab\.)\s*({TABLE_ID})")
 START = attrgetter("start")
 NEARBY = 30  # characters on each side of a number, to find it by
 
@@ -130,19 +131,25 @@ class Paper:
             number.naming = not number.spread
 
     def _captions(self) -> dict[int, int]:
-        """Where the reader does not know a table's caption, it is the one just before the table, or else after it."""
+        """Pair tables with captions. Where the reader knows none, it is the one just before the table or after it."""
         indices = {id(block): index for index, block in enumerate(self.blocks)}
         tables = {index: block for index, block in enumerate(self.blocks) if block.kind == "table"}
         captions = {index: indices[id(one.caption)] for index, one in tables.items() if id(one.caption) in indices}
-        free = {
+        numbers = {index: number for index, block in enumerate(self.blocks) if (number := caption_number(block))}
+        # Where a table has no caption, "Table 2 shows ..." may introduce it. In a PDF, tables float away from that.
+        introductions = {
             index
             for index, block in enumerate(self.blocks)
-            if block.kind != "table" and CAPTION.match(block.text) and block.text[0] in "Tt"
-        } - set(captions.values())
-        for index in (index for index in tables if index not in captions):
-            if beside := [other for other in (index - 1, index + 1) if other in free]:
-                captions[index] = beside[0]
-                free.remove(beside[0])
+            if block.kind != "table" and not block.page
+            if (mention := TABLE_MENTION.match(block.text)) and mention[1] not in numbers.values()
+        }
+        for candidates in (set(numbers), introductions):
+            free = candidates - set(captions.values())
+            for index, table in tables.items():
+                beside = [at for at in (index - 1, index + 1) if at in free and self.blocks[at].page == table.page]
+                if beside and index not in captions:
+                    captions[index] = beside[0]
+                    free.remove(beside[0])
         return captions
 
 

@@ -15,7 +15,7 @@ MAX_TITLE_DROP = 2.6  # A title on the line below "Table 1" may be double-spaced
 MAX_WORD_GAP = 2  # Justifying never stretches a space so far, so a wider gap parts cells.
 CAPTION_OPENING = re.compile(
     r"(?:(?:Supplementary|Appendix|Extended Data)\s)?(?:(?P<table>T ?(?i:able|ab\.))|F(?i:igure|ig\.?)|Algorithm)\s?"
-    rf"(?P<number>{TABLE_ID})[a-z]?(?:$|\s?[:.|–—-](?!\d)|\s(?=[^a-z]|cont))"
+    rf"(?P<number>{TABLE_ID})[A-Za-z]?(?:$|\s?[:.|–—-](?!\d)|\s(?=[^a-z]|cont))"
 )
 SUBCAPTION = re.compile(r"\([a-h]\) \w")
 

@@ -137,34 +137,46 @@ def _sheet(lines: list[Line], content: Content, turns: int) -> _Sheet:
     return _Sheet(sorted(line_of, key=BASELINE), line_of, rules, drawings, captions, in_captions)
 
 
-def _tables(sheet: _Sheet, seeds: list[Chunk], others: list[Line], content: Content) -> Iterator[PageTable]:
+def _tables(sheet: _Sheet, seeds: list[Chunk], others: list[Line], content: Content) -> list[PageTable]:
+    """Grow a table from each seed that is in none yet. `others` are the lines that run in another direction."""
+    tables: list[PageTable] = []
     tried = set(sheet.in_captions)
     # Lines with many cells go first, since they show best how wide their table is.
     for seed in sorted(seeds, key=lambda seed: -len(sheet.line_of[seed].chunks)):
         if seed in tried:
             continue
-        line = sheet.line_of[seed]
         rows = _rows(sheet, seed)
         chunks = [chunk for row in rows for chunk in row]
         tried.update(chunks)
         if sum(len(row) > 1 or len(row[0].words) > 2 for row in rows) < 2:
             continue
-        table = PageTable(line.page, line.turns, Rectangle.around(chunk.bounds for chunk in chunks), chunks, [])
-        above, below = (_caption_beside(sheet, table.bounds, direction) for direction in (1, -1))
-        table.above, table.below = (one if one and one.is_of_table else None for one in (above, below))
-        table.above = table.above or _caption_in_margin(sheet, table.bounds)
-        is_captioned = table.above or table.below
-        is_in_figure = below and not below.is_of_table
-        if (is_in_figure and not is_captioned) or (
-            (is_in_figure or not is_captioned) and _is_drawn_over(table, content)
-        ):
+        line = sheet.line_of[seed]
+        bounds = Rectangle.around(chunk.bounds for chunk in chunks)
+        table = PageTable(line.page, line.turns, bounds, chunks, [])
+        above, below = (_caption_beside(sheet, bounds, direction) for direction in (1, -1))
+        table.above = above if above and above.is_of_table else _caption_in_margin(sheet, bounds)
+        table.below = below if below and below.is_of_table else None
+        is_over_figure_caption = bool(below and not below.is_of_table)
+        if _is_plot(table, tables, content, is_over_figure_caption=is_over_figure_caption):
             continue
         turned = _turned_labels(table, others)
         table.cells = cells_of([*chunks, *turned.values()], sheet.rules, line.page, line.turns)
         table.chunks += [chunk for other in turned for chunk in other.chunks]
-        if _is_table(table.cells, is_captioned=bool(is_captioned)):
+        if _is_table(table.cells, is_captioned=bool(table.above or table.below)):
             sheet.taken.update(chunks)
-            yield table
+            tables.append(table)
+    return tables
+
+
+def _is_plot(table: PageTable, found: list[PageTable], content: Content, *, is_over_figure_caption: bool) -> bool:
+    """Tell a plot, whose ticks also stand in rows and columns, from a table with a drawing in it."""
+    if is_over_figure_caption:
+        return not table.above or _is_drawn_over(table, content)
+    has_own_above = table.above and all(other.above is not table.above for other in found)
+    has_own_below = table.below and all(other.below is not table.below for other in found)
+    if has_own_above or has_own_below:
+        return False
+    return _is_drawn_over(table, content)
 
 
 def _lane(sheet: _Sheet, seed: Chunk) -> tuple[float, float, bool]:
