@@ -23,6 +23,9 @@ class PrintedChecksum:
     digits: str
     subject: str  # the name of a file, or words such as "dataset"; empty if the card does not say
 
+    def matches(self, digest: str) -> bool:
+        return digest.startswith(self.digits)
+
 
 def printed_checksums(paper: "Paper") -> list[PrintedChecksum]:
     """Finds each labelled checksum, and each full one beside a file's name, as `sha256sum` prints it."""
@@ -46,25 +49,30 @@ def is_stated_for(file: Path, printed: list[PrintedChecksum]) -> bool:
 def compare_checksums(files: list[Path], printed: list[PrintedChecksum]) -> Iterator[tuple[bool | None, str]]:
     """Yields a finding for the ONNX file, which comes first, and one for each of its external data files."""
     digests = {file: sha256(file) for file in files}
-    unnamed = [one.digits for one in printed if not one.subject]
-    unexplained = [digits for digits in unnamed if not any(one.startswith(digits) for one in digests.values())]
+    unnamed = [one for one in printed if not one.subject]
+    unexplained = [one for one in unnamed if not any(map(one.matches, digests.values()))]
     for file, found in digests.items():
-        named = [one.digits for one in printed if one.subject == file.name]
-        stated = named or (unexplained if file == files[0] else [])
-        wrong = [digits for digits in (*named, *unexplained) if not found.startswith(digits)]
-        # The card may know the file by another name, but a right checksum there does not excuse a wrong one here.
-        is_printed = any(found.startswith(digits) for digits in named or [one.digits for one in printed])
-        text = f"{file.name} has the SHA-256 {found}"
-        if is_printed and not wrong:
-            yield True, f"{text}, which the card prints"
-        elif is_printed:
-            yield None, f"{text}. The card prints that, but also {wrong[0]}. Name the file beside each checksum"
-        elif stated:
-            yield False, f"{text}, but the card prints {stated[0]}"
-        elif file == files[0]:
-            yield None, f"{text}. The card prints no checksum for it"
-        else:
-            yield None, f"{text}. It holds the model's weights, and the card prints no checksum for it"
+        holds, remark = _judge(file.name, found, printed, unexplained, is_weights=file != files[0])
+        yield holds, f"{file.name} has the SHA-256 {found}{remark}"
+
+
+def _judge(
+    name: str, found: str, printed: list[PrintedChecksum], unexplained: list[PrintedChecksum], *, is_weights: bool
+) -> tuple[bool | None, str]:
+    """Judges one file. The `unexplained` checksums name no file, and match none of the model's."""
+    named = [one for one in printed if one.subject == name]
+    wrong = [one.digits for one in named + unexplained if not one.matches(found)]
+    # If the card never names the file, it may know it by another name.
+    is_printed = any(one.matches(found) for one in named or printed)
+    if is_printed and not wrong:
+        return True, ", which the card prints"
+    if is_printed:
+        return None, f". The card prints that, but also {wrong[0]}. Name the file beside each checksum"
+    if is_weights and not named:
+        return None, ". It holds the model's weights, so add that checksum to the card, beside the file's name"
+    if wrong:
+        return False, f", but the card prints {wrong[0]}"
+    return None, ". The card prints no checksum for it"
 
 
 def _lines(paper: "Paper") -> Iterator[tuple[str, str]]:

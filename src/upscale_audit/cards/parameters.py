@@ -58,9 +58,7 @@ def count_parameters(path: Path | str) -> ParameterCount:
         weights += constants
     weights += _copies(nodes, weights)
 
-    fixed = {
-        name for node in nodes if node.op_type in FIXED_INPUTS for name in node.input[FIXED_INPUTS[node.op_type] :]
-    }
+    fixed = set(_fixed_inputs(nodes))
     stored = sum(size for name, size in weights if name not in fixed)
     sizes = dict(weights)
     return ParameterCount(stored, biases=sum(sizes.get(name, 0) for name in _foldable_biases(nodes)))
@@ -99,6 +97,12 @@ def _copies(nodes: list["NodeProto"], weights: Sizes) -> Sizes:
     sizes = dict(weights)
     identities = [node for node in nodes if node.op_type == "Identity" and node.input and node.output]
     return [(node.output[0], sizes[node.input[0]]) for node in identities if node.input[0] in sizes]
+
+
+def _fixed_inputs(nodes: list["NodeProto"]) -> Iterator[str]:
+    for node in nodes:
+        if node.op_type in FIXED_INPUTS:
+            yield from node.input[FIXED_INPUTS[node.op_type] :]
 
 
 def _foldable_biases(nodes: list["NodeProto"]) -> list[str]:
