@@ -50,6 +50,7 @@ def test_accuracy(check):
 
 @pytest.mark.claim("card.accuracy-by-class", "original")
 def test_accuracy_by_class(check):
-    classes = {"level": 0, "diagonal": 1, "upright": 2}  # each figure's name, and its class as `measure` returns it
+    # Each figure's name, and its class as `measure` returns it
+    classes = {"level": 0, "diagonal": 1, "upright": 2}
     for name, label in classes.items():
         cards.check_accuracy(check, accuracy(check, of_class=label), name)

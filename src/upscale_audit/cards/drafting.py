@@ -52,7 +52,8 @@ check.unwritten("Give your PyTorch module, and a real input for it, in check_car
     module, examples = ..., [...]
     cards.check_parity(check, module, MODEL, examples)"""
 BY_CLASS = """\
-classes = {classes}  # each figure's name, and its class as `measure` returns it
+# Each figure's name, and its class as `measure` returns it
+    classes = {classes}
     for name, label in classes.items():
         cards.check_accuracy(check, {function}(check, of_class=label), name)"""
 

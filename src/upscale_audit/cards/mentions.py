@@ -148,9 +148,12 @@ def _quantity(number: Number, text: str) -> Quantity | None:
     figure = number.figure
     unit = unit_of(figure.unit or _label_unit(number, text))
     dimension = unit.dimension if unit else ""
-    is_large = not dimension and figure.places <= 0 and figure.number >= MIN_PARAMETERS
-    is_share = (dimension == "%" or (not dimension and figure.places > 0)) and 0 <= figure.number <= 100
-    if (dimension == NUMBER or is_large) and PARAMETERS.search(text):
+    if not dimension and figure.places > 0:
+        dimension = "%"  # A bare decimal may be a share.
+    elif not dimension and figure.number >= MIN_PARAMETERS:
+        dimension = NUMBER
+    is_share = dimension == "%" and 0 <= figure.number <= 100
+    if dimension == NUMBER and PARAMETERS.search(text):
         return "parameters"
     if dimension == "bytes" and SIZE.search(text):
         return "size"

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from upscale_audit.base.errors import InputError
+
 if TYPE_CHECKING:
     from onnx import GraphProto, NodeProto, SparseTensorProto, TensorProto
 
@@ -47,7 +49,10 @@ def count_parameters(path: Path | str) -> ParameterCount:
 
     model = read_model(Path(path))
     if model.functions:  # Inlining gives a weight the same name inside a function as outside it.
-        model = onnx.inliner.inline_local_functions(model)
+        try:
+            model = onnx.inliner.inline_local_functions(model)
+        except (RuntimeError, onnx.checker.ValidationError) as error:
+            raise InputError(f"{path}: is not a valid ONNX model ({error})") from None
     nodes = list(find_all(model, onnx.NodeProto))
     weights = [weight for graph in find_all(model, onnx.GraphProto) for weight in _initializers(graph)]
     constants = list(_constants(nodes))

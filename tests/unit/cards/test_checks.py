@@ -132,9 +132,10 @@ def test_a_checksum_covers_the_weights_or_is_inconclusive(new_check, model, tmp_
 
 @pytest.mark.parametrize("dtype", [str, object, bytes])
 def test_class_names_may_be_any_kind_of_string(new_check, dtype):
+    check = new_check("50%")
+    rows = check.recorded("answers", ["cat 1", "cat 2", "dog 1", "dog 2"], lambda item: {"label": item[:3]})
     answers = np.array(["cat", "dog", "dog", "dog"], dtype)
-    share = cards.accuracy(["cat", "cat", "dog", "dog"], answers, of_class="cat")
-    cards.check_accuracy(check := new_check("50%"), share, "x")
+    cards.check_accuracy(check, cards.accuracy(rows["label"], answers, of_class="cat"), "x")
     assert judge(check.result).outcome == "holds"
 
 
@@ -260,3 +261,11 @@ def test_a_true_count_is_never_refuted_by_what_else_an_export_stores(new_check, 
     assert check.result.findings[0].waits_for == ("the PyTorch module" if extra else "")
     cards.check_parameters(check := new_check(total), module, "x")
     assert judge(check.result).outcome == "holds"
+
+
+def test_a_function_that_onnx_cannot_inline_is_refused(tmp_path):
+    broken = stored_as("constant in a function", numpy_helper.from_array(np.ones((20, 20), np.float32), "w"))
+    broken.graph.node[0].input.append("surplus")
+    onnx.save(broken, tmp_path / "toy.onnx")
+    with pytest.raises(InputError, match="is not a valid ONNX model"):
+        cards.count_parameters(tmp_path / "toy.onnx")
