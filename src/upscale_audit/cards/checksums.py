@@ -40,12 +40,6 @@ def printed_checksums(paper: "Paper") -> list[PrintedChecksum]:
     return printed
 
 
-def is_stated_for(file: Path, printed: list[PrintedChecksum]) -> bool:
-    """Whether the card gives this file a checksum: beside its name, or as the only one that names no file."""
-    unnamed = {one.digits for one in printed if not one.subject}
-    return len(unnamed) == 1 or any(one.subject == file.name for one in printed)
-
-
 def compare_checksums(files: list[Path], printed: list[PrintedChecksum]) -> Iterator[tuple[bool | None, str]]:
     """Yields a finding for the ONNX file, which comes first, and one for each of its external data files."""
     digests = {file: sha256(file) for file in files}

@@ -5,7 +5,7 @@ import shlex
 from itertools import combinations
 from pathlib import Path
 
-from upscale_audit.cards.checksums import is_stated_for, printed_checksums
+from upscale_audit.cards.checksums import printed_checksums
 from upscale_audit.cards.mentions import Mention, Quantity, find_mentions
 from upscale_audit.cards.onnx_file import model_files
 from upscale_audit.papers.audit.drafting.claims import Drafter
@@ -17,6 +17,7 @@ from upscale_audit.papers.reading.numbers import Number
 from upscale_audit.papers.reading.paper import Paper
 from upscale_audit.papers.reading.read import read_paper
 
+WHOLE_CARD = "the whole card"  # the section of a claim with no figure
 HEADER = '''\
 """Drafted by `upscale-audit init`. Figures that may be about another model are drafts in claims/card.toml."""
 
@@ -71,9 +72,7 @@ def draft_card(card: Path, model: Path, folder: Path) -> Project:
     tests = CardTests(paper, drafter)
     tests.add_fact("parameters", "The model has {parameters}%s parameters.", mentions)
     tests.add_fact("size", "Its file takes {size}%s.", mentions)
-    if is_stated_for(model, printed_checksums(paper)):
-        body = f"cards.check_checksum(check, MODEL, Path(__file__).parent / {_literal(card_file)})"
-        tests.add("checksum", "Its file has the SHA-256 that the card prints.", {}, body)
+    tests.add_checksum(model, card_file)
     tests.add("parity", "Its export gives the outputs of the PyTorch module.", {}, PARITY)
     tests.add_accuracies([mention for mention in mentions if mention.quantity == "accuracy"])
 
@@ -105,6 +104,16 @@ class CardTests:
         statement %= f" {unit}" if unit else ""
         self.add(name, statement, {name: _by_spelling(mentions)[0]}, f"cards.check_{name}(check, {arguments})")
 
+    def add_checksum(self, model: Path, card_file: str) -> None:
+        """Tests the checksum, unless the card gives all of its checksums to other files."""
+        statement = "Its file has the SHA-256 that the card prints."
+        subjects = {checksum.subject for checksum in printed_checksums(self._paper)}
+        if subjects & {model.name, ""}:
+            body = f"cards.check_checksum(check, MODEL, Path(__file__).parent / {_literal(card_file)})"
+            self.add("checksum", statement, {}, body)
+        elif subjects:
+            self.claims.append(Draft(id="card.checksum", section=WHOLE_CARD, statement=statement))
+
     def add_accuracies(self, mentions: list[Mention]) -> None:
         """Tests each accuracy on a test set of its own, unless it repeats another."""
         test_sets = _by_test_set([mention for mention in mentions if not mention.class_name])
@@ -134,7 +143,7 @@ class CardTests:
         self.taken |= {number for _, number in numbers}
         claim = Draft(
             id=f"card.{name}",
-            section=self._paper.where(numbers[0][1].start) if numbers else "the whole card",
+            section=self._paper.where(numbers[0][1].start) if numbers else WHOLE_CARD,
             statement=statement,
             at=[self._drafter.phrase(number, key) for key, number in numbers],
             printed={key: number.spelling for key, number in numbers},

@@ -58,6 +58,7 @@ def drafted(tmp_path, model):
             {"accuracy-by-class": ["0.91", "0.93"]},
         ),
         (f"SHA-256: {DIGEST}", {"checksum": []}),
+        (f"SHA-256: {DIGEST}\n\nAn earlier SHA-256: {DIGEST[::-1]}", {"checksum": []}),
         (f"```\n{DIGEST}  model.onnx\n```", {"checksum": []}),
         (
             "# Small\n\nSmall is distilled from the 124 million parameter version of Big. Small, which has 4,096 "
@@ -117,9 +118,13 @@ def test_a_figure_that_may_belong_to_something_else_gets_no_test(drafted, text):
 
 
 def test_such_a_figure_is_a_draft(drafted, tmp_path):
-    drafted("It uses a ResNet backbone with 23M parameters.")
+    drafted(f"It uses a ResNet backbone with 23M parameters.\n\nSHA-256 of net.pt: {DIGEST}")
     claims = load_ledger(tmp_path / "audit/claims").claims.values()
-    assert [claim.statement for claim in claims if claim.draft] == ["It uses a ResNet backbone with 23M parameters."]
+    drafts = [claim.statement for claim in claims if claim.draft]
+    assert drafts == [
+        "Its file has the SHA-256 that the card prints.",
+        "It uses a ResNet backbone with 23M parameters.",
+    ]
 
 
 def result(metrics, dataset="Beans"):
