@@ -117,31 +117,18 @@ class Figure(Span):
     @classmethod
     @lru_cache(maxsize=2**14)
     def parse(cls, text: str) -> "Figure":
-        tidy = _tidy(text)
-        hedge = HEDGE.match(tidy)
-        tidy = tidy[hedge.end() :] if hedge else tidy
-        parts = WHOLE_FIGURE.fullmatch(tidy) if len(text) <= MAX_FIGURE_LENGTH else None
-        if parts is None or (hedge and parts["bound"]):
-            raise ValueError(f'{text!r} is not a number such as "0.9251", "1,200", "57%", "< 0.001" or "1.2 ± 0.3"')
-        shared, spread = parts["shared"] or "", parts["spread"]
+        parts, approximate = _match_figure(text)
+        exponent = parts["shared"] or ""
+        digits = _decimal(parts["sign"] or "", parts["number"] + exponent)
+        number = Fraction(digits)
+        places = _significant_places(digits, approximate=approximate)
         bound = BOUNDS.get(parts["bound"], parts["bound"] or "")
-        if spread and bound:
-            raise ValueError(f"{text!r} is both a bound and a ±; write two figures")
-        if spread and re.search(POWER, spread) and re.fullmatch(DIGITS, parts["number"]):
-            raise ValueError(f'{text!r} leaves open what the power of ten covers; write it as "(1.2 ± 0.3)×10⁻³"')
-        digits = _decimal(parts["sign"] or "", parts["number"] + shared)
-        places = -int(digits.as_tuple().exponent)
-        if hedge and places == 0 and digits:
-            whole = str(int(digits))
-            places = len(whole.rstrip("0")) - len(whole)
-        number, half = Fraction(digits), Fraction(10) ** -places / 2
-        # "≥ 99.1" may be said of 99.09, once it is rounded. "< 0.05" is never true of 0.051.
-        lows: dict[str, End] = {"<": -math.inf, "≤": -math.inf, ">": number}
-        highs: dict[str, End] = {">": math.inf, "≥": math.inf, "<": number}
-        low, high = lows.get(bound, number - half), highs.get(bound, number + half)
+        low, high = _rounding_interval(number, places, bound)
         unit = parts["first_unit"] or parts["unit"] or parts["currency"] or ""
-        spread_figure = replace(cls.parse(spread + shared), unit=unit) if spread else None
-        return cls(low, high, text, number, places, unit, bound, spread_figure, bool(hedge))
+        spread = None
+        if parts["spread"]:
+            spread = replace(cls.parse(parts["spread"] + exponent), unit=unit)
+        return cls(low, high, text, number, places, unit, bound, spread, approximate)
 
     @property
     def value(self) -> Fraction:
@@ -221,6 +208,47 @@ class Margin:
             open_side = "above" if self.side == "below" else "below"
             return f"{figure}, at most {self.size} {self.side} or any amount {open_side}"
         return f"{figure}, within {self.size}" if figure.spread else f"{figure} ± {self.size}"
+
+
+def _match_figure(text: str) -> tuple[re.Match[str], bool]:
+    """Return a figure's parts, and whether a word such as "about" precedes it. Raise ValueError if it is ambiguous."""
+    tidy = _tidy(text)
+    hedge = HEDGE.match(tidy)
+    if hedge:
+        tidy = tidy[hedge.end() :]
+    parts = WHOLE_FIGURE.fullmatch(tidy) if len(text) <= MAX_FIGURE_LENGTH else None
+    if parts is None or (hedge and parts["bound"]):
+        raise ValueError(f'{text!r} is not a number such as "0.9251", "1,200", "57%", "< 0.001" or "1.2 ± 0.3"')
+    spread = parts["spread"]
+    if spread and parts["bound"]:
+        raise ValueError(f"{text!r} is both a bound and a ±; write two figures")
+    if spread and re.search(POWER, spread) and re.fullmatch(DIGITS, parts["number"]):
+        raise ValueError(f'{text!r} leaves open what the power of ten covers; write it as "(1.2 ± 0.3)×10⁻³"')
+    return parts, bool(hedge)
+
+
+def _significant_places(digits: Decimal, *, approximate: bool) -> int:
+    """Return the number of decimals. It is negative for "about 1,200", whose last zeros are not significant."""
+    places = -int(digits.as_tuple().exponent)
+    if approximate and places == 0 and digits:
+        whole = str(int(digits))
+        return len(whole.rstrip("0")) - len(whole)
+    return places
+
+
+def _rounding_interval(number: Fraction, places: int, bound: str) -> tuple[End, End]:
+    """Return the values that print so. "≥ 99.1" may be said of 99.09, but "< 0.05" is never true of 0.051."""
+    half = Fraction(10) ** -places / 2
+    match bound:
+        case "<":
+            return -math.inf, number
+        case "≤":
+            return -math.inf, number + half
+        case ">":
+            return number, math.inf
+        case "≥":
+            return number - half, math.inf
+    return number - half, number + half
 
 
 def _tidy(text: str) -> str:

@@ -70,20 +70,17 @@ class Infix:
         return self._texts[term.get_id()].text
 
     def values(self, model: Term) -> str:
-        """What a model gives each free variable, and then each named part."""
-        chosen = {declaration.get_id() for declaration in model.decls()}
+        """List the value that a model gives each free variable, each named part and each function."""
         parts = [term for term, _ in self._names.parts]
-        variables = [term for term in parts if is_unknown(term) and not term.num_args()]
-        if any(map(z3.is_quantifier, parts)):  # A bound variable has no value.
-            variables = [term for term in variables if term.decl().get_id() in chosen]
-        defined = [term for term in parts if term.get_id() in self._names.defined]
-        values = [
-            f"{self.show(term)} {_value(model.eval(term, model_completion=True))}" for term in variables + defined
-        ]
-        functions = {
-            term.decl(): self._names.of_unknown(term) for term in parts if is_unknown(term) and term.num_args()
-        }
-        values += [f"{name} = {model[function]}" for function, name in functions.items()]
+        named = [term for term in parts if term.get_id() in self._names.defined]
+        values = []
+        for term in _free_variables(parts, model) + named:
+            value = model.eval(term, model_completion=True)
+            values.append(f"{self.show(term)} {_value(value)}")
+        calls = [term for term in parts if is_unknown(term) and term.num_args()]
+        functions = {call.decl(): self._names.of_unknown(call) for call in calls}
+        for function, name in functions.items():
+            values.append(f"{name} = {model[function]}")
         return ", ".join(values) or "its fixed values"
 
     def _write(self, term: Term, parts: list[Text]) -> Text:
@@ -94,6 +91,15 @@ class Infix:
         if is_unknown(term):
             return _call(self._names.of_unknown(term), parts)
         return _logic(term, parts) or _arithmetic(term, parts) or _other(term, parts)
+
+
+def _free_variables(parts: list[Term], model: Term) -> list[Term]:
+    variables = [term for term in parts if is_unknown(term) and not term.num_args()]
+    if not any(map(z3.is_quantifier, parts)):
+        return variables
+    # A bound variable has no value in the model.
+    assigned = {declaration.get_id() for declaration in model.decls()}
+    return [term for term in variables if term.decl().get_id() in assigned]
 
 
 def _logic(term: Term, parts: list[Text]) -> Text | None:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -189,7 +189,8 @@ def _ncnn(path: Path) -> Network:
     return Network(forward, "ncnn", "Vulkan GPU" if gpu else "CPU", (weights, param))
 
 
-def _onnx(path: Path) -> Network:
+def _onnx_session(path: Path) -> Any:
+    """Open the file on a local GPU if there is one, in full float32 precision."""
     import onnxruntime
 
     local = ("CUDAExecutionProvider", "ROCMExecutionProvider", "DmlExecutionProvider", "CPUExecutionProvider")
@@ -197,21 +198,33 @@ def _onnx(path: Path) -> Network:
     options = onnxruntime.SessionOptions()
     options.log_severity_level = ONNX_FATAL_ONLY
     in_float32 = [{"use_tf32": 0} if name == "CUDAExecutionProvider" else {} for name in providers]
-    session = onnxruntime.InferenceSession(path, options, providers=providers, provider_options=in_float32)
+    return onnxruntime.InferenceSession(path, options, providers=providers, provider_options=in_float32)
+
+
+def _image_input(session: Any) -> Any:
+    """Return the model's only input, which must take a batch of images."""
     port, *others = session.get_inputs()
     if others or len(port.shape) != 4 or port.type not in ONNX_TYPES:
         takes = " and ".join(f"{one.name}, a {one.type} of shape {one.shape}" for one in session.get_inputs())
-        raise ValueError(f"it takes {takes}, and we give it only a batch of pictures")
+        raise ValueError(f"it takes {takes}, and we give it only a batch of images")
+    return port
+
+
+def _onnx(path: Path) -> Network:
+    session = _onnx_session(path)
+    port = _image_input(session)
     batch, *sides = (side if isinstance(side, int) and side > 0 else None for side in port.shape)
     channels_last = sides[2] in (1, 3) and sides[0] not in (1, 3)  # as TensorFlow exports them
     channels, rows, columns = (sides[2], sides[0], sides[1]) if channels_last else sides
     kind = ONNX_TYPES[port.type]
 
     def forward(planes: Planes) -> Planes:
-        picture = np.rint(planes * 255) if kind is np.uint8 else planes
+        image = np.rint(planes * 255) if kind is np.uint8 else planes
         if channels_last:
-            picture = picture.transpose(1, 2, 0)
-        answer = session.run(None, {port.name: np.repeat(picture[None].astype(kind), batch or 1, axis=0)})[0][0]
+            image = image.transpose(1, 2, 0)
+        images = np.repeat(image[None].astype(kind), batch or 1, axis=0)
+        outputs = session.run(None, {port.name: images})
+        answer = outputs[0][0]
         if channels_last and answer.ndim == 3:
             answer = answer.transpose(2, 0, 1)
         return np.asarray(answer / 255 if answer.dtype == np.uint8 else answer, np.float32)

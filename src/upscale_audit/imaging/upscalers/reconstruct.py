@@ -110,16 +110,7 @@ def reconstruct_each_way(
     records = {way: dataclasses.replace(pipeline, resize_back=way).record | {"max_value": max_value} for way in outputs}
     begun = {way for way, output in outputs.items() if _check_folder(output, records[way])}
     result = Reconstructed()
-    todo: dict[Path, list[str]] = {source: [] for source in sources}
-    for way, output in outputs.items():
-        missing, changed = _what_is_left(sources, originals, output, result)
-        if changed and not replace:
-            heading = f"{output}: holds reconstructions of other files under these originals' names"
-            advice = "Nothing was made. Choose another folder, or run `reconstruct` with --replace to make them again."
-            raise InputError(f"{listing(heading, changed)}\n{advice}")
-        for source in missing + changed:
-            todo[source].append(way)
-    todo = {source: ways for source, ways in todo.items() if ways}
+    todo = _plan(sources, originals, outputs, result, replace=replace)
 
     with progress(f"Reconstructing with {pipeline.upscaler.name}", len(todo), show=show_progress) as advance:
         for source, ways in todo.items():
@@ -139,6 +130,22 @@ def reconstruct_each_way(
                 save_png(Image.fromarray(pixels), target_of(source, originals, output), TARGET, {SOURCE_KEY: checksum})
                 result.made += 1
     return result
+
+
+def _plan(
+    sources: list[Path], originals: Path, outputs: Mapping[str, Path], result: Reconstructed, *, replace: bool
+) -> dict[Path, list[str]]:
+    """Return each original that needs work, with the ways of resizing back that it lacks."""
+    todo: dict[Path, list[str]] = {source: [] for source in sources}
+    for way, output in outputs.items():
+        missing, changed = _what_is_left(sources, originals, output, result)
+        if changed and not replace:
+            heading = f"{output}: holds reconstructions of other files under these originals' names"
+            advice = "Nothing was made. Choose another folder, or run `reconstruct` with --replace to make them again."
+            raise InputError(f"{listing(heading, changed)}\n{advice}")
+        for source in missing + changed:
+            todo[source].append(way)
+    return {source: ways for source, ways in todo.items() if ways}
 
 
 def _what_is_left(
