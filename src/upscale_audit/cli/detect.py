@@ -23,7 +23,7 @@ def detect(
     paths: Annotated[list[Path], Argument(metavar="PATH...", help="Images, videos, folders, or - for a pipe.")],
     fail_on: Annotated[
         list[Verdict] | None,
-        Option(help="Exit with 1 if a file has this verdict; may be repeated. upscaled also catches mixed."),
+        Option(help="Exit with 1 if a file, or a shot of a video, has this verdict; may be repeated."),
     ] = None,
     quick: Annotated[bool, Option("--quick", help="Classify a few frames of each video, not every shot.")] = False,
     as_json: Json = False,
@@ -69,7 +69,7 @@ def detect(
 
     caught = tables.caught(answers, fail_on or [])
     if caught:
-        warn(listing("Caught by --fail-on", [tables.why_caught(answer) for answer in caught]))
+        warn(listing("Caught by --fail-on", caught))
     finish([answer.error for answer in answers if answer.error], "the result is partial")
     if caught:
         raise Exit(1)

@@ -32,22 +32,29 @@ STARTS = {
 }
 STANDARD_INPUT = Path("-")
 PIPE_HEAD_BYTES = 2**26  # more than a frame of 4K, so that it shows whether a second image follows the first
+TAIL_BYTES = 2**23  # enough to hold a container's last packet, page or cluster
 
 
 class Pipe:
-    """A stream that can be read only once, with its first bytes kept so that its kind can be told."""
+    """A stream that can be read only once, with its first and last bytes kept to tell its kind and its end."""
 
     def __init__(self, path: Path, file: BinaryIO) -> None:
         self._path = path
         self._rest = file
         self.head = file.read(PIPE_HEAD_BYTES)
         self._unread_head = io.BytesIO(self.head)
+        self.tail = bytearray()
+        self.size = 0  # in bytes, so far
 
     def __str__(self) -> str:
         return str(self._path)
 
     def read(self, size: int) -> bytes:
-        return self._unread_head.read(size) or self._rest.read(size)
+        chunk = self._unread_head.read(size) or self._rest.read(size)
+        self.size += len(chunk)
+        self.tail += chunk
+        del self.tail[:-TAIL_BYTES]
+        return chunk
 
     def read_all(self) -> bytes:
         return self._unread_head.read() + self._rest.read()

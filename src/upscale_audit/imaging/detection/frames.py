@@ -1,14 +1,12 @@
 """Reads a video's luma: several frames a second from start to end, or a few from across it."""
 
 import os
-import struct
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TypeAlias
-from uuid import UUID
 
 import av
 import numpy as np
@@ -20,6 +18,7 @@ from av.video.reformatter import VideoReformatter
 from upscale_audit.base.errors import InputError, is_out_of_memory
 from upscale_audit.imaging.detection.files import Pipe
 from upscale_audit.imaging.detection.shots import Frame, Stop
+from upscale_audit.imaging.detection.truncation import stated_end, stops_abruptly
 from upscale_audit.imaging.images.formats import MAX_PIXELS
 from upscale_audit.imaging.images.read import Pixels
 
@@ -29,6 +28,7 @@ FRAMES = 8
 STEP = 0.15  # in seconds, at least, between the frames that are looked at
 MIN_GAP = 1  # in seconds without an image; shorter damage is passed over
 MAX_PAUSE = 10  # in seconds; in a broadcast stream, a longer one is a jump of its clock
+REORDERED_FRAMES = 2  # that a decoder may give after the frame of the last packet
 USUAL_RATE = 25  # frames a second, as FFmpeg assumes where a stream gives none
 FIRST_PACKETS = 500  # enough to tell a video's stream from a still's
 UNSPECIFIED = 2  # as a colour matrix, primaries or transfer function, in ITU-T H.273
@@ -38,10 +38,6 @@ IMAGE_SEQUENCES = "png_pipe,ppm_pipe,pgm_pipe,jpeg_pipe,mjpeg"
 OPTIONS = {"format_whitelist": f"{VIDEO_FORMATS},{IMAGE_SEQUENCES},mp3,flac,wav", "protocol_whitelist": "none"}
 # Old files have titles that are not UTF-8. PyAV 19, which needs Python 3.12, lets them pass and lacks the option.
 LENIENT: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
-UNKNOWN_FRAMES = 2**30  # From here, a header's count is the placeholder of a writer that could not seek back.
-ASF_FILE_PROPERTIES = UUID("8CABDCA1-A947-11CF-8EE4-00C00C205365").bytes_le
-ASF_TIMES = struct.Struct("<48xQ8xQI")  # after that GUID: the play duration in 100 ns, the preroll in ms, and flags
-ASF_HEADER_BYTES = 2**20
 
 
 def sample_frames(path: Path) -> list[Pixels]:
@@ -65,40 +61,55 @@ def few_frames(path: Path) -> list[Frame]:
 
 
 def is_cut_short(path: Path) -> bool:
-    """Reads only the video's end."""
+    """Whether the video ends early. Reads only its end."""
     with _opened(path) as (clip, stream):
-        clock = _Clock(clip, stream, _stated_end(path, clip, stream))
-        if clock.may_jump:
-            return False
-        with suppress(av.FFmpegError):  # Without an index, it is read from the start.
-            clip.seek(int(max(0, clock.stated_end - MAX_PAUSE) / clock.tick), stream=stream)
-        for _ in clock.timed(clip.demux()):
-            pass
-        return clock.is_cut_short
+        clock = _Clock(path, clip, stream)
+        end = clock.stated_end or ((clip.start_time or 0) + (clip.duration or 0)) / av.time_base
+        if end > MAX_PAUSE:
+            with suppress(av.FFmpegError):  # Without an index, it is read from the start.
+                clip.seek(int((end - MAX_PAUSE) / clock.tick), stream=stream)
+        last_packets = _from_last_key_frames(clock.timed(clip.demux()))
+        if not clock.stated_end:
+            for frame in _decode(iter(last_packets)):
+                clock.count(frame)
+        return clock.is_cut_short()
+
+
+def _from_last_key_frames(packets: Packets) -> "list[av.Packet[Any]]":
+    """Keeps the packets from the last key frame but one, since frames after the last may refer back past it."""
+    groups: deque[list[av.Packet[Any]]] = deque(maxlen=2)
+    for packet in packets:
+        if packet.is_keyframe:
+            groups.append([])
+        if groups:
+            groups[-1].append(packet)
+    return list(chain.from_iterable(groups))
 
 
 def read_video(source: Path | Pipe, advance: Callable[[float], None]) -> Iterator[Frame | Stop]:
-    """Opens with a Frame and ends with a Stop. `advance` gets each further share of the file that has been read."""
+    """Yields several frames a second, from a Frame to a Stop. `advance` gets each further share that has been read."""
     converter = VideoReformatter()
     with _opened(source) as (clip, stream):
         stream.codec_context.thread_type = "AUTO"
         stream.codec_context.skip_frame = "NONREF"  # Such frames lie between others, and are compressed the hardest.
-        clock = _Clock(clip, stream, _stated_end(source, clip, stream))
+        clock = _Clock(source, clip, stream)
         origin = None
         kept = kept_until = seen_until = -np.inf
-        damaged = was_key = False
+        was_key = False
         for frame in _decode(clock.timed(_packets(source, clip, advance))):
+            after_damage = clock.frames_since_damage == 0
+            clock.count(frame)
             if frame is None:
-                damaged = True
                 continue
             if origin is None:
                 origin = clock.seconds(frame.pts)
             time = clock.seconds(frame.pts) - origin
-            after_hole = damaged and time > 0 and time - seen_until > MIN_GAP
+            after_hole = after_damage and time > 0 and time - seen_until > MIN_GAP
             if after_hole:
                 yield Stop(seen_until)
             new_key = frame.key_frame and not was_key  # Encoders put one at each cut.
-            seen_until, was_key, damaged = time + clock.frame_seconds, frame.key_frame, False
+            was_key = frame.key_frame
+            seen_until = time + clock.frame_seconds
             if time >= kept + STEP or (new_key and time > kept):
                 # Whatever is new in this frame came at some time since the last one that was kept.
                 exact = new_key or after_hole or not time
@@ -107,30 +118,55 @@ def read_video(source: Path | Pipe, advance: Callable[[float], None]) -> Iterato
                 kept, kept_until = time, seen_until
         if origin is None:
             raise InputError(f"{source}: holds no frames that can be decoded{_pipe_advice(source)}")
-        end = (max(clock.stated_end, clock.end) if clock.is_cut_short else clock.end) - origin
-        if clock.is_cut_short or (damaged and end - seen_until > MIN_GAP):
-            yield Stop(seen_until)
-        yield Stop(max(end, seen_until))
+        yield from _last_stops(clock, origin, seen_until)
+
+
+def _last_stops(clock: "_Clock", origin: float, seen_until: float) -> Iterator[Stop]:
+    """Ends the video. A missing or damaged end lies between two Stops."""
+    end = clock.end - origin
+    is_cut = clock.is_cut_short()
+    if not is_cut and not clock.stated_end and isinstance(clock.source, Path):
+        # A decoder that skips frames, and works on several at once, can overlook damage to the last one.
+        is_cut = is_cut_short(clock.source)
+    if is_cut:
+        yield Stop(seen_until)
+        end = max(end, clock.stated_end - origin, seen_until + clock.frame_seconds)
+    elif clock.frames_since_damage == 0 and end - seen_until > MIN_GAP:
+        yield Stop(seen_until)
+    yield Stop(max(end, seen_until))
 
 
 class _Clock:
-    """Gives every packet a time that runs on. Bare streams have none, and in joined ones it starts again."""
+    """Gives every packet a time that runs on, and notes how the video ends.
 
-    def __init__(self, clip: InputContainer, stream: av.VideoStream, stated_end: float) -> None:
+    Bare streams have no times, and in joined ones they start again.
+    """
+
+    def __init__(self, source: Path | Pipe, clip: InputContainer, stream: av.VideoStream) -> None:
+        self.source = source
+        self.container = clip.format.name
         self.index = stream.index
         self.tick = float(stream.time_base or 1 / USUAL_RATE)
         self.frame_seconds = 1 / float(stream.guessed_rate or USUAL_RATE)
         jumpy = Flags.ts_discont.value | Flags.no_timestamps.value
         self.may_jump = bool(clip.format.flags & jumpy)  # type: ignore[operator]  # It is an int, not as the stubs say.
-        self.stated_end = stated_end
+        self.stated_end = stated_end(source, clip, stream)
         self.end = self.end_of_others = 0.0
+        self.last_frame_end = 0  # in bytes
         self.ends_within_packet = False
+        self.frames_since_damage = np.inf
 
-    @property
+    def count(self, frame: av.VideoFrame | None) -> None:
+        """Takes each result of decoding in turn."""
+        self.frames_since_damage = 0 if frame is None else self.frames_since_damage + 1
+
     def is_cut_short(self) -> bool:
-        """Once the packets are read. A broadcast stream may stop anywhere, and its duration is only FFmpeg's guess."""
-        missing = self.stated_end - max(self.end, self.end_of_others)
-        return not self.may_jump and (missing > MIN_GAP or self.ends_within_packet)
+        """Whether the video ends early. Call it once the packets are read."""
+        if self.ends_within_packet or stops_abruptly(self.source, self.container, self.last_frame_end):
+            return True
+        if self.stated_end:
+            return self.stated_end - max(self.end, self.end_of_others) > MIN_GAP
+        return self.frames_since_damage <= REORDERED_FRAMES
 
     def seconds(self, ticks: int | None) -> float:
         return (ticks or 0) * self.tick
@@ -154,35 +190,9 @@ class _Clock:
                     decoded = expected
                 packet.pts = decoded if packet.pts is None else packet.pts + shift
                 expected = decoded + length
+                self.last_frame_end = (packet.pos or 0) + packet.size
                 self.end = max(self.end, self.seconds(packet.pts + length))
             yield packet
-
-
-def _stated_end(source: Path | Pipe, clip: InputContainer, stream: av.VideoStream) -> float:
-    """In seconds, by the header; 0 if it does not say. FFmpeg fits an AVI's or ASF's duration to the file's size."""
-    tick = float(stream.time_base or 0)
-    if clip.format.name == "asf":
-        return _asf_end(source)
-    if clip.format.name in ("avi", "ivf"):
-        return stream.frames * tick if 0 < stream.frames < UNKNOWN_FRAMES else 0
-    if stream.duration:
-        return ((stream.start_time or 0) + stream.duration) * tick
-    return (clip.duration or 0) / av.time_base
-
-
-def _asf_end(source: Path | Pipe) -> float:
-    """The play duration of the File Properties Object, which counts from 0 wherever the first frame lies."""
-    if isinstance(source, Pipe):
-        header = source.head
-    else:
-        with source.open("rb") as file:
-            header = file.read(ASF_HEADER_BYTES)
-    _, _, properties = header.partition(ASF_FILE_PROPERTIES)
-    if len(properties) < ASF_TIMES.size:
-        return 0
-    play_duration, preroll, flags = ASF_TIMES.unpack_from(properties)
-    is_broadcast = flags & 1
-    return 0 if is_broadcast else float(play_duration / 1e7 - preroll / 1e3)
 
 
 @contextmanager
@@ -249,6 +259,8 @@ def _packets(source: Path | Pipe, clip: InputContainer, advance: Callable[[float
 def _decode(packets: Packets) -> Iterator[av.VideoFrame | None]:
     """None stands for damage. Recordings often have some, and the rest of them is still worth reading."""
     for packet in packets:
+        if not packet.size and packet.pts is not None:  # Theora repeats a frame so, and the decoder would refuse it.
+            continue
         try:
             frames = packet.decode()
         except av.FFmpegError as error:  # Older decoders return -1 for damage, which reads as "not permitted".

@@ -29,11 +29,11 @@ FINE = np.array([[1, -4, 6, -4, 1]], np.float32)  # passes what an enlargement l
 COARSE = np.array([[1, 0, 0, 0, -2, 0, 0, 0, 1]], np.float32)  # passes what it keeps
 SHARPNESS_STEP = 0.1  # as a natural logarithm
 
-# Every piece is a chance of a false alarm. So one that most of the video does not bear out must be surer, and last.
+# Every piece is a chance of a false alarm. So one that most of the video does not support must be surer, and last.
 SURE_ALONE = 0.99
 MIN_SECONDS_ALONE = 1  # in seconds
 SURE_IF_SEEN_ELSEWHERE = 0.9  # for a factor that another shot has made sure of
-CHANCE_ALARMS = 0.05  # of a native video's time; the classifier accuses 1% to 2% of natives
+CHANCE_ALARMS = 0.05  # of a native video's time; the classifier calls 1% to 2% of natives upscaled
 WEAK_ALONE = "a trace of resampling too weak or too brief to single out a part of a video"
 UNREADABLE = "a part could not be decoded: the file is damaged or cut short"
 
@@ -177,10 +177,7 @@ class Video(Detection):
     upscaled_share: float | None = None  # of the running time
     quick: bool = False  # Only a few frames were classified, together, so there is no share and there are no shots.
     shots: tuple[Shot, ...] = ()
-
-    @property
-    def is_damaged(self) -> bool:
-        return any(part.reason == UNREADABLE for part in (self, *self.shots))
+    is_damaged: bool = False  # A part is missing, or cannot be decoded.
 
 
 @dataclass(frozen=True)
@@ -204,7 +201,9 @@ def as_shot(detection: Detection, start: float, end: float) -> Shot:
 
 
 def conclude(pieces: Sequence[ClassifiedPiece]) -> Video:
-    pieces = [piece for run in _steady_runs(_without_weak_alarms(pieces)) for piece in _settled(run)]
+    """Joins the pieces into shots, and those into one answer for the video."""
+    runs = _steady_runs(_without_weak_alarms(pieces))
+    pieces = [piece for run in runs for piece in _settled(run)]
     shots = _joined(pieces)
     upscaled, native, unknown = (
         [shot for shot in shots if shot.verdict == verdict] for verdict in ("upscaled", "native", "undetermined")
@@ -224,7 +223,8 @@ def conclude(pieces: Sequence[ClassifiedPiece]) -> Video:
     else:
         answer = _summary(unknown)
     whole = {key: value for key, value in asdict(answer).items() if key not in ("start", "end")}
-    return Video(**whole, upscaled_share=share(shots, "upscaled"), shots=tuple(shots))
+    is_damaged = any(piece.shot.reason == UNREADABLE for piece in pieces)
+    return Video(**whole, upscaled_share=share(shots, "upscaled"), shots=tuple(shots), is_damaged=is_damaged)
 
 
 def share(shots: Sequence[Shot], verdict: str) -> float:

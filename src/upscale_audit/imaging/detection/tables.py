@@ -8,8 +8,8 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from upscale_audit.base.output import CHECKSUM, Kind, sealed, starts_with, text_cell, unedited
-from upscale_audit.imaging.detection.shots import Shot, Video, same_answer, share
-from upscale_audit.imaging.detection.verdict import Detection
+from upscale_audit.imaging.detection.shots import UNREADABLE, Shot, Video, same_answer, share
+from upscale_audit.imaging.detection.verdict import TOO_LITTLE, Detection
 
 VERDICTS = ("upscaled", "mixed", "undetermined", "native", "error")
 KEYS = ("verdict", "factor", "factor_x", "factor_y", "source_size", "confidence")
@@ -18,7 +18,7 @@ CSV_HEADER = (
     "path,verdict,factor,factor_x,factor_y,source_width,source_height,confidence,upscaled_share,quick,reason,checksum\n"
 )
 CSV_TABLE = Kind("unedited table of verdicts", unedited(starts_with(CSV_HEADER)))
-QUICK = "quick: a few frames were judged together, so a single upscaled or native shot can be missed"
+QUICK = "quick: a few frames were classified together, so a single upscaled or native shot can be missed"
 MAX_STRETCHES = 20  # of one video, in the terminal
 
 
@@ -93,14 +93,22 @@ def totals(answers: Sequence[Answer]) -> str:
     return f"{len(answers):,} {'file' if len(answers) == 1 else 'files'}: {', '.join(parts)}"
 
 
-def caught(answers: Sequence[Answer], verdicts: Collection[str]) -> list[Answer]:
-    """A mixed video has upscaled shots, so it is caught as upscaled too. A damaged one may hide any verdict."""
-    failing = {*verdicts, "mixed"} if "upscaled" in verdicts else verdicts
-    return [answer for answer in answers if answer.verdict in failing or (failing and answer.is_damaged)]
+def caught(answers: Sequence[Answer], verdicts: Collection[str]) -> list[str]:
+    """Names the files that fail the gate, each with the cause."""
+    causes = ((_why_caught(answer, verdicts), answer.path) for answer in answers)
+    return [f"{cause}: {path}" for cause, path in causes if cause]
 
 
-def why_caught(answer: Answer) -> str:
-    return f"{answer.verdict}{', damaged or cut short' if answer.is_damaged else ''}: {answer.path}"
+def _why_caught(answer: Answer, verdicts: Collection[str]) -> str | None:
+    """A video also fails for any of its shots but a blank one. A damaged video may hide any verdict."""
+    if verdicts and answer.is_damaged:
+        return f"{answer.verdict}, damaged or cut short"
+    if answer.verdict in verdicts:
+        return answer.verdict
+    for shot in answer.shots:
+        if shot.verdict in verdicts and shot.reason != TOO_LITTLE:
+            return f"{answer.verdict}, with {shot.verdict} shots"
+    return None
 
 
 def figures(found: Detection) -> tuple[str, str, str]:
@@ -118,6 +126,8 @@ def figures(found: Detection) -> tuple[str, str, str]:
 def remarks(found: Detection) -> list[str]:
     said = [found.reason] if found.reason else []
     if isinstance(found, Video) and found.quick:
+        if found.is_damaged and not found.reason:
+            said.append(UNREADABLE)
         said.append(QUICK)
     elif isinstance(found, Video):
         shares = {verdict: share(found.shots, verdict) for verdict in ("upscaled", "native", "undetermined")}

@@ -1,4 +1,4 @@
-"""Classifies a video piece by piece, minding what only video has: two fields in a frame, and bars."""
+"""Classifies a video piece by piece, allowing for interlacing and for black bars."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -50,9 +50,10 @@ def examine_quickly(path: Path, classify: Classify) -> Examination:
     alike = [frame for frame in frames if (frame.pixels.shape, frame.turns) == (last.pixels.shape, last.turns)]
     found = classify_footage(alike, classify)
     detection = found.detection
-    if detection.verdict != "upscaled" and is_cut_short(path):
+    is_damaged = is_cut_short(path)
+    if is_damaged and detection.verdict != "upscaled":
         detection = undetermined(UNREADABLE)
-    return replace(found, detection=Video(**asdict(detection), quick=True))
+    return replace(found, detection=Video(**asdict(detection), quick=True, is_damaged=is_damaged))
 
 
 def examine_video(
@@ -101,7 +102,7 @@ def _pixels(piece: Piece) -> int:
 
 def classify_footage(frames: Sequence[Frame], classify: Classify) -> Examination:
     images = [frame.upright for frame in frames]
-    found = _minding_fields(frames, classify(images), classify)
+    found = _allowing_for_fields(frames, classify(images), classify)
     detection = found.detection
     if detection.factor is None:
         return found
@@ -111,7 +112,7 @@ def classify_footage(frames: Sequence[Frame], classify: Classify) -> Examination
     return replace(found, detection=replace(detection, source_size=source))
 
 
-def _minding_fields(frames: Sequence[Frame], whole: Examination, classify: Classify) -> Examination:
+def _allowing_for_fields(frames: Sequence[Frame], whole: Examination, classify: Classify) -> Examination:
     """Two fields of a moving scene, woven together, leave the very trace of rows that were enlarged 2×."""
     sideways = frames[0].turns % 2 == 1
     along, across = _along_and_across(whole.detection, sideways)

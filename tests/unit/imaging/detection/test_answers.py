@@ -70,7 +70,7 @@ def test_quick_says_so_everywhere(detect, mixed):
 def test_the_gate(detect, stills, mixed):
     detect("native.png", "tiny.png", "--fail-on", "upscaled")
     detect("=1+1,<b>.png", "--fail-on", "mixed")
-    assert "mixed: mixed.mp4" in detect(mixed, "--fail-on", "upscaled", status=1).stderr
+    assert "mixed, with upscaled shots: mixed.mp4" in detect(mixed, "--fail-on", "upscaled", status=1).stderr
     assert "(2)" in detect(*stills, "--fail-on", "upscaled", "--fail-on", "undetermined", status=1).stderr
     detect(*stills, "missing.png", "--fail-on", "upscaled", status=2)
     detect("native.png", "--fail-on", "upscale", status=2)

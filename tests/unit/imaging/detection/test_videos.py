@@ -27,7 +27,8 @@ from upscale_audit.imaging.detection.shots import (
     as_shot,
     conclude,
 )
-from upscale_audit.imaging.detection.verdict import WEAK_PEAK, Detection, undetermined
+from upscale_audit.imaging.detection.tables import Answer, caught
+from upscale_audit.imaging.detection.verdict import TOO_LITTLE, WEAK_PEAK, Detection, undetermined
 from upscale_audit.imaging.detection.video import Examination, classify_footage
 
 NATIVE, UNCLEAR = Detection("native", 0.9), undetermined("soft")
@@ -295,6 +296,54 @@ def test_a_mixed_video_that_is_cut_short_passes_no_gate(video, pan, name, option
         done = command(path, "--json", "--fail-on", "upscaled", *quick)
         assert (done.exit_code, json.loads(done.stdout)["reason"]) == (1, UNREADABLE)
         assert "undetermined, damaged or cut short" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("a.y4m", {"codec": "rawvideo"}),
+        ("a.ts", {}),
+        ("a.m2ts", {}),
+        ("a.ogv", {"codec": "libvpx", "qmin": "1"}),
+        ("a.mpg", {"codec": "mpeg2video", "rate": 25}),
+        ("a.mkv", {}),
+    ],
+)
+def test_a_video_that_stops_inside_a_packet_passes_no_gate(video, pan, name, options):
+    path = video(name, pan("gravel", 2, size=(192, 160)), g="5", **options)
+    whole = path.read_bytes()
+    for kept, status in ((len(whole), 0), (len(whole) * 6 // 10 + 7, 1), (len(whole) * 9 // 10 + 7, 1)):
+        path.write_bytes(whole[:kept])
+        runs = command(path, "--fail-on", "mixed"), command(path, "--fail-on", "mixed", "--quick")
+        piped = command("-", "--fail-on", "mixed", piped=whole[:kept])
+        assert [done.exit_code for done in (*runs, piped)] == [status] * 3
+
+
+def test_an_ogg_video_without_its_last_page_is_cut_short(video, pan):
+    path = video("a.ogv", pan("gravel", 3, size=(192, 160)), codec="libvpx", qmin="1", g="5")
+    whole = path.read_bytes()
+    path.write_bytes(whole[: whole.rindex(b"OggS")])
+    assert detect(path).reason == UNREADABLE
+
+
+def test_a_transport_stream_that_stops_between_packets_but_inside_a_frame_is_cut_short(video, pan):
+    path = video("a.ts", pan("gravel", 1), g="1")
+    path.write_bytes(path.read_bytes()[: -20 * 188])
+    assert detect(path).reason == detect(path, quick=True).reason == UNREADABLE
+
+
+def test_an_upscaled_video_that_is_cut_short_passes_no_quick_gate(video, pan):
+    path = video("a.y4m", pan("camera", 1, 2), codec="rawvideo")
+    path.write_bytes(path.read_bytes()[:-100])
+    done = command(path, "--quick", "--fail-on", "undetermined")
+    assert done.exit_code == 1 and "upscaled, damaged or cut short" in done.stderr and UNREADABLE in done.stdout
+
+
+@pytest.mark.parametrize(("reason", "is_caught"), [(WEAK_ALONE, True), ("soft", True), (TOO_LITTLE, False)])
+def test_the_gate_catches_a_native_video_with_an_undetermined_shot_unless_it_is_blank(reason, is_caught):
+    answer = Answer("a.mp4", conclude(pieces((NATIVE, 98), (undetermined(reason), 2))))
+    assert answer.verdict == "native" and not caught([answer], ["upscaled"])
+    assert bool(caught([answer], ["undetermined"])) == is_caught
 
 
 @pytest.mark.parametrize("quick", [False, True])
