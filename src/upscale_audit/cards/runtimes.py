@@ -1,13 +1,11 @@
-"""Runs a PyTorch module and its ONNX export on the same call, and measures how far their outputs differ."""
+"""Runs a PyTorch module and its ONNX export on the same call, and pairs their inputs and outputs."""
 
-import inspect
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
-from itertools import chain, combinations, product
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import combinations, islice, product
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import torch
@@ -15,205 +13,186 @@ from onnx import TensorProto
 from onnx.helper import tensor_dtype_to_np_dtype
 
 from upscale_audit.base.errors import InputError
+from upscale_audit.cards.differences import Outputs, gap_between
+from upscale_audit.cards.examples import Examples
+from upscale_audit.cards.nesting import Leaf, by_attribute, leaves
 from upscale_audit.cards.onnx_file import open_session
-from upscale_audit.cards.variations import Argument, Array, Call, Change, apply
+from upscale_audit.cards.rounding import NoisyRounding
+from upscale_audit.cards.variations import Argument, Array, Call
 
-NOISE_ULPS = 8  # the size of the noise that tests an input's conditioning
-NOISE_FACTOR = 10  # A difference up to this many times that noise's effect is put down to rounding.
-# What `masked_fill` is given in the place of minus infinity. As an output's largest value, it would hide any fault.
-MASK_FILLS = np.array([*-np.logspace(4, 38, 35), np.finfo(np.float16).min, np.finfo(np.float32).min], np.float32)
-SWAP_RATIO = 1000  # An output that fits another this much better than its own is called swapped.
+Sources: TypeAlias = tuple[int, ...]  # the leaf of a call that feeds each of the file's inputs
+Selection: TypeAlias = Callable[[list[Leaf]], list[Leaf]]  # picks and orders the module's outputs as the file has them
+
+MAX_PAIRINGS = 16  # of unnamed inputs, for each order of the arguments; each costs a run of the file
+# ONNX Runtime's status code, and the C++ location and condition that it puts before the reason.
+STATUS = re.compile(r"\[ONNXRuntimeError\] : \d+ : \w+ : |Non-zero status code returned |Status Message: ")
+SOURCE_LOCATION = re.compile(r"\S+\.(?:h|cc|cpp):\d+ (?:.*? was false\. )?")
+MAX_REASON = 800  # characters
 
 
 class Refusal(Exception):
     """A runtime gives no answer for a call."""
 
 
-@dataclass(frozen=True)
-class Deviation:
-    gap: float
-    text: str
-    excused: bool = False  # An output was left out, since rounding decides it.
-
-
-@contextmanager
-def evaluating(module: torch.nn.Module) -> Iterator[None]:
-    """Eval mode. Afterwards each layer's mode, its tensors and the random generator are as they were."""
-    modes = [(layer, layer.training) for layer in module.modules()]
-    saved = [
-        (layer, name, tensor, tensor.detach().clone())
-        for layer in module.modules()
-        for name, tensor in chain(layer.named_buffers(recurse=False), layer.named_parameters(recurse=False))
-        if not tensor.is_sparse
-    ]
-    fast_path = torch.backends.mha.get_fastpath_enabled()
-    with torch.random.fork_rng(devices=[]), torch.no_grad():
-        try:
-            # It writes zeros at padded positions, which nobody reads, and exporters never take it.
-            torch.backends.mha.set_fastpath_enabled(False)
-            with suppress(NotImplementedError):  # `torch.export` has fixed its module's mode.
-                module.eval()
-            yield
-        finally:
-            torch.backends.mha.set_fastpath_enabled(fast_path)
-            for layer, training in modes:
-                if layer.training != training:
-                    layer.train(training)
-            for layer, name, tensor, values in saved:
-                setattr(layer, name, tensor)
-                if not tensor.equal(values):
-                    tensor.copy_(values)
-
-
 class Runtimes:
-    def __init__(self, module: torch.nn.Module, path: Path, examples: Sequence[tuple[torch.Tensor, ...]]) -> None:
-        self._module, self._path, self._session = module, path, open_session(path)
-        self._devices = [tensor.device for tensor in examples[0]]
-        self._outputs = [port.name for port in self._session.get_outputs()]
-        self.inputs = self._session.get_inputs()
-        self.examples = [tuple(tensor.numpy(force=True) for tensor in call) for call in examples]
-        self.expected = []
-        for number, call in enumerate(self.examples, 1):
-            try:
-                self.expected.append(self.pytorch(call))
-            except Refusal as refusal:
-                raise InputError(f"PyTorch itself refuses example {number}: {refusal}") from None
-        # An output near 0, such as a saturated sigmoid's, is measured against the examples' outputs.
-        self._scales = [max(map(_largest, outputs)) for outputs in zip(*self.expected, strict=False)]
-        self._sources = min(self._possible_sources(), key=self._gap_with)
-        self.arguments = [self._argument(index) for index in range(len(self._devices))]
+    def __init__(self, path: Path, examples: Examples) -> None:
+        self._examples = examples
+        self._path = path
+        self._session = open_session(path)
+        self._inputs = self._session.get_inputs()
+        self._output_names = [port.name for port in self._session.get_outputs()]
+        self.calls = examples.calls
+        results = [self._run_example(example) for example in range(len(self.calls))]
+        self._sources, self._select = self._pair(results[0])
+        self.expected = [_arrays(self._select(result)) for result in results]
+        self.arguments = [self._argument(index) for index in range(len(examples.leaves))]
+        selected = {leaf.steps for leaf in self._select(results[0])}
+        left_out = [leaf.steps[0] for leaf in results[0] if leaf.steps not in selected]
+        self.left_out = [f"output {one + 1}" if isinstance(one, int) else one for one in dict.fromkeys(left_out)]
 
-    def trial(self, example: int, steps: Sequence[Change], tolerance: float) -> Deviation | None:
-        """None if PyTorch gives no answer. The user's own examples are never excused."""
-        call = apply(self.arguments, self.examples[example], steps)
-        try:
-            expected = self.pytorch(call)
-        except Refusal:
-            return None
-        if steps:
-            return self.compare(call, expected, excuse_above=tolerance)
-        repeated = zip(expected, self.expected[example], strict=False)
-        if (gap := max(self.gap(index, *pair) for index, pair in enumerate(repeated))) > tolerance:
-            return Deviation(gap, "the module gives another answer on each call, as it would with dropout left on")
-        result = self.compare(call, expected)
-        if tolerance < result.gap < math.inf and not all(map(np.array_equal, self.onnx(call), self.onnx(call))):
-            return Deviation(result.gap, "the file gives another answer on each call, as it would with dropout left on")
-        return result
-
-    def pytorch(self, call: Call) -> list[Array]:
-        tensors = [torch.tensor(values, device=device) for values, device in zip(call, self._devices, strict=True)]
-        try:
-            result = self._module(*tensors)
-        except Exception as error:  # The module is the user's, and may raise anything.
-            raise Refusal(_one_line(error)) from None
-        if isinstance(result, Mapping) and all(name in result for name in self._outputs):
-            result = [result[name] for name in self._outputs]
-        outputs = [tensor.cpu().double().numpy(force=True).copy() for tensor in _tensors(result)]
-        if not outputs:
-            raise Refusal("the module returns no tensor")
-        if any(np.isnan(output).any() for output in outputs):
-            raise Refusal("its output holds NaN")
+    def pytorch(self, example: int, call: Call) -> Outputs:
+        outputs = _arrays(self._select(self._run_module(example, call)))
+        _refuse_nan(outputs)
         return outputs
 
-    def onnx(self, call: Call) -> list[Array]:
-        sources = zip(self.inputs, self._sources, strict=True)
-        feed = {port.name: np.array(call[index], _dtype(port), order="C") for port, index in sources}
+    def noisy_runs(self, example: int, call: Call, seeds: int) -> Iterator[Outputs]:
+        """Yield the module's outputs under random rounding errors."""
+        for sign, seed in product((1, -1), range(seeds)):
+            try:
+                with NoisyRounding(seed, sign):
+                    result = self._run_module(example, call)
+            except Refusal:
+                continue
+            yield _arrays(self._select(result))
+
+    def onnx(self, call: Call, sources: Sources | None = None) -> Outputs:
+        pairs = zip(self._inputs, self._sources if sources is None else sources, strict=True)
+        feed = {port.name: np.array(call[index], _dtype(port), order="C") for port, index in pairs}
         try:
-            return [np.asarray(output, np.float64) for output in self._session.run(None, feed)]
+            outputs = self._session.run(None, feed)
         except Exception as error:  # ONNX Runtime's exceptions share no base class.
-            raise Refusal(_one_line(error).rpartition("Status Message: ")[2]) from None
+            reason = SOURCE_LOCATION.sub("", STATUS.sub("", " ".join(str(error).split())))
+            raise Refusal(reason[:MAX_REASON]) from None
+        return [np.asarray(leaf.value) for leaf in leaves(outputs)]
 
-    def compare(self, call: Call, expected: list[Array], *, excuse_above: float = math.inf) -> Deviation:
-        """The worst output. A gap above `excuse_above` does not count if rounding explains it."""
+    def output_name(self, index: int, count: int) -> str:
+        if count == 1:
+            return "the output"
+        if count != len(self._output_names):  # The file returns a sequence.
+            return f"output {index + 1}"
+        return f"output {index + 1} ({self._output_names[index]})"
+
+    def _run_module(self, example: int, call: Call) -> list[Leaf]:
         try:
-            found = self.onnx(call)
+            result = self._examples.run(example, call)
+        except Exception as error:  # The module is the user's, and may raise anything.
+            raise Refusal(" ".join(str(error).split())[:MAX_REASON] or type(error).__name__) from None
+        tensors = [leaf for leaf in leaves(result) if not leaf.is_number]
+        if not tensors:
+            raise Refusal("the module returns no tensor")
+        return tensors
+
+    def _run_example(self, example: int) -> list[Leaf]:
+        try:
+            result = self._run_module(example, self.calls[example])
+            # A later call may overwrite a tensor that the module keeps.
+            result = [Leaf(leaf.steps, values) for leaf, values in zip(result, _arrays(result), strict=True)]
+            _refuse_nan([leaf.value for leaf in result])
         except Refusal as refusal:
-            return Deviation(math.inf, f"ONNX Runtime refuses what PyTorch takes ({refusal})")
-        if len(found) != len(expected):
-            return Deviation(math.inf, f"the outputs number {len(found)} in the file and {len(expected)} in PyTorch")
-        worst, excused = Deviation(0, ""), False
-        for index, (ours, theirs) in enumerate(zip(expected, found, strict=True)):
-            gap = self.gap(index, ours, theirs)
-            if gap > excuse_above and self._is_rounding(call, index, ours, theirs, excuse_above):
-                excused = True
-            elif gap > worst.gap:
-                worst = Deviation(gap, self._describe(index, expected, theirs, gap))
-        return replace(worst, excused=excused)
+            raise InputError(f"PyTorch itself refuses example {example + 1}: {refusal}") from None
+        return result
 
-    def _describe(self, index: int, expected: list[Array], found: Array, gap: float) -> str:
-        name = f"output {index + 1} ({self._outputs[index]})" if len(expected) > 1 else "the output"
-        for other, values in enumerate(expected):
-            if other != index and self.gap(other, values, found) < min(gap, 1) / SWAP_RATIO:
-                return f"the file's {name} is PyTorch's output {other + 1}, so the outputs are swapped"
-        if expected[index].shape != found.shape:
-            return f"{name} has the shape {found.shape} in the file and {expected[index].shape} in PyTorch"
-        if not np.isfinite(found).all() and math.isinf(gap):
-            return f"{name} is NaN or infinite in the file, unlike in PyTorch"
-        return f"{name} differs by {gap:.1e} of its largest value"
+    def _pair(self, result: list[Leaf]) -> tuple[Sources, Selection]:
+        """Choose how inputs and outputs are paired. Where names leave a choice, the first example decides."""
+        possible_sources = self._possible_sources()
+        selections = self._possible_selections(result)
+        if len(possible_sources) == len(selections) == 1:
+            return possible_sources[0], selections[0]
+        best = possible_sources[0], selections[0]
+        best_score = True, math.inf
+        for sources in possible_sources:
+            try:
+                found = self.onnx(self.calls[0], sources)
+            except Refusal:
+                continue
+            for select in selections:
+                expected = [leaf.value for leaf in select(result)]
+                score = len(expected) != len(found), sum(map(gap_between, expected, found))
+                if score < best_score:
+                    best, best_score = (sources, select), score
+        return best
 
-    def gap(self, index: int, expected: Array, found: Array) -> float:
-        return self._relative(index, expected, _difference(expected, found))
+    def _possible_selections(self, result: list[Leaf]) -> list[Selection]:
+        def named(found: list[Leaf]) -> list[Leaf]:
+            return [leaf for name in self._output_names for leaf in found if leaf.name == name]
 
-    def _relative(self, index: int, expected: Array, difference: float) -> float:
-        scale = max([_largest(expected), *self._scales[index : index + 1]])
-        if not scale:
-            return math.inf if difference else 0
-        return difference / scale
+        def without_objects(found: list[Leaf]) -> list[Leaf]:
+            return [leaf for leaf in found if not leaf.is_in_object] or found
 
-    def _is_rounding(self, call: Call, index: int, expected: Array, found: Array, tolerance: float) -> bool:
-        """Whether the call is ill-conditioned, as at a tie: noise in its last bits moves the output about as far.
+        is_keyed = all(leaf.steps and isinstance(leaf.steps[0], str) for leaf in result)
+        if is_keyed and len(named(result)) == len(self._output_names):
+            return [named]
+        if any(leaf.is_in_object for leaf in result):
+            return [list, by_attribute, without_objects]
+        return [list]
 
-        Both runtimes must feel the noise, since PyTorch alone also jumps at a branch that tracing has lost.
-        """
-        if np.isnan(found).any():
-            return False
-        in_pytorch = in_onnx = 0.0
-        for seed, sign in product(range(2), (1, -1)):
-            noisy = tuple(_with_noise(*pair, sign, seed) for pair in zip(call, self.arguments, strict=True))
-            with suppress(Refusal):
-                in_pytorch = max(in_pytorch, _difference(expected, self.pytorch(noisy)[index]))
-                in_onnx = max(in_onnx, _difference(found, self.onnx(noisy)[index]))
-        both_feel_it = self._relative(index, expected, NOISE_FACTOR * min(in_pytorch, in_onnx)) > tolerance
-        return both_feel_it and NOISE_FACTOR * max(in_pytorch, in_onnx) >= _difference(expected, found)
+    def _possible_sources(self) -> list[Sources]:
+        """Pair inputs by name, and the rest in order. Exporters drop the arguments that a module does not use."""
+        call = self.calls[0]
+        indices = {_identifier(self._examples.name(index)): index for index in range(len(call))}
+        matches = {port.name: indices.get(_identifier(port.name)) for port in self._inputs}
+        named = {name: index for name, index in matches.items() if index is not None}
+        for fixed in (named, {}):
+            possible = [one for order in self._examples.orders() for one in self._in_order(order, fixed)]
+            if possible:
+                return list(dict.fromkeys(possible))
+        takes = ", ".join(f"{port.name} ({_dtype(port)}, {len(port.shape)} axes)" for port in self._inputs)
+        has = ", ".join(f"{self._examples.name(at)} ({one.dtype}, {one.ndim} axes)" for at, one in enumerate(call))
+        raise InputError(f"{self._path}: takes {takes}, but the examples have {has}")
 
-    def _possible_sources(self) -> list[tuple[int, ...]]:
-        """Which argument feeds each of the file's inputs: by name, or else in order. Tracing drops unused ones."""
-        example, names = self.examples[0], self._parameter_names()
-        sources = list(combinations(range(len(example)), len(self.inputs)))
-        if all(port.name in names for port in self.inputs):
-            sources = [tuple(names.index(port.name) for port in self.inputs)]
-        fitting = [one for one in sources if all(map(_fits, self.inputs, (example[index] for index in one)))]
-        if not fitting:
-            takes = ", ".join(f"{port.name} ({_dtype(port)}, {len(port.shape)} axes)" for port in self.inputs)
-            has = ", ".join(f"({values.dtype}, {values.ndim} axes)" for values in example)
-            raise InputError(f"{self._path}: takes {takes}, but the examples have {has}")
-        return fitting
-
-    def _gap_with(self, sources: tuple[int, ...]) -> float:
-        self._sources = sources
-        return self.compare(self.examples[0], self.expected[0]).gap
-
-    def _parameter_names(self) -> list[str]:
-        try:
-            return list(inspect.signature(self._module.forward).parameters)[: len(self._devices)]
-        except ValueError:  # TorchScript has no signature.
-            return []
+    def _in_order(self, order: Sequence[int], fixed: Mapping[str, int]) -> Iterator[Sources]:
+        call = self.calls[0]
+        ports = [port for port in self._inputs if port.name not in fixed]
+        free = [index for index in order if index not in fixed.values()]
+        usable = [index for index in free if any(_fits(port, call[index]) for port in ports)]
+        names = [port.name for port in ports]
+        pairings = ({**fixed, **dict(zip(names, chosen, strict=True))} for chosen in combinations(usable, len(ports)))
+        fitting = (one for one in pairings if all(_fits(port, call[one[port.name]]) for port in self._inputs))
+        for pairing in islice(fitting, MAX_PAIRINGS):
+            yield tuple(pairing[port.name] for port in self._inputs)
 
     def _argument(self, index: int) -> Argument:
-        names, axes = self._parameter_names(), {}
-        name = names[index] if len(names) == len(self._devices) else f"argument {index + 1}"
-        if index in self._sources:
-            port = self.inputs[self._sources.index(index)]
-            axes = {axis: one or "" for axis, one in enumerate(port.shape) if not isinstance(one, int)}
-        return Argument.of(name, axes, [call[index] for call in self.examples], first=index == 0)
+        """Describe a leaf. One that the file lacks, such as token types, follows an input of the same shape."""
+        call = self.calls[0]
+        ports = dict(zip(self._sources, self._inputs, strict=True))
+        alike = [port for source, port in ports.items() if call[source].shape == call[index].shape]
+        port = ports.get(index, alike[0] if alike else None)
+        shape = port.shape if port else []
+        axes = {axis: size or "" for axis, size in enumerate(shape) if not isinstance(size, int)}
+        name = self._examples.name(index)
+        if self._examples.leaves[index].is_number:
+            return Argument(name, {}, "constant")
+        return Argument.of(name, axes, [call[index] for call in self.calls], first=index == 0)
 
 
-def _tensors(result: object) -> Iterator[torch.Tensor]:
-    if isinstance(result, torch.Tensor):
-        yield result
-    elif isinstance(result, Mapping | list | tuple):
-        for part in result.values() if isinstance(result, Mapping) else result:
-            yield from _tensors(part)
+def _arrays(found: list[Leaf]) -> Outputs:
+    arrays = []
+    for leaf in found:
+        values = leaf.value
+        if isinstance(values, torch.Tensor):
+            values = (values.float() if values.dtype == torch.bfloat16 else values).numpy(force=True)
+        arrays.append(np.array(values))
+    return arrays
+
+
+def _refuse_nan(outputs: Outputs) -> None:
+    if any(np.isnan(output).any() for output in outputs):
+        raise Refusal("its output holds NaN")
+
+
+def _identifier(name: str) -> str:
+    """Write a name as exporters do: `state.0` becomes `state_0`."""
+    return re.sub(r"\W", "_", name)
 
 
 def _dtype(port: Any) -> np.dtype[Any]:
@@ -224,28 +203,5 @@ def _dtype(port: Any) -> np.dtype[Any]:
 
 
 def _fits(port: Any, values: Array) -> bool:
-    """A file that declares no axes may take a scalar, or any shape."""
+    """Tell whether an input takes such values. One that declares no axes may take a scalar, or any shape."""
     return len(port.shape) in (0, values.ndim) and (_dtype(port).kind == "f") == (values.dtype.kind == "f")
-
-
-def _with_noise(values: Array, argument: Argument, sign: int, seed: int) -> Array:
-    if values.dtype.kind != "f" or argument.kind == "mask":
-        return values
-    size = NOISE_ULPS * float(np.finfo(values.dtype).eps) * max(-argument.low, argument.high)
-    return np.asarray(values + sign * np.random.default_rng(seed).uniform(-size, size, values.shape), values.dtype)
-
-
-def _largest(values: Array) -> float:
-    return float(np.abs(values[np.isfinite(values) & ~np.isin(values, MASK_FILLS)]).max(initial=0))
-
-
-def _difference(expected: Array, found: Array) -> float:
-    """Infinite for another shape or a NaN. Infinities of one sign are equal."""
-    if expected.shape != found.shape or np.isnan(found).any():
-        return math.inf
-    differing = expected != found
-    return float(np.abs(expected[differing] - found[differing]).max(initial=0))
-
-
-def _one_line(error: Exception) -> str:
-    return " ".join(str(error).split())[:400] or type(error).__name__

@@ -1,38 +1,34 @@
-"""`parity`: searches for an input on which an ONNX export departs from its PyTorch module."""
+"""`parity`: searches for inputs on which an ONNX export departs from its PyTorch module."""
 
 import math
 import os
+import time
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations
 from numbers import Real
 from random import Random
 from typing import TYPE_CHECKING, Any
 
-from hypothesis import HealthCheck, Phase, Verbosity, find, settings
-from hypothesis import strategies as st
-from hypothesis.errors import NoSuchExample
-
+from upscale_audit.base.console import progress
 from upscale_audit.base.errors import InputError, check_path
 from upscale_audit.base.extras import require_extra
-from upscale_audit.cards.variations import Change, Resize, Revalue, changes
+from upscale_audit.cards.differences import TOLERANCE
+from upscale_audit.cards.variations import Change, Resize, Revalue, Variant, changes, flat_level
 
 if TYPE_CHECKING:
     import torch
 
-    from upscale_audit.cards.runtimes import Deviation, Runtimes
+    from upscale_audit.cards.runtimes import Runtimes
+    from upscale_audit.cards.trials import Symptom, Trial, Trials
 
-TOLERANCE = 1e-4
-MAX_CHANGES = 3  # to one example at once
-MAX_GROWTH = 8  # of an example's size, under those changes together
-SEARCH = settings(
-    max_examples=60,
-    phases=(Phase.generate, Phase.shrink),
-    database=None,
-    deadline=None,
-    verbosity=Verbosity.quiet,
-    suppress_health_check=list(HealthCheck),
-)
+__all__ = ["TOLERANCE", "Parity", "parity"]
+
+COMBINATIONS = 40  # draws of two or three changes at once
+MAX_GROWTH = 4  # of an example's size, under such a combination
+LONG_SEARCH = 3  # seconds, from which progress is shown
+MAX_OUTPUTS_SHOWN = 3  # for one input; a decoder's cache has dozens
 
 
 @dataclass(frozen=True)
@@ -49,153 +45,228 @@ class Parity:
         return self.text
 
 
-@dataclass(frozen=True)
-class Variant:
-    example: int
-    changes: tuple[Change, ...] = ()
-
-
 def parity(
     module: "torch.nn.Module",
     onnx_path: str | os.PathLike[str],
-    examples: "list[torch.Tensor] | list[tuple[torch.Tensor, ...]]",
+    examples: list[Any],
     tolerance: float = TOLERANCE,
+    agreement: float | None = None,
 ) -> Parity:
-    """Whether the export gives the module's outputs, on the examples and on other sizes and values like theirs.
+    """Check that the export gives the module's outputs, on the examples and on other sizes and values like theirs.
 
-    Each example is one call: a tensor, or a tuple of them. The module runs in eval mode, and is left as it was.
+    Each example is one call: a tensor, a tuple of arguments, or a mapping of keyword arguments. The module runs in
+    eval mode, and is left as it was. For a quantised file, `agreement` replaces the tolerance: it is the share of the
+    examples' rows on which the top class must be the same.
     """
     require_extra("torch", "Parity")
-    from upscale_audit.cards.runtimes import Runtimes, evaluating
-
-    path = check_path(onnx_path, "onnx_path")
-    calls = _checked_calls(module, examples)
-    if isinstance(tolerance, bool) or not isinstance(tolerance, Real) or not 0 <= tolerance < math.inf:
-        raise InputError(f"tolerance= must be a finite number, 0 or more, not {tolerance!r}")
-    with evaluating(module):
-        return Search(Runtimes(module, path, calls), tolerance).run()
-
-
-def _checked_calls(module: object, examples: object) -> list[tuple[Any, ...]]:
     import torch
 
+    from upscale_audit.cards.examples import Examples
+    from upscale_audit.cards.runtimes import Runtimes
+    from upscale_audit.cards.torch_state import evaluating
+    from upscale_audit.cards.trials import Trials
+
+    path = check_path(onnx_path, "onnx_path")
     if not isinstance(module, torch.nn.Module):
         raise InputError(f"module= must be a torch.nn.Module, not {type(module).__name__}")
-    if not isinstance(examples, list) or not examples:
-        raise InputError("examples= must be a list of one or more calls, such as [images] or [(ids, mask)]")
     if any(torch.nn.parameter.is_lazy(one) or one.is_meta for one in module.parameters()):
         raise InputError("module= has parameters that hold no values yet; load its weights")
-    calls = [example if isinstance(example, tuple) else (example,) for example in examples]
-    for number, call in enumerate(calls, 1):
-        if not call or not all(isinstance(one, torch.Tensor) for one in call):
-            raise InputError(f"example {number} must be a tensor, or a tuple of tensors in the order of `forward`")
-        if any(one.dtype == torch.bfloat16 or one.is_complex() or one.is_sparse or one.is_meta for one in call):
-            raise InputError(f"example {number} is bfloat16, complex, sparse or meta, which cannot be compared")
-        if not any(one.numel() for one in call):
-            raise InputError(f"example {number} is empty")
-        if [(one.dtype, one.ndim) for one in call] != [(one.dtype, one.ndim) for one in calls[0]]:
-            raise InputError(f"example {number} must have example 1's number of tensors, their types and their axes")
-    return calls
+    if not _is_number(tolerance) or not 0 <= tolerance < math.inf:
+        raise InputError(f"tolerance= must be a finite number, 0 or more, not {tolerance!r}")
+    if agreement is not None and not (_is_number(agreement) and 0 < agreement <= 1):
+        raise InputError(f"agreement= must be a share above 0 and at most 1, such as 0.99, not {agreement!r}")
+    calls = Examples(module, examples)
+    with evaluating(module):
+        runtimes = Runtimes(path, calls)
+        trials = Trials(runtimes, tolerance if agreement is None else None)
+        search = Search(runtimes, trials)
+        search.run()
+        faults = search.describe_faults()
+    if agreement is not None:
+        return _by_agreement(search, trials, faults, agreement)
+    if faults:
+        return Parity(False, search.gap, _departures(faults, f"The tolerance is {tolerance:g}."))
+    text = f"The export agrees with PyTorch on {search.compared:,} inputs: "
+    text += f"the gap is {search.gap:.1e}, and the tolerance {tolerance:g}."
+    return Parity(True, search.gap, " ".join([text, *search.omissions()]))
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)
+
+
+def _by_agreement(search: "Search", trials: "Trials", faults: list[str], required: float) -> Parity:
+    from upscale_audit.cards.agreement import measure_agreement
+
+    requirement = f"The required agreement is {100 * required:g}%."
+    if not trials.first_outputs:
+        return Parity(False, search.gap, _departures(faults, requirement))
+    agreement = measure_agreement(trials.first_outputs)
+    if agreement.share < required:
+        faults = [f"on the examples: {agreement.text}", *faults]
+    else:
+        requirement = f"On the examples {agreement.text}. {requirement}"
+    if faults:
+        return Parity(False, search.gap, _departures(faults, requirement))
+    text = f"The export agrees with PyTorch. {requirement} The shapes agree on {search.compared:,} inputs."
+    scope = "No values were compared but those of the first output on the examples."
+    return Parity(True, search.gap, " ".join([text, scope, *search.omissions()]))
+
+
+def _departures(faults: Sequence[str], ending: str) -> str:
+    if len(faults) == 1:
+        return f"The export departs from PyTorch {faults[0]}. {ending}"
+    return "\n".join(["The export departs from PyTorch", *(f"- {fault}." for fault in faults), ending])
 
 
 class Search:
-    """The examples, then each change to the first one alone, then Hypothesis's combinations of changes."""
+    """Tries the examples, then each change to the first one alone, and then random combinations of changes."""
 
-    def __init__(self, runtimes: "Runtimes", tolerance: float) -> None:
-        self._runtimes, self._tolerance = runtimes, tolerance
-        self._changes = [changes(runtimes.arguments, example) for example in runtimes.examples]
-        self._results: dict[Variant, Deviation | None] = {}  # None where PyTorch gives no answer
+    def __init__(self, runtimes: "Runtimes", trials: "Trials") -> None:
+        self._runtimes = runtimes
+        self._trials = trials
+        self._changes = [changes(runtimes.arguments, call) for call in runtimes.calls]
+        self._results: dict[Variant, Trial | None] = {}  # None where PyTorch gives no answer
+        self._faults: dict[Variant, dict[Symptom, str]] = {}
 
-    def run(self) -> Parity:
-        failure = self._first_failure()
-        text = self._explain(failure) if failure else self._summarise()
-        return Parity(failure is None, self._gap, text)
+    def run(self) -> None:
+        examples = [Variant(example) for example in range(len(self._changes))]
+        singles = [Variant(0, (change,)) for change in self._changes[0]]
+        variants = [*singles, *self._combinations()]
+        started = time.monotonic()
+        self._try(examples[0])
+        is_long = (time.monotonic() - started) * len(examples + variants) > LONG_SEARCH
+        with progress("Comparing the export", len(examples + variants) - 1, show=is_long) as advance:
+            for variant in examples[1:] + variants:
+                self._try(variant)
+                advance(1)
 
     @property
-    def _gap(self) -> float:
+    def gap(self) -> float:
         return float(max(result.gap for result in self._results.values() if result))
 
-    def _first_failure(self) -> Variant | None:
-        examples = range(len(self._runtimes.examples))
-        if failing := list(filter(self._fails, map(Variant, examples))):
-            return failing[0]
-        for change in self._changes[0]:
-            if self._fails(variant := Variant(0, (change,))):
-                return variant
-        variants = st.sampled_from(examples).flatmap(self._variants)
-        try:
-            return find(variants, self._fails, settings=SEARCH, random=Random(0))
-        except NoSuchExample:
-            return None
+    @property
+    def compared(self) -> int:
+        return sum(1 for result in self._results.values() if result and not result.is_excused)
 
-    def _variants(self, example: int) -> st.SearchStrategy[Variant]:
-        steps = st.lists(st.sampled_from(self._changes[example]), min_size=1, max_size=MAX_CHANGES, unique=True)
-        return steps.filter(_is_modest).map(lambda chosen: Variant(example, tuple(chosen)))
+    def omissions(self) -> list[str]:
+        """Say what was not compared."""
+        results = self._results.values()
+        sentences = []
+        if excused := sum(result.is_excused for result in results if result):
+            sentences.append(f"On {excused:,} more, rounding alone decides some values, and the others agree.")
+        if refused := sum(result is None for result in results):
+            sentences.append(f"PyTorch itself refuses {refused:,} more.")
+        answered = [change for variant, result in self._results.items() if result for change in variant.changes]
+        varied = [change.axis for change in answered if isinstance(change, Resize)]
+        moved = {place for axis in varied for place in axis.moved}
+        axes = [change.axis for change in self._changes[0] if isinstance(change, Resize)]
+        if unvaried := dict.fromkeys(axis.name for axis in axes if axis.name and moved.isdisjoint(axis.places)):
+            sentences.append(f"No other size was compared along {', '.join(unvaried)}, since PyTorch refuses them.")
+        if not varied and not unvaried:
+            sentences.append("No other size was compared, since the file or the module fixes them all.")
+        elif all(axis.name for axis in varied):
+            sentences.append("No other batch size was compared, since the file or the module fixes it.")
+        if self._runtimes.left_out:
+            sentences.append(f"The file has no output for {', '.join(self._runtimes.left_out)}.")
+        return sentences
 
-    def _fails(self, variant: Variant) -> bool:
-        result = self._result(variant)
-        return result is not None and result.gap > self._tolerance
+    def describe_faults(self) -> list[str]:
+        descriptions = []
+        for variant, symptoms in self._faults.items():
+            causes = " together with ".join(self._cause(variant, change) for change in variant.changes)
+            where = causes or f"example {variant.example + 1} itself"
+            texts = list(dict.fromkeys(symptoms.values()))
+            if len(texts) > MAX_OUTPUTS_SHOWN:
+                texts[MAX_OUTPUTS_SHOWN:] = [f"{len(texts) - MAX_OUTPUTS_SHOWN} more of the outputs"]
+            descriptions.append(f"on {where}: {'. Also, '.join(texts)}")
+        return descriptions
 
-    def _result(self, variant: Variant) -> "Deviation | None":
+    def _combinations(self) -> list[Variant]:
+        """Draw what to change first, and then how, so that an argument with few changes is drawn as often."""
+        random = Random(0)
+        drawn = []
+        for _ in range(COMBINATIONS):
+            example = random.randrange(len(self._changes))
+            groups: dict[object, list[Change]] = {}
+            for change in self._changes[example]:
+                groups.setdefault(change.axis if isinstance(change, Resize) else change.arguments, []).append(change)
+            count = min(random.choice((2, 2, 3)), len(groups))
+            steps: list[Change] = []
+            for group in random.sample(list(groups.values()), count):
+                if fitting := [change for change in group if _is_modest([*steps, change])]:
+                    steps.append(random.choice(fitting))
+            drawn.append(Variant(example, tuple(steps)))
+        return list(dict.fromkeys(drawn))
+
+    def _try(self, variant: Variant) -> None:
+        """Run a variant. A new fault is kept with the fewest of its changes that bring it on."""
+        if not (symptoms := self._symptoms(variant)):
+            return
+        for count in range(1, len(variant.changes)):
+            for steps in combinations(variant.changes, count):
+                simpler = Variant(variant.example, steps)
+                if shared := {one: text for one, text in self._symptoms(simpler).items() if one in symptoms}:
+                    self._faults[simpler] = shared
+                    return
+        self._faults[variant] = symptoms
+
+    def _symptoms(self, variant: Variant) -> "dict[Symptom, str]":
+        """Find the symptoms that no known fault accounts for."""
+        known = {one for fault, symptoms in self._faults.items() if _accounts_for(fault, variant) for one in symptoms}
         if variant not in self._results:
-            self._results[variant] = self._runtimes.trial(variant.example, variant.changes, self._tolerance)
-        return self._results[variant]
-
-    def _summarise(self) -> str:
-        compared = [variant for variant, result in self._results.items() if result and not result.excused]
-        refused = list(self._results.values()).count(None)
-        text = (
-            f"The export agrees with PyTorch on {len(compared):,} inputs: "
-            f"the gap is {self._gap:.1e}, and the tolerance {self._tolerance:g}."
-        )
-        if refused:
-            text += f" PyTorch itself refuses {refused:,} more."
-        if excused := len(self._results) - len(compared) - refused:
-            text += f" On {excused:,} more, rounding alone decides an output."
-        resizes = [change for variant in compared for change in variant.changes if isinstance(change, Resize)]
-        if not resizes:
-            text += " No other size was compared, since the file or the module fixes them all."
-        elif all(resize.axis.name for resize in resizes):
-            text += " No other batch size was compared, since the file or the module fixes it."
-        return text
-
-    def _explain(self, variant: Variant) -> str:
-        result = self._result(variant)
-        assert result is not None
-        causes = " together with ".join(self._cause(variant, change) for change in variant.changes)
-        where = f"on {causes}" if causes else f"on example {variant.example + 1} itself"
-        return f"The export departs from PyTorch {where}: {result.text}. The tolerance is {self._tolerance:g}."
+            self._results[variant] = self._trials.run(variant, known)
+        result = self._results[variant]
+        return {one: text for one, text in result.symptoms.items() if one not in known} if result else {}
 
     def _cause(self, variant: Variant, change: Change) -> str:
-        if isinstance(change, Revalue):
-            arguments = self._runtimes.arguments
-            level = f" (all {change.amount:.3g})" if change.effect == "flat" else ""
-            where = f" in {arguments[change.argument].name}" if len(arguments) > 1 else ""
-            return f"{change.effect} values{level}{where}"
-        return change.axis.describe(self._failing_sizes(variant, change))
+        if isinstance(change, Resize):
+            return change.axis.describe(self._failing_sizes(variant, change))
+        return _describe_values(self._runtimes, change)
 
     def _failing_sizes(self, variant: Variant, change: Resize) -> str:
-        def at(size: int) -> Variant:
-            steps = (replace(change, size=size) if step == change else step for step in variant.changes)
-            return Variant(variant.example, tuple(steps))
+        """Describe the sizes that bring on a fault's symptoms."""
+        symptoms = self._faults[variant].keys()
+        others = {one for found in self._faults.values() for one in found} - symptoms
+        outcomes: dict[int, bool | None] = {change.size: True}
 
         def fails(size: int) -> bool:
-            return self._fails(at(size))
+            if size not in outcomes:
+                steps = (replace(change, size=size) if step == change else step for step in variant.changes)
+                # The verdict is settled, so one seed of noise will do.
+                result = self._trials.run(Variant(variant.example, tuple(steps)), others, seeds=1)
+                outcomes[size] = None if result is None else not symptoms.isdisjoint(result.symptoms)
+            return bool(outcomes[size])
 
-        compared = [size for size in change.axis.sizes() if self._result(at(size))]
-        failing = list(filter(fails, compared))
-        passing = [size for size in compared if size not in failing]
-        if passing and max(passing) < min(failing) and len(failing) > 1:
-            return f"{bisect_left(range(min(failing)), True, lo=max(passing), key=fails)} or more"
-        if passing and max(failing) < min(passing) and len(failing) > 1:
-            return f"{max(filter(fails, range(max(failing), min(passing))))} or less"
-        if len(passing) == 1 and len(failing) > 1:
-            return f"anything but {passing[0]}"
+        failing = list(filter(fails, change.axis.sizes()))
+        passing = [size for size, outcome in outcomes.items() if outcome is False]
+        if passing and len(failing) > 1:
+            if max(passing) < min(failing):
+                return f"{bisect_left(range(min(failing)), True, lo=max(passing), key=fails)} or more"
+            if max(failing) < min(passing):
+                first_passing = bisect_left(range(min(passing)), True, lo=max(failing), key=lambda one: not fails(one))
+                return f"{first_passing - 1} or less"
+            if len(passing) == 1:
+                return f"anything but {passing[0]}"
         return " or ".join(map(str, failing))
 
 
+def _describe_values(runtimes: "Runtimes", change: Revalue) -> str:
+    argument = runtimes.arguments[change.arguments[0]]
+    text = f"{change.effect} values"
+    if change.effect == "flat" and len(change.arguments) == 1:
+        text += f" (all {flat_level(argument, change.amount):.3g})"
+    return f"{text} in {argument.family}" if len(runtimes.arguments) > 1 else text
+
+
+def _accounts_for(fault: Variant, variant: Variant) -> bool:
+    """Tell whether the variant changes all that the fault does. A fault on an example accounts for every variant."""
+    targets = {target for change in variant.changes for target in change.targets}
+    return all(not targets.isdisjoint(change.targets) for change in fault.changes)
+
+
 def _is_modest(steps: Sequence[Change]) -> bool:
-    """No axis is resized twice, and the call stays small enough to run quickly."""
+    """Tell whether no axis is resized twice, and the call stays small enough to run quickly."""
     resizes = [step for step in steps if isinstance(step, Resize)]
     places = [place for resize in resizes for place in resize.axis.places]
     growth = math.prod(resize.size / resize.axis.size for resize in resizes)
