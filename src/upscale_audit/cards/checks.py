@@ -29,9 +29,15 @@ STEPS = 10**9  # between 0 and 1, for an interval's ends
 
 
 def check_parity(
-    check: Check, module: "torch.nn.Module", path: Path | str, examples: list[Any], tolerance: float = TOLERANCE
+    check: Check,
+    module: "torch.nn.Module",
+    path: Path | str,
+    examples: list[Any],
+    tolerance: float = TOLERANCE,
+    agreement: float | None = None,
 ) -> None:
-    result = parity(module, path, examples, tolerance)
+    """Records the result of `parity` as a finding. `agreement` is for quantised files."""
+    result = parity(module, path, examples, tolerance, agreement)
     check.finding(result.holds, result.text)
 
 

@@ -269,3 +269,15 @@ def test_a_function_that_onnx_cannot_inline_is_refused(tmp_path):
     onnx.save(broken, tmp_path / "toy.onnx")
     with pytest.raises(InputError, match="is not a valid ONNX model"):
         cards.count_parameters(tmp_path / "toy.onnx")
+
+
+@pytest.mark.parametrize(("agreement", "outcome"), [(None, "fails"), (0.95, "holds")])
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_quantised_file_is_judged_by_agreement(new_check, tmp_path, agreement, outcome):
+    torch = pytest.importorskip("torch")
+    torch.manual_seed(0)
+    module, rounded, example = torch.nn.Linear(8, 3), torch.nn.Linear(8, 3), torch.randn(200, 8)
+    rounded.load_state_dict({name: (value * 256).round() / 256 for name, value in module.state_dict().items()})
+    torch.onnx.export(rounded, (example,), tmp_path / "a.onnx", dynamo=False)
+    cards.check_parity(check := new_check("1"), module, tmp_path / "a.onnx", [example], agreement=agreement)
+    assert judge(check.result).outcome == outcome
