@@ -5,14 +5,14 @@ from collections.abc import Callable
 from pathlib import Path
 
 FAIL_ON = "Fail if a claim gets this verdict, a figure is `unchecked`, or a number in the paper is `uncovered`."
-SOURCE = "Hold the claims named NAME.* against this paper: PDF, LaTeX, Markdown or text."
+SOURCE = "Compare the claims named NAME.* with this paper: PDF, LaTeX, Markdown or text."
 
 
 def declare_options(option: Callable[..., object]) -> None:
-    """`option` takes argparse's arguments."""
+    """Declare each option by calling `option` with argparse's arguments."""
     option("--claim", action="append", default=[], metavar="ID_OR_GLOB", help="Run only these claims' checks.")
     option("--fail-on", action="append", default=[], metavar="VERDICT", help=FAIL_ON)
-    option("--baseline", type=Path, metavar="FILE", help="Fail if the run differs from this record.")
+    option("--baseline", type=Path, metavar="FILE", help="Fail if the run differs from this file.")
     option("--baseline-update", action="store_true", help="Record this run in the --baseline file.")
     option("--record", action="store_true", help="Measure the units that the records lack, and add them.")
     option(

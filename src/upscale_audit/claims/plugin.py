@@ -44,15 +44,18 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", f"{USAGE}: ties a test to a claim in the ledger")
     _import_hypothesis_plainly(config)
-    folder = (config.getoption("claims_ledger") or config.rootpath / config.getini("claims_ledger")).absolute()
+    default_folder = config.rootpath / config.getini("claims_ledger")
+    folder = (config.getoption("claims_ledger") or default_folder).absolute()
+    is_main_process = not hasattr(config, "workerinput")
     with exit_on_bad_input():
         _apply_settings(config)
-        if config.getoption("ledger_update") and not hasattr(config, "workerinput"):
+        if config.getoption("ledger_update") and is_main_process:
             config.stash[UPDATES] = _update_ledger(config, folder)
         ledger = config.stash[LEDGER] = load_ledger(folder)
         config.pluginmanager.register(Runner(ledger, _records(config, folder)))
-        config.pluginmanager.register(collector := Collector(config, ledger, folder))
-        if not hasattr(config, "workerinput") and not config.getoption("claims_inventory"):
+        collector = Collector(config, ledger, folder)
+        config.pluginmanager.register(collector)
+        if is_main_process and not config.getoption("claims_inventory"):
             config.pluginmanager.register(Recorder(config, ledger, collector))
 
 
@@ -89,9 +92,8 @@ def _apply_settings(config: pytest.Config) -> None:
 
 def pytest_report_header(config: pytest.Config) -> str:
     installed = versions(config.getini("claims_packages"))
-    return f"claims: seed {SETTINGS.get().seed}; " + ", ".join(
-        f"{name} {version}" for name, version in installed.items()
-    )
+    packages = ", ".join(f"{name} {version}" for name, version in installed.items())
+    return f"claims: seed {SETTINGS.get().seed}; {packages}"
 
 
 def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter, config: pytest.Config) -> None:
@@ -115,10 +117,10 @@ class _PlainHypothesis:
 
 
 def _import_hypothesis_plainly(config: pytest.Config) -> None:
-    """Keeps pytest from compiling Hypothesis anew, which takes a third of one theorem's run where no bytecode is kept.
+    """Stop pytest from recompiling Hypothesis, which takes a third of one theorem's run if no bytecode is cached.
 
     pytest rewrites the asserts of every package that ships a plugin, and so cannot use the bytecode that pip made.
-    Only Hypothesis's own internal asserts lose their detail by this.
+    This affects only the messages of Hypothesis's internal asserts.
     """
     finder = _PlainHypothesis()
     sys.meta_path.insert(0, finder)

@@ -29,12 +29,15 @@ def claims(claim: Annotated[str | None, Argument(metavar="[ID]", help="Explain t
     if len(chosen) > 1:
         say_table((entry.id, entry.statement) for entry in chosen)
         return
-    (entry,), source = chosen, ledger.publications[chosen[0].id].source
+    (entry,) = chosen
+    source = ledger.publications[entry.id].source
+    rows = [("Source", f"{source.title}: {entry.section}")]
+    if source.url:
+        rows.append(("Address", source.url))
+    for name, text in entry.figures.items():
+        margin = f" (margin {entry.margins[name]})" if name in entry.margins else ""
+        rows.append(("Printed", f"{name} = {text}{margin}"))
+    rows += [("Arithmetic", expression) for expression in entry.arithmetic]
+    rows.append(("Check it", f"upscale-audit verify {entry.id}"))
     say(f"{entry.id}\n\n{entry.statement}\n")
-    figures = [
-        ("Printed", f"{name} = {text}" + (f" (margin {entry.margins[name]})" if name in entry.margins else ""))
-        for name, text in entry.figures.items()
-    ]
-    figures += [("Arithmetic", expression) for expression in entry.arithmetic]
-    where = [("Source", f"{source.title}: {entry.section}"), *([("Address", source.url)] if source.url else [])]
-    say_table([*where, *figures, ("Check it", f"upscale-audit verify {entry.id}")])
+    say_table(rows)

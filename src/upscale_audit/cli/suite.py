@@ -19,7 +19,7 @@ PYTEST_BAD_INPUT = (2, 4)
 
 
 def declare_suite_options(option: Callable[..., object]) -> None:
-    """Beyond the plugin's. `option` takes argparse's arguments."""
+    """Declare the options that our suite adds to the plugin's. `option` takes argparse's arguments."""
     option("--data", type=Path, metavar="DIR", help="Real images. Default: UPSCALE_AUDIT_DATA, or the download cache.")
     option("--db", action="append", default=[], metavar="MODEL=FILE", help="One of the authors' databases.")
     option("--card-onnx", type=Path, metavar="FILE", help="The card's own model. Default: from `download card`.")
@@ -38,7 +38,7 @@ def parse_options(arguments: Sequence[str], description: str | None = None) -> a
 
 
 def run_suite(options: argparse.Namespace) -> int:
-    """In a process of its own, which takes no settings or plugins from the user's folder and leaves nothing there."""
+    """Run pytest in a new process, which ignores the user's settings and plugins and leaves no files behind."""
     command = [sys.executable, "-B", "-P", "-m", "pytest", "-q", "--tb=short", "--no-header", "-rN"]
     command += ["-c", str(resource("pytest.ini")), f"--rootdir={resource()}", f"--confcutdir={resource()}"]
     command += ["-p", "no:cacheprovider", "-p", "syrupy", *(str(resource(folder)) for folder in CLAIM_TESTS)]
@@ -55,7 +55,7 @@ def run_suite(options: argparse.Namespace) -> int:
 
 
 def _for_pytest(options: argparse.Namespace) -> list[str]:
-    """Each as --name=value, since pytest would take a bare path for a test's location."""
+    """Write each option as --name=value, since pytest would take a bare path for a test's location."""
     arguments = []
     for name, given in vars(options).items():
         flag = "--" + name.replace("_", "-")

@@ -170,6 +170,20 @@ def test_an_update_puts_new_rows_and_columns_where_the_paper_has_them(audit):
     assert any(line.startswith("cell('Ours', 'Manga') >= max(") for line in audit.table.inferred)
 
 
+def test_an_update_gives_no_row_the_figures_of_its_replacement(audit):
+    audit.revise(LANCZOS, WEAK_RIVAL)
+    audit.update()
+    assert list(audit.table.table.rows) == ["Bicubic", "Sharpen", "Ours"]
+    audit.run(status=0)
+
+
+def test_an_update_does_not_fill_a_deleted_table_from_another(audit):
+    before = audit.ledger.read_bytes()
+    audit.revise("PSNR on four test sets", "Scores at another scale")
+    audit.revise(ROWS, ROWS.replace(" 2", " 3").replace("*2", "*3"))
+    assert audit.update() == [] and audit.ledger.read_bytes() == before
+
+
 def test_an_update_follows_the_bold_to_a_new_winner(audit):
     audit.revise("| Ours | **29.04**", STRONG_RIVAL.replace("29.50", "**29.50**") + "| Ours | 29.04")
     audit.run("--ledger-update", status=0)

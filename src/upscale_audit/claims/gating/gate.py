@@ -53,16 +53,21 @@ class Gate:
 
     def apply(self, audit: Audit, pins: Pins, privacy: Privacy) -> None:
         """Add to the audit its differences from the baseline, and a problem for each reason to fail."""
+        if not self.asked and not self.own:
+            return
         for claim in audit.claims:
-            if self.asked or self.own:
-                audit.problems += _unexamined(claim)
+            audit.problems += _partial_checks(claim)
             if self.own:
                 audit.problems += _own_failures(claim, pins)
         if "uncovered" in self.fail_on:
             audit.problems += _coverage_failures(audit)
-        if not self.path and set(self.fail_on) <= {"uncovered"}:
-            return
+        if self.path or set(self.fail_on) - {"uncovered"}:
+            self._judge_verdicts(audit, privacy)
+        # These come last, so that the written checks can have a baseline while the others still fail each run.
+        for claim in audit.claims:
+            audit.problems += _unwritten_checks(claim)
 
+    def _judge_verdicts(self, audit: Audit, privacy: Privacy) -> None:
         updates_some_claims = self.update and bool(self.patterns and self.baseline)
         if reason := _why_it_cannot_run(audit, needs_a_verdict=not updates_some_claims):
             audit.problems.append(f"The gate could not run: {reason}.")
@@ -106,13 +111,12 @@ def _is_unwritten(check: CheckResult) -> bool:
     return check.outcome == "skipped" and check.waits_for == UNWRITTEN
 
 
-def _unexamined(claim: ClaimResult) -> Iterator[str]:
-    """Yield what was asked for and not examined, which fails every gate."""
-    for check in claim.checks:
-        if _is_unwritten(check):
-            yield f"{claim.id}: a check is unwritten. {check.reason}"
-        if check.partial:
-            yield f"{claim.id}: {check.unexamined}"
+def _unwritten_checks(claim: ClaimResult) -> list[str]:
+    return [f"{claim.id}: a check is unwritten. {check.reason}" for check in claim.checks if _is_unwritten(check)]
+
+
+def _partial_checks(claim: ClaimResult) -> list[str]:
+    return [f"{claim.id}: {check.unexamined}" for check in claim.checks if check.partial]
 
 
 def _is_pinned(check: CheckResult, pins: Pins) -> bool:
@@ -123,11 +127,13 @@ def _is_pinned(check: CheckResult, pins: Pins) -> bool:
 def _own_failures(claim: ClaimResult, pins: Pins) -> Iterator[str]:
     """Yield the checks that did not run or hold. An auditor accepts any verdict, but an author does not."""
     for check in claim.checks:
+        if _is_unwritten(check) or check.partial:
+            continue  # Every gate reports these.
         if check.verdict in ("refuted", "differs", "inconclusive") and not _is_pinned(check, pins):
             deciding = (one.text for one in check.findings if one.counts and one.outcome == check.outcome)
             reason = check.reason or next(deciding, "")
             yield f"claims_own: {claim.id}: {check.verdict}. {reason}"
-        elif check.outcome == "skipped" and not _is_unwritten(check):
+        elif check.outcome == "skipped":
             yield f"claims_own: {claim.id}: a check was skipped. {check.reason}"
     for module in claim.skipped_modules:
         yield f"claims_own: {claim.id}: {module} was skipped whole."

@@ -36,7 +36,7 @@ class LedgerFile(pytest.File):
                     yield Expression.from_parent(self, name=f"{claim.id}:{number}", claim=claim.id, text=text)
 
     def _outcomes(self, claim: str) -> set[Outcome]:
-        """Of all of a claim's expressions, which may be run by other processes."""
+        """Evaluate all of a claim's expressions here, since their tests may run in other processes."""
         outcomes = set()
         for text in self.ledger.claims[claim].arithmetic:
             check = Check(self.ledger, CheckResult(test="", claim=claim, evidence="figures"))
@@ -51,12 +51,13 @@ class Expression(pytest.Item):
 
     def __init__(self, *, claim: str, text: str, **node: Any) -> None:
         super().__init__(**node)
-        self._claim, self._text = claim, text
+        self._claim = claim
+        self._text = text
         self._expected = self.parent.ledger.claims[claim].expect
         self.add_marker(pytest.mark.claim(claim, "figures", expect=self._expected))
 
     def runtest(self) -> None:
-        """The pin is the claim's: it states the weakest outcome among its expressions."""
+        """Evaluate the expression. The claim's `expect` states the weakest outcome among all of its expressions."""
         check = self.stash[CHECK]
         check.arithmetic(self._text)
         judgement = judge(check.result)
@@ -64,7 +65,7 @@ class Expression(pytest.Item):
         said = "\n".join(finding.text for finding in check.result.findings if finding.outcome == outcome)
         check.result.outcome, check.result.reason = outcome, judgement.reason
         if WEAKEST_FIRST.index(outcome) < WEAKEST_FIRST.index(self._expected):
-            raise Disagreement(f'{said}\nIf the ledger has the paper right, add expect = "{outcome}" to the claim.')
+            raise Disagreement(f'{said}\nIf the ledger matches the paper, add expect = "{outcome}" to the claim.')
         if self._expected not in ("holds", outcome) and self._expected not in self.parent.outcomes(self._claim):
             raise AssertionError(f'the claim has expect = "{self._expected}", but no expression gives that: {said}')
 

@@ -42,22 +42,25 @@ class CheckInventory(BaseModel):
                 self.pins[item.nodeid] = marker.expect
 
     def miss(self, report: pytest.CollectReport, path: Path, ledger: Ledger, *, asked_for: bool) -> None:
-        """Records a module or folder that was skipped, or broke, before its tests could be listed.
+        """Record a module or folder that was skipped, or failed, before its tests could be listed.
 
-        A broken one that the user did not ask for matters only if it may hold checks.
+        A failed one that the user did not ask for matters only if it may hold checks.
         """
         claims = _claims_named_in(path, ledger)
         if report.skipped and claims:
             self.skipped_modules[report.nodeid] = claims
         elif report.failed and (claims or asked_for):
             self.complete = False
-            self.problems.append(f"{report.nodeid}: could not be collected, so no verdict is whole")
+            self.problems.append(f"{report.nodeid}: could not be collected, so the verdicts are incomplete")
 
     def gaps(self, ledger: Ledger) -> list[str]:
+        """Return a problem for each claim that needs a test and has none."""
+        if not self.complete:
+            return []
         accounted = {check.claim for check in self.checks if check.evidence in EARNS}
         accounted |= {name for claims in self.skipped_modules.values() for name in claims}
         accounted |= {name for name, claim in ledger.claims.items() if claim.lacking or claim.draft}
-        untested = [name for name in ledger.claims if name not in accounted and self.complete]
+        untested = [name for name in ledger.claims if name not in accounted]
         return [f"{name}: has no test that can earn a verdict" for name in untested]
 
 
@@ -73,14 +76,15 @@ def count_whole_suite(config: pytest.Config, folders: list[Path], ledger_folder:
         run = subprocess.run([*command, *folders], cwd=config.rootpath, env=environment, capture_output=True)
         if answer.exists():
             return CheckInventory.model_validate_json(answer.read_bytes())
-    said = " ".join((run.stdout + run.stderr).decode(errors="replace").strip().splitlines()[-3:])
+    output = (run.stdout + run.stderr).decode(errors="replace")
+    last_lines = " ".join(output.strip().splitlines()[-3:])
     return CheckInventory(
-        problems=[f"The suite could not be collected, so no verdict is whole: {said}"], complete=False
+        problems=[f"The suite could not be collected, so the verdicts are incomplete: {last_lines}"], complete=False
     )
 
 
 def _claims_named_in(path: Path, ledger: Ledger) -> list[str]:
-    """From the source alone: the ids in its markers, or every id if a marker or a check is made some other way."""
+    """Return the ids in the source's markers, or every id if a marker or a check is made some other way."""
     named: set[object] = set()
     for file in sorted(path.rglob("*.py")) if path.is_dir() else [path]:
         try:
@@ -112,7 +116,9 @@ WORKER_KEY = "claims inventory"
 
 class Collector:
     def __init__(self, config: pytest.Config, ledger: Ledger, ledger_folder: Path) -> None:
-        self._config, self._ledger, self._ledger_folder = config, ledger, ledger_folder
+        self._config = config
+        self._ledger = ledger
+        self._ledger_folder = ledger_folder
         self.patterns: list[str] = config.getoption("claim")
         self.selected = ledger.select(self.patterns)
         folders = config.getini("claims_tests") or [config.rootpath / name for name in config.getini("testpaths")]
@@ -127,7 +133,11 @@ class Collector:
     @property
     def saw_everything(self) -> bool:
         hidden = any(self._config.getoption(name, None) for name in HIDING_OPTIONS)
-        return self._collected and all(map(self._was_given, self._folders)) and not hidden
+        return self._collected and self._was_given_every_folder and not hidden
+
+    @property
+    def _was_given_every_folder(self) -> bool:
+        return all(map(self._was_given, self._folders))
 
     def _was_given(self, path: Path) -> bool:
         given = [(self._config.invocation_params.dir / arg).resolve() for arg in self._config.args]
@@ -139,21 +149,31 @@ class Collector:
         return count_whole_suite(self._config, list(filter(Path.exists, self._folders)), self._ledger_folder)
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> LedgerFile | None:
-        """Only a ledger that is named as an argument. The others join once the tests are collected."""
+        """Collect a ledger that is named as an argument. The others join once the tests are collected."""
         if parent.session.isinitpath(file_path) and file_path.resolve() in map(Path.resolve, self._ledger_files):
             return LedgerFile.at(file_path, parent.session, self._ledger)
         return None
 
     def _arithmetic(self, session: pytest.Session, items: list[pytest.Item]) -> Iterator[pytest.Item]:
-        """A ledger lies outside the tests' folders. It joins a whole run, and a folder that tests its publication."""
-        whole = self.patterns or self._config.getoption("claims_inventory") or all(map(self._was_given, self._folders))
-        marks = [(item.path.parent, mark) for item in items for mark in item.iter_markers("claim") if mark.args]
-        given = set(filter(self._was_given, {folder for folder, _ in marks}))
-        tested = {self._ledger.files.get(str(mark.args[0])) for folder, mark in marks if folder in given}
+        """Collect the ledgers' arithmetic, which lies outside the tests' folders.
+
+        A ledger file joins a whole run, and a run of a folder that tests its claims.
+        """
+        is_whole_run = self.patterns or self._config.getoption("claims_inventory") or self._was_given_every_folder
+        tested = self._ledger_files_tested_by(items)
         collected = {item.path.resolve() for item in items if isinstance(item, Expression)}
         for path in self._ledger_files:
-            if path.resolve() not in collected and (whole or path in tested or self._was_given(path)):
+            if path.resolve() in collected:
+                continue
+            if is_whole_run or path in tested or self._was_given(path):
                 yield from session.genitems(LedgerFile.at(path, session, self._ledger))
+
+    def _ledger_files_tested_by(self, items: list[pytest.Item]) -> set[Path | None]:
+        """Return the ledger files of the claims that are tested in folders which the command line names whole."""
+        folders = {item.path.parent for item in items}
+        given = set(filter(self._was_given, folders))
+        marks = [mark for item in items if item.path.parent in given for mark in item.iter_markers("claim")]
+        return {self._ledger.files.get(str(mark.args[0])) for mark in marks if mark.args}
 
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
         """With --claim, other tests are not even imported."""
@@ -176,7 +196,7 @@ class Collector:
     def pytest_collection_modifyitems(
         self, session: pytest.Session, items: list[pytest.Item]
     ) -> Generator[None, None, None]:
-        """Counts before any other plugin deselects."""
+        """Count the checks before any other plugin deselects some."""
         items += list(self._arithmetic(session, items))
         self._inventory.count(items, self._ledger)
         yield  # Deselect last, or syrupy takes the other claims' snapshots for unused ones.

@@ -1,6 +1,5 @@
-"""The hooks that gather the checks' results, and end the run with verdicts in the terminal. Main process only."""
+"""The hooks that gather the checks' results, and apply the gates at the end of the run. Main process only."""
 
-import shutil
 from collections.abc import Generator, Iterator
 
 import pytest
@@ -10,22 +9,22 @@ from upscale_audit.claims.gating.gate import Gate, paper_failures
 from upscale_audit.claims.hooks.collecting import CheckInventory, Collector
 from upscale_audit.claims.hooks.outputs import Outputs
 from upscale_audit.claims.hooks.running import BAD_INPUT
+from upscale_audit.claims.hooks.terminal import show
 from upscale_audit.claims.privacy import Privacy
 from upscale_audit.claims.rules.audit import assemble
 from upscale_audit.claims.rules.ledger import Ledger
 from upscale_audit.claims.rules.places import Coverage
-from upscale_audit.claims.rules.results import Audit, CheckResult, ClaimResult
+from upscale_audit.claims.rules.results import Audit, CheckResult
 from upscale_audit.claims.rules.sources import PaperSource, paper_sources
-from upscale_audit.claims.rules.verdicts import STANDING
-from upscale_audit.claims.views import text
-from upscale_audit.claims.views.summary import summaries
 
 GREEN = (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
 
 
 class Recorder:
     def __init__(self, config: pytest.Config, ledger: Ledger, collector: Collector) -> None:
-        self._config, self._ledger, self._collector = config, ledger, collector
+        self._config = config
+        self._ledger = ledger
+        self._collector = collector
         self._gate = Gate.checked(
             config.getoption("fail_on"),
             collector.patterns,
@@ -66,7 +65,7 @@ class Recorder:
         inventory = self._collector.inventory()
         self._audit = audit = self._assemble(inventory)
         self._gate.apply(audit, inventory.pins, Privacy(self._config.rootpath))
-        if not self._config.getoption("collectonly"):  # An earlier run's files are worth more than an empty audit.
+        if not self._config.getoption("collectonly"):  # Do not replace earlier outputs with an empty audit.
             audit.problems += self._outputs.write(audit)
         yield  # The status is set last, since syrupy would put back pytest's 5 for "no tests".
         if audit.has_failed and session.exitstatus in GREEN:
@@ -80,10 +79,9 @@ class Recorder:
         if self._audit:
             every_check = self._config.getoption("claims_detail") or self._collector.patterns not in ([], ["*"])
             show(self._audit, terminalreporter, every_check=every_check)
-            if self._audit.has_failed:
-                _count_as_failed(terminalreporter)
 
     def _wanted(self) -> bool:
+        """Whether this run should end with verdicts."""
         if self._config.getoption("showfixtures") or self._config.getoption("show_fixtures_per_test"):
             return False  # These are kinds of --help, and pytest ignores their status.
         if self._gate.asked or self._asks_for_spot_check:
@@ -136,95 +134,3 @@ def _compare_with_papers(sources: list[PaperSource]) -> Iterator[Coverage]:
             from upscale_audit.papers.reading.read import read_paper
 
             yield cover(source.publication, read_paper(source.paper), source.paper.name)
-
-
-def _count_as_failed(terminal: pytest.TerminalReporter) -> None:
-    """Make pytest's last line say "failed" when a gate fails, although every test passed."""
-    if not terminal.stats.get("failed"):
-        report = pytest.TestReport("gate", ("", None, "gate"), {}, "failed", "See the lines marked FAILED.", "call")
-        terminal.stats["failed"] = [report]
-
-
-WIDEST = 140
-COLOURS = {
-    **dict.fromkeys(("error", "refuted", "does not survive"), "red"),
-    **dict.fromkeys(("differs", "in doubt"), "yellow"),
-    **dict.fromkeys((*STANDING, "survives", "survives after repair"), "green"),
-}
-DIFF_COLOURS = {"-": "red", "+": "green"}
-
-
-def show(audit: Audit, terminal: pytest.TerminalReporter, *, every_check: bool) -> None:
-    width = min(shutil.get_terminal_size((120, 24)).columns, WIDEST)
-    shown = [claim for claim in audit.claims if claim.was_looked_at]
-    for claim in shown:
-        if every_check or claim.verdict in text.EXPLAINED:
-            terminal.write_line("")
-            terminal.write_line(f"{claim.id}: {claim.verdict}", bold=True, **_colour(claim.verdict))
-            for line in text.explain(claim, width, every_check=every_check):
-                terminal.write_line(plain(line))
-    terminal.write_line("")
-    terminal.write_sep("=", "verdicts")
-    _table(shown, terminal, width)
-    for warning in text.warnings(audit):
-        terminal.write_line(plain(warning), yellow=True)
-    if records := text.record_lines(audit):
-        terminal.write_sep("=", "records")
-        for line in records:
-            _write(terminal, line, width)
-    if audit.coverage:
-        terminal.write_sep("=", "the ledger against the paper")
-    for paper in audit.coverage:
-        terminal.write_line(plain(text.coverage_tally(paper)), bold=True)
-        for line in text.coverage_remarks(paper, every_one=every_check):
-            terminal.write_line(plain(f"  {line}"))
-    if audit.differences:
-        terminal.write_sep("=", "against the baseline")
-        for line in text.diff_lines(audit.differences):
-            terminal.write_line(plain(line), **{DIFF_COLOURS.get(line[0], "bold"): True})
-    if audit.baseline_updated:
-        terminal.write_line("The baseline is recorded.", bold=True)
-    _conclusions(audit, shown, terminal, width)
-    for problem in audit.problems:
-        terminal.write_line(plain(f"FAILED {problem}"), red=True)
-
-
-def _table(claims: list[ClaimResult], terminal: pytest.TerminalReporter, width: int) -> None:
-    if not claims:
-        terminal.write_line("No claim was checked.", bold=True)
-        return
-    for claim, rest in text.verdict_rows(claims, width):
-        terminal.write(f"{claim.verdict:<{text.VERDICT_WIDTH}}", **_colour(claim.verdict))
-        for line in rest.splitlines():
-            # pytest escapes a whole string that the terminal cannot encode, so the line's end goes separately.
-            terminal.write(plain(line))
-            terminal.write("\n")
-    for number, reason in enumerate(text.untested_reasons(claims), 1):
-        terminal.write_line(plain(f"[{number}] {reason}"))
-    terminal.write_line(text.tally(claims), bold=True)
-
-
-def _conclusions(audit: Audit, shown: list[ClaimResult], terminal: pytest.TerminalReporter, width: int) -> None:
-    concluding = [summary for summary in summaries(audit) if summary.publication.statement]
-    waiting = text.waiting(shown)
-    if not shown or not (concluding or waiting):
-        return
-    terminal.write_sep("=", "conclusions")
-    for summary in concluding:
-        _write(terminal, f"{summary.publication.source}: {summary.publication.statement}", width)
-        _write(terminal, summary.sentence, width, indent=2, bold=True, **_colour(summary.status))
-        for detail in summary.details:
-            _write(terminal, detail, width, indent=2)
-    if waiting:
-        terminal.write_line(text.waiting_heading(shown), bold=True)
-    for what, claims in waiting:
-        _write(terminal, f"{len(claims):>4}  {what}", width)
-
-
-def _write(terminal: pytest.TerminalReporter, line: str, width: int, indent: int = 0, **markup: bool) -> None:
-    for part in text.wrap(line, indent, width):
-        terminal.write_line(plain(part), **markup)
-
-
-def _colour(result: str) -> dict[str, bool]:
-    return {COLOURS[result]: True} if result in COLOURS else {}

@@ -6,12 +6,13 @@ from itertools import product
 from upscale_audit.claims.rules.schema import Claim
 from upscale_audit.claims.rules.tables import PrintedTable, cell_name
 from upscale_audit.papers.audit.coverage.cells import PlacedTable
-from upscale_audit.papers.reading.grids import Label
+from upscale_audit.papers.reading.grids import Grid, Label
 from upscale_audit.papers.reading.numbers import Number
 
 
 class EditedTable:
-    def __init__(self, table: PrintedTable) -> None:
+    def __init__(self, claim: Claim, table: PrintedTable) -> None:
+        self._claim = claim
         self._original = table
         self._rows = list(table.rows)
         self._columns = list(table.columns)
@@ -31,27 +32,38 @@ class EditedTable:
             lines.append([row, *cells])
         return [[cell.replace("|", r"\|") for cell in line] for line in lines]
 
-    def replace(self, figures: Mapping[str, str]) -> None:
-        self._cells |= {name: figure for name, figure in figures.items() if name in self._cells}
-
-    def follow(self, claim: Claim, placed: PlacedTable, covered: Collection[Number]) -> None:
-        """Remove the figures that the paper lacks, and add those that no claim or excuse covers."""
+    def follow(self, placed: PlacedTable, changed: Mapping[str, str], covered: set[Number]) -> None:
+        """Copy the changed figures, remove those that the paper lacks, and add those that are not yet `covered`."""
+        self._cells |= {name: figure for name, figure in changed.items() if name in self._cells}
         if placed.grid is None or not placed.cells:
             return
-        self._remove(self._original.figures.keys() - placed.cells.keys() - claim.misread.keys())
+        absent = self._original.figures.keys() - placed.cells.keys() - self._claim.misread.keys()
+        replaced = self._replaced_figures(placed, changed)
+        self._remove(absent | replaced)
+        covered -= {placed.cells[name] for name in replaced}
+        self._add(placed, placed.grid, covered)
 
+    def _replaced_figures(self, placed: PlacedTable, changed: Collection[str]) -> set[str]:
+        """Return the figures of each drafted row whose label and figures have all changed: it is another row."""
+        replaced = set()
+        for label, _ in placed.reworded:
+            if self._claim.is_drafted and label in self._original.rows:
+                names = set(self._original.row(label).values())
+                if names.issubset(changed):
+                    replaced |= names
+        return replaced
+
+    def _add(self, placed: PlacedTable, grid: Grid, covered: set[Number]) -> None:
         rows = {index: row for row, index in placed.row_index.items() if row in self._rows}
         columns = {index: column for column, index in placed.column_index.items() if column in self._columns}
-        # A table that a person wrote may leave out columns on purpose.
-        new = [
-            entry
-            for entry in placed.grid.entries
-            if entry.number not in covered and (claim.is_drafted or entry.column in columns)
-        ]
-        self._insert("row", {entry.row for entry in new}, placed.grid.rows, rows, self._rows)
-        self._insert("column", {entry.column for entry in new}, placed.grid.columns, columns, self._columns)
+        new = [entry for entry in grid.entries if entry.number not in covered]
+        if not self._claim.is_drafted:  # A table that a person wrote may leave out columns on purpose.
+            new = [entry for entry in new if entry.column in columns]
+        self._insert("row", {entry.row for entry in new}, grid.rows, rows, self._rows)
+        self._insert("column", {entry.column for entry in new}, grid.columns, columns, self._columns)
         for entry in new:
             self._fill(cell_name(rows[entry.row], columns[entry.column]), entry.number)
+            covered.add(entry.number)
 
     def _fill(self, name: str, number: Number) -> None:
         if self._cells.get(name):

@@ -1,7 +1,7 @@
 """--ledger-update: brings a ledger's figures, table rows and inferred arithmetic up to date with its paper."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from fnmatch import filter as matching
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,7 @@ from upscale_audit.papers.audit.drafting.draft import toml_table, toml_value
 from upscale_audit.papers.audit.drafting.editing import EditedTable
 from upscale_audit.papers.audit.inferred import Home, expression_of, subject_of
 from upscale_audit.papers.finders import find_relations
+from upscale_audit.papers.finders.relations import Relation
 from upscale_audit.papers.reading.numbers import Number
 from upscale_audit.papers.reading.paper import Paper
 from upscale_audit.papers.reading.read import read_paper
@@ -72,37 +73,30 @@ class _Update:
                 self.changes.append(f"{claim.id} is now at “{at}”")
 
     def copy_figures(self) -> None:
+        """Copy changed figures, and follow each table's rows and columns."""
         account = Account(self._publication(), self._paper)
         changed = _changed_figures(account)
+        covered = account.seen | account.figures.keys()
         for claim in self._selected_claims(account):
-            entry = self._entries[claim.id]
+            if claim.id in account.lost:  # Its figures were only guessed, and may be another table's.
+                continue
             figures = changed[claim.id]
+            if claim.table:
+                table = EditedTable(claim, claim.table)
+                table.follow(account.tables[claim.id], figures, covered)
+                self._set_table(claim, table)
+                figures = {name: figure for name, figure in figures.items() if name not in table.removed}
             for name, figure in figures.items():
                 self.changes.append(f"{claim.id}/{name} was {claim.figures[name]}, is {figure}")
                 if name in claim.printed:
-                    entry["printed"][name] = figure
-            if claim.table:
-                table = EditedTable(claim.table)
-                table.replace(figures)
-                if claim.id not in account.lost:
-                    table.follow(claim, account.tables[claim.id], account.seen)
-                self._set_table(claim, table)
+                    self._entries[claim.id]["printed"][name] = figure
 
     def infer_arithmetic(self) -> None:
         """Rewrite `inferred` in the claims that `init` drafted."""
         publication = self._publication()
         account = Account(publication, self._paper)
         claims = self._ledger.claims | {claim.id: claim for claim in publication.claim}
-        homes = _homes(account)
-        found: dict[str, list[str]] = defaultdict(list)
-        dismissed = set()
-        for relation in find_relations(self._paper, account.grids):
-            if expression := expression_of(relation, homes, claims):
-                owner = homes[relation.numbers[0]].claim
-                found[owner].append(expression)
-                if dismissal_of(relation, publication.dismiss):
-                    dismissed.add((owner, expression))
-
+        found = _inferences(account, find_relations(self._paper, account.grids), claims)
         for claim in self._selected_claims(account):
             if not claim.is_drafted:
                 continue
@@ -110,8 +104,8 @@ class _Update:
             # `check` is silent about a figure that is far off, so a line stays unless something replaces it.
             outdated = {None, *account.unmarked(claim), *(subject_of(line, claim, claims) for line in current)}
             kept = [line for line in claim.inferred if subject_of(line, claim, claims) not in outdated]
-            added = [line for line in current if (claim.id, line) not in dismissed]
-            self._set_inferred(claim, list(dict.fromkeys([*kept, *added])))
+            added = [line for line, relation in current.items() if not dismissal_of(relation, publication.dismiss)]
+            self._set_inferred(claim, kept + added)
 
     def save(self) -> None:
         if not self.changes:
@@ -169,6 +163,19 @@ def _changed_figures(account: Account) -> dict[str, dict[str, str]]:
         if not others:
             changed[claim][name] = spelling
     return changed
+
+
+def _inferences(
+    account: Account, relations: list[Relation], claims: Mapping[str, Claim]
+) -> dict[str, dict[str, Relation]]:
+    """Return the relations that the ledger can express, by claim and then by expression."""
+    homes = _homes(account)
+    found: dict[str, dict[str, Relation]] = defaultdict(dict)
+    for relation in relations:
+        if expression := expression_of(relation, homes, claims):
+            owner = homes[relation.numbers[0]].claim
+            found[owner][expression] = relation
+    return found
 
 
 def _homes(account: Account) -> dict[Number, Home]:
