@@ -231,7 +231,10 @@ def _built_in(name: str) -> Macro:
 
 
 class Expander(TokenStack):
-    """`next` gives only what is left to print. `folder` is None for a formula, which may read no file."""
+    """Expands macros and conditions, so that `next` gives only tokens to print.
+
+    `folder` is None for a formula, which may read no file.
+    """
 
     def __init__(self, folder: Path | None) -> None:
         super().__init__([])
@@ -282,6 +285,10 @@ class Expander(TokenStack):
         waiting, self.waiting = self.waiting, tokens[::-1]
         yield
         self.waiting = waiting
+
+    def arguments_of(self, signature: str) -> list[Tokens]:
+        """Take the arguments that a signature in xparse's notation describes."""
+        return self.arguments(parameters_of(signature) or ())
 
     def open_group(self) -> None:
         self._shadowed.append({})

@@ -206,21 +206,29 @@ class _Marks:
                     _add_reading(number, re.sub(r"\d[\d,.]*", other, number.figure.text, count=1))
 
     def _commas(self, found: re.Match[str]) -> str:
+        """Respell commas between digits as a list's semicolons or as a decimal point, or leave them for thousands."""
         digits, groups = found[0], found[0].split(",")
         before, after = _before(found.string, found.start()), found.string[found.end() : found.end() + 3]
-        padded = any(len(group) > 1 and group[0] == "0" for group in groups[1:])  # as no item of a list is
-        if not padded and (F_TEST.search(before) or before[-1:] + after[:1] in ("[]", "{}")):
+        is_padded = any(len(group) > 1 and group[0] == "0" for group in groups[1:])  # as no item of a list is
+        is_list = F_TEST.search(before) or before[-1:] + after[:1] in ("[]", "{}")
+        if is_list and not is_padded:
             return digits.replace(",", ";")
         if THOUSANDS.fullmatch(digits) or len(groups) > 2 or re.match(r"\.\d", after):
             return digits
-        in_a_cell = _in_a_cell(found.string, *found.span())
-        paired = before.endswith(("(", "[", "(-", "(−", "[-", "[−")) and after.startswith((")", "]"))
-        is_fraction = groups[0] == "0" and len(groups[1]) > 1
-        if padded or after.lstrip().startswith(("%", "dB", "±")) or (not paired and (in_a_cell or is_fraction)):
+        if is_padded or after.lstrip().startswith(("%", "dB", "±")):
             return self._decimal_comma(found)
-        if in_a_cell or not paired:
+        is_pair = before.endswith(("(", "[", "(-", "(−", "[-", "[−")) and after.startswith((")", "]"))
+        return self._doubtful_comma(found, is_pair=is_pair)
+
+    def _doubtful_comma(self, found: re.Match[str], *, is_pair: bool) -> str:
+        is_in_cell = _in_a_cell(found.string, *found.span())
+        whole, decimals = found[0].split(",")
+        is_fraction = whole == "0" and len(decimals) > 1
+        if not is_pair and (is_in_cell or is_fraction):
+            return self._decimal_comma(found)
+        if is_in_cell or not is_pair:
             self._may_be_decimal(found)
-        return digits
+        return found[0]
 
     def _decimal_comma(self, found: re.Match[str]) -> str:
         self._decimal_commas = True
@@ -247,31 +255,17 @@ class _Marks:
 
 
 def _read_sign(text: str, number: Number, previous: Number | None) -> None:
-    """A minus that the ledger's grammar leaves out: set apart, after a range's dash, or drawn as an arrow."""
+    """Read a minus that the ledger's grammar leaves out: set apart, after a range's dash, or drawn as an arrow."""
     if not number.figure.text[0].isdigit() and number.figure.text[0] not in ".$€£":
         return
     start, end = number.start, (number.spread or number).end
     before = _before(text, start)
-    mark = before.rstrip(" ")[-1:]
-    lead = before.rstrip(" ")[:-1]
-    sign_start = start - len(before) + len(lead)
-    apart = before.endswith(" ")
     negative = "-" + number.figure.text
-    if not mark:
-        is_negative = False
-    elif mark in DOWN_ARROWS:  # After a word it says that lower is better, and after a bracket it downsamples.
-        is_negative = not lead[-1:].isalpha() and lead[-1:] != ")" and (not apart or _in_a_cell(text, start, end))
-    elif mark in DASHES and previous and RANGE_DASH.fullmatch(text, previous.end, sign_start):
-        # Two hyphens after a positive number are TeX's way to type one dash, as in 3--4.
-        is_negative = not lead.endswith("-") or mark != "-" or previous.figure.number < 0
-    elif mark in DASHES and apart:
-        opens = not lead.strip(" ") and (mark == "−" or _in_a_cell(text, start, end))
-        is_negative = opens or bool(BEFORE_A_SIGN.search(lead) and (mark == "−" or not lead.rstrip()[-1].isalpha()))
-    else:
-        is_negative = False
-    if is_negative:
-        number.readings += (number.figure,) if mark != "−" and (apart or mark in DOWN_ARROWS) else ()
-        number.start = sign_start
+    if _is_negated(text, number, previous, before):
+        mark = before.rstrip(" ")[-1]
+        if mark in DOWN_ARROWS or (mark != "−" and before.endswith(" ")):  # It may be no sign after all.
+            number.readings += (number.figure,)
+        number.start = start - len(before) + len(before.rstrip(" ")) - 1
         _respell(number, negative)
     elif before == "(" and text[end : end + 2] in (")", ")\t", ")\n"):
         number.doubt = f"({number.figure}) may stand for {negative}"
@@ -281,22 +275,58 @@ def _read_sign(text: str, number: Number, previous: Number | None) -> None:
         _add_reading(number, negative)
 
 
+def _is_negated(text: str, number: Number, previous: Number | None, before: str) -> bool:
+    """Tell whether the last mark before a number is its minus sign."""
+    stripped = before.rstrip(" ")
+    if not stripped or stripped[-1] not in DOWN_ARROWS + DASHES:
+        return False
+    lead, mark = stripped[:-1], stripped[-1]
+    is_apart = before.endswith(" ")
+    is_in_cell = _in_a_cell(text, number.start, (number.spread or number).end)
+    if mark in DOWN_ARROWS:  # After a word it says that lower is better, and after a bracket it downsamples.
+        return not lead[-1:].isalpha() and lead[-1:] != ")" and (not is_apart or is_in_cell)
+    mark_start = number.start - len(before) + len(lead)
+    if previous and RANGE_DASH.fullmatch(text, previous.end, mark_start):
+        # Two hyphens after a positive number are TeX's way to type one dash, as in 3--4.
+        return not stripped.endswith("--") or previous.figure.number < 0
+    return is_apart and _is_loose_minus(lead, mark, is_in_cell=is_in_cell)
+
+
+def _is_loose_minus(lead: str, mark: str, *, is_in_cell: bool) -> bool:
+    """Tell whether a dash with a space after it is a sign, by the text that leads up to it."""
+    if not lead.strip(" "):
+        return mark == "−" or is_in_cell
+    if not BEFORE_A_SIGN.search(lead):
+        return False
+    return mark == "−" or not lead.rstrip()[-1].isalpha()
+
+
 def _read_hedge(text: str, number: Number, previous: Number | None) -> None:
     figure = number.figure
     if figure.bound or figure.spread or text.startswith((" − ", " + "), number.end):  # as in "at least 1 − p"
         return
     before = _before(text, number.start)
     found = HEDGE.search(before) if before.rstrip(" ").lower().endswith(HEDGE_ENDINGS) else None
-    if not found:
-        if after := BOUND_AFTER.match(text, number.end):
-            _respell(number, f"{'≥' if after['lower'] else '≤'} {figure}")
-        return
-    words, lead = found["words"].lower(), before[: found.start()]
-    if words in APPROXIMATE:
-        is_range = words in "~\u223c" and lead.rstrip(" ")[-1:].isdigit()  # as in 30 ~ 40
-        number.approximate = not is_range
-        number.hedge = "" if is_range else before[found.start("words") :]
-        return
+    if found and found["words"].lower() in APPROXIMATE:
+        _read_approximation(number, found)
+    elif found:
+        _read_bound(text, number, previous, found)
+    elif after := BOUND_AFTER.match(text, number.end):
+        _respell(number, f"{'≥' if after['lower'] else '≤'} {figure}")
+
+
+def _read_approximation(number: Number, hedge: re.Match[str]) -> None:
+    lead = hedge.string[: hedge.start()]
+    is_range = hedge["words"] in "~\u223c" and lead.rstrip(" ")[-1:].isdigit()  # as in 30 ~ 40
+    if not is_range:
+        number.approximate = True
+        number.hedge = hedge.string[hedge.start("words") :]
+
+
+def _read_bound(text: str, number: Number, previous: Number | None, found: re.Match[str]) -> None:
+    """Read words such as "less than" as the number's bound, unless they only compare it or are a preposition."""
+    figure = number.figure
+    words, lead = found["words"].lower(), found.string[: found.start()]
     bound = OPPOSITE.get(BOUNDS[words], "") if found["negation"] else BOUNDS[words]
     _add_reading(number, f"{bound} {figure}")
     if not bound or words == "up to" or BEFORE_NO_BOUND.search(lead) or _is_compared(text, number, previous, found[0]):

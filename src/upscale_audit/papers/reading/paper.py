@@ -135,15 +135,7 @@ class Paper:
         indices = {id(block): index for index, block in enumerate(self.blocks)}
         tables = {index: block for index, block in enumerate(self.blocks) if block.kind == "table"}
         captions = {index: indices[id(one.caption)] for index, one in tables.items() if id(one.caption) in indices}
-        numbers = {index: number for index, block in enumerate(self.blocks) if (number := caption_number(block))}
-        # Where a table has no caption, "Table 2 shows ..." may introduce it. In a PDF, tables float away from that.
-        introductions = {
-            index
-            for index, block in enumerate(self.blocks)
-            if block.kind != "table" and not block.page
-            if (mention := TABLE_MENTION.match(block.text)) and mention[1] not in numbers.values()
-        }
-        for candidates in (set(numbers), introductions):
+        for candidates in self._possible_captions():
             free = candidates - set(captions.values())
             for index, table in tables.items():
                 beside = [at for at in (index - 1, index + 1) if at in free and self.blocks[at].page == table.page]
@@ -151,6 +143,17 @@ class Paper:
                     captions[index] = beside[0]
                     free.remove(beside[0])
         return captions
+
+    def _possible_captions(self) -> tuple[set[int], set[int]]:
+        """Return the blocks that are captions, and those such as "Table 2 shows ..." that may stand in for one."""
+        numbers = {index: number for index, block in enumerate(self.blocks) if (number := caption_number(block))}
+        introductions = set()
+        for index, block in enumerate(self.blocks):
+            mention = TABLE_MENTION.match(block.text)
+            # In a PDF, a table floats away from the sentence about it.
+            if mention and block.kind != "table" and not block.page and mention[1] not in numbers.values():
+                introductions.add(index)
+        return set(numbers), introductions
 
 
 def _sentences(block: Block) -> Iterator[tuple[int, int]]:

@@ -17,6 +17,7 @@ from upscale_audit.papers.reading.files import MAX_PAGES, MAX_PDF_BYTES, MAX_TEX
 from upscale_audit.papers.reading.pdf_captions import Caption
 from upscale_audit.papers.reading.pdf_content import BROKEN_WORD, Content, read_content
 from upscale_audit.papers.reading.pdf_lines import (
+    Chunk,
     Line,
     in_columns,
     lines_of,
@@ -26,7 +27,7 @@ from upscale_audit.papers.reading.pdf_lines import (
 from upscale_audit.papers.reading.pdf_tables import PageTable, choose_captions, find_tables
 from upscale_audit.papers.reading.pdf_unread import is_full_scan, why_page_is_unread, why_table_is_unread
 
-PARAGRAPH_GAP = 1.25  # in line spacings
+PARAGRAPH_GAP = 1.25  # in line spacings; a tall formula in a line adds less, and a skip between paragraphs more
 SENTENCE_END = re.compile(r"[.:?!][)”\"]?$")
 KEPT_HYPHEN = re.compile(rf"{BROKEN_WORD}(?:\n(?=[^a-z])|(?<=\d.)\n)")
 SURE_CAPTION = re.compile(rf"Table {TABLE_ID}:|TABLE {TABLE_ID}(?::|$)")  # No sentence goes on like this.
@@ -81,29 +82,10 @@ def _unread(pages: list[list[Line]], contents: list[Content], spare_captions: li
 
 
 def _in_order(pages: list[list[Line]], tables: list[PageTable]) -> Iterator[Block]:
-    """A table follows the paragraph that it was drawn in, so that it cuts no sentence in two."""
-    owners = {chunk: table for table in tables for chunk in table.chunks}
-    owners |= {one: table for table in tables if table.caption for line in table.caption.lines for one in line.chunks}
-    lines: list[Line] = []
-    before: dict[PageTable, int] = {}  # how many lines of prose
-    for page in pages:
-        prose: list[Line] = []
-        for line in page:
-            free = [chunk for chunk in line.chunks if chunk not in owners]
-            if len(free) < len(line.chunks):
-                before |= {
-                    owners[one]: before.get(owners[one], len(lines) + len(prose))
-                    for one in line.chunks
-                    if one in owners
-                }
-            if free:
-                prose.append(line if len(free) == len(line.chunks) else replace(line, chunks=free))
-        lines += in_columns(prose)
+    """Yield paragraphs and tables. A table follows the paragraph that it was drawn in, and so cuts no sentence."""
+    lines, before = _prose_lines(pages, tables)
     waiting = _with_continuations(before)
-    sizes: Counter[float] = Counter()
-    for line in lines:
-        sizes[round(line.size, 1)] += len(line.text)
-    body = max(sizes, key=sizes.__getitem__, default=1)
+    body = _body_size(lines)
     captions: dict[Caption, Block] = {}
     count = 0
     for paragraph in _paragraphs(lines):
@@ -113,6 +95,42 @@ def _in_order(pages: list[list[Line]], tables: list[PageTable]) -> Iterator[Bloc
         count += len(paragraph)
     for parts in waiting:
         yield from _table_blocks(parts, captions)
+
+
+def _prose_lines(pages: list[list[Line]], tables: list[PageTable]) -> tuple[list[Line], dict[PageTable, int]]:
+    """Return the lines outside tables and their captions, and how many of them come before each table."""
+    owners = _owners(tables)
+    lines: list[Line] = []
+    before: dict[PageTable, int] = {}
+    for page in pages:
+        prose: list[Line] = []
+        for line in page:
+            free = []
+            for chunk in line.chunks:
+                if chunk in owners:
+                    before.setdefault(owners[chunk], len(lines) + len(prose))
+                else:
+                    free.append(chunk)
+            if free:
+                prose.append(line if len(free) == len(line.chunks) else replace(line, chunks=free))
+        lines += in_columns(prose)
+    return lines, before
+
+
+def _owners(tables: list[PageTable]) -> dict[Chunk, PageTable]:
+    owners = {chunk: table for table in tables for chunk in table.chunks}
+    for table in tables:
+        for line in table.caption.lines if table.caption else ():
+            owners.update(dict.fromkeys(line.chunks, table))
+    return owners
+
+
+def _body_size(lines: list[Line]) -> float:
+    """Return the size of type that most characters have."""
+    sizes: Counter[float] = Counter()
+    for line in lines:
+        sizes[round(line.size, 1)] += len(line.text)
+    return max(sizes, key=sizes.__getitem__, default=1)
 
 
 def _with_continuations(before: dict[PageTable, int]) -> list[list[PageTable]]:

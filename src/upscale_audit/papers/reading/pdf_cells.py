@@ -5,7 +5,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, product
 from operator import attrgetter
 from statistics import median_low
 
@@ -14,12 +14,19 @@ from upscale_audit.papers.reading.pdf_content import BROKEN_WORD, PlacedWord, Re
 from upscale_audit.papers.reading.pdf_lines import MAX_THIN_SPACE, MIN_SPACE, Chunk
 
 # In ems
-MAX_SPACE = 0.5
-MAX_BASELINE_SHIFT = 0.3
-MAX_UNDERLINE_DEPTH, MAX_UNDERLINE_OVERHANG = 0.48, 0.3
-MIN_ROW_PITCH = 0.92
+MAX_SPACE = 0.5  # A justified space stays below this, and LaTeX leaves 1.2 between columns.
+MIN_NAME_GAP = 0.36  # between the names of narrow columns: just over an ordinary space
+MAX_SIGN_GAP, MAX_PLUS_MINUS_GAP = 0.85, 2  # Signs in a cell are often aligned down the column, far from their numbers.
+MAX_BASELINE_SHIFT = 0.3  # within a row, where cells of different sizes are centred on each other
+MAX_UNDERLINE_DEPTH, MAX_UNDERLINE_OVERHANG = 0.48, 0.3  # A rule between rows lies deeper, or covers a cell's padding.
+MIN_ROW_PITCH = 0.92  # Rows cannot be closer than their type is high, so a closer line stands between two of them.
 # In points
-MAX_RULE_BREAK, MAX_DASH = 1.5, 5
+MAX_RULE_BREAK = 1.5  # between the pieces of a rule that is drawn a cell at a time
+MAX_DASH = 5  # of a dashed rule, and of its gaps
+MAX_RULE_STEP = 0.6  # in height, between the pieces of one rule
+# A name gains 1 for each column that it spans, and loses this much for each column's width that it is off centre.
+OFF_CENTRE_COST = 5
+FLUSH_LEFT_OFFSET = 0.2  # A name that is flush with its first column counts as at most this far off centre.
 FIGURE = re.compile(
     r"(?:[-–]+ ?/ ?)?[<>≤≥~≈\u223c(\[$€£↑↓ ]*[−–+-]? ?\.?\d"
     r"(?:[^A-Za-z]|e[−+-]?\d|to|\^\w+|[xX](?=\d))*(?:[A-Za-z]{1,3}\W*)?"
@@ -33,6 +40,7 @@ UNFINISHED = re.compile(rf"(?:[-,/&{BROKEN_WORD}]|\b(?:and|or|of|the|in|to|for|w
 TOP = attrgetter("top")
 
 Extent = tuple[float, float]
+_Range = tuple[float, int, int]  # how well it fits a name, its first column and its last
 
 
 @lru_cache(maxsize=4096)
@@ -53,13 +61,17 @@ class Rules:
     def between(self, bottom: float, top: float) -> list[Rectangle]:
         return self.level[bisect_left(self.level, bottom, key=TOP) : bisect_right(self.level, top, key=TOP)]
 
+    def walls_at(self, height: float) -> list[float]:
+        """Return where the upright rules cross a height."""
+        return [rule.left for rule in self.upright if rule.bottom < height < rule.top]
+
 
 def _level_rules(drawn: list[Rectangle]) -> list[Rectangle]:
     """Each as a line with no thickness. Many programs draw one a cell at a time, or a dash at a time."""
     level = [rule for rule in drawn if rule.right - rule.left > rule.top - rule.bottom]
     heights: list[list[Rectangle]] = []
     for height, left, right in sorted(((rule.top + rule.bottom) / 2, rule.left, rule.right) for rule in level):
-        if not heights or height - heights[-1][0].top > 0.6:
+        if not heights or height - heights[-1][0].top > MAX_RULE_STEP:
             heights.append([])
         heights[-1].append(Rectangle(left, height, right, height))
     rules: list[Rectangle] = []
@@ -99,8 +111,12 @@ class _Row:
         return any(piece.is_figure or DASHES.fullmatch(piece.chunk.text) for piece in self.pieces[1:] or self.pieces)
 
     @property
+    def has_decimals(self) -> bool:
+        return any(re.search(r"\d\.\d", piece.chunk.text) for piece in self.pieces[1:])
+
+    @property
     def has_years(self) -> bool:
-        """And no other figure."""
+        """Whether it has years, and no other number."""
         return {bool(YEAR.fullmatch(piece.chunk.text)) for piece in self.pieces if piece.is_figure} == {True}
 
 
@@ -137,32 +153,32 @@ def cells_of(chunks: list[Chunk], page_rules: Rules, page: int, turns: int) -> l
 
 
 def _own_rules(chunks: list[Chunk], rules: Rules, em: float) -> Rules:
-    """The table's rules. One that is as long as the words just above it is their underline, and they are marked so."""
+    """Return the table's own rules, without the underlines, which become their words' emphasis."""
     left, right = min(chunk.left for chunk in chunks), max(chunk.right for chunk in chunks)
     bottom, top = min(chunk.baseline for chunk in chunks), max(chunk.baseline for chunk in chunks)
-    underlines = set()
-    for chunk in chunks:
-        overhang = MAX_UNDERLINE_OVERHANG * chunk.size
-        for rule in rules.between(chunk.baseline - MAX_UNDERLINE_DEPTH * chunk.size, chunk.baseline + 0.1):
-            if chunk.left - overhang < rule.left < chunk.right and rule.right < chunk.right + overhang:
-                underlines.add(rule)
-                for word in chunk.words:
-                    if rule.left < (word.left + word.right) / 2 < rule.right and "underline" not in word.emphasis:
-                        word.emphasis += ("underline",)
+    underlines = {rule for chunk in chunks for rule in _mark_underlines(chunk, rules)}
     level = [rule for rule in rules.between(bottom, top) if rule.left < right and rule.right > left]
-    upright = [
-        rule for rule in rules.upright if left < rule.left < right and rule.bottom < top + em and rule.top > bottom
-    ]
+    upright = [rule for rule in rules.upright if left < rule.left < right]
+    upright = [rule for rule in upright if rule.bottom < top + em and rule.top > bottom]
     return Rules([rule for rule in level if rule not in underlines], sorted(upright))
 
 
-def _walls(rules: Rules, height: float) -> list[float]:
-    return [rule.left for rule in rules.upright if rule.bottom < height < rule.top]
+def _mark_underlines(chunk: Chunk, rules: Rules) -> list[Rectangle]:
+    """Mark the words that have a rule just below them, no longer than their chunk, and return those rules."""
+    overhang = MAX_UNDERLINE_OVERHANG * chunk.size
+    underlines = []
+    for rule in rules.between(chunk.baseline - MAX_UNDERLINE_DEPTH * chunk.size, chunk.baseline + 0.1):
+        if chunk.left - overhang < rule.left < chunk.right and rule.right < chunk.right + overhang:
+            underlines.append(rule)
+            for word in chunk.words:
+                if rule.left < (word.left + word.right) / 2 < rule.right and "underline" not in word.emphasis:
+                    word.emphasis += ("underline",)
+    return underlines
 
 
 def _cut(row: list[Chunk], rules: Rules) -> Iterator[Chunk]:
     """A printed line as cells, as far as that line alone tells."""
-    walls = _walls(rules, row[0].baseline + row[0].size / 4)
+    walls = rules.walls_at(row[0].baseline + row[0].size / 4)
     runs: list[list[PlacedWord]] = []
     for chunk in row:
         for word in chunk.words:
@@ -180,9 +196,9 @@ def _are_apart(before: PlacedWord, word: PlacedWord, walls: list[float], em: flo
     if bisect_left(walls, before.right - 0.5) < bisect_left(walls, word.left + 0.5):
         return True
     if word.text == "±" or before.text == "±":
-        return gap > 2
+        return gap > MAX_PLUS_MINUS_GAP
     if JOINS_NEXT.search(before.text) or JOINS_LAST.match(word.text):
-        return gap > (0.85 if before.text[-1].isdigit() or word.text[0].isdigit() else MAX_SPACE)
+        return gap > (MAX_SIGN_GAP if before.text[-1].isdigit() or word.text[0].isdigit() else MAX_SPACE)
     is_group = re.fullmatch(r"[−–+-]?\d{1,3}", before.text) and re.match(r"\d{3}(?!\d)", word.text)
     if is_figure(before.text) and is_figure(word.text) and not is_group and word.size > 0.9 * em:
         return gap > MAX_THIN_SPACE
@@ -190,42 +206,41 @@ def _are_apart(before: PlacedWord, word: PlacedWord, walls: list[float], em: flo
 
 
 def _header_depth(rows: list[_Row], rules: Rules) -> int:
-    """In printed lines. It only has to keep names that span columns from hiding the gaps between those."""
+    """Count the header's printed lines. This only has to keep names that span columns from hiding the gaps."""
     first = next((index for index, row in enumerate(rows) if row.has_figures and not row.has_years), 0)
     left = min(row.pieces[0].chunk.left for row in rows)
     right = max(row.pieces[-1].chunk.right for row in rows)
-    for depth in range(1, min(len(rows), first + 4)):
+    # A header may hold numbers too. It then ends at a full rule within the next three lines.
+    for depth in range(first + 1, min(len(rows), first + 4)):
         under = rules.between(rows[depth].baseline, rows[depth - 1].baseline)
-        is_ruled = sum(rule.right - rule.left for rule in under) > 0.9 * (right - left)
-        is_sparser = all(len(row.pieces) < len(rows[depth].pieces) for row in rows[first:depth][:1])
-        has_decimals = any(re.search(r"\d\.\d", one.chunk.text) for row in rows[first:depth] for one in row.pieces[1:])
-        if is_ruled and depth > first and is_sparser and not has_decimals:
+        is_ruled = sum(rule.width for rule in under) > 0.9 * (right - left)
+        is_sparser = len(rows[first].pieces) < len(rows[depth].pieces)
+        if is_ruled and is_sparser and not any(row.has_decimals for row in rows[first:depth]):
             return depth
-    # Lines between the header and the first figures head a section, or begin a long label.
-    while (
-        first > 1
-        and len(rows[first - 1].pieces) == 1
-        and rows[first - 1].pieces[0].chunk.left < left + (right - left) / 8
-    ):
+    # Lines between the header and the first numbers head a section, or begin a long label.
+    stub_edge = left + (right - left) / 8
+    while first > 1 and len(rows[first - 1].pieces) == 1 and rows[first - 1].pieces[0].chunk.left < stub_edge:
         first -= 1
     return first
 
 
 def _boxes(body: list[_Row], rules: Rules) -> list[Extent]:
-    """Where every figure has a box of its own, the upright rules give the columns, however the text is set in them."""
+    """Return the columns that the upright rules give, if every number has a box of its own."""
     rows = [row for row in body if row.has_figures]
     if len(rows) < 2 or not all(rules.between(row.baseline, above.baseline) for above, row in pairwise(rows)):
         return []
-    walls = max((_walls(rules, row.baseline) for row in rows), key=len)
-    for row in rows:
-        rooms = [bisect_left(walls, piece.chunk.middle) for piece in row.pieces]
-        if not walls or any(
-            piece.is_figure and rooms.count(room) > 1 for piece, room in zip(row.pieces, rooms, strict=True)
-        ):
-            return []
-    chunks = [piece.chunk for row in body for piece in row.pieces]
-    edges = [min(one.left for one in chunks) - 1, *walls, max(one.right for one in chunks) + 1]
+    walls = max((rules.walls_at(row.baseline) for row in rows), key=len)
+    if not walls or any(_shares_a_box(row, walls) for row in rows):
+        return []
+    around = Rectangle.around(piece.chunk.bounds for row in body for piece in row.pieces)
+    edges = [around.left - 1, *walls, around.right + 1]
     return [(left + 1, right - 1) for left, right in pairwise(edges) if right - left > MAX_DASH]
+
+
+def _shares_a_box(row: _Row, walls: list[float]) -> bool:
+    """Tell whether a number of the row stands between the same two walls as another piece."""
+    boxes = [bisect_left(walls, piece.chunk.middle) for piece in row.pieces]
+    return any(piece.is_figure and boxes.count(box) > 1 for piece, box in zip(row.pieces, boxes, strict=True))
 
 
 def _reach(body: list[_Row], em: float) -> float:
@@ -237,30 +252,49 @@ def _reach(body: list[_Row], em: float) -> float:
 
 
 def _columns(body: list[_Row], reach: float) -> list[Extent]:
-    """What the cells cover, but for those that reach across a gap which more rows leave open."""
+    """Return the columns: what the cells cover, except the cells that reach across a gap which more rows leave open."""
     rows = [[piece.chunk for piece in row.pieces] for row in body if row.has_figures]
     gaps = [(one.right, other.left) for row in rows for one, other in pairwise(row)]
     spans = [(chunk.left, chunk.right) for row in rows for chunk in row]
-    span_starts, span_ends = (sorted(span[end] for span in spans) for end in (0, 1))
-    gap_starts, gap_ends = (sorted(gap[end] for gap in gaps) for end in (0, 1))
+    open_gaps = _open_gaps(gaps, spans)
+    columns = _united([span for span in set(spans) if not _reaches_across(span, open_gaps)])
+    return _with_label_columns(columns, body, reach) if columns else []
 
-    def covering(x: float) -> int:
-        return bisect_left(span_starts, x) - bisect_right(span_ends, x)
 
-    def is_open(start: float, end: float) -> bool:
-        places = start + 0.01, (start + end) / 2, end - 0.01
-        return any(covering(x) <= bisect_left(gap_starts, x) - bisect_right(gap_ends, x) for x in places)
+class _Overlaps:
+    """Counts the extents that cover a point."""
 
-    opened = sorted(gap for gap in set(gaps) if is_open(*gap))
+    def __init__(self, extents: list[Extent]) -> None:
+        self._starts = sorted(start for start, _ in extents)
+        self._ends = sorted(end for _, end in extents)
 
-    def reaches_across(left: float, right: float) -> bool:
-        inside = opened[bisect_left(opened, (left, left)) : bisect_left(opened, (right, right))]
-        return any(end < right for _, end in inside)
+    def at(self, x: float) -> int:
+        return bisect_left(self._starts, x) - bisect_right(self._ends, x)
 
-    columns = _united([span for span in set(spans) if not reaches_across(*span)])
-    # A label for several rows may stand on a line of its own, between two of them.
+
+def _open_gaps(gaps: list[Extent], spans: list[Extent]) -> list[Extent]:
+    """Return, in order, the gaps in which somewhere as many rows have a gap as have a cell."""
+    in_gaps, in_cells = _Overlaps(gaps), _Overlaps(spans)
+    opened = []
+    for start, end in sorted(set(gaps)):
+        samples = start + 0.01, (start + end) / 2, end - 0.01
+        if any(in_cells.at(x) <= in_gaps.at(x) for x in samples):
+            opened.append((start, end))
+    return opened
+
+
+def _reaches_across(span: Extent, gaps: list[Extent]) -> bool:
+    left, right = span
+    starting_inside = gaps[bisect_left(gaps, (left, left)) : bisect_left(gaps, (right, right))]
+    return any(end < right for _, end in starting_inside)
+
+
+def _with_label_columns(columns: list[Extent], body: list[_Row], reach: float) -> list[Extent]:
+    """Add a column for each label of several rows that stands on a line of its own, between two of them."""
     for above, row in pairwise(body):
-        for chunk in (piece.chunk for piece in row.pieces if columns and not row.has_figures):
+        if row.has_figures:
+            continue
+        for chunk in (piece.chunk for piece in row.pieces):
             is_between = above.baseline - row.baseline < reach or chunk.right < columns[0][0] - chunk.size / 2
             if is_between and not any(left < chunk.right and chunk.left < right for left, right in columns):
                 columns = _united([*columns, (chunk.left, chunk.right)])
@@ -294,7 +328,7 @@ def _by_column(piece: _Piece, columns: list[Extent]) -> list[_Piece]:
         return [piece]
     runs = [list(run) for _, run in groupby(chunk.words, lambda word: _under(word.left, word.right, columns))]
     is_one_each = all(len(_under(run[0].left, run[-1].right, columns)) == 1 for run in runs)
-    is_spaced = all(other[0].left - one[-1].right > 0.36 * chunk.size for one, other in pairwise(runs))
+    is_spaced = all(other[0].left - one[-1].right > MIN_NAME_GAP * chunk.size for one, other in pairwise(runs))
     offsets = (
         sum(columns[_under(run[0].left, run[-1].right, columns)[0]]) - run[0].left - run[-1].right for run in runs
     )
@@ -352,21 +386,35 @@ def _merged_wraps(rows: list[_Row], rules: Rules, columns: list[Extent]) -> list
 def _merged_in_band(band: list[_Row]) -> list[_Row]:
     kept: list[_Row] = []
     for row, below in zip(band, [*band[1:], None], strict=True):
-        opening = row.pieces[0]
-        is_spread = opening.first > 0 and all(piece.chunk.text[0] in "([±" for piece in row.pieces)
-        if row.has_figures and not is_spread:
+        if row.has_figures and not _is_spread(row):
             kept.append(row)
-            continue
-        above = [piece.chunk.text for one in kept[-1:] for piece in _all_pieces(one) if piece.first == opening.first]
-        under = [piece.chunk for piece in below.pieces if piece.first == opening.first] if below else []
-        is_lower = bool(above) and CONTINUES.match(opening.chunk.text) and not above[0][0].islower()
-        if above and (is_spread or is_lower or UNFINISHED.search(above[-1])):
+        elif kept and _continues(kept[-1], row):
             kept[-1].joined.append(row)
-        elif below and under and len(row.pieces) == 1 and _leads_into(opening.chunk, under[0]):
+        elif below and _begins_label_of(row, below):
             below.joined.append(row)
         else:
             kept.append(row)
     return kept
+
+
+def _is_spread(row: _Row) -> bool:
+    """Tell whether a line holds only the intervals or deviations of the numbers above it."""
+    return row.pieces[0].first > 0 and all(piece.chunk.text[0] in "([±" for piece in row.pieces)
+
+
+def _continues(above: _Row, row: _Row) -> bool:
+    opening = row.pieces[0]
+    texts = [piece.chunk.text for piece in _all_pieces(above) if piece.first == opening.first]
+    if not texts:
+        return False
+    goes_on_in_lower_case = CONTINUES.match(opening.chunk.text) and not texts[0][0].islower()
+    return bool(_is_spread(row) or goes_on_in_lower_case or UNFINISHED.search(texts[-1]))
+
+
+def _begins_label_of(row: _Row, below: _Row) -> bool:
+    opening = row.pieces[0]
+    under = [piece.chunk for piece in below.pieces if piece.first == opening.first]
+    return len(row.pieces) == 1 and bool(under) and _leads_into(opening.chunk, under[0])
 
 
 def _leads_into(line: Chunk, below: Chunk) -> bool:
@@ -390,67 +438,94 @@ def _ruled(above: _Row, row: _Row, columns: list[Extent], rules: Rules) -> list[
 
 
 def _span_names(header: list[_Row], columns: list[Extent], rules: Rules, em: float) -> None:
-    """From the bottom line up, each name widens to the columns that it stands for."""
+    """Widen each name of a header to the columns that it stands for, from the bottom line up."""
     for level, row in reversed(list(enumerate(header))):
-        lower = [piece for other in header[level + 1 :] for piece in _all_pieces(other)]
-        names = {at: piece.chunk.text for piece in lower for at in range(piece.first, piece.last + 1)}
-        elsewhere = [piece for other in header[:level] for piece in _all_pieces(other)]
-        elsewhere += [piece for other in row.joined for piece in _all_pieces(other)]
-        own = {piece.first for piece in elsewhere if piece.first == piece.last and piece.first not in names}
-        floor = header[level + 1].baseline if lower else row.baseline - em
-        under = rules.between(floor, row.baseline)
-        walls = _walls(rules, row.baseline + em / 4)
-        options = [list(_ranges(piece, row, columns, names, own, under, walls)) for piece in row.pieces]
+        line = _HeaderLine(header, level, columns, rules, em)
+        options = [line.ranges(piece) for piece in row.pieces]
         for piece, (first, last) in zip(row.pieces, _best_ranges(options), strict=False):
             piece.first, piece.last = first, last
 
 
-def _ranges(
-    piece: _Piece,
-    row: _Row,
-    columns: list[Extent],
-    names: dict[int, str],
-    named_elsewhere: set[int],
-    under: list[Rectangle],
-    walls: list[float],
-) -> Iterator[tuple[float, int, int]]:
-    """Each run of columns that a name might span, with how well it fits: by its width, and its centring."""
-    chunk = piece.chunk
-    middles = [(left + right) / 2 for left, right in columns]
-    nearest = min(range(piece.first, piece.last + 1), key=lambda at: abs(middles[at] - chunk.middle))
-    yield -1, nearest, nearest
-    for rule in under:
-        covered = [at for at, middle in enumerate(middles) if rule.left < middle < rule.right]
-        over = [other for other in row.pieces if rule.left < other.chunk.middle < rule.right]
-        if over == [piece] and covered and covered[0] > 0 and names:
-            yield 2 * len(columns), covered[0], covered[-1]
-    room = bisect_left(walls, chunk.middle)
-    has_names = any(at in names for at in range(piece.first, piece.last + 1))
-    free = [
-        at > 0
-        and bisect_left(walls, middle) == room
-        and (at in names if has_names else at not in names and at not in named_elsewhere)
-        for at, middle in enumerate(middles)
-    ]
-    pitch = (middles[-1] - middles[1]) / (len(middles) - 2) if len(middles) > 2 else middles[1] - middles[0]
-    is_over_one = piece.first == piece.last and abs(middles[nearest] - chunk.middle) < pitch / 4
-    is_flush = abs(chunk.left - columns[piece.first][0]) < chunk.size / 4
-    repeats = len(set(names.values())) < len(names)
-    is_wrapped = has_names and (is_over_one or (is_flush and piece.first == piece.last)) and not (under or walls)
-    if not free[nearest] or (is_wrapped and (not repeats or names[nearest][0] == "(")):
-        return
-    low = next(at + 1 for at in range(nearest, -1, -1) if not free[at])
-    high = next((at - 1 for at in range(nearest, len(free)) if not free[at]), len(free) - 1)
-    for first in range(low, nearest + 1):
-        for last in range(nearest, high + 1):
-            error = abs((columns[first][0] + columns[last][1]) / 2 - chunk.middle) / pitch
-            if is_flush and first == piece.first and (has_names or piece.last > first):
-                error = min(error, 0.2)
-            is_boxed = len(walls) > 1 and len(row.pieces) > 1 and (first, last) == (low, high)
-            yield last - first + 1 - (0 if is_boxed else 5 * error), first, last
+def _pieces_of(rows: list[_Row]) -> list[_Piece]:
+    return [piece for row in rows for piece in _all_pieces(row)]
 
 
-def _best_ranges(options: list[list[tuple[float, int, int]]]) -> list[tuple[int, int]]:
+class _HeaderLine:
+    """One line of a header, with the rules and the other names that limit how far its names can span."""
+
+    def __init__(self, header: list[_Row], level: int, columns: list[Extent], rules: Rules, em: float) -> None:
+        self._row = row = header[level]
+        self._columns = columns
+        self._middles = middles = [(left + right) / 2 for left, right in columns]
+        # The first column holds labels, and is often wider than the rest.
+        self._pitch = (middles[-1] - middles[1]) / (len(middles) - 2) if len(middles) > 2 else middles[1] - middles[0]
+        lower = _pieces_of(header[level + 1 :])
+        self._names_below = {at: piece.chunk.text for piece in lower for at in range(piece.first, piece.last + 1)}
+        elsewhere = _pieces_of([*header[:level], *row.joined])
+        self._named_elsewhere = {piece.first for piece in elsewhere if piece.first == piece.last}
+        floor = header[level + 1].baseline if lower else row.baseline - em
+        self._rules_below = rules.between(floor, row.baseline)
+        self._walls = rules.walls_at(row.baseline + em / 4)
+
+    def ranges(self, piece: _Piece) -> list[_Range]:
+        """List the runs of columns that a name might span, each with how well it fits."""
+        own = range(piece.first, piece.last + 1)
+        nearest = min(own, key=lambda at: abs(self._middles[at] - piece.chunk.middle))
+        ranges: list[_Range] = [(-1, nearest, nearest), *self._ruled_ranges(piece)]
+        is_over_names = any(at in self._names_below for at in own)
+        free = self._free_columns(piece, is_over_names=is_over_names)
+        if not free[nearest] or (is_over_names and self._wraps_into_name_below(piece, nearest)):
+            return ranges
+        low = next(at + 1 for at in range(nearest, -1, -1) if not free[at])
+        high = next((at - 1 for at in range(nearest, len(free)) if not free[at]), len(free) - 1)
+        is_boxed = len(self._walls) > 1 and len(self._row.pieces) > 1
+        for first, last in product(range(low, nearest + 1), range(nearest, high + 1)):
+            fills_box = is_boxed and (first, last) == (low, high)
+            offset = 0 if fills_box else self._off_centre(piece, first, last, is_over_names=is_over_names)
+            ranges.append((last - first + 1 - OFF_CENTRE_COST * offset, first, last))
+        return ranges
+
+    def _ruled_ranges(self, piece: _Piece) -> Iterator[_Range]:
+        """Yield the columns of a rule under this name alone, which fit better than any centring can."""
+        for rule in self._rules_below:
+            covered = [at for at, middle in enumerate(self._middles) if rule.left < middle < rule.right]
+            over = [other for other in self._row.pieces if rule.left < other.chunk.middle < rule.right]
+            if over == [piece] and covered and covered[0] > 0 and self._names_below:
+                yield 2 * len(self._columns), covered[0], covered[-1]
+
+    def _free_columns(self, piece: _Piece, *, is_over_names: bool) -> list[bool]:
+        """Tell for each column whether a name may span it. The labels' column is never free."""
+        box = bisect_left(self._walls, piece.chunk.middle)
+        free = [False]
+        for at in range(1, len(self._columns)):
+            is_named = at in self._names_below
+            is_alike = is_named if is_over_names else not is_named and at not in self._named_elsewhere
+            free.append(is_alike and bisect_left(self._walls, self._middles[at]) == box)
+        return free
+
+    def _wraps_into_name_below(self, piece: _Piece, nearest: int) -> bool:
+        """Tell whether a name is only the first line of one column's name."""
+        if self._rules_below or self._walls or piece.first != piece.last:
+            return False
+        is_centred = abs(self._middles[nearest] - piece.chunk.middle) < self._pitch / 4
+        if not is_centred and not self._is_flush(piece):
+            return False
+        names_repeat = len(set(self._names_below.values())) < len(self._names_below)
+        return not names_repeat or self._names_below[nearest][0] == "("
+
+    def _is_flush(self, piece: _Piece) -> bool:
+        return abs(piece.chunk.left - self._columns[piece.first][0]) < piece.chunk.size / 4
+
+    def _off_centre(self, piece: _Piece, first: int, last: int, *, is_over_names: bool) -> float:
+        """Return how far a name is from the centre of a run of columns, in columns' widths."""
+        centre = (self._columns[first][0] + self._columns[last][1]) / 2
+        offset = abs(centre - piece.chunk.middle) / self._pitch
+        if first == piece.first and self._is_flush(piece) and (is_over_names or piece.last > first):
+            return min(offset, FLUSH_LEFT_OFFSET)
+        return offset
+
+
+def _best_ranges(options: list[list[_Range]]) -> list[tuple[int, int]]:
     """One for each name, from left to right and without overlap. It is empty if there is no such choice."""
     best: dict[int, tuple[float, list[tuple[int, int]]]] = {-1: (0, [])}  # by the last column that is taken
     for own in options:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import groupby, pairwise
 from operator import attrgetter
@@ -12,12 +12,13 @@ from upscale_audit.papers.reading.pdf_content import PlacedWord, Rectangle
 
 # In ems. A thin space is 1/6 or 1/5; a space is 1/4 to 1/3, and justifying seldom squeezes it below 0.21.
 MIN_SPACE, MAX_THIN_SPACE, MIN_CHUNK_GAP = 0.11, 0.21, 0.85
-SCRIPT_SIZE, SCRIPT_SHIFT, LINE_SHIFT = 0.9, 0.1, 0.65
-ASCENT, DESCENT = 0.8, 0.25
-MARGIN_GAP = 1.7  # between a running head or foot and the text
-MIN_COLUMN_WORDS = 4
-MIN_PROSE_WIDTH = 14  # ems: a narrow column is about 20, and few cells are so wide
-MIN_NUMBERED_LINES = 8
+SCRIPT_SIZE, SCRIPT_SHIFT = 0.9, 0.1  # A power or an index is set at about 0.7, and at least 0.15 off the baseline.
+LINE_SHIFT = 0.65  # A power stays below this, and the next line is at least 1 away.
+ASCENT, DESCENT = 0.8, 0.25  # of a typical text font
+MARGIN_GAP = 1.7  # between a running head or foot and the text; lines of text are about 1.2 apart
+MIN_PROSE_WIDTH = 14  # A narrow column of text is about 20 wide, and few cells are.
+MIN_COLUMN_WORDS = 4  # Most cells have fewer.
+MIN_NUMBERED_LINES = 8  # in sequence, which a list or an algorithm seldom has in the margin
 # TeX draws an accent as a character of its own.
 ACCENTS = {"\u00b4": "\u0301", "¨": "\u0308", "ˇ": "\u030c", "\u00b8": "\u0327"}
 LOOSE_ACCENT = re.compile(f"(?: (?=. ))?([{''.join(ACCENTS)}])([A-Za-z])?")
@@ -136,26 +137,39 @@ def _is_stacked(word: PlacedWord, last: PlacedWord, em: float) -> bool:
 
 
 def _text(words: list[PlacedWord], main: PlacedWord, *, marked: bool) -> str:
+    """Join a chunk's words, with its powers and indices, and with each number's emphasis if `marked`."""
     pieces: list[str] = []
-    before, shift, opening = None, 0, 0
-    for word in words:
-        own = _shift(word, main) if word.size < SCRIPT_SIZE * main.size else 0
-        if own != shift:
-            pieces[opening:] = [script("".join(pieces[opening:]), raised=shift > 0)] if shift else pieces[opening:]
-            shift, opening = own, len(pieces)
-        if before:
-            gap = (word.left - before.right) / main.size
-            if gap >= MIN_SPACE or word.spaced:
-                is_thin = gap < MAX_THIN_SPACE and before.text[-1].isdigit() and word.text[0].isdigit()
-                pieces.append(THIN if is_thin else " ")
-        text = word.text
-        for style in word.emphasis[::-1] if marked and not shift and not text.isalpha() else ():
+    before = None
+    for shift, run in groupby(words, lambda word: _shift(word, main) if word.size < SCRIPT_SIZE * main.size else 0):
+        opening = len(pieces)
+        for word in run:
+            if before:
+                pieces.append(_space(before, word, main.size))
+            pieces.append(_marked(word) if marked and not shift else word.text)
+            before = word
+        if shift:
+            pieces[opening:] = [script("".join(pieces[opening:]), raised=shift > 0)]
+    return _with_accents("".join(pieces))
+
+
+def _space(before: PlacedWord, word: PlacedWord, em: float) -> str:
+    gap = (word.left - before.right) / em
+    if gap < MIN_SPACE and not word.spaced:
+        return ""
+    is_thin = gap < MAX_THIN_SPACE and before.text[-1].isdigit() and word.text[0].isdigit()
+    return THIN if is_thin else " "
+
+
+def _marked(word: PlacedWord) -> str:
+    text = word.text
+    if not text.isalpha():
+        for style in reversed(word.emphasis):
             text = emphasised(text, style)
-        pieces.append(text)
-        before = word
-    if shift:
-        pieces[opening:] = [script("".join(pieces[opening:]), raised=shift > 0)]
-    text = "".join(pieces)
+    return text
+
+
+def _with_accents(text: str) -> str:
+    """Put TeX's loose accents on their letters, and spell out its ligatures."""
     if not LOOSE_MARK.search(text):
         return text
     text = T1_LIGATURE.sub(lambda found: T1_LIGATURES[found[0]], text)
@@ -169,23 +183,37 @@ def _shift(word: PlacedWord, main: PlacedWord) -> int:
 
 
 def without_line_numbers(lines: list[Line]) -> list[Line]:
-    """A manuscript under review counts its lines in the margin. A table may count its rows, but has more cells."""
+    """Drop the line numbers in the margin of a manuscript under review."""
     numbered = [line for line in lines if re.fullmatch(r"[0-9]{1,4}", line.chunks[0].text)]
     counts = [int(line.chunks[0].text) for line in numbered]
-    steps = sum(after == before + 1 for before, after in pairwise(counts))
-    prose = [line for line in lines if line.chunks[-1].is_prose] if steps >= MIN_NUMBERED_LINES else []
+    if sum(after == before + 1 for before, after in pairwise(counts)) < MIN_NUMBERED_LINES:
+        return lines
+    prose = [line.chunks[-1] for line in lines if line.chunks[-1].is_prose]
     if not prose:
         return lines
-    left, right = min(line.chunks[-1].left for line in prose), max(line.right for line in prose)
-    outside = [line for line in numbered if not left < line.chunks[0].right < right]
-    if len(outside) <= MIN_NUMBERED_LINES or 2 * sum(len(line.chunks) > 2 for line in outside) > len(outside):
+    text_area = Rectangle.around(chunk.bounds for chunk in prose)
+    if not _are_in_margin(numbered, text_area):
         return lines
-    trimmed = ([one for one in line.chunks if left < one.right <= right or not one.text.isdigit()] for line in lines)
-    return [replace(line, chunks=chunks) for line, chunks in zip(lines, trimmed, strict=True) if chunks]
+    return _only(lines, lambda chunk: text_area.left < chunk.right <= text_area.right or not chunk.text.isdigit())
+
+
+def _are_in_margin(numbered: list[Line], text_area: Rectangle) -> bool:
+    outside = [line for line in numbered if not text_area.left < line.chunks[0].right < text_area.right]
+    table_rows = sum(len(line.chunks) > 2 for line in outside)  # A table may count its rows, but has more cells.
+    return len(outside) > MIN_NUMBERED_LINES and 2 * table_rows <= len(outside)
+
+
+def _only(lines: list[Line], is_kept: Callable[[Chunk], bool]) -> list[Line]:
+    """Return the lines with only some of their chunks, and without those that then have none."""
+    kept = []
+    for line in lines:
+        if chunks := list(filter(is_kept, line.chunks)):
+            kept.append(replace(line, chunks=chunks))
+    return kept
 
 
 def in_columns(lines: list[Line]) -> list[Line]:
-    """Most programs draw one column and then the other. Some draw straight across both, a line at a time."""
+    """Put the left column before the right one, where a program drew straight across both, a line at a time."""
     across = {line for line in lines if len(line.chunks) == 2 and all(chunk.is_prose for chunk in line.chunks)}
     starts = Counter(round(line.chunks[1].left) for line in lines if line in across)
     if not starts or starts.most_common(1)[0][1] < 2:
@@ -196,23 +224,29 @@ def in_columns(lines: list[Line]) -> list[Line]:
         band = list(group)
         if spans or across.isdisjoint(band):
             ordered += band
-            continue
-        for on_the_right in (False, True):
-            for line in band:
-                if chunks := [chunk for chunk in line.chunks if (chunk.left >= gutter) == on_the_right]:
-                    ordered.append(replace(line, chunks=chunks))
+        else:
+            ordered += _only(band, lambda chunk: chunk.left < gutter)
+            ordered += _only(band, lambda chunk: chunk.left >= gutter)
     return ordered
 
 
 def without_running_heads(pages: list[list[Line]]) -> list[list[Line]]:
-    """They stand apart at the top or the bottom, and recur but for the page's number."""
-    edges = [edge for lines in pages for edge in _outermost([line for line in lines if not line.turns])]
-    # A table's header also recurs at the top of each page that the table runs on to.
-    outer = [line for edge in edges if sum(len(line.chunks) for line in edge) <= 3 for line in edge]
+    """Drop the lines that stand apart at the top or the bottom, and recur but for the page's number."""
+    outer = [line for lines in pages for line in _in_margins(lines)]
     seen = Counter(key for line in outer for key in _keys(line))
-    recurring = {line for line in outer if any(seen[key] > 1 for key in _keys(line)) and not line.text.endswith(".")}
-    dropped = recurring | {line for line in outer if line.text == str(line.page)}
+    dropped = set()
+    for line in outer:
+        recurs = any(seen[key] > 1 for key in _keys(line)) and not line.text.endswith(".")
+        if recurs or line.text == str(line.page):
+            dropped.add(line)
     return [[line for line in lines if line not in dropped] for lines in pages]
+
+
+def _in_margins(lines: list[Line]) -> Iterator[Line]:
+    for edge in _outermost([line for line in lines if not line.turns]):
+        # A table's header also recurs at the top of each page that the table runs on to, but has more chunks.
+        if sum(len(line.chunks) for line in edge) <= 3:
+            yield from edge
 
 
 def _outermost(lines: list[Line]) -> Iterator[list[Line]]:

@@ -1,29 +1,24 @@
-"""Finds where a PDF's tables are, and their captions.
-
-A figure that stands alone is a seed. The widest rule near it, or else the prose on either side, gives a lane. Rows in
-that lane join the table, upwards and downwards, until prose, a caption or a gap ends it.
-"""
+"""Finds the tables on a PDF's page, tells them from plots and formulas, and gives each its caption."""
 
 import re
-from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import pairwise
-from operator import attrgetter
 from statistics import mean
 
 from upscale_audit.papers.reading.blocks import Cell
-from upscale_audit.papers.reading.pdf_captions import CAPTION_OPENING, SUBCAPTION, Caption, find_captions
-from upscale_audit.papers.reading.pdf_cells import DASHES, Rules, cells_of, is_figure, printed_rows
+from upscale_audit.papers.reading.pdf_captions import CAPTION_OPENING, Caption
+from upscale_audit.papers.reading.pdf_cells import DASHES, cells_of, is_figure
 from upscale_audit.papers.reading.pdf_content import Content, PlacedWord, Rectangle
+from upscale_audit.papers.reading.pdf_extent import MIN_DRAWING, Row, Sheet, is_seed, rows_around
 from upscale_audit.papers.reading.pdf_lines import Chunk, Line
 
 # In ems
-MAX_ROW_GAP, MAX_RULED_ROW_GAP = 3.3, 6
-MAX_CAPTION_GAP = 5
-MIN_TYPE_RATIO = 0.65  # A second line of a header may be set at 0.7 of the cells' size; a plot's labels are often less.
-MAX_SEED_LENGTH = 200  # characters; it bounds the time that the pattern of a figure can take
-BASELINE = attrgetter("baseline")
+MAX_CAPTION_GAP = 5  # leaves room for a table's notes, or a header that was not taken in
+MIN_CAPTION_WIDTH = 15  # A short caption at the margin may end before its centred table begins.
+MAX_MARGIN_GAP = 10  # from a caption in the margin to its table
+MAX_SEED_LENGTH = 200  # characters; it bounds the time that the pattern of a number can take
+MIN_FILLED = 0.6  # of the cells of a table with no caption; the ticks of plots leave more empty
+WORD = re.compile(r"[^\W\d]{2}")
 
 
 @dataclass(eq=False)
@@ -38,47 +33,33 @@ class PageTable:
     caption: Caption | None = None
 
 
-@dataclass
-class _Sheet:
-    """A page, turned so that some of its text is upright."""
-
-    chunks: list[Chunk]  # from the bottom up
-    line_of: dict[Chunk, Line]
-    rules: Rules
-    drawings: list[Rectangle]  # curves and images
-    captions: list[Caption]
-    in_captions: set[Chunk]
-    taken: set[Chunk] = field(default_factory=set)
-
-    def between(self, bottom: float, top: float) -> list[Chunk]:
-        return self.chunks[
-            bisect_left(self.chunks, bottom, key=BASELINE) : bisect_right(self.chunks, top, key=BASELINE)
-        ]
-
-    def onwards(self, start: float, direction: int) -> Iterator[Chunk]:
-        index = bisect_left(self.chunks, start, key=BASELINE)
-        indices = range(index, len(self.chunks)) if direction > 0 else range(index - 1, -1, -1)
-        return map(self.chunks.__getitem__, indices)
-
-
 def find_tables(lines: list[Line], content: Content) -> tuple[list[PageTable], list[Caption]]:
     """Find the tables of one page, and all its tables' captions, including those whose table was not found."""
     tables: list[PageTable] = []
     captions: list[Caption] = []
     for turns in sorted({line.turns for line in lines}):
-        taken = {chunk for table in tables for chunk in table.chunks}
-        free = [line for line in lines if line.chunks[0] not in taken]
+        free = _untaken(lines, tables)
         own = [line for line in free if line.turns == turns]
-        seeds = [
-            chunk for line in own for chunk in line.chunks if len(chunk.text) < MAX_SEED_LENGTH and _is_seed(chunk)
-        ]
+        seeds = _seeds(own)
         if len(seeds) < 2 and not any(CAPTION_OPENING.match(line.text) for line in own):
             continue
-        sheet = _sheet(own, content, turns)
+        sheet = Sheet(own, content, turns)
         captions += [caption for caption in sheet.captions if caption.is_of_table]
         if len(seeds) > 1:
             tables += _tables(sheet, seeds, [line for line in free if line.turns != turns], content)
     return tables, captions
+
+
+def _untaken(lines: list[Line], tables: list[PageTable]) -> list[Line]:
+    taken = {chunk for table in tables for chunk in table.chunks}
+    return [line for line in lines if line.chunks[0] not in taken]
+
+
+def _seeds(lines: list[Line]) -> list[Chunk]:
+    """List the numbers that a table may grow from. Lines with many cells go first: they show best how wide it is."""
+    fullest_first = sorted(lines, key=lambda line: -len(line.chunks))
+    chunks = (chunk for line in fullest_first for chunk in line.chunks)
+    return [chunk for chunk in chunks if len(chunk.text) < MAX_SEED_LENGTH and is_seed(chunk)]
 
 
 def choose_captions(tables: list[PageTable]) -> None:
@@ -124,48 +105,46 @@ def _sign(number: int) -> int:
     return (number > 0) - (number < 0)
 
 
-def _is_seed(chunk: Chunk) -> bool:
-    return is_figure(chunk.text) or 2 * sum(word.text[-1].isdigit() for word in chunk.words) > len(chunk.words) > 3
-
-
-def _sheet(lines: list[Line], content: Content, turns: int) -> _Sheet:
-    rules = Rules.of(content.rules, turns)
-    drawings = [drawing.turned(turns) for drawing in (*content.curves, *content.images)]
-    line_of = {chunk: line for line in lines for chunk in line.chunks}
-    captions = find_captions(lines, rules)
-    in_captions = {chunk for caption in captions for line in caption.lines for chunk in line.chunks}
-    return _Sheet(sorted(line_of, key=BASELINE), line_of, rules, drawings, captions, in_captions)
-
-
-def _tables(sheet: _Sheet, seeds: list[Chunk], others: list[Line], content: Content) -> list[PageTable]:
+def _tables(sheet: Sheet, seeds: list[Chunk], others: list[Line], content: Content) -> list[PageTable]:
     """Grow a table from each seed that is in none yet. `others` are the lines that run in another direction."""
     tables: list[PageTable] = []
     tried = set(sheet.in_captions)
-    # Lines with many cells go first, since they show best how wide their table is.
-    for seed in sorted(seeds, key=lambda seed: -len(sheet.line_of[seed].chunks)):
+    for seed in seeds:
         if seed in tried:
             continue
-        rows = _rows(sheet, seed)
+        rows = rows_around(sheet, seed)
         chunks = [chunk for row in rows for chunk in row]
         tried.update(chunks)
-        if sum(len(row) > 1 or len(row[0].words) > 2 for row in rows) < 2:
+        if sum(map(_may_have_cells, rows)) < 2:
             continue
         line = sheet.line_of[seed]
         bounds = Rectangle.around(chunk.bounds for chunk in chunks)
         table = PageTable(line.page, line.turns, bounds, chunks, [])
-        above, below = (_caption_beside(sheet, bounds, direction) for direction in (1, -1))
-        table.above = above if above and above.is_of_table else _caption_in_margin(sheet, bounds)
-        table.below = below if below and below.is_of_table else None
-        is_over_figure_caption = bool(below and not below.is_of_table)
-        if _is_plot(table, tables, content, is_over_figure_caption=is_over_figure_caption):
+        above = _caption_beside(sheet, bounds, 1)
+        below = _caption_beside(sheet, bounds, -1)
+        table.above = _of_table(above) or _caption_in_margin(sheet, bounds)
+        table.below = _of_table(below)
+        if _is_plot(table, tables, content, is_over_figure_caption=below is not table.below):
             continue
-        turned = _turned_labels(table, others)
-        table.cells = cells_of([*chunks, *turned.values()], sheet.rules, line.page, line.turns)
-        table.chunks += [chunk for other in turned for chunk in other.chunks]
-        if _is_table(table.cells, is_captioned=bool(table.above or table.below)):
+        _fill_cells(table, sheet, others)
+        if _is_table(table):
             sheet.taken.update(chunks)
             tables.append(table)
     return tables
+
+
+def _may_have_cells(row: Row) -> bool:
+    return len(row) > 1 or len(row[0].words) > 2
+
+
+def _of_table(caption: Caption | None) -> Caption | None:
+    return caption if caption and caption.is_of_table else None
+
+
+def _fill_cells(table: PageTable, sheet: Sheet, others: list[Line]) -> None:
+    turned = _turned_labels(table, others)
+    table.cells = cells_of([*table.chunks, *turned.values()], sheet.rules, table.page, table.turns)
+    table.chunks += [chunk for line in turned for chunk in line.chunks]
 
 
 def _is_plot(table: PageTable, found: list[PageTable], content: Content, *, is_over_figure_caption: bool) -> bool:
@@ -179,192 +158,32 @@ def _is_plot(table: PageTable, found: list[PageTable], content: Content, *, is_o
     return _is_drawn_over(table, content)
 
 
-def _lane(sheet: _Sheet, seed: Chunk) -> tuple[float, float, bool]:
-    """Its left and right, and whether a rule gave them."""
-    em = seed.size
-    bottom, top = (_reach(sheet, seed, direction) for direction in (-1, 1))
-    own = [chunk for chunk in sheet.line_of[seed].chunks if not chunk.is_long_prose] or [seed]
-    left, right = min(chunk.left for chunk in own), max(chunk.right for chunk in own)
-    rules = [rule for rule in sheet.rules.between(bottom, top) if rule.left < seed.middle < rule.right]
-    # Tables side by side may be drawn a line at a time. Each then has a box of its own.
-    boxed = [rule for rule in rules if _is_in_grid(sheet.rules, rule, seed.baseline, seed.baseline + em / 2)]
-    if boxed:
-        widest = max(boxed, key=lambda rule: rule.right - rule.left)
-        if _walls(sheet.rules, widest, seed.baseline) == 2:
-            return widest.left, widest.right, True
-    rules = [rule for rule in rules if rule.right - rule.left > max(0.7 * (right - left), 6 * em)]
-    if rules:
-        nearest = min(rules, key=lambda rule: abs(rule.top - seed.baseline))
-        # A page's own rules are wider still, but have prose beside the table under them.
-        wider = [rule for rule in rules if not _has_prose_beside(sheet, seed, rule, nearest)]
-        widest = max([nearest, *wider], key=lambda rule: rule.right - rule.left)
-        return min(left, widest.left), max(right, widest.right), True
-    near = sheet.between(seed.baseline - 3 * em, seed.baseline + 3 * em)
-    prose = [chunk for chunk in near if chunk.is_long_prose and len(sheet.line_of[chunk].chunks) == 1]
-    left = max((chunk.right for chunk in prose if chunk.right < left), default=-1e6)
-    return left, min((chunk.left for chunk in prose if chunk.left > right), default=1e6), False
-
-
-def _has_prose_beside(sheet: _Sheet, seed: Chunk, rule: Rectangle, inner: Rectangle) -> bool:
-    if rule.right - rule.left < inner.right - inner.left + seed.size:
-        return False
-    near = sheet.between(*sorted((seed.baseline, rule.top)))
-    beside = (one for one in near if rule.left < one.middle < rule.right and not inner.left < one.middle < inner.right)
-    return any(
-        one in sheet.in_captions or (one.is_long_prose and len(sheet.line_of[one].chunks) == 1) for one in beside
-    )
-
-
-def _reach(sheet: _Sheet, seed: Chunk, direction: int) -> float:
-    """How far the seed's column goes before prose, a caption or a long gap."""
-    last = seed.baseline
-    for chunk in sheet.onwards(seed.baseline, direction):
-        if abs(chunk.baseline - last) > MAX_RULED_ROW_GAP * seed.size:
-            break
-        if chunk.left < seed.right + 3 * seed.size and seed.left - 3 * seed.size < chunk.right:
-            if chunk in sheet.in_captions or chunk in sheet.taken or chunk.is_long_prose:
-                return chunk.baseline
-            last = chunk.baseline
-    return last + direction * 3 * seed.size
-
-
-def _rows(sheet: _Sheet, seed: Chunk) -> list[list[Chunk]]:
-    """The printed lines of the seed's table, from the top."""
-    left, right, is_ruled = _lane(sheet, seed)
-    inside = [chunk for chunk in sheet.chunks if chunk.right > left + 1 and chunk.left < right - 1]
-    rows = printed_rows(inside)
-    start = next((index for index, row in enumerate(rows) if seed in row), None)
-    if start is None or any(chunk in sheet.taken or chunk in sheet.in_captions for chunk in rows[start]):
-        return []
-    if not is_ruled:
-        left, right = rows[start][0].left, rows[start][-1].right
-    lane = Rectangle(left, 0, right, 0)
-    above = _grown(sheet, rows[start::-1], lane, is_ruled=is_ruled)
-    below = _grown(sheet, rows[start:], lane, is_ruled=is_ruled)
-    return above[::-1] + below[1:]
-
-
-def _grown(sheet: _Sheet, rows: list[list[Chunk]], lane: Rectangle, *, is_ruled: bool) -> list[list[Chunk]]:
-    """The first rows that belong together. Any other line counts only once a rule, or a row of cells, follows it."""
-    em, width = rows[0][0].size, lane.right - lane.left
-    is_upwards = rows[-1][0].baseline > rows[0][0].baseline
-    count, long_lines = 1, 0
-    is_past_rule = has_header = False  # since the last row of figures
-    for index, (last, row) in enumerate(pairwise([*rows, []]), 1):
-        here = last[0].baseline
-        there = row[0].baseline if row else here + (3 if is_upwards else -3) * em
-        gap = abs(there - here) / em
-        rules = [rule for rule in sheet.rules.between(*sorted((here, there))) if rule.shared_width(lane) > 0.85 * width]
-        is_closed = any(
-            abs(rule.right - rule.left - width) < 2 * em and abs(rule.top - here) < 3 * em for rule in rules
-        )
-        if is_closed and not (is_past_rule and (index - count > 2 or long_lines)):
-            count = index
-        is_past_rule = is_past_rule or bool(rules)
-        is_topped = has_header and bool(rules)
-        if (
-            not row
-            or _ends(sheet, row, rules, lane, em, is_ruled=is_ruled)
-            or gap > (MAX_RULED_ROW_GAP if is_ruled else MAX_ROW_GAP)
-        ):
-            break
-        if is_past_rule and _is_in_figure(sheet, rows[0], row, lane):
-            break
-        if _is_in_grid(sheet.rules, lane, here, there):
-            count, long_lines, is_past_rule, has_header = index + 1, 0, False, True
-            continue
-        leaves_box = rules and _walls(sheet.rules, lane, here) == 2 and not _walls(sheet.rules, lane, there)
-        # A section's heading may lack its walls, which go on in the next line.
-        if leaves_box and not (len(row) == 1 and gap < 2 and _walls(sheet.rules, lane, 2 * there - here) == 2):
-            break
-        is_near = gap < MAX_ROW_GAP + bool(rules) and abs(row[0].size - em) < 0.25 * em
-        if len(row) < 3 and any(chunk.is_long_prose and chunk.right - chunk.left > 0.7 * width for chunk in row):
-            long_lines += 1
-            if long_lines > 1 or not is_ruled:
-                break
-        elif _is_row_of_cells(row) and is_near and any(_is_seed(chunk) for chunk in row[1:] or row):
-            count, long_lines, is_past_rule, has_header = index + 1, 0, False, False
-        elif _is_row_of_cells(row) and is_near and not long_lines:
-            if not is_ruled or (is_upwards and index - count < 4 and not is_topped):
-                count, is_past_rule, has_header = index + 1, False, True
-        elif not is_ruled and index - count > 2:
-            break
-        elif is_upwards and index == count and gap < 1.5 and not rules and row[0].left > lane.left + width / 4:
-            count += 1  # a name over several columns, or the first line of one
-    return rows[:count]
-
-
-def _is_in_figure(sheet: _Sheet, first: list[Chunk], row: list[Chunk], lane: Rectangle) -> bool:
-    """Tell whether a line belongs to a figure near the table: its type is far smaller, or a drawing comes first."""
-    em = max(chunk.size for chunk in first)
-    if max(chunk.size for chunk in row) < MIN_TYPE_RATIO * em:
-        return True
-    start = first[0].baseline
-    low, high = sorted((start, row[0].baseline))
-    return any(
-        low < drawing.top and drawing.bottom < high and not drawing.bottom < start < drawing.top
-        for drawing in sheet.drawings
-        if drawing.height > 2 * em and drawing.shared_width(lane) > 2 * em
-    )
-
-
-def _walls(rules: Rules, lane: Rectangle, height: float) -> int:
-    """How many of the lane's two edges are ruled at that height."""
-    upright = [rule.left for rule in rules.upright if rule.bottom < height < rule.top]
-    return sum(any(abs(wall - edge) < 3 for wall in upright) for edge in (lane.left, lane.right))
-
-
-def _is_in_grid(rules: Rules, lane: Rectangle, here: float, there: float) -> bool:
-    """Upright rules that run on from one line to the next bind them, whatever they hold."""
-    low, high = sorted((here, there))
-    inside = [
-        rule
-        for rule in rules.upright
-        if rule.bottom < low and high < rule.top and lane.left - 3 < rule.left < lane.right + 3
-    ]
-    return len(inside) > 2
-
-
-def _ends(
-    sheet: _Sheet, row: list[Chunk], rules: list[Rectangle], lane: Rectangle, em: float, *, is_ruled: bool
-) -> bool:
-    """Whether a line, or the rules before it, belong to something else."""
-    is_new_table = len(rules) > 1 and (
-        rules[-1].top - rules[0].top > 0.55 * em or abs(rules[0].left - rules[-1].left) > 0.5 * em
-    )
-    is_wider = is_ruled and (row[0].left < lane.left - 1.5 * em or row[-1].right > lane.right + 1.5 * em)
-    is_subcaption = len(row) == 1 and row[0].left > lane.left + 2 * em and bool(SUBCAPTION.match(row[0].text))
-    return (
-        is_new_table or is_wider or is_subcaption or any(one in sheet.in_captions or one in sheet.taken for one in row)
-    )
-
-
-def _is_row_of_cells(row: list[Chunk]) -> bool:
-    return len(row) > 1 or (len(row[0].words) > 3 and _is_seed(row[0]))
-
-
 def _distance(one: Rectangle, other: Rectangle) -> float:
-    """Of two that lie above one another."""
+    """Return the vertical gap between two boxes, which is infinite unless one lies above the other."""
     return max(one.bottom - other.top, other.bottom - one.top) if one.shared_width(other) > 0 else float("inf")
 
 
-def _caption_beside(sheet: _Sheet, bounds: Rectangle, direction: int) -> Caption | None:
-    """The nearest above, or below."""
+def _caption_beside(sheet: Sheet, bounds: Rectangle, direction: int) -> Caption | None:
+    """Return the nearest caption above (1) or below (−1), if it is near enough."""
     distances = {}
     for caption in sheet.captions:
-        # A short caption at the margin may end before its centred table begins.
-        own = caption.bounds._replace(right=max(caption.bounds.right, caption.bounds.left + 15 * caption.lines[0].size))
+        own, em = caption.bounds, caption.lines[0].size
+        own = own._replace(right=max(own.right, own.left + MIN_CAPTION_WIDTH * em))
         if direction * (own.top - bounds.top) > 0:
-            distances[caption] = _distance(bounds, own) / caption.lines[0].size
+            distances[caption] = _distance(bounds, own) / em
     nearest = min(distances, key=distances.__getitem__, default=None)
     return nearest if nearest and distances[nearest] < MAX_CAPTION_GAP else None
 
 
-def _caption_in_margin(sheet: _Sheet, bounds: Rectangle) -> Caption | None:
-    """Some journals set it at the table's left, level with its top. Nothing else stands under it there."""
+def _caption_in_margin(sheet: Sheet, bounds: Rectangle) -> Caption | None:
+    """Return a caption at the table's left, level with its top and with nothing under it, as some journals set it."""
     for caption in sheet.captions:
         own, em = caption.bounds, caption.lines[0].size
-        if caption.is_of_table and abs(own.top - bounds.top) < 2 * em and 0 < bounds.left - own.right < 10 * em:
+        if (
+            caption.is_of_table
+            and abs(own.top - bounds.top) < 2 * em
+            and 0 < bounds.left - own.right < MAX_MARGIN_GAP * em
+        ):
             under = sheet.between(max(own.bottom - 4 * em, bounds.bottom), own.bottom)
             if not any(own.left < chunk.middle < own.right for chunk in under):
                 return caption
@@ -372,20 +191,19 @@ def _caption_in_margin(sheet: _Sheet, bounds: Rectangle) -> Caption | None:
 
 
 def _is_drawn_over(table: PageTable, content: Content) -> bool:
-    """As a plot is, whose ticks also stand in rows and columns."""
+    """Tell whether a curve or an image covers part of the table, and is not just a background to it."""
     bounds = table.bounds.turned(-table.turns)
-    area = (bounds.right - bounds.left) * (bounds.top - bounds.bottom)
     em = table.chunks[0].size
     for drawing in (*content.curves, *content.images):
         shared = drawing.within(bounds)
-        is_backdrop = (drawing.right - drawing.left) * (drawing.top - drawing.bottom) > area and shared == bounds
-        if shared.right - shared.left > 2 * em and shared.top - shared.bottom > 2 * em and not is_backdrop:
+        is_background = drawing.area > bounds.area and shared == bounds
+        if min(shared.width, shared.height) > MIN_DRAWING * em and not is_background:
             return True
     return False
 
 
 def _turned_labels(table: PageTable, others: list[Line]) -> dict[Line, Chunk]:
-    """Labels that are set on end, each as one upright word at its middle."""
+    """Turn each of the table's labels that is set on end into one upright word, at its middle."""
     em = table.chunks[0].size
     left, bottom, right, top = table.bounds
     labels = {}
@@ -401,18 +219,30 @@ def _turned_labels(table: PageTable, others: list[Line]) -> dict[Line, Chunk]:
     return labels
 
 
-def _is_table(cells: list[list[Cell]], *, is_captioned: bool) -> bool:
-    """With no caption it must look the part: full rows of figures with names, which formulas and ticks lack."""
+def _is_table(table: PageTable) -> bool:
+    """Tell a table from formulas and references. With no caption, it needs full rows of numbers that have names."""
+    cells = table.cells
     rows = [row for row in cells if any(is_figure(cell.text) for cell in row[1:])]
-    if is_captioned or len(rows) < 2:
-        return is_captioned and bool(rows) and len(cells) > 1
-    places = [cell for row in rows for cell in row[1:]]
-    figures = sum(is_figure(cell.text) for cell in places)
-    filled = sum(bool(cell.text) for cell in places)
-    dashes = sum(bool(DASHES.fullmatch(cell.text)) for cell in places)
-    named = sum(bool(re.search(r"[^\W\d]{2}", row[0].text)) for row in rows)
-    has_header = sum(bool(re.search(r"[^\W\d]{2}", cell.text)) for cell in cells[0]) > len(cells[0]) / 2
-    is_cited = any(re.fullmatch(r"\[\d+\]", row[0].text) for row in cells)  # as references are
-    is_numbered = is_cited or all(re.fullmatch(r"\(\d+\w?\)", row[-1].text) for row in rows)  # as formulas are
-    is_full = filled > 0.6 * len(places) and 2 * (figures + dashes) >= filled and figures > 2
-    return is_full and not is_numbered and (2 * named > len(rows) or (has_header and cells[0] is not rows[0]))
+    if table.above or table.below:
+        return bool(rows) and len(cells) > 1
+    if len(rows) < 2 or not _is_full(rows):
+        return False
+    are_references = any(re.fullmatch(r"\[\d+\]", row[0].text) for row in cells)
+    are_formulas = all(re.fullmatch(r"\(\d+\w?\)", row[-1].text) for row in rows)
+    if are_references or are_formulas:
+        return False
+    has_header = cells[0] is not rows[0] and _are_mostly_words(cells[0])
+    return has_header or _are_mostly_words([row[0] for row in rows])
+
+
+def _is_full(rows: list[list[Cell]]) -> bool:
+    """Tell whether most cells are filled, and at least half of those with numbers or with dashes in their place."""
+    texts = [cell.text for row in rows for cell in row[1:]]
+    filled = sum(map(bool, texts))
+    numbers = sum(map(is_figure, texts))
+    dashes = sum(bool(DASHES.fullmatch(text)) for text in texts)
+    return numbers > 2 and filled > MIN_FILLED * len(texts) and 2 * (numbers + dashes) >= filled
+
+
+def _are_mostly_words(cells: list[Cell]) -> bool:
+    return 2 * sum(bool(WORD.search(cell.text)) for cell in cells) > len(cells)
