@@ -184,6 +184,22 @@ def test_an_update_does_not_fill_a_deleted_table_from_another(audit):
     assert audit.update() == [] and audit.ledger.read_bytes() == before
 
 
+def test_an_update_reads_a_ledger_that_was_saved_on_windows(audit):
+    audit.ledger.write_text(audit.ledger.read_text("utf-8"), "utf-8-sig", newline="\r\n")
+    audit.revise(LANCZOS, LANCZOS + WEAK_RIVAL)
+    audit.update()
+    assert list(audit.table.table.rows) == ["Bicubic", "Lanczos", "Sharpen", "Ours"]
+
+
+def test_an_update_adds_rows_but_no_columns_to_a_table_that_a_person_wrote(audit):
+    table = 'table = [["Method", "Set5"], ["Ours", "29.04"]]'
+    claim = f'[[claim]]\nid = "paper.table-1"\nsection = "Table 1"\nstatement = "Scores."\n{table}'
+    excuse = '[[excuse]]\nnumbers = ["28.42"]\nreason = "Quoted from elsewhere."'
+    audit.ledger.write_text(f'[source]\ntitle = "t"\nfile = "../../paper.md"\n{claim}\n{excuse}\n', "utf-8")
+    assert audit.update() == ["paper.table-1: added the row Lanczos"]
+    assert audit.table.table.rows == {"Lanczos": ["28.80"], "Ours": ["29.04"]}
+
+
 def test_an_update_follows_the_bold_to_a_new_winner(audit):
     audit.revise("| Ours | **29.04**", STRONG_RIVAL.replace("29.50", "**29.50**") + "| Ours | 29.04")
     audit.run("--ledger-update", status=0)
@@ -236,11 +252,18 @@ def test_a_dismissal_is_shown_and_locked_and_lapses_when_a_number_changes(wrong_
     keys = re.search(r"with (kind.*) and a reason", wrong_audit.run(status=1))[1].replace(", ", "\n")
     with wrong_audit.ledger.open("a", encoding="utf-8") as ledger:
         ledger.write(f'[[dismiss]]\n{keys}\nreason = "Sharpen saw the test set."\n')
-    options = ["--ledger-update", "--claims-json=a.json", "--baseline=b.json", "--baseline-update"]
+    options = [
+        "--ledger-update",
+        "--claims-json=a.json",
+        "--claims-html=a.html",
+        "--baseline=b.json",
+        "--baseline-update",
+    ]
     assert "Reason: Sharpen saw the test set." in wrong_audit.run(*options, status=0)
     (finding,) = json.loads((tmp_path / "a.json").read_text("utf-8"))["coverage"][0]["findings"]
     assert (finding["printed"], finding["dismissed"]) == ("29.04", "Sharpen saw the test set.")
-    assert "Sharpen saw the test set." in (tmp_path / "b.json").read_text("utf-8")
+    for output in ("a.html", "b.json"):
+        assert "Sharpen saw the test set." in (tmp_path / output).read_text("utf-8")
 
     wrong_audit.revise("29.50", "29.60")
     assert "No finding matches this [[dismiss]]" in wrong_audit.run("--ledger-update", status=1)
@@ -256,7 +279,7 @@ def test_a_run_with_no_paper_says_so_and_loads_no_reader(audit):
     edit(audit.ledger, 'file = "../../paper.md"', "")
     hook = "import sys\ndef pytest_unconfigure(): assert 'upscale_audit.papers' not in sys.modules"
     (audit.folder / "conftest.py").write_text(hook)
-    assert "The paper of paper was not checked" in audit.run(status=0)
+    assert "paper.toml names no paper" in audit.run(status=0)
 
 
 @pytest.mark.parametrize(

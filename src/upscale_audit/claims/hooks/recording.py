@@ -121,7 +121,7 @@ class Recorder:
             expects_paper = self._gate.own or any(claim.is_drafted for claim in publication.claim)
             if expects_paper and source.paper is None:
                 yield (
-                    f"The paper of {publication.name} was not checked, only its ledger. "
+                    f"{source.ledger_file.name} names no paper, so only the ledger was checked. "
                     f"Pass --claims-source={publication.name}=FILE, or set `file` under the ledger's [source]."
                 )
 

@@ -274,6 +274,8 @@ class Account:
                 self._overrule(claim, name, text, None, claim.section)
             else:
                 message = f"{opening}, but no such figure was found in {claim.section}.{advice}"
+                if name not in claim.printed:  # An update removes a table's cell, but no other figure.
+                    message += f" {UPDATE}"
                 self._miss(claim.id, name, text, f"{message} {_how_to_overrule(name, '')}")
             return
 
