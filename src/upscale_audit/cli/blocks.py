@@ -55,13 +55,13 @@ def build(
     say(f"{output}: {built.blocks:,} blocks of {built.images:,} images ({built.added:,} stored in this run).")
     remarks = {
         "Files left out, since they have no counterpart": len(built.unpaired),
-        "Files left out, since they are no images or are our own output": len(built.left_out),
+        "Files left out, since they are not images or are our own output": len(built.left_out),
         "Images replaced": len(built.changed),
         "Images removed": len(built.removed),
         "Images compared on their common top left part, since the reconstruction is a little smaller": len(
             built.cropped
         ),
-        "Images admitted although their counterparts failed the pair check": len(built.mismatched),
+        "Images accepted although their counterparts failed the pair check": len(built.mismatched),
         "Colour images, measured as BT.601 luma": built.from_colour,
         "Pixels of scans that this run clipped to their range": built.clipped_pixels,
         "Pixels dropped in margins that fill no whole block": built.dropped_pixels,
@@ -76,7 +76,7 @@ def report(
     database: DatabaseFile,
     sigma_stat: SigmaStat = "standard",
     as_json: Json = False,
-    html: Annotated[Path | None, Option(metavar="FILE", help="Also write one page, with pictures.")] = None,
+    html: Annotated[Path | None, Option(metavar="FILE", help="Also write an HTML page.")] = None,
     images: Annotated[
         tuple[Path, Path] | None,
         Option(metavar="ORIGINALS UPSCALED", help="What build read, so that the page can show the worst blocks."),
@@ -193,12 +193,20 @@ def mask(
     if as_json:
         for result in results:
             say_json(result)
-    elif good := [result for result in results if "error" not in result]:
-        columns = ["masking_pct", "blind_pct", "n_blocks", "dropped_pixels", "path"]
-        if any(result["clipped_pixels"] for result in good):
-            columns.insert(-1, "clipped_pixels")
-        if output:
-            columns.append("overlay")
-        say_table([columns, *([result[name] for name in columns] for result in good)])
-        warn(MEANING)
+    else:
+        _say_masks([result for result in results if "error" not in result])
     finish([str(result["error"]) for result in results if "error" in result], "the result is partial")
+
+
+def _say_masks(results: list[dict[str, object]]) -> None:
+    from upscale_audit.imaging.blocks.masking import MEANING
+
+    if not results:
+        return
+    columns = ["masking_pct", "blind_pct", "n_blocks", "dropped_pixels", "path"]
+    if any(result["clipped_pixels"] for result in results):
+        columns.insert(-1, "clipped_pixels")
+    if results[0]["overlay"]:
+        columns.append("overlay")
+    say_table([columns, *([result[name] for name in columns] for result in results)])
+    warn(MEANING)

@@ -24,7 +24,9 @@ MaxValuePair = Annotated[
 WindowText = Annotated[
     str | None,
     typer.Option(
-        "--window", help="The range of scans, in their units. CT's default is -1024:3071.", metavar="LOW:HIGH"
+        "--window",
+        help="The data range, in a scan's units or a deep file's values. CT's default is -1024:3071.",
+        metavar="LOW:HIGH",
     ),
 ]
 Data = Annotated[

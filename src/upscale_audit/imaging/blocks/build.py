@@ -59,10 +59,10 @@ def build(
     allow_mismatch: bool = False,
     show_progress: bool = False,
 ) -> Built:
-    """Pair the images of folders or patterns, and store their blocks. Running it again carries on where it stopped.
+    """Pair the images of folders or patterns, and store their blocks. Running it again resumes.
 
     Stored images that the folders lack are an error unless `prune`, and ones whose files changed unless `replace`.
-    `allow_mismatch` admits counterparts that do not show their original's picture.
+    `allow_mismatch` admits counterparts that do not show their original's image.
     """
     sides = [check_path(gt, "gt"), check_path(notta, "notta")]
     if tta is not None:
@@ -115,40 +115,52 @@ def build_pairs(
         changed = _changed(store, pairs, show_progress)
         if changed and not replace:
             advice = f"Choose another name, or pass {option('replace', True)} to store these in their place"
-            raise InputError(listing(f"{output}: holds other pictures under the same names", changed) + f"\n{advice}")
+            raise InputError(listing(f"{output}: holds other images under the same names", changed) + f"\n{advice}")
         if not store.has_current_scan_rule():
             _check_scans_read_as_stored(store, pairs, changed, ranges, output)
 
         store.plan(pairs, changed=changed, unpaired=unpaired)
         todo = [name for name in pairs if name not in store.checksums] + changed
-        jobs = [(name, pairs[name]) for name in todo]
-        problems, added = list[str](), dict[str, int]()  # image -> its clipped pixels
-        with progress("Building", len(todo), show=show_progress) as advance:
-            for results in _batches(stream(measure, jobs, ahead=AHEAD, pixels=_pixels)):
-                problems += [result for result in results if isinstance(result, str)]
-                store.add([result for result in results if isinstance(result, Summed)])
-                added.update((result.image_id, result.clipped) for result in results if isinstance(result, Summed))
-                advance(len(results))
-                results.clear()  # Or these sums would stay in memory while the next are made.
+        added, problems = _store_all(store, measure, [(name, pairs[name]) for name in todo], show_progress)
         # Last, and only after a clean run, since the new images may be what was to take their place.
         removed = [] if problems else gone
         store.remove(removed)
+        return _summary(store, added, changed, removed, problems)
 
-        sizes = store.sizes()
-        blocks = sum((width // SIDE) * (height // SIDE) for width, height, _ in sizes)
-        return Built(
-            images=len(sizes),
-            blocks=blocks,
-            added=len(added),
-            changed=[name for name in changed if name in added],
-            removed=removed,
-            problems=problems,
-            from_colour=sum(from_colour for _, _, from_colour in sizes),
-            dropped_pixels=sum(width * height for width, height, _ in sizes) - blocks * SIDE**2,
-            cropped=store.noted(Note.CROPPED),
-            mismatched=store.noted(Note.MISMATCHED),
-            clipped_pixels=sum(added.values()),
-        )
+
+def _store_all(
+    store: Store, measure: Callable[[NamedFiles], Summed | str], jobs: list[NamedFiles], show_progress: bool
+) -> tuple[dict[str, int], list[str]]:
+    """Measure and store the pairs. Return each stored image's count of clipped pixels, and the problems."""
+    added: dict[str, int] = {}
+    problems: list[str] = []
+    with progress("Building", len(jobs), show=show_progress) as advance:
+        for results in _batches(stream(measure, jobs, ahead=AHEAD, pixels=_pixels)):
+            problems += [result for result in results if isinstance(result, str)]
+            store.add([result for result in results if isinstance(result, Summed)])
+            added.update((result.image_id, result.clipped) for result in results if isinstance(result, Summed))
+            advance(len(results))
+            results.clear()  # Or these sums would stay in memory while the next are made.
+    return added, problems
+
+
+def _summary(store: Store, added: dict[str, int], changed: list[str], removed: list[str], problems: list[str]) -> Built:
+    sizes = store.sizes()
+    blocks = sum((width // SIDE) * (height // SIDE) for width, height, _ in sizes)
+    pixels = sum(width * height for width, height, _ in sizes)
+    return Built(
+        images=len(sizes),
+        blocks=blocks,
+        added=len(added),
+        changed=[name for name in changed if name in added],
+        removed=removed,
+        problems=problems,
+        from_colour=sum(from_colour for _, _, from_colour in sizes),
+        dropped_pixels=pixels - blocks * SIDE**2,
+        cropped=store.noted(Note.CROPPED),
+        mismatched=store.noted(Note.MISMATCHED),
+        clipped_pixels=sum(added.values()),
+    )
 
 
 def _measurer(

@@ -108,9 +108,7 @@ def open_database(path: Path, *, tta: bool = False, partial: bool = False) -> It
             _show_our_blocks(connection, tta=settings["tta"] == "true")
         else:
             _show_their_blocks(connection, path)
-        columns = {row[0].lower() for row in connection.execute("DESCRIBE blocks").fetchall()}
-        if lacking := [name for name in COLUMNS + (TTA_COLUMNS if tta else ()) if name not in columns]:
-            raise InputError(f"{path}: blocks lacks the column {', '.join(lacking)}")
+        columns = _checked_columns(connection, path, tta=tta)
         notes = {note: noted(connection, note) if settings else [] for note in Note}
         pending = "SELECT image_id FROM images WHERE NOT done ORDER BY image_id"
         unfinished = [row[0] for row in connection.execute(pending).fetchall()] if settings else []
@@ -133,6 +131,15 @@ def open_database(path: Path, *, tta: bool = False, partial: bool = False) -> It
             cropped=notes[Note.CROPPED],
             mismatched=notes[Note.MISMATCHED],
         )
+
+
+def _checked_columns(connection: Connection, path: Path, *, tta: bool) -> set[str]:
+    """The columns of `blocks`, which must include those that the queries read."""
+    columns = {row[0].lower() for row in connection.execute("DESCRIBE blocks").fetchall()}
+    needed = COLUMNS + TTA_COLUMNS if tta else COLUMNS
+    if lacking := [name for name in needed if name not in columns]:
+        raise InputError(f"{path}: blocks lacks the column {', '.join(lacking)}")
+    return columns
 
 
 def read_settings(connection: Connection, path: Path) -> dict[str, str]:

@@ -71,7 +71,7 @@ MASKING = Masking()
 
 
 def masked_share(original: Grey, upscaled: Grey) -> float | None:
-    """None if the pictures hold no whole block."""
+    """None if the images hold no whole block."""
     if min(original.pixels.shape) < SIDE:
         return None
     terms = terms_from_sums(*block_sums([original, upscaled]))

@@ -79,7 +79,7 @@ class Store:
         self._connection.register("new_sums", self._rows(batch))
         with self._transaction():
             if replaced:
-                # From the first replacement to the last, the file mixes old pictures with new ones.
+                # From the first replacement to the last, the file mixes old images with new ones.
                 self._note([(name, Note.OUTDATED) for name in self._changed])
                 self._changed.clear()
             self._delete(replaced, "block_sums", "notes")

@@ -63,8 +63,8 @@ def _difference(first: Method, second: Method, metric: Metric, tests: int) -> Pa
         return replace(untested, note="undefined, since an exact match scores infinity")
 
     mean = fmean(gaps)
-    if slips := [f"outputs of {method.name} {slip}" for method in (first, second) for slip in method.slips]:
-        return replace(untested, mean=mean, note=f"no test, since {slips[0]}")
+    if errors := [f"outputs of {method.name} {error}" for method in (first, second) for error in method.saving_errors]:
+        return replace(untested, mean=mean, note=f"no test, since {errors[0]}")
     enough = count >= min_units(tests)
     note = None if enough else f"too few {unit}s to tell; it takes {min_units(tests)} or more"
     if count == 1:

@@ -74,7 +74,14 @@ def _means_table(comparison: Comparison) -> list[str]:
         caption = f"The means of {comparison.count:,} images."
     if any(r"\textbf" in cell for _, cells in columns for cell in cells):
         caption += " Bold marks the best mean, which is no test."
+    blocks, wide = _side_by_side(methods, columns, width)
+    return _floats(" ".join([caption, protocol.text, *comparison.remarks]), blocks, wide=wide)
 
+
+def _side_by_side(
+    methods: Sequence[Method], columns: list[tuple[str, list[str]]], width: float
+) -> tuple[list[Tabular], bool]:
+    """Lay out columns of this width, and say whether they need the width of the whole page."""
     # Columns that do not fit side by side go in blocks of one length, one below another.
     fit = max(1, int((PAGE - MIN_NAME - PADDING) // (width + PADDING)))
     across = math.ceil(len(columns) / math.ceil(len(columns) / fit))
@@ -86,12 +93,12 @@ def _means_table(comparison: Comparison) -> list[str]:
         titles, figures = zip(*columns[start : start + across], strict=True)
         rows = [TableRow([*name.cells, *cells], name.height) for name, *cells in zip(names, *figures, strict=True)]
         blocks.append(Tabular("l" + "c" * len(titles), _row(["Method", *titles], width), rows))
-    return _floats(" ".join([caption, protocol.text, *comparison.remarks]), blocks, wide=wide)
+    return blocks, wide
 
 
 def _cells(methods: Sequence[Method], metrics: Sequence[Metric], ranks: bool) -> list[str]:
     """One a method. Figures that print alike are all bold, and none is beside outputs that were saved wrongly."""
-    ranks = ranks and not any(method.slips for method in methods)
+    ranks = ranks and not any(method.saving_errors for method in methods)
     by_metric = []
     for metric in metrics:
         scores = [method.scores[metric.key] for method in methods]

@@ -17,7 +17,7 @@ PlanePairs: TypeAlias = Sequence[tuple[NDArray[Any], NDArray[Any]]]  # the refer
 K1, K2 = 0.01, 0.03
 SIGMA, RADIUS = 1.5, 5
 WINDOW = 2 * RADIUS + 1
-BAND_PIXELS = 1 << 18  # Bands this small stay in the processor's cache.
+BAND_PIXELS = 1 << 17  # Bands this small stay in the processor's cache.
 MIN_ROWS = 32  # in a band, since each also filters the 10 rows around it
 
 ROUNDING = 4 * 2.0**-24  # float32's relative error in a window's mean square
@@ -120,4 +120,5 @@ def _filtered(values: NDArray[Any]) -> NDArray[Any]:
     import cv2
 
     weights = cv2.getGaussianKernel(WINDOW, SIGMA)
-    return cv2.sepFilter2D(values, -1, weights, weights)[RADIUS:-RADIUS]
+    # What the border affects is never used, and a constant one is the cheapest.
+    return cv2.sepFilter2D(values, -1, weights, weights, borderType=cv2.BORDER_CONSTANT)[RADIUS:-RADIUS]

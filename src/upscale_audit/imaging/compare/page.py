@@ -34,7 +34,7 @@ DARKER, WHITE, BRIGHTER = (33, 102, 172), (255, 255, 255), (178, 24, 43)
 
 @dataclass(frozen=True)
 class RegionCrop:
-    """The pictures are data URIs."""
+    """The images are data URIs."""
 
     reference: str
     upscaled: str

@@ -1,4 +1,4 @@
-"""One image: its reference and each method's picture of it, from the files to the scores."""
+"""One image: its reference and each method's image of it, from the files to the scores."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -21,7 +21,7 @@ from upscale_audit.imaging.images.read import Grey, Source
 
 @dataclass(frozen=True)
 class Aligned:
-    """An image's pictures, cut to the part that all show. With `from_inputs`, the reference is the smaller."""
+    """A reference and its outputs, cut to the part that all show. With `from_inputs`, the reference is the smaller."""
 
     title: str  # of the reference, for messages
     reference: Grey
@@ -67,7 +67,7 @@ def read_pictures(
 
 
 def compare_pair(image: str, reference: Grey, upscaled: Grey, options: CompareOptions) -> ImageResult:
-    """Both pictures are unshaved, and each has its own data range."""
+    """Both images are unshaved, and each has its own data range."""
     protocol = options.protocol
     scored = reduced(upscaled, reference) if protocol.from_inputs else upscaled
     result = ImageResult(
@@ -125,7 +125,7 @@ def _check_sizes(reference: Loaded, counterpart: Loaded, from_inputs: bool) -> N
 
 
 def _cell_means(picture: Grey, reference: Grey) -> Means:
-    """On the reference's grid. Whole cells of a picture of its size take OpenCV's quick way."""
+    """On the reference's grid. Whole cells of an image of its size take OpenCV's quick way."""
     height, width = reference.pixels.shape
     cell = max(likeness.CELL, -(-max(height, width) // likeness.MAX_CELLS))
     rows, columns = max(1, height // cell), max(1, width // cell)

@@ -91,7 +91,7 @@ class Protocol:
 @dataclass(frozen=True)
 class CompareOptions:
     protocol: Protocol
-    regions: int = 0  # how many to find in each picture
+    regions: int = 0  # how many to find in each image
     ranges: Ranges = field(default_factory=Ranges)
     allow_mismatch: bool = False
 
@@ -147,9 +147,10 @@ def _rgb(picture: Grey) -> list[Plane]:
 
 def _studio_luma(picture: Grey, data_range: int, *, rounded: bool) -> Plane:
     """Whole numbers until the one division, so that an exact half stays one. MATLAB rounds it up, and NumPy to even."""
-    luma = np.zeros(picture.pixels.shape)
-    for plane, weight in zip(_rgb(picture), STUDIO_THOUSANDTHS, strict=True):
-        luma += plane * np.float64(weight * data_range // 255)
+    weights = np.array(STUDIO_THOUSANDTHS, np.float64) * (data_range // 255)
+    luma: Plane = (
+        picture.pixels * weights.sum() if picture.colour is None else picture.colour.astype(np.float64) @ weights
+    )
     luma /= 1000 * picture.data_range
     luma += STUDIO_BLACK * data_range // 255
     if not rounded:

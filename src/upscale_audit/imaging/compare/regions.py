@@ -1,8 +1,8 @@
-"""The places where an upscaler changed a picture the most: maps of scores, boxes on their peaks, and a name for each.
+"""The places where an upscaler changed an image the most: maps of scores, boxes on their peaks, and a name for each.
 
-The pictures are split into octaves of detail, as in a Laplacian pyramid, which leaves out their brightness. The
+The images are split into octaves of detail, as in a Laplacian pyramid, which leaves out their brightness. The
 difference in an octave is divided by what is usual there: its median nearby, plus a share of the detail that both
-pictures have, since every upscaler redraws an edge a little.
+images have, since every upscaler redraws an edge a little.
 
 No constant was fitted to an image that bench/regions scores.
 """
@@ -35,7 +35,7 @@ PAD, APART = 1, 3  # cells around the outline: in the box, and closed to later r
 
 @dataclass(frozen=True)
 class Views:
-    """The two pictures that regions are found in and shown from, in the upscaled image's coordinates."""
+    """The two images that regions are found in and shown from, in the upscaled image's coordinates."""
 
     reference: Grey
     upscaled: Grey  # reduced, if the reference is an input: detail finer than the input's cannot be checked
@@ -57,7 +57,7 @@ class Views:
 
 
 def cut(picture: Grey, shape: tuple[int, int], rows: slice, columns: slice) -> Plane:
-    """A part of the picture as it would be if it were enlarged to `shape`."""
+    """A part of the image as it would be if it were enlarged to `shape`."""
     to_levels = np.float32(255 / picture.data_range)
     if picture.pixels.shape == shape:
         levels = picture.pixels[rows, columns].astype(np.float32)
@@ -102,7 +102,7 @@ def find_regions(reference: Grey, upscaled: Grey, count: int, *, shave: int = 0)
 
 
 def _whole_maps(views: Views, rim: int) -> Plane:
-    """Of what lies within the rim. Tile by tile, so that only the maps grow with the picture."""
+    """Of what lies within the rim. Tile by tile, so that only the maps grow with the image."""
     height, width = (side - 2 * rim for side in views.shape)
     whole = np.empty((2, -(-height // CELL), -(-width // CELL)), np.float32)
     for top, left in product(range(0, height, TILE), range(0, width, TILE)):
@@ -123,7 +123,7 @@ def _padded(plane: Plane) -> Plane:
 def _fade(cells: int) -> Plane:
     from_start = np.arange(cells) * CELL
     from_edge = np.minimum(from_start, from_start[::-1])
-    length = min(FADE, cells * CELL / 4)  # A small picture keeps its middle.
+    length = min(FADE, cells * CELL / 4)  # A small image keeps its middle.
     return np.minimum((from_edge + CELL / 2) / length, 1, dtype=np.float32)
 
 
@@ -156,7 +156,7 @@ CELL = 4  # pixels to one value of a map
 STRIDE = 32  # pixels; the median is over 5×5 squares of this side
 OCTAVE_BLUR = 1.5
 FLOOR = 0.15  # grey levels, so that rounding in a flat area does not stand out
-SHARED_DETAIL, SHARED_SPOT = 0.08, 0.005  # of the energy that both pictures have
+SHARED_DETAIL, SHARED_SPOT = 0.08, 0.005  # of the energy that both images have
 SPOT_WEIGHT = 1.2
 # Learned upscalers draw thin lines of their own, as strong as a hairline fracture. So the score for thin things levels
 # off: it earns them a place on the list, but it crowds out nothing notable, and raises no alarm by itself.
@@ -179,7 +179,7 @@ OCTAVES = (Octave(0.45), Octave(1.2, thin=True), Octave(1.4, spots=(1.0, 1.8)), 
 
 
 def _score_maps(reference: Plane, upscaled: Plane) -> Plane:
-    """Each cell's score, and its score for thin things. The pictures are on [0, 255], with sides in whole STRIDEs."""
+    """Each cell's score, and its score for thin things. The images are on [0, 255], with sides in whole STRIDEs."""
     height, width = reference.shape
     cells = (width // CELL, height // CELL)
     squares = np.zeros(cells[::-1], np.float32)
@@ -199,7 +199,7 @@ def _score_maps(reference: Plane, upscaled: Plane) -> Plane:
 
 
 def _octaves(picture: Plane) -> Iterator[tuple[Plane, Plane]]:
-    """The picture at each size, with the detail that the next size lacks."""
+    """The image at each size, with the detail that the next size lacks."""
     while True:
         smooth = _blurred(picture, OCTAVE_BLUR)
         smaller = _resized(smooth, (picture.shape[1] // 2, picture.shape[0] // 2))
@@ -255,12 +255,12 @@ class Evidence(NamedTuple):
 
     prominence: float  # the change's energy, over what is usual around it
     gain: float  # the logarithm of the output's curvature over the reference's
-    absolute_gain: float  # equal to the gain's size if one picture is the more curved throughout
-    remainder: float  # how much of the changed thing the smoother picture has too
+    absolute_gain: float  # equal to the gain's size if one image is the more curved throughout
+    remainder: float  # how much of the changed thing the smoother image has too
 
 
 def _name(views: Views, rows: slice, columns: slice) -> tuple[RegionKind, Brightness]:
-    """A picture holds the changed thing if it is the more curved of the two where they differ.
+    """An image holds the changed thing if it is the more curved of the two where they differ.
 
     The finest octave is left out: upscalers remove grain everywhere, which would make every region `erased`.
     """
@@ -283,7 +283,7 @@ def _kind(octaves: list[Evidence], polarity: float) -> RegionKind:
         return "changed"  # too faint to tell from the upscaler's other changes
     mean = Evidence(*np.average(octaves, axis=0, weights=weights))
     if abs(mean.gain) < MIN_GAIN or mean.remainder > MAX_REMAINDER:
-        return "changed"  # Both pictures have something there.
+        return "changed"  # Both images have something there.
     agreement = abs(mean.gain) / mean.absolute_gain
     is_spot_or_line = abs(polarity) > MIN_POLARITY and agreement > MIN_AGREEMENT
     fine = octaves[0]
@@ -368,7 +368,7 @@ def _halved(*planes: Plane) -> list[Plane]:
 MAX_LISTED = 10  # images; the JSON has them all
 LEGEND = (
     f"A score says how far a change stands out from those around it: about 1 is usual, and {NOTABLE} or more is "
-    "notable. A region is called changed unless one picture clearly holds what the other lacks. This is no diagnosis."
+    "notable. A region is called changed unless one image clearly holds what the other lacks. This is no diagnosis."
 )
 
 

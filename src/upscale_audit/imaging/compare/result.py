@@ -23,7 +23,7 @@ Brightness: TypeAlias = Literal["brighter", "darker"]
 class Region:
     """A box in the upscaled image, from its top left."""
 
-    kind: RegionKind  # `changed` unless one picture clearly holds what the other lacks
+    kind: RegionKind  # `changed` unless one image clearly holds what the other lacks
     x: int
     y: int
     width: int
@@ -34,7 +34,7 @@ class Region:
 
 @dataclass(frozen=True)
 class Scored:
-    scores: dict[str, float]  # by the keys of `Protocol.metrics`. PSNR is infinite for identical pictures.
+    scores: dict[str, float]  # by the keys of `Protocol.metrics`. PSNR is infinite for identical images.
 
     @property
     def psnr(self) -> float | None:
@@ -61,7 +61,7 @@ class ImageResult(Scored):
 
     @property
     def identical(self) -> bool:
-        """In what was scored: two pictures may still differ in colour, or at a shaved edge."""
+        """In what was scored: two images may still differ in colour, or at a shaved edge."""
         return math.inf in self.scores.values()
 
 
@@ -77,7 +77,7 @@ class Method(Scored):
         return list(self.folders.values()) or self.images
 
     @property
-    def slips(self) -> dict[str, int]:
+    def saving_errors(self) -> dict[str, int]:
         """The signs that its outputs were saved wrongly, each with its count of images."""
         found = {}
         if shifts := [image.shift for image in self.images if image.shift]:
@@ -184,8 +184,8 @@ class Comparison:
 
     def _method_remarks(self, method: Method) -> list[str]:
         remarks = [
-            f"Outputs of {method.name} that {slip}, which lowers its scores, so that no winner is named: {count:,}."
-            for slip, count in method.slips.items()
+            f"Outputs of {method.name} that {error}, which lowers its scores, so that no winner is named: {count:,}."
+            for error, count in method.saving_errors.items()
         ]
         if y_planes := sum(image.y_plane for image in method.images):
             remarks.append(f"Outputs of {method.name} that are the Y plane alone, and scored as Y: {y_planes:,}.")

@@ -25,7 +25,7 @@ from upscale_audit.imaging.images.pairing import Pairing
 from upscale_audit.imaging.images.range_check import RangeCheck
 from upscale_audit.imaging.images.read import Source
 
-# An upscaler may move one picture's edges by chance. So a lesser shift counts only where most images share it.
+# An upscaler may move one image's edges by chance. So a lesser shift counts only where most images share it.
 SURE_SHIFT, SURE_SHARE = 0.75, 0.25  # in pixels, and of the squared error
 SAME_SHIFT = 0.5  # pixels
 MIN_SHIFTED = 3  # images
@@ -133,8 +133,8 @@ def _gather(
         rules=pairing.rules,
         from_colour=sum(row.as_colour for row in measured),
         grey_rgb_as_grey=sum(row.grey_rgb_as_grey for row in measured),
-        deep_ranges=sorted({row.data_range for row in measured if row.data_range > 255 and not row.window}),
-        windows=list(dict.fromkeys(row.window for row in measured if row.window)),
+        deep_ranges=_deep_ranges(measured),
+        windows=_windows(measured),
         clipped_pixels=sum(row.clipped for row in measured),
         folder_differences=folder_differences(methods, protocol),
     )
@@ -203,6 +203,14 @@ def _measure(
     )
 
 
+def _deep_ranges(rows: Iterable[Measured]) -> list[int]:
+    return sorted({row.data_range for row in rows if row.data_range > 255 and not row.window})
+
+
+def _windows(rows: Iterable[Measured]) -> list[Window]:
+    return list(dict.fromkeys(row.window for row in rows if row.window))
+
+
 def _by_folder(rows: Iterable[Measured]) -> dict[str, list[Measured]]:
     folders = defaultdict(list)
     for row in rows:
@@ -216,7 +224,7 @@ def _natural_order(name: str) -> str:
 
 
 def _grey_among_colour(rows: Iterable[Measured]) -> list[str]:
-    """The field's scripts go by a file's channels, so Set14's published rows take its grey picture for colour."""
+    """The field's scripts go by a file's channels, so Set14's published rows take its grey image for colour."""
     images = []
     for folder in _by_folder(rows).values():
         if 2 * sum(row.as_colour for row in folder) > len(folder):

@@ -17,15 +17,16 @@ Side: TypeAlias = Source | Sequence[Source]  # A path may also be a folder or a 
 
 @dataclass(frozen=True)
 class Matched:
-    images: Mapping[str, tuple[Source, ...]]  # image -> its reference, then each method's picture
+    images: Mapping[str, tuple[Source, ...]]  # image -> its reference, then each method's image
     pairing: Pairing  # of those that are files
 
 
 def sort_into_images(sides: Sequence[Side]) -> Matched:
     """Folders and patterns are paired by name. Lists and single images are paired by position."""
     paths = [_path(side) for side in sides]
-    if missing := next((path for path in paths if path and "*" not in str(path) and not os.path.lexists(path)), None):
-        raise InputError(f"{missing}: no such file or folder")
+    for path in filter(None, paths):
+        if "*" not in str(path) and not os.path.lexists(path):
+            raise InputError(f"{path}: no such file or folder")
     many = [path for path in paths if path and not os.path.isfile(path)]  # noqa: PTH113 (Path's may raise)
     if len(many) == len(sides):
         pairing = pair(*many)
@@ -35,7 +36,10 @@ def sort_into_images(sides: Sequence[Side]) -> Matched:
             f"{many[0]}: a folder or a pattern can only be compared with others, not with single images. "
             "Put a pattern in quotes, or the shell expands it"
         )
+    return _by_position(sides)
 
+
+def _by_position(sides: Sequence[Side]) -> Matched:
     columns = [side if isinstance(side, list | tuple) else [side] for side in sides]
     counts = [len(column) for column in columns]
     if len(set(counts)) > 1 or not counts[0]:

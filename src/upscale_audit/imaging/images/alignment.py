@@ -58,7 +58,7 @@ def _check_size(original: Loaded, counterpart: Loaded) -> None:
     sizes = f"{original.path} and {counterpart.path}: the original is {x.size} but its reconstruction is {y.size}"
     if is_on_its_side(x, y):
         raise InputError(f"{sizes}, so it {TURNED}")
-    raise InputError(f"{sizes}; the original must be the full-size picture that the upscaler's input was reduced from")
+    raise InputError(f"{sizes}; the original must be the full-size image that the upscaler's input was reduced from")
 
 
 def is_cropped(original: Grey, counterpart: Grey) -> bool:

@@ -1,4 +1,4 @@
-"""Small parts of pictures, for pages that carry them inside."""
+"""Small parts of images, for pages that carry them inside."""
 
 import base64
 import io

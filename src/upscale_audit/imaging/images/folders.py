@@ -1,4 +1,4 @@
-"""Which files in a folder are inputs. A file that may be a picture is read, or named and counted."""
+"""Which files in a folder are inputs. A file that may be an image is read, or named and counted."""
 
 import os
 import unicodedata
@@ -13,7 +13,7 @@ from upscale_audit.imaging.images.formats import IMAGE_SUFFIXES as IMAGE_SUFFIXE
 from upscale_audit.imaging.images.formats import UNREAD_SUFFIXES, looks_like_picture
 
 HOUSEKEEPING = (".", "__MACOSX", "@eaDir", "Thumbs.db", "desktop.ini", "DICOMDIR")
-# What is kept beside pictures and is never one, so that nobody needs to be told of it.
+# What is kept beside images and is never one, so that nobody needs to be told of it.
 PAPERWORK = frozenset(
     {".txt", ".md", ".json", ".csv", ".xml", ".xmp", ".yaml", ".yml", ".toml", ".log", ".html", ".duckdb", ".wal"}
 )

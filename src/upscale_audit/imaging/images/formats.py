@@ -20,7 +20,7 @@ IMAGE_SUFFIXES = frozenset(
     {".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".tif", ".tiff", ".bmp", ".webp", ".pgm", ".ppm", ".pbm", ".pnm"}
     | {".gif", ".avif", ".heic", ".heif", ".hif", ".jxl", ".dcm", ".dicom", ".dic", ".ima"}
 )
-# Pictures that are not read. They still pair by name, so that the reader can say why.
+# Images that are not read. They still pair by name, so that the reader can say why.
 UNREAD_SUFFIXES = frozenset(
     {".jp2", ".j2k", ".jpf", ".jls", ".jxr", ".psd", ".xcf", ".exr", ".hdr", ".pam", ".pfm", ".qoi", ".dds", ".fits"}
     | {".nii", ".cr2", ".cr3", ".raf", ".orf", ".rw2"}
@@ -77,7 +77,7 @@ def format_of_file(path: Path) -> ImageFormat | None:
 
 
 def looks_like_picture(path: Path) -> bool:
-    """Whether the file starts as a picture that we read does, or is named as one that we do not."""
+    """Whether the file starts as an image that we read does, or is named as one that we do not."""
     found = format_of_file(path)
     if found is DICOM:
         return _header_size(path, DICOM) != (0, 0)  # A damaged one counts, so that it is named.

@@ -41,12 +41,22 @@ def picture_levels(
     if max_value is not None and _applies(max_value, values, own_range):
         return _whole(_within(values, max_value), max_value, inverted=samples.inverted)
 
-    if own_range is None and values.dtype.kind == "u" and values.itemsize == 2:
+    if own_range is None and _is_sixteen_bit(values):
         own_range = 65535
-    if own_range is None:
-        if stretch:
-            return _stretched(values, values, inverted=samples.inverted)
-        raise _no_set_range(values)
+    if own_range is not None:
+        return _on_own_range(values, samples, own_range, max_value, stretch)
+    if stretch:
+        return _stretched(values, values, inverted=samples.inverted)
+    raise _no_set_range(values)
+
+
+def _is_sixteen_bit(values: NDArray[Any]) -> bool:
+    return values.dtype.kind == "u" and values.itemsize == 2  # in either byte order
+
+
+def _on_own_range(
+    values: NDArray[Any], samples: Samples, own_range: int, max_value: float | None, stretch: bool
+) -> Levels:
     values = _from_black(values, samples.stated_black, own_range)
     usage = None if _confirms(max_value, own_range) else depth_usage(values, 0, own_range)
     if stretch and usage and usage.doubt:
@@ -118,7 +128,7 @@ def _stored_window(
     if signed_range and not has_negative_data(stored):
         black, span = 0, black + span
     if _confirms(max_value, span):
-        return in_units(black, span), None
+        return in_units(black, span), Usage((black, black + span), None, signed_range=signed_range)
     usage = depth_usage(stored, black, span, are_units=(scan.slope, scan.intercept) == (1, 0))
     return in_units(black, span), usage and replace(usage, signed_range=signed_range)
 

@@ -24,14 +24,14 @@ MIN_FLAT_CELLS = 256  # So do fewer than these, where the gradients are faint or
 MIN_AGREEMENT = 0.6
 MIN_SOFT_AGREEMENT = 0.7  # of a very soft counterpart with its original, once that is blurred too
 SURE_AGREEMENT = 0.95  # which spares us trying the turns and mirrors
-MIN_LEAD = 0.2  # by how much a turn or a mirror must beat the picture as it is
+MIN_LEAD = 0.2  # by how much a turn or a mirror must beat the image as it is
 SOFT_FACTORS = (1.5, 2, 3, 4, 6, 8)  # in cells
 
 # Where the gradients are only noise, the means themselves must be this near, in grey levels.
 MAX_FLAT_SPREAD = 6
 MAX_FLAT_OFFSET = 24
 
-OTHER_PICTURE = "shows another picture"
+OTHER_PICTURE = "shows another image"
 TURNED = "is rotated against its original; the upscaler may have dropped the EXIF orientation"
 MIRRORED = "is mirrored against its original; the upscaler may have dropped the EXIF orientation"
 NEGATIVE = "is a negative of its original"
@@ -69,7 +69,7 @@ def mismatch_of_means(original: Means, counterpart: Means) -> str | None:
 
 
 def agreement(first: Means, second: Means) -> float:
-    """The cosine between two pictures' gradients: 1 for the same picture, 0 for unrelated or flat ones."""
+    """The cosine between two images' gradients: 1 for the same image, 0 for unrelated or flat ones."""
     x, y = _gradients(first), _gradients(second)
     lengths = math.sqrt(dot(x, x) * dot(y, y))
     return dot(x, y) / lengths if lengths else 0.0
@@ -115,7 +115,7 @@ def _blurred(means: Means, factor: float) -> Means:
 
 def _cell_means(picture: Grey, grid: tuple[int, int]) -> Means:
     pixels = picture.pixels
-    # Pillow would round 8-bit means to whole levels, which is all the contrast that a dark picture has.
+    # Pillow would round 8-bit means to whole levels, which is all the contrast that a dark image has.
     across = _runs(pixels, grid[1])
     return np.asarray(_runs(across.T, grid[0]).T * (255 / picture.data_range), np.float32)
 
@@ -134,7 +134,7 @@ def _gradients(means: Means) -> Means:
 
 
 def _undone(counterpart: Means) -> Iterator[tuple[Means, str]]:
-    """The counterpart with each likely slip undone."""
+    """The counterpart with each likely error undone."""
     yield -counterpart, NEGATIVE
     yield counterpart[::-1, ::-1], TURNED
     yield counterpart[::-1], MIRRORED

@@ -31,7 +31,7 @@ def way_out() -> str:
 
 
 def fault(original: Loaded, counterpart: Loaded, x: Means, y: Means, ranges: Ranges) -> str | None:
-    """Why two pictures with these means must not be scored against each other, or None."""
+    """Why two images with these means must not be scored against each other, or None."""
     first, second = original.picture, counterpart.picture
     is_export = first.window and first.window.unit and not second.window
     if is_export and ranges == Ranges() and counterpart.made_from != original.checksum:
@@ -41,7 +41,7 @@ def fault(original: Loaded, counterpart: Loaded, x: Means, y: Means, ranges: Ran
         )
     cause = mismatch_of_means(x, y)
     if cause == OTHER_PICTURE and first.pixels.shape == second.pixels.shape and (found := shift(first, second)):
-        # Any two pictures fit best at some shift, so this one must make them agree.
+        # Any two images fit best at some shift, so this one must make them agree.
         back = np.roll(second.pixels, (-round(found.down), -round(found.right)), axis=(0, 1))
         if mismatch(first, Grey(back, second.data_range)) is None:
             return f"is shifted by {found}"

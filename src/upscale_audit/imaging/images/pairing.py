@@ -1,6 +1,6 @@
 """Which files belong together, by their names. Each side is a folder, or a pattern such as `Set5/*_HR.png`.
 
-`pair_check` then reads a pair, and checks that it shows one picture.
+`pair_check` then checks that a pair shows one image.
 """
 
 import glob
@@ -91,39 +91,57 @@ def pair(originals: Path, *others: Path) -> Pairing:
 
 
 def pair_folders(originals: Path, *others: Path) -> Pairing:
-    """What `pair` finds, without its refusals."""
+    """Pair the files as `pair` does, but report what it would refuse."""
     sides = _apart([_side(originals, originals=True), *(_side(other, originals=False) for other in others)])
-    first, known = sides[0], sides[0].names
-    columns, rules, strays, ambiguous = [known], [], [], []
+    first = sides[0]
+    pairing = Pairing({}, [], [], [], [], _left_out(sides))
+    columns = [first.names]
     for side in sides[1:]:
-        names = side.names
-        rule, *rivals = _best_rules(known, names)
-        if rivals and not (rule.exact and _is_pattern(side.source)):  # A pattern has said which part is the name.
-            shapes = " and ".join(_describe(first, side, each)[1] for each in (rule, *rivals[:2]))
-            ambiguous.append(f"{shapes}: are ambiguous, since each fits the originals; pick one with a quoted pattern")
-        if rule.links:
-            rules.append("Pairing {} with {}".format(*_describe(first, side, rule)))
-        taken = set(rule.links.values())
-        for name, paths in names.items():
-            if name not in taken:
-                strays += [f"{path}: has no original in {originals}" for path in paths]
-        columns.append({name: names[counterpart] for name, counterpart in rule.links.items()})
+        columns.append(_link_side(first, side, pairing))
+    for name in columns[0]:
+        _add_image(sides, [column.get(name, []) for column in columns], pairing)
+    return pairing
 
-    paired, missing, lacking = {}, [], []
-    for name, (original, *_) in known.items():
-        found = [column.get(name, []) for column in columns]
-        if clash := next((paths for paths in found if len(paths) > 1), None):
-            ambiguous.append(f"{' and '.join(map(str, clash))}: are ambiguous, since they name the same image")
-        elif [] in found:
-            short = sides[found.index([])].source
-            missing += [f"{paths[0]}: has no counterpart in {short}" for paths in found if paths]
-            lacking.append(f"{short}: has no output for {first.ids[original]}")
-        else:
-            paired[first.ids[original]] = tuple(paths[0] for paths in found)
-    used = {path for side in sides for path in side.ids}
-    passed_over = sorted({path for side in sides for path in side.found.passed_over})
-    ours = sorted({path for side in sides for path in side.found.ours} - used)
-    return Pairing(paired, rules, missing, strays, ambiguous, Inventory([], passed_over, ours), lacking)
+
+def _link_side(originals: ImageSet, side: ImageSet, pairing: Pairing) -> FilesByName:
+    """Return a side's files by their originals' names, and note its rule and its stray files in `pairing`."""
+    names = side.names
+    rule, *rivals = _best_rules(originals.names, names)
+    is_explicit = rule.exact and _is_pattern(side.source)  # A pattern has said which part is the name.
+    if rivals and not is_explicit:
+        shapes = " and ".join(_describe(originals, side, each)[1] for each in (rule, *rivals[:2]))
+        advice = "pick one with a quoted pattern"
+        pairing.ambiguous.append(f"{shapes}: are ambiguous, since each fits the originals; {advice}")
+    if rule.links:
+        pairing.rules.append("Pairing {} with {}".format(*_describe(originals, side, rule)))
+    taken = set(rule.links.values())
+    for name, paths in names.items():
+        if name not in taken:
+            pairing.strays.extend(f"{path}: has no original in {originals.source}" for path in paths)
+    return {name: names[counterpart] for name, counterpart in rule.links.items()}
+
+
+def _add_image(sides: list[ImageSet], found: list[list[Path]], pairing: Pairing) -> None:
+    """Add one image to `pairing`, as paired, ambiguous or missing. `found` holds its files on each side."""
+    image = sides[0].ids[found[0][0]]
+    clash = next((paths for paths in found if len(paths) > 1), None)
+    if clash:
+        pairing.ambiguous.append(f"{' and '.join(map(str, clash))}: are ambiguous, since they name the same image")
+    elif [] in found:
+        short = sides[found.index([])].source
+        pairing.missing.extend(f"{paths[0]}: has no counterpart in {short}" for paths in found if paths)
+        pairing.lacking.append(f"{short}: has no output for {image}")
+    else:
+        pairing.paired[image] = tuple(paths[0] for paths in found)
+
+
+def _left_out(sides: list[ImageSet]) -> Inventory:
+    used, passed_over, ours = set[Path](), set[Path](), set[Path]()
+    for side in sides:
+        used.update(side.ids)
+        passed_over.update(side.found.passed_over)
+        ours.update(side.found.ours)
+    return Inventory([], sorted(passed_over), sorted(ours - used))
 
 
 def _is_pattern(source: Path) -> bool:
@@ -184,20 +202,27 @@ def _best_rules(originals: FilesByName, counterparts: FilesByName) -> list[Rule]
 
 def _rules(originals: FilesByName, counterparts: FilesByName) -> list[Rule]:
     """Every rule that pairs something, and whose endings are not one file's own."""
-    shared = Counter(ending for name in originals for ending in _endings(name) if MARKED.match(ending))
-    original_endings = ["", *(ending for ending, count in shared.items() if count > len(originals) / 2)]
+    original_endings = _shared_endings(originals)
     counts = Counter(ending for name in counterparts for ending in _endings(name))
     rules: dict[tuple[str, str], Rule] = {}
     for name in counterparts:
         for ending in ["", *_endings(name)]:
-            alone = len(counterparts) == 1 or name.removesuffix(ending) in counterparts
-            if ending and counts[ending] == 1 and not (alone and MARKED.match(ending)):
+            stem = name.removesuffix(ending)
+            is_alone = len(counterparts) == 1 or stem in counterparts
+            is_own_ending = ending and counts[ending] == 1
+            if is_own_ending and not (is_alone and MARKED.match(ending)):
                 continue
             for original_ending in original_endings:
-                if (original := name.removesuffix(ending) + original_ending) in originals:
+                if (original := stem + original_ending) in originals:
                     rule = rules.setdefault((original_ending, ending), Rule(original_ending, ending))
                     rule.links[original] = name
     return list(rules.values())
+
+
+def _shared_endings(originals: FilesByName) -> list[str]:
+    """No ending, then those such as `_HR` that most of the originals have."""
+    counts = Counter(ending for name in originals for ending in _endings(name) if MARKED.match(ending))
+    return ["", *(ending for ending, count in counts.items() if count > len(originals) / 2)]
 
 
 def _endings(name: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""Square patches of a picture, and their Laplacian."""
+"""Square patches of an image, and their Laplacian."""
 
 from collections.abc import Callable
 

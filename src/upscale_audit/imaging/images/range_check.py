@@ -26,7 +26,7 @@ class RangeCheck:
         """Raise an `InputError` if the set does not confirm the range of the original called `name`."""
         if usage is None:
             return
-        if usage.doubt and not self._is_confirmed(usage):
+        if usage.doubt and (usage.is_final or not self._is_confirmed(usage)):
             raise InputError(f"{name}: {usage.doubt}")
         if usage.signed_range and usage.ends[0] == 0 and self._others_are_negative(usage):
             raise InputError(

@@ -152,7 +152,7 @@ def _visible(alpha: NDArray[Any], stated_range: int | None, max_value: float | N
 def _luma(values: NDArray[Any]) -> tuple[NDArray[Any], bool]:
     """The grey levels, and whether the channels differed."""
     first = values[..., 0]
-    # A few rows give most colour pictures away, which saves comparing them whole.
+    # A few rows give most colour images away, which saves comparing them whole.
     if all(np.array_equal(first[::step], values[::step, :, c]) for step in (64, 1) for c in range(1, values.shape[2])):
         return np.ascontiguousarray(first), False
     if values.dtype == np.uint8:

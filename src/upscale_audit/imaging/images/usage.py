@@ -32,6 +32,7 @@ class Usage:
     doubt: str | None  # why this image alone does not confirm the range
     parts: frozenset[int] | None = None  # those that it uses, if the range comes from a bit depth
     signed_range: Window | None = None  # all that a signed file can store, in its units
+    is_final: bool = False  # whether the doubt stands whatever the other images hold
 
 
 def depth_usage(values: NDArray[Any], black: float, span: int, *, are_units: bool = True) -> Usage | None:
@@ -73,7 +74,8 @@ def window_usage(units: NDArray[Any], window: Window, *, is_given: bool) -> Usag
     found = f"its values run from about {low:g} to {high:g}, and {outside:.0%} of them lie outside {window}"
     if is_given:
         return Usage(ends, f"{found}; check {option('window')}")
-    return Usage(ends, f"{found}, so it may not be in Hounsfield units; state its range with {option('window')}")
+    doubt = f"{found}, so it may not be in Hounsfield units; state its range with {option('window')}"
+    return Usage(ends, doubt, is_final=True)
 
 
 def has_negative_data(values: NDArray[Any]) -> bool:

@@ -1,4 +1,4 @@
-"""Names and writes our pictures, so that none takes the place of another input's."""
+"""Names and writes our images, so that none takes the place of another input's."""
 
 import io
 import os
@@ -37,7 +37,7 @@ def save_png(picture: Image.Image, path: Path, kind: Kind, notes: dict[str, str]
 
 
 def save_picture(picture: Image.Image, path: Path, *, kind: str, source: Path | None = None) -> None:
-    """`source` is the input that it shows, so that a later run on another input keeps this picture."""
+    """`source` is the input that it shows, so that a later run on another input keeps this image."""
     notes = {"Software": f"upscale-audit {kind}"}
     if source:
         notes[INPUT_KEY] = _tag(source)
@@ -62,7 +62,7 @@ def picture_paths(sources: Sequence[Path], folder: Path | None, *, kind: str) ->
         ):
             ending = f"-{_tag(source)}.{kind}.png"
             path = path.with_name(shortened(name.name, MAX_NAME_BYTES - len(ending)) + ending)
-            warn(f"{source}: its picture is {path}, since the usual name is taken or too long.")
+            warn(f"{source}: is shown in {path}, since the usual name is taken or too long.")
         taken.add(name_key(path))
         paths[source] = path
     return paths
@@ -77,7 +77,7 @@ def _short_names(sources: Sequence[Path]) -> list[PurePath]:
 
 
 def _tag(source: Path) -> str:
-    """It stands for the input's path, which a picture that people share must not give away."""
+    """It stands for the input's path, which an image that people share must not give away."""
     return fingerprint(ascii(os.path.realpath(source)))[:12]
 
 

@@ -27,7 +27,9 @@ from upscale_audit.base.output import (
     recorded_original,
     write_text,
 )
+from upscale_audit.imaging.images.data_range import Ranges
 from upscale_audit.imaging.images.folders import find_files, find_inputs, image_id, listing
+from upscale_audit.imaging.images.range_check import RangeCheck
 from upscale_audit.imaging.images.read import Pixels, read_grey
 from upscale_audit.imaging.images.write import save_png
 from upscale_audit.imaging.upscalers.pipeline import Pipeline
@@ -112,10 +114,11 @@ def reconstruct_each_way(
     result = Reconstructed()
     todo = _plan(sources, originals, outputs, result, replace=replace)
 
+    range_check = RangeCheck(sources, Ranges(max_value))
     with progress(f"Reconstructing with {pipeline.upscaler.name}", len(todo), show=show_progress) as advance:
         for source, ways in todo.items():
             try:
-                image, checksum = _read(source, max_value)
+                image, checksum = _read(source, max_value, range_check)
                 restored = pipeline.each_way(image, ways, advance)
             except InputError as error:
                 result.problems.append(str(error))
@@ -197,10 +200,12 @@ def _check_folder(output: Path, record: dict[str, object]) -> bool:
     return True
 
 
-def _read(source: Path, max_value: float | None) -> tuple[Pixels, str]:
+def _read(source: Path, max_value: float | None, range_check: RangeCheck) -> tuple[Pixels, str]:
     """The original in 8 bits, and its file's checksum."""
     try:
         content = source.read_bytes()  # Once, so that the checksum is of the very picture that we use.
     except OSError as error:
         raise InputError(f"{source}: {error.strerror}") from None
-    return read_grey(source, max_value=max_value, content=content).eight_bit(), hashlib.sha256(content).hexdigest()
+    grey = read_grey(source, max_value=max_value, content=content, check_range=False)
+    range_check.check(source, grey.usage)
+    return grey.eight_bit(), hashlib.sha256(content).hexdigest()

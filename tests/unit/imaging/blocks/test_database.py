@@ -55,7 +55,7 @@ def test_other_pictures_under_the_same_names_are_refused_before_any_work(databas
     for folder in folders:
         save(photo, folder / "new.png")
         save(photo, folder / "1.png")
-    with pytest.raises(InputError, match=r"(?s)other pictures under the same names \(1\):\s+1\s.*replace=True"):
+    with pytest.raises(InputError, match=r"(?s)other images under the same names \(1\):\s+1\s.*replace=True"):
         build(*folders, database)
     assert sha256(database) == before
 
@@ -285,7 +285,7 @@ def test_no_sequence_of_builds_changes_and_kills_loses_an_image(tmp_path, save, 
             shutil.rmtree(path.parent)
             (tmp_path / "at death").rename(path.parent)
         except InputError as error:
-            assert re.search("other pictures|these folders lack", str(error))
+            assert re.search("other images|these folders lack", str(error))
 
     for name in "abc":
         write(name, usable=True)

@@ -49,7 +49,7 @@ def test_the_page_and_the_json_rank_the_images_and_show_the_spot(sides, capsys, 
     middle = len(before) // 2
     assert after[middle, middle, 0] > before[middle, middle, 0] + 40
     assert difference[middle, middle, 0] > difference[middle, middle, 2] + 80
-    assert "This is no diagnosis" in text and str(sides) not in text
+    assert "This is not a diagnosis" in text and str(sides) not in text
     assert worst["brightness"] == "brighter" and f"invented, brighter, {worst['score']:.2f}" in text
     assert ("LR-PSNR" in text) == (reference == "small")
 

@@ -15,6 +15,8 @@ import upscale_audit as ua
 from tests.unit.imaging.images.test_reading_dicom import SHIPPED, write
 from tests.unit.imaging.images.test_scans import command
 from upscale_audit.imaging.images.read import read_grey
+from upscale_audit.imaging.upscalers.pipeline import Pipeline, Upscaler
+from upscale_audit.imaging.upscalers.reconstruct import reconstruct
 
 pytestmark = pytest.mark.filterwarnings("ignore:::pydicom")
 
@@ -105,8 +107,16 @@ def test_signed_data_with_negative_values_keeps_its_whole_range(tmp_path):
 def test_a_signed_set_is_never_scored_on_two_ranges(tmp_path):
     pair(tmp_path, dicom(np.int16, 13))
     sides = pair(tmp_path, dicom(np.int16, 13), lambda x: 2 * x - 3800, "b")
-    with pytest.raises(ua.InputError, match=r"two ranges.*-4096 to 4095"):
-        psnr(*sides)
+    for max_value in (None, 8191):
+        with pytest.raises(ua.InputError, match=r"two ranges.*-4096 to 4095"):
+            psnr(*sides, max_value=max_value)
+
+
+def test_ct_that_is_not_in_hounsfield_units_is_refused_among_ct_that_is(tmp_path):
+    store = dicom(np.int16, 16, Modality="CT")
+    pair(tmp_path, store, lambda x: x - 1024)
+    with pytest.raises(ua.InputError, match=r"gt.b: .*may not be in Hounsfield units"):
+        psnr(*pair(tmp_path, store, lambda x: 8 * x, "b"))
 
 
 def test_a_dark_slice_takes_the_range_of_its_set(tmp_path):
@@ -115,6 +125,7 @@ def test_a_dark_slice_takes_the_range_of_its_set(tmp_path):
     dark = ua.compare(*sides).methods[0].images[0]
     assert dark.psnr == pytest.approx(peak_signal_noise_ratio(ORIGINAL, OUTPUT, data_range=65535))
     assert ua.build(*sides, tmp_path / "a.duckdb").images == 2
+    assert reconstruct(sides[0], tmp_path / "bicubic", Pipeline(Upscaler("bicubic"))).made == 2
     masks = command("mask", sides[1], "--sigma-stat", 0.1, "--json").splitlines()
     assert [json.loads(line)["n_blocks"] for line in masks] == [144, 144]
 

@@ -24,7 +24,7 @@ SLIPS = [
     (np.fliplr, "mirrored"),
     (np.flipud, "mirrored"),
     (np.transpose, "mirrored"),
-    (lambda pixels: np.roll(pixels, 100, (0, 1)), "another picture"),
+    (lambda pixels: np.roll(pixels, 100, (0, 1)), "another image"),
 ]
 
 

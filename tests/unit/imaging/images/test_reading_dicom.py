@@ -122,7 +122,7 @@ def test_every_single_picture_that_pydicom_decodes_is_decoded_alike():
 
 def test_what_holds_no_picture_says_so():
     assert not looks_like_picture(SHIPPED / "rtplan.dcm")
-    with pytest.raises(InputError, match="holds no picture"):
+    with pytest.raises(InputError, match="holds no image"):
         read_grey(SHIPPED / "rtplan.dcm")
 
 

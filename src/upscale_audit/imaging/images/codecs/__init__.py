@@ -45,7 +45,7 @@ def check_one_frame(frames: int) -> None:
 
 
 def not_read(kind: str) -> InputError:
-    return InputError(f"is {kind}, which is not read; save the picture as PNG or TIFF")
+    return InputError(f"is {kind}, which is not read; save the image as PNG or TIFF")
 
 
 def orientation(metadata: dict[Any, Any]) -> int:
@@ -54,7 +54,7 @@ def orientation(metadata: dict[Any, Any]) -> int:
     holder.info = metadata
     try:
         return int(holder.getexif().get(ExifTags.Base.Orientation, 1))
-    except Exception:  # Viewers show a picture with broken EXIF as it is stored.
+    except Exception:  # Viewers show an image with broken EXIF as it is stored.
         return 1
 
 

@@ -47,10 +47,10 @@ def decode(content: bytes) -> Samples:
     header = _read(io.BytesIO(content))
     width, height = _size(header)
     if not width * height:
-        raise InputError("is a DICOM file that holds no picture")
+        raise InputError("is a DICOM file that holds no image")
     check_one_frame(as_pixel_options(header)["number_of_frames"])
     if "BitsStored" in header and header.get("HighBit") not in (None, header.BitsStored - 1):
-        raise InputError("has a High Bit other than Bits Stored − 1, so it is unclear which bits hold the picture")
+        raise InputError("has a High Bit other than Bits Stored − 1, so it is unclear which bits hold the image")
     dataset = _read(io.BytesIO(content), pixel_bytes=width * height * MAX_BYTES_A_PIXEL)
     decoder = _decoder(dataset)
     # Lossy JPEG overshoots Bits Stored. Masking the bits above it would turn white to black, so we clip them.
@@ -64,7 +64,7 @@ def decode(content: bytes) -> Samples:
     if colours == "PALETTE COLOR":
         return _through_palette(values, dataset)
     if colours not in (*GREY, *RGB_ONCE_DECODED):
-        raise not_read("a DICOM picture in a retired colour space")
+        raise not_read("a DICOM image in a retired colour space")
 
     samples = Samples(values, from_dicom=True)
     if values.dtype.kind != "f":
@@ -107,7 +107,7 @@ def _as_scan(samples: Samples, dataset: pydicom.Dataset) -> Samples:
     intercept = float(rescale.get("RescaleIntercept") or 0)
     if not slope or not math.isfinite(slope + intercept):
         raise InputError("has a Rescale Slope or Intercept that gives its values no units")
-    if samples.values.dtype == np.uint8 and (slope, intercept) == (1, 0):  # a picture of a scan, with no units left
+    if samples.values.dtype == np.uint8 and (slope, intercept) == (1, 0):  # an image of a scan, with no units left
         black = np.uint8(2**dataset.BitsStored - 1 if inverted else 0)
         return replace(samples, values=np.where(padding, black, samples.values))
     unit, modality = str(rescale.get("RescaleType") or UNSPECIFIED).upper(), dataset.get("Modality")

@@ -1,4 +1,4 @@
-"""HEIC through libheif, which also turns the picture upright."""
+"""HEIC through libheif, which also turns the image upright."""
 
 import io
 from typing import BinaryIO

@@ -1,4 +1,4 @@
-"""JPEG, WebP, BMP, GIF and PNM, and the pictures that Pillow already holds."""
+"""JPEG, WebP, BMP, GIF and PNM, and the images that Pillow already holds."""
 
 import io
 import re

@@ -1,4 +1,4 @@
-"""TIFF: tifffile finds the full picture and reads deep samples; Pillow converts palettes, inks and fax pages."""
+"""TIFF: tifffile finds the full image and reads deep samples; Pillow converts palettes, inks and fax pages."""
 
 import io
 import struct
@@ -49,7 +49,7 @@ def _pictures(tiff: tifffile.TiffFile) -> list[Any]:
 
 
 def _is_thumbnail(page: Any, full: Any) -> bool:
-    """Not every writer marks its previews. They have the picture's shape, at half its size or less."""
+    """Not every writer marks its previews. They have the image's shape, at half its size or less."""
     scale = page.imagewidth / full.imagewidth
     return bool(2 * page.imagewidth <= full.imagewidth + 1 and abs(page.imagelength - scale * full.imagelength) <= 2)
 
