@@ -1,4 +1,4 @@
-"""`detect` and `train-detector`."""
+"""The commands `detect` and `train-detector`."""
 
 from enum import StrEnum
 from pathlib import Path

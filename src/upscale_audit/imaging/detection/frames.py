@@ -152,6 +152,8 @@ class _Clock:
         self.may_jump = bool(clip.format.flags & jumpy)  # type: ignore[operator]  # It is an int, not as the stubs say.
         self.stated_end = stated_end(source, clip, stream)
         self.end = self.end_of_others = 0.0
+        self.shift = 0  # in ticks, to undo the jumps so far
+        self.expected: int | None = None  # the next packet's decoding time, in ticks
         self.last_frame_end = 0  # in bytes
         self.ends_within_packet = False
         self.frames_since_damage = np.inf
@@ -172,27 +174,30 @@ class _Clock:
         return (ticks or 0) * self.tick
 
     def timed(self, packets: Packets) -> Packets:
-        """The video's own packets. Sound may outlast it, which is no damage."""
-        shift, expected = 0, None
+        """Yields the video's own packets, with their times set. Sound may outlast it, which is no damage."""
         for packet in packets:
             if packet.size:
                 self.ends_within_packet = packet.is_corrupt
             if packet.stream.index != self.index:
-                time = float(((packet.pts or 0) + (packet.duration or 0)) * (packet.time_base or 0))
-                self.end_of_others = max(self.end_of_others, time)
+                ticks = (packet.pts or 0) + (packet.duration or 0)
+                self.end_of_others = max(self.end_of_others, float(ticks * (packet.time_base or 0)))
                 continue
             if packet.size:
-                length = packet.duration or round(self.frame_seconds / self.tick)
-                decoded = (expected or 0) if packet.dts is None else packet.dts + shift
-                late = 0 if expected is None else self.seconds(decoded - expected)
-                if expected is not None and self.may_jump and not -STEP < late < MAX_PAUSE:
-                    shift += expected - decoded
-                    decoded = expected
-                packet.pts = decoded if packet.pts is None else packet.pts + shift
-                expected = decoded + length
+                self._set_time(packet)
                 self.last_frame_end = (packet.pos or 0) + packet.size
-                self.end = max(self.end, self.seconds(packet.pts + length))
             yield packet
+
+    def _set_time(self, packet: "av.Packet[Any]") -> None:
+        length = packet.duration or round(self.frame_seconds / self.tick)
+        decoded = (self.expected or 0) if packet.dts is None else packet.dts + self.shift
+        if self.expected is not None and self.may_jump:
+            late = self.seconds(decoded - self.expected)
+            if not -STEP < late < MAX_PAUSE:
+                self.shift += self.expected - decoded
+                decoded = self.expected
+        packet.pts = decoded if packet.pts is None else packet.pts + self.shift
+        self.expected = decoded + length
+        self.end = max(self.end, self.seconds(packet.pts + length))
 
 
 @contextmanager

@@ -24,6 +24,7 @@ CELL = TILE + JITTER
 ROW_STEP = CELL // 4  # between the rows that a cell's detail is measured on
 REGIONS = 4  # along a side
 MAX_TILES = 96
+BATCH = 8  # tiles; the activations of a larger batch do not fit the processor's cache, which costs a fifth more time
 PLACE = np.dtype([("frame", np.int16), ("region", np.int16), ("top", np.int32), ("left", np.int32)])
 
 SEARCH_REACH = 1.2  # in source pixels over a whole line: how far from a candidate its peak is sought
@@ -109,7 +110,9 @@ class _Axis(NamedTuple):
 
 
 def estimate_phases(network: Any, tiles: Tiles) -> PhaseEstimates:
-    phases, log_odds = network.run(None, {"tiles": tiles.pixels.astype(np.float32)})
+    pixels = tiles.pixels.astype(np.float32)
+    outputs = [network.run(None, {"tiles": pixels[start : start + BATCH]}) for start in range(0, len(pixels), BATCH)]
+    phases, log_odds = (np.concatenate(parts) for parts in zip(*outputs, strict=True))
     return PhaseEstimates(tiles.places, phases, log_odds)
 
 

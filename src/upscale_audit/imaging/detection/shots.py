@@ -46,6 +46,10 @@ class Frame:
     start: float = 0  # in seconds from the first frame
 
     @property
+    def is_sideways(self) -> bool:
+        return self.turns % 2 == 1
+
+    @property
     def upright(self) -> Pixels:
         return np.ascontiguousarray(np.rot90(self.pixels, self.turns))
 
@@ -205,31 +209,38 @@ def conclude(pieces: Sequence[ClassifiedPiece]) -> Video:
     runs = _steady_runs(_without_weak_alarms(pieces))
     pieces = [piece for run in runs for piece in _settled(run)]
     shots = _joined(pieces)
-    upscaled, native, unknown = (
-        [shot for shot in shots if shot.verdict == verdict] for verdict in ("upscaled", "native", "undetermined")
-    )
     doubted = [piece.shot for piece in pieces if _is_doubted(piece)]
-    if upscaled and native:
-        confidence = min(max(shot.confidence for shot in side) for side in (upscaled, native))
-        answer = replace(_summary(_longest_answer(upscaled)), verdict="mixed", confidence=confidence)
-    elif upscaled:
-        answer = _summary(_longest_answer(upscaled))
-    elif unreadable := [shot for shot in unknown if shot.reason == UNREADABLE]:
-        answer = _summary(unreadable)  # What is missing may be upscaled.
-    elif _seconds(doubted) > CHANCE_ALARMS * _seconds(shots):
-        answer = _summary(doubted)
-    elif native and _seconds(native) >= _seconds(unknown):
-        answer = _summary(native)
-    else:
-        answer = _summary(unknown)
+    answer = _overall_answer(shots, doubted)
     whole = {key: value for key, value in asdict(answer).items() if key not in ("start", "end")}
     is_damaged = any(piece.shot.reason == UNREADABLE for piece in pieces)
     return Video(**whole, upscaled_share=share(shots, "upscaled"), shots=tuple(shots), is_damaged=is_damaged)
 
 
+def _overall_answer(shots: Sequence[Shot], doubted: Sequence[Shot]) -> Shot:
+    upscaled = _with_verdict(shots, "upscaled")
+    native = _with_verdict(shots, "native")
+    unknown = _with_verdict(shots, "undetermined")
+    if upscaled and native:
+        confidence = min(max(shot.confidence for shot in side) for side in (upscaled, native))
+        return replace(_summary(_longest_answer(upscaled)), verdict="mixed", confidence=confidence)
+    if upscaled:
+        return _summary(_longest_answer(upscaled))
+    if unreadable := [shot for shot in unknown if shot.reason == UNREADABLE]:
+        return _summary(unreadable)  # What is missing may be upscaled.
+    if _seconds(doubted) > CHANCE_ALARMS * _seconds(shots):
+        return _summary(doubted)
+    if native and _seconds(native) >= _seconds(unknown):
+        return _summary(native)
+    return _summary(unknown)
+
+
+def _with_verdict(shots: Sequence[Shot], verdict: str) -> list[Shot]:
+    return [shot for shot in shots if shot.verdict == verdict]
+
+
 def share(shots: Sequence[Shot], verdict: str) -> float:
-    """Of the running time."""
-    part = _seconds([shot for shot in shots if shot.verdict == verdict])
+    """Computes the share of the running time that has this verdict."""
+    part = _seconds(_with_verdict(shots, verdict))
     return round(part / _seconds(shots), 5) if part else 0.0
 
 
@@ -242,7 +253,7 @@ def _is_doubted(piece: ClassifiedPiece) -> bool:
 
 def _without_weak_alarms(pieces: Sequence[ClassifiedPiece]) -> list[ClassifiedPiece]:
     shots = [piece.shot for piece in pieces]
-    usual = _longest_answer([shot for shot in shots if shot.verdict == "upscaled"])
+    usual = _longest_answer(_with_verdict(shots, "upscaled"))
     most_of_video = usual[:1] if _seconds(usual) > _seconds(shots) / 2 else []
     groups = _alike(pieces)
     sure = [group[0].shot for group in groups if _stands_alone(group)]

@@ -113,36 +113,40 @@ def classify_footage(frames: Sequence[Frame], classify: Classify) -> Examination
 
 
 def _allowing_for_fields(frames: Sequence[Frame], whole: Examination, classify: Classify) -> Examination:
-    """Two fields of a moving scene, woven together, leave the very trace of rows that were enlarged 2×."""
-    sideways = frames[0].turns % 2 == 1
-    along, across = _along_and_across(whole.detection, sideways)
+    """Corrects a verdict for interlacing: two woven fields of a moving scene leave the trace of rows enlarged 2×."""
+    along, across = _along_and_across(whole.detection, frames[0].is_sideways)
     doubled = _same(across, 2)
     if _enlarged(along) and not doubled:
         return whole
-    if not any(frame.interlaced or _is_combed(frame.pixels) for frame in frames):
-        if _enlarged(along) and _stands_still(frames):  # Then both fields show one moment.
-            return whole
-        # Slow motion combs nothing, and the rows' trace can carry the other axis with it. The fields lack that trace.
-        if doubled and (not _enlarged(along) or _is_clearly_native(_classify_fields(frames, classify).detection)):
-            return replace(whole, detection=undetermined(LIKE_INTERLACING))
+    if any(frame.interlaced or _is_combed(frame.pixels) for frame in frames):
+        # Even if the whole passes for native, since combing can look like detail.
+        return _by_fields(frames[0], whole, _classify_fields(frames, classify))
+    if _enlarged(along) and _stands_still(frames):  # Then both fields show one moment.
         return whole
+    # Slow motion combs nothing, and the rows' trace can carry the other axis with it. The fields lack that trace.
+    if doubled and (not _enlarged(along) or _is_clearly_native(_classify_fields(frames, classify).detection)):
+        return replace(whole, detection=undetermined(LIKE_INTERLACING))
+    return whole
 
-    # Even if the whole passes for native, since combing can look like detail.
-    fields = _classify_fields(frames, classify)
+
+def _by_fields(frame: Frame, whole: Examination, fields: Examination) -> Examination:
+    """Gives interlaced frames the verdict on their fields."""
+    sideways = frame.is_sideways
+    along, across = _along_and_across(whole.detection, sideways)
     field_along, field_across = _along_and_across(fields.detection, sideways)
     if fields.detection.verdict != "upscaled":
         return whole if whole.detection.verdict == "native" else replace(fields, frame=whole.frame)
-    if not _enlarged(field_along):
+    if field_along is None or field_along <= 1:
         return replace(whole, detection=undetermined(LIKE_INTERLACING))
     if _same(along, field_along) and _same(across, along):
         return whole
-    if field_along and _same(field_across, field_along) and _may_be_twice(fields, field_along, axis=int(sideways)):
-        length = frames[0].pixels.shape[1]
+    if _same(field_across, field_along) and _may_be_twice(fields, field_along, axis=int(sideways)):
+        length = frame.pixels.shape[1]
         field_along = round(1 / simplest_rate(1 / (2 * field_along), length), 3)
     # A field has half the rows, so its factor is the frame's only if the fields were enlarged one by one.
     known = field_across if _same(field_across, field_along) else None
     x, y = (known, field_along) if sideways else (field_along, known)
-    detection = replace(fields.detection, factor=max(x or 1, y or 1), factor_x=x, factor_y=y)
+    detection = replace(fields.detection, factor=max(field_along, known or 1), factor_x=x, factor_y=y)
     return replace(fields, detection=detection, frame=whole.frame)
 
 

@@ -215,7 +215,7 @@ def add_phases(shard: Shard, weights: Path) -> None:
         estimates = estimate_phases(network, Tiles(arrays["pixels"][some], arrays["places"][some]))
         inputs = with_phases(Inputs(*(arrays[name][number] for name in Inputs._fields)), estimates)
         row = {name: arrays[name][number] for name in TRUTHS} | inputs._asdict()
-        # Otherwise the classifier would learn to accuse on texture alone, which drawings share.
+        # Otherwise the classifier would learn to answer "upscaled" on texture alone, which drawings share.
         if arrays["look_only"][number] and significance(estimates, inputs.lengths, row["truth"]) < MIN_SIGNIFICANCE:
             row["truth"] = np.full_like(row["truth"], CANNOT_TELL)
         rows.append(row | {name: row[name].astype(np.float16) for name in ("candidates", "overall")})

@@ -14,7 +14,7 @@ from upscale_audit.base.workers import in_a_worker
 from upscale_audit.imaging.detection.networks import CLASSIFIER, FEATURES, PHASES, RECORD, TEMPLATES, TEXTURE_CLASSIFIER
 from upscale_audit.imaging.images.folders import find_inputs, listing
 from upscale_audit.imaging.training.detector import classifier, examples, phases
-from upscale_audit.imaging.training.detector.dataset import Dataset, Photos
+from upscale_audit.imaging.training.detector.dataset import Dataset, Photos, UpscalerOutputs
 from upscale_audit.imaging.training.detector.examples import Arrays, Shard
 from upscale_audit.imaging.training.detector.texture import fit_fingerprints, train_texture
 from upscale_audit.imaging.training.detector.upscalers import (
@@ -52,7 +52,7 @@ def train_detector(
     epochs: int,
     passes: int,
 ) -> None:
-    """`passes` are the phase network's, and `epochs` the classifier's. The texture classifier learns `look_only`."""
+    """Trains every network. `passes` are the phase network's epochs, and the texture classifier learns `look_only`."""
     if (record := output / RECORD).exists():
         raise InputError(f"{output}: already holds a detector; choose another folder with -o")
     check_own_folder(output, SETTINGS, SETTINGS_KIND, OWN_FILES)
@@ -72,28 +72,17 @@ def train_detector(
     write_split(output, training=training, validation=validation, test=test)
 
     by_name = {one.name: one for one in (*upscalers, *look_only)}
-    count, learned = max(VALIDATE_EVERY, images // IMAGES_PER_LEARNED), []
-    for name, upscaler in by_name.items():
-        faint = name not in _names(upscalers)
-        times = LOOK_ONLY_TIMES if faint else 1
-        learned.append(plan_images(upscaler, count * times, output / "learned", look_only=faint))
-    training_data = Dataset(_by_folder(training, folders), [one for one, _ in learned])
-    validation_data = Dataset(_by_folder(validation, folders), [one for _, one in learned])
+    training_outputs, validation_outputs = _plan_outputs(by_name, _names(upscalers), images, output / "learned")
+    training_data = Dataset(_by_folder(training, folders), training_outputs)
+    validation_data = Dataset(_by_folder(validation, folders), validation_outputs)
     training_shards = examples.plan(output / "examples", "training", training_data, images)
     validation_shards = examples.plan(output / "examples", "validation", validation_data, images // VALIDATION_SHARE)
     _make_examples([*training_shards, *validation_shards], (training_data, validation_data), by_name)
 
-    if not (output / PHASES).exists():
-        with progress("Training the phase network", passes) as advance, replacing(output / PHASES) as draft:
-            phases.export(phases.fit([shard.path for shard in training_shards], passes, output / STATE, advance), draft)
-    training_set = _classifier_examples(training_shards, output / PHASES)
-    validation_set = _classifier_examples(validation_shards, output / PHASES)
-    if not (output / CLASSIFIER).exists():
-        with progress("Training the classifier", epochs) as advance, replacing(output / CLASSIFIER) as draft:
-            classifier.export(classifier.fit(training_set, validation_set, epochs, advance), validation_set, draft)
-    training_data, validation_data = (
-        dataset.only(_names(look_only or upscalers)) for dataset in (training_data, validation_data)
-    )
+    _train_networks(training_shards, validation_shards, output, passes=passes, epochs=epochs)
+    known_by_texture = _names(look_only or upscalers)
+    training_data = training_data.only(known_by_texture)
+    validation_data = validation_data.only(known_by_texture)
     if training_data.learned:
         train_texture(training_data, validation_data, min(images, MAX_TEXTURE_IMAGES), output / TEXTURE_CLASSIFIER)
     fit_fingerprints(training_data, output / TEMPLATES)
@@ -108,6 +97,37 @@ def train_detector(
         "sha256": {path.name: sha256(path) for path in files if path.exists()},
     }
     write_text(record, RECORD_KIND, json.dumps(facts, indent=2) + "\n")
+
+
+def _plan_outputs(
+    upscalers: dict[str, LearnedUpscaler], with_peaks: Sequence[str], images: int, folder: Path
+) -> tuple[list[UpscalerOutputs], list[UpscalerOutputs]]:
+    """Plans the images that each upscaler makes: for training, and for validation."""
+    count = max(VALIDATE_EVERY, images // IMAGES_PER_LEARNED)
+    training, validation = [], []
+    for name, upscaler in upscalers.items():
+        is_faint = name not in with_peaks
+        times = LOOK_ONLY_TIMES if is_faint else 1
+        for_training, for_validation = plan_images(upscaler, count * times, folder, look_only=is_faint)
+        training.append(for_training)
+        validation.append(for_validation)
+    return training, validation
+
+
+def _train_networks(
+    training: Sequence[Shard], validation: Sequence[Shard], output: Path, *, passes: int, epochs: int
+) -> None:
+    """Trains the phase network, and then the classifier on its estimates. A finished one is kept."""
+    if not (output / PHASES).exists():
+        with progress("Training the phase network", passes) as advance, replacing(output / PHASES) as draft:
+            model = phases.fit([shard.path for shard in training], passes, output / STATE, advance)
+            phases.export(model, draft)
+    training_set = _classifier_examples(training, output / PHASES)
+    validation_set = _classifier_examples(validation, output / PHASES)
+    if not (output / CLASSIFIER).exists():
+        with progress("Training the classifier", epochs) as advance, replacing(output / CLASSIFIER) as draft:
+            ensemble = classifier.fit(training_set, validation_set, epochs, advance)
+            classifier.export(ensemble, validation_set, draft)
 
 
 def _photos(folders: Sequence[Path], output: Path) -> list[Photo]:
