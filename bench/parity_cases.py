@@ -6,6 +6,7 @@ import warnings
 import torch
 from torch import nn
 from torch.nn import functional
+from torch.utils._pytree import tree_flatten, tree_leaves
 
 from tests.support.model_card.model import half_precision
 
@@ -48,11 +49,26 @@ class Encoder(nn.Module):
 
 
 def export(module, call, path, axes=(IMAGE,), **options):
-    names = [f"input{number}" for number in range(len(call))]
+    names = [f"input{number}" for number in range(len(tree_leaves(call)))]
     dynamic_axes = dict(zip(names, axes, strict=False))
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(module, call, path, input_names=names, dynamic_axes=dynamic_axes, dynamo=False, **options)
     return module, call
+
+
+def export_by_dynamo(module, call, path, axes=(IMAGE,)):
+    """Export as PyTorch does by default, which needs onnxscript. It fixes an axis of size 1, so those are doubled."""
+    tensors, structure = tree_flatten(call)
+    shapes = torch.export.ShapesCollection()
+    for index, dynamic in enumerate(axes):
+        repeats = [1 + (axis in dynamic and size == 1) for axis, size in enumerate(tensors[index].shape)]
+        tensors[index] = tensors[index].repeat(repeats)
+        shapes[tensors[index]] = dict.fromkeys(dynamic, torch.export.Dim.AUTO)
+    doubled = structure.unflatten(tensors)
+    with warnings.catch_warnings(action="ignore"):
+        dynamic_shapes = shapes.dynamic_shapes(module, doubled)
+        torch.onnx.export(module.eval(), doubled, path, dynamic_shapes=dynamic_shapes, dynamo=True, verbose=False)
+    return module, doubled
 
 
 def image(batch=1):
@@ -113,6 +129,142 @@ def batch_size_baked_in(path):
     return traced(path, after=lambda y: y.reshape(len(y), -1))
 
 
+class Detector(nn.Module):
+    """Boxes in pixels and scores in one tensor, as YOLO has them."""
+
+    def __init__(self):
+        super().__init__()
+        self.layer, self.bias = nn.Conv2d(3, 8, 4, 4), -4.0
+
+    def forward(self, image):
+        boxes, scores = self.layer(image).flatten(2).split(4, 1)
+        return torch.cat([boxes.sigmoid() * 1280, (scores + self.bias).sigmoid()], 1)
+
+
+class Greedy(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.head, self.first = nn.Linear(16, 50), 50000
+
+    def forward(self, states):
+        return self.head(states).argmax(-1) + self.first
+
+
+class Pooler(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.embedding, self.positions = nn.Embedding(100, 8), nn.Embedding(64, 8)
+        self.counts_tokens = False
+
+    def forward(self, ids, mask):
+        at = (mask.cumsum(1) - 1).clamp(min=0) if self.counts_tokens else torch.arange(ids.shape[1])[None]
+        return ((self.embedding(ids) + self.positions(at)) * mask[..., None]).sum(1)
+
+
+class Step(nn.Module):
+    def forward(self, states):
+        return states if states.shape[1] == 1 else states.cumsum(1) * 2
+
+
+class Decoder(nn.Module):
+    """One attention layer with a cache. Its mask spans the cache and the new tokens."""
+
+    def __init__(self, past_length=lambda keys: keys.shape[1]):
+        super().__init__()
+        self.past_length = past_length
+        self.embedding, self.positions = nn.Embedding(100, 8), nn.Embedding(64, 8)
+
+    def forward(self, ids, cache, mask):
+        states = self.embedding(ids) + self.positions(torch.arange(ids.shape[1]) + self.past_length(cache[0]))
+        keys, values = torch.cat([cache[0], states], 1), torch.cat([cache[1], states.tanh()], 1)
+        scores = (states @ keys.transpose(1, 2)).masked_fill(mask[:, None] == 0, -1e9)
+        return scores.softmax(-1) @ values, (keys, values)
+
+
+class Causal(nn.Module):
+    """Under left padding, the first queries attend to nothing. Each exporter has its own answer for them."""
+
+    def __init__(self):
+        super().__init__()
+        self.embedding, self.is_written_out = nn.Embedding(100, 8), False
+
+    def forward(self, ids, mask):
+        states, at = self.embedding(ids)[:, None], torch.arange(ids.shape[1])
+        allowed = (at[:, None] >= at) & mask[:, None, None].bool()
+        if self.is_written_out:
+            return (states @ states.transpose(2, 3) / 8**0.5).masked_fill(~allowed, -1e9).softmax(-1) @ states
+        return functional.scaled_dot_product_attention(states, states, states, attn_mask=allowed)
+
+
+def left_padded(path):
+    module, (ids, mask) = Causal(), tokens()
+    module.is_written_out, mask[:, :3] = True, 0
+    return changed_after(export(module, (ids, mask), path, (TOKENS, TOKENS)), is_written_out=False)
+
+
+class Upscaler(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layers = nn.Sequential(nn.Conv2d(3, 32, 3, padding=1), nn.ReLU(), nn.Conv2d(32, 12, 3, padding=1))
+        self.rounding = torch.round
+
+    def forward(self, image):
+        levels = image.float() / 255
+        larger = functional.pixel_shuffle(self.layers(levels), 2) + functional.interpolate(levels, scale_factor=2.0)
+        return self.rounding(larger.clamp(0, 1) * 255).to(torch.uint8)
+
+
+class Peaks(nn.Module):
+    def __init__(self, *, is_local):
+        super().__init__()
+        self.is_local, self.layer = is_local, nn.Conv2d(3, 1, 3, padding=1)
+
+    def forward(self, image):
+        heat = self.layer(image)
+        if not self.is_local:
+            return tuple(heat.relu().flatten(1).topk(20))
+        heat = heat.sigmoid()
+        return tuple((heat * (functional.max_pool2d(heat, 3, 1, 1) == heat)).flatten(1).topk(20))
+
+
+def changed_after(exported, **attributes):
+    """Change the module, so that its file is stale."""
+    vars(exported[0]).update(attributes)
+    return exported
+
+
+def detector(path):
+    return export(Detector(), image(), path)
+
+
+def greedy(path):
+    return export(Greedy(), (torch.randn(2, 6, 16),), path, (TOKENS,))
+
+
+def pooler(path):
+    return export(Pooler(), tokens(), path, (TOKENS, TOKENS))
+
+
+def upscaler(path):
+    return export(Upscaler(), ((255 * torch.rand(1, 3, 48, 48)).byte(),), path)
+
+
+def decoder(path, new_tokens=3, **options):
+    cache = torch.randn(2, 5, 8), torch.randn(2, 5, 8)
+    call = torch.randint(1, 100, (2, new_tokens)), cache, torch.ones(2, 5 + new_tokens, dtype=torch.int64)
+    ids, past = TOKENS if new_tokens > 1 else {0: "batch"}, {0: "batch", 1: "past"}
+    return export(Decoder(**options), call, path, (ids, past, past, {0: "batch", 1: "total"}))
+
+
+def beside_a_mask(logits):
+    """Add the mask, so that the masked logits are near -10000 and not at it."""
+    return logits - 10000 * (torch.arange(4) >= 2)
+
+
+def a_batch_and_a_size_baked_in(path):
+    return traced(path, lambda x: x[:, :, : int(x.shape[2])], lambda y: y.reshape(len(y), -1))
+
+
 FAULTS = {
     "stale weights": stale_weights,
     "stale weights, behind an example of zeros": stale_weights_behind_an_example_of_zeros,
@@ -134,6 +286,18 @@ FAULTS = {
         path, Net(upsample("bilinear")), before=upsample("bilinear", align_corners=True)
     ),
     "16-bit weights": weights_in_16_bits,
+    "wrong scores beside large boxes": lambda path: changed_after(detector(path), bias=-3.0),
+    "scores 1% off beside large boxes": lambda path: changed_after(detector(path), bias=-3.99),
+    "wrong logits beside an added mask": lambda path: changed_after(
+        traced(path, after=beside_a_mask), after=lambda y: beside_a_mask(y + 0.3)
+    ),
+    "token ids off by one": lambda path: changed_after(greedy(path), first=50001),
+    "8-bit pixels truncated, not rounded": lambda path: changed_after(upscaler(path), rounding=torch.floor),
+    "positions that ignore left padding": lambda path: changed_after(pooler(path), counts_tokens=True),
+    "a branch on length 1": lambda path: export(Step(), (torch.randn(1, 12, 8),), path, (TOKENS,)),
+    "a cache's length baked in": lambda path: decoder(path, past_length=lambda keys: int(keys.shape[1])),
+    "the same, for one decoding step": lambda path: decoder(path, 1, past_length=lambda keys: int(keys.shape[1])),
+    "a batch size and an image size baked in": a_batch_and_a_size_baked_in,
 }
 
 
@@ -169,6 +333,19 @@ SOUND = {
     "8-bit pictures": lambda path: export(Net(lambda x: x / 255), ((255 * image()[0]).byte(),), path),
     "token ids and a mask": lambda path: export(Encoder(), tokens(), path, (TOKENS, TOKENS)),
     "an LSTM": lambda path: export(nn.LSTM(4, 8, batch_first=True), (torch.randn(1, 10, 4),), path, (TOKENS,)),
+    "scores beside boxes": detector,
+    "logits beside an added mask": lambda path: traced(path, after=beside_a_mask),
+    "token ids": greedy,
+    "an 8-bit upscaler": upscaler,
+    "top-k among zeros": lambda path: export(Peaks(is_local=False), image(), path),
+    "top-k of local peaks": lambda path: export(Peaks(is_local=True), image(), path),
+    "masked pooling": pooler,
+    "left padding under a causal mask": left_padded,
+    "a decoder with its cache": decoder,
+    "one decoding step": lambda path: decoder(path, 1),
+    "large logits that cancel": lambda path: export(
+        nn.Sequential(nn.Linear(512, 512), nn.Linear(512, 2000)), (300 * torch.randn(2, 512),), path, ({0: "batch"},)
+    ),
 }
 
 

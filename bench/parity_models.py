@@ -4,6 +4,7 @@ import copy
 import shutil
 import warnings
 from dataclasses import dataclass, field
+from unittest.mock import patch
 
 import numpy as np
 import onnx
@@ -79,20 +80,20 @@ def distilgpt2():
     return Model(module, example, axes, ["logits", "cache"])
 
 
-def dinov2():
+def dinov2(count=2):
     name = "facebook/dinov2-small"
-    example = transformers.AutoImageProcessor.from_pretrained(name)(photographs(), return_tensors="pt")
+    example = transformers.AutoImageProcessor.from_pretrained(name)(photographs()[:count], return_tensors="pt")
     module = load(transformers.AutoModel, name)
     return Model(module, example, {"pixel_values": {0: "batch"}}, ["last_hidden_state", "pooler_output"])
 
 
-def whisper():
+def whisper(count=2):
     name = "openai/whisper-tiny"
     processor = transformers.AutoProcessor.from_pretrained(name)
     seconds = np.arange(3 * 16000) / 16000
     sweeps = [0.3 * np.sin(2 * np.pi * pitch * seconds * (1 + seconds)) for pitch in (110, 220)]
-    example = processor(sweeps, sampling_rate=16000, return_tensors="pt")
-    text = processor.tokenizer(SENTENCES, padding=True, return_tensors="pt")
+    example = processor(sweeps[:count], sampling_rate=16000, return_tensors="pt")
+    text = processor.tokenizer(SENTENCES[:count], padding=True, return_tensors="pt")
     example |= {"decoder_input_ids": text.input_ids, "decoder_attention_mask": text.attention_mask}
     module = load(transformers.WhisperForConditionalGeneration, name, use_cache=False)
     axes = {"input_features": {0: "batch"}, "decoder_input_ids": TOKENS, "decoder_attention_mask": TOKENS}
@@ -175,7 +176,14 @@ def dynamo(model, path):
         axes = dict.fromkeys(model.axes[name], torch.export.Dim.DYNAMIC)
         shapes[name] = axes if isinstance(value, torch.Tensor) else [[axes] * len(value.layers)] * 2
     keywords = copy.deepcopy(model.inputs)
-    torch.onnx.export(model.module, (), path, kwargs=keywords, dynamic_shapes=shapes, dynamo=True, verbose=False)
+    with patch.object(transformers.DynamicLayer, "lazy_initialization", start_empty):
+        torch.onnx.export(model.module, (), path, kwargs=keywords, dynamic_shapes=shapes, dynamo=True, verbose=False)
+
+
+def start_empty(layer, keys, values):
+    """Start a cache's layer without the constant `torch.tensor([])`, which the exporter fails on."""
+    layer.device, layer.is_initialized = keys.device, True
+    layer.keys, layer.values = keys[:, :, :0], values[:, :, :0]
 
 
 def float16(model, path):

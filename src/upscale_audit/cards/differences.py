@@ -43,7 +43,7 @@ class Difference:
         self._scale = max(largest(expected), bounds.scale)
         self._limit = bounds.tolerance * self._scale
         self.explained_noise = 0.0  # the largest difference within the tolerance that noisy runs have explained
-        self.is_excused = False  # Rounding decides some values, which the gap therefore leaves out.
+        self.is_excused = False  # Rounding or padding decides some values, which the gap therefore leaves out.
         self.wrong = self._suspects()
         self._noise = np.zeros(len(self.wrong))
         if self._is_rounded_image(expected):
@@ -54,11 +54,21 @@ class Difference:
         return _relative(float(self._distance.max(initial=0)), self._scale)
 
     @property
+    def is_large(self) -> bool:
+        """Whether an integer differs, or a float by more than the tolerance."""
+        return self.gap > self._bounds.tolerance if self._is_float else len(self.wrong) > 0
+
+    @property
     def may_be_rounding(self) -> bool:
         """Whether noisy runs could still clear the output."""
-        if self._is_float and self._bounds.is_example and self.gap > self._bounds.tolerance:
+        if self._is_float and self._bounds.is_example and self.is_large:
             return False
         return len(self.wrong) > 0
+
+    def leave_out_undefined(self, other: Array) -> None:
+        """Clear the wrong values that differ in another answer of PyTorch's that is just as valid."""
+        if other.shape == self._shape:
+            self._excuse(self._expected[self.wrong] != other.ravel()[self.wrong])
 
     def compare_with_noise(self, noisy: Array) -> None:
         """Clear the wrong values that move about as far in this noisy run, or in an earlier one."""

@@ -19,11 +19,12 @@ class Examples:
         if not isinstance(examples, list) or not examples:
             raise InputError("examples= must be a list of one or more calls, such as [images] or [(ids, mask)]")
         self._module = module
-        self._parameters = _parameter_names(module)
+        self._defaults = _defaults(module)
+        self._parameters = list(self._defaults)
         weights = [one for one in module.parameters() if one.is_floating_point()]
         self._weight = weights[0] if weights else torch.empty(0)
         self._examples = [_as_call(number, example) for number, example in enumerate(examples, 1)]
-        self.leaves = leaves(self._examples[0])
+        self.leaves = self._leaves(self._examples[0])
         self.calls = [self._flattened(number, example) for number, example in enumerate(self._examples, 1)]
 
     def run(self, example: int, call: Call) -> object:
@@ -50,12 +51,19 @@ class Examples:
         """List the orders in which an exporter may have flattened the leaves."""
         indices = {leaf.steps: index for index, leaf in enumerate(self.leaves)}
         positions: dict[object, int] = {name: position for position, name in enumerate(self._parameters)}
+        positions |= {position: position for position in positions.values()}
         by_signature = sorted(self.leaves, key=lambda leaf: positions.get(leaf.steps[0], len(positions)))
         orders = [by_signature, self.leaves, by_attribute(by_signature), by_attribute(self.leaves)]
         return [[indices[leaf.steps] for leaf in order] for order in orders]
 
-    def _flattened(self, number: int, example: object) -> Call:
-        arrays = {leaf.steps: self._as_array(number, leaf.value) for leaf in leaves(example)}
+    def _leaves(self, example: tuple[Any, ...] | dict[str, Any]) -> list[Leaf]:
+        """Add the numbers that `forward` takes by default, since the tracer makes inputs of those too."""
+        given = example if isinstance(example, dict) else self._parameters[: len(example)]
+        defaults = [Leaf((name,), value) for name, value in self._defaults.items() if name not in given]
+        return leaves(example) + [leaf for leaf in defaults if leaf.is_number]
+
+    def _flattened(self, number: int, example: tuple[Any, ...] | dict[str, Any]) -> Call:
+        arrays = {leaf.steps: self._as_array(number, leaf.value) for leaf in self._leaves(example)}
         if not any(arrays[leaf.steps].size for leaf in leaves(example) if not leaf.is_number):
             raise InputError(f"example {number} is empty: it holds no tensor that has values")
         first = {leaf.steps: self._as_array(1, leaf.value) for leaf in self.leaves}
@@ -90,8 +98,9 @@ def _layout(arrays: Mapping[Any, Array]) -> dict[object, object]:
     return {steps: (values.dtype, values.ndim) for steps, values in arrays.items()}
 
 
-def _parameter_names(module: torch.nn.Module) -> list[str]:
+def _defaults(module: torch.nn.Module) -> dict[str, object]:
+    """Map each parameter of `forward` to its default."""
     if isinstance(module.forward, torch.ScriptMethod):
-        return [argument.name for argument in module.forward.schema.arguments[1:]]
+        return {argument.name: argument.default_value for argument in module.forward.schema.arguments[1:]}
     parameters = inspect.signature(module.forward).parameters.values()
-    return [one.name for one in parameters if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD)]
+    return {one.name: one.default for one in parameters if one.kind not in (one.VAR_POSITIONAL, one.VAR_KEYWORD)}

@@ -27,6 +27,7 @@ EXACT_ON_INTEGERS = re.compile(r"sum|cumsum|mean|var|std|var_mean|std_mean|pow|r
 SATURATING = re.compile(r"sigmoid|tanh|erf")
 # Runtimes order equal values differently. `argmax` is not among these, since both take the first.
 ORDERING = re.compile(r"topk|sort|argsort|kthvalue")
+ATTENTION = re.compile(r"_?scaled_dot_product\w+|_safe_softmax")
 BIAS_FIRST = ("addmm", "baddbmm")
 
 
@@ -69,6 +70,27 @@ class NoisyRounding(TorchDispatchMode):
         size = max(NOISE, 2 * torch.finfo(like.dtype).eps)
         noise = torch.empty(like.shape).uniform_(-size, size, generator=self._generator)
         return (noise if self._sign > 0 else noise.neg_()).to(like)
+
+
+class ArbitraryAttention(TorchDispatchMode):
+    """Gives random values to a query that may attend to nothing, such as left padding under a causal mask.
+
+    Its attention is undefined: PyTorch writes zeros, and the dynamo exporter a mean of all values.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()  # type: ignore[no-untyped-call]
+        self._generator = torch.Generator().manual_seed(0)
+        self.has_changed = False
+
+    def __torch_dispatch__(self, func: Any, types: Any, args: Sequence[Any] = (), kwargs: Any = None) -> Any:
+        result = func(*args, **kwargs or {})
+        if ATTENTION.fullmatch(func.overloadpacket.__name__):
+            rows = result[0] if isinstance(result, tuple) else result
+            is_empty = (rows == 0).all(-1, keepdim=True)
+            self.has_changed |= bool(is_empty.any())
+            rows.add_(is_empty * torch.rand(rows.shape, generator=self._generator).to(rows))
+        return result
 
 
 def _is_float(value: object) -> bool:

@@ -17,7 +17,7 @@ from upscale_audit.cards.differences import Outputs, gap_between
 from upscale_audit.cards.examples import Examples
 from upscale_audit.cards.nesting import Leaf, by_attribute, leaves
 from upscale_audit.cards.onnx_file import open_session
-from upscale_audit.cards.rounding import NoisyRounding
+from upscale_audit.cards.rounding import ArbitraryAttention, NoisyRounding
 from upscale_audit.cards.variations import Argument, Array, Call
 
 Sources: TypeAlias = tuple[int, ...]  # the leaf of a call that feeds each of the file's inputs
@@ -64,6 +64,16 @@ class Runtimes:
             except Refusal:
                 continue
             yield _arrays(self._select(result))
+
+    def with_arbitrary_attention(self, example: int, call: Call) -> Outputs:
+        """Get the module's outputs with other values where attention is undefined. Empty if it nowhere is."""
+        mode = ArbitraryAttention()
+        try:
+            with mode:
+                result = self._run_module(example, call)
+        except Refusal:
+            return []
+        return _arrays(self._select(result)) if mode.has_changed else []
 
     def onnx(self, call: Call, sources: Sources | None = None) -> Outputs:
         pairs = zip(self._inputs, self._sources if sources is None else sources, strict=True)

@@ -154,14 +154,19 @@ class Search:
         results = self._results.values()
         sentences = []
         if excused := sum(result.is_excused for result in results if result):
-            sentences.append(f"On {excused:,} more, rounding alone decides some values, and the others agree.")
+            sentences.append(f"On {excused:,} more, rounding or padding decides some values, and the others agree.")
         if refused := sum(result is None for result in results):
             sentences.append(f"PyTorch itself refuses {refused:,} more.")
         answered = [change for variant, result in self._results.items() if result for change in variant.changes]
         varied = [change.axis for change in answered if isinstance(change, Resize)]
         moved = {place for axis in varied for place in axis.moved}
         axes = [change.axis for change in self._changes[0] if isinstance(change, Resize)]
-        if unvaried := dict.fromkeys(axis.name for axis in axes if axis.name and moved.isdisjoint(axis.places)):
+        unvaried = []
+        for axis in axes:
+            if axis.name and moved.isdisjoint(axis.places):
+                unvaried.append(axis.name)
+                moved |= axis.moved  # It is not named again with another axis.
+        if unvaried:
             sentences.append(f"No other size was compared along {', '.join(unvaried)}, since PyTorch refuses them.")
         if not varied and not unvaried:
             sentences.append("No other size was compared, since the file or the module fixes them all.")
@@ -256,7 +261,8 @@ def _describe_values(runtimes: "Runtimes", change: Revalue) -> str:
     text = f"{change.effect} values"
     if change.effect == "flat" and len(change.arguments) == 1:
         text += f" (all {flat_level(argument, change.amount):.3g})"
-    return f"{text} in {argument.family}" if len(runtimes.arguments) > 1 else text
+    is_alone = sum(one.kind != "constant" for one in runtimes.arguments) == 1
+    return text if is_alone else f"{text} in {argument.family}"
 
 
 def _accounts_for(fault: Variant, variant: Variant) -> bool:

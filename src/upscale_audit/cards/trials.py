@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from upscale_audit.cards.differences import Bounds, Difference, Outputs, clear_rounding, gap_between, largest
 from upscale_audit.cards.runtimes import Refusal, Runtimes
-from upscale_audit.cards.variations import Array, Variant, apply
+from upscale_audit.cards.variations import Array, Call, Variant, apply
 
 # What goes wrong, and the index of the output where it does
 Symptom: TypeAlias = tuple[Literal["refusal", "count", "shape", "values"], int | None]
@@ -25,7 +25,7 @@ SWAP_RATIO = 1000  # An output that fits another this much better than its own i
 class Trial:
     gap: float
     symptoms: dict[Symptom, str]  # each with its description
-    is_excused: bool = False  # Rounding decides some values, so they were not compared.
+    is_excused: bool = False  # Rounding or padding decides some values, so they were not compared.
 
 
 class Trials:
@@ -58,15 +58,16 @@ class Trials:
         if len(found) != len(expected):
             text = f"the outputs number {len(found)} in the file and {len(expected)} in PyTorch"
             return _failure(("count", None), text, ignored)
-        return self._compare(variant, expected, found, ignored, runtimes.noisy_runs(variant.example, call, seeds))
+        return self._compare(variant, call, expected, found, ignored, seeds)
 
     def _compare(
         self,
         variant: Variant,
+        call: Call,
         expected: Outputs,
         found: Outputs,
         ignored: Collection[Symptom],
-        noisy: Iterable[Outputs],
+        seeds: int,
     ) -> Trial:
         symptoms: dict[Symptom, str] = {}
         comparable = []
@@ -88,7 +89,7 @@ class Trials:
             for index in comparable
             if ("values", index) not in ignored
         }
-        clear_rounding(differences, noisy)
+        self._clear(differences, variant.example, call, seeds)
         for index, difference in differences.items():
             gaps.append(difference.gap)
             if len(difference.wrong):
@@ -101,6 +102,15 @@ class Trials:
             text = f"{side} gives another answer on each call, as it would with dropout left on"
             symptoms = {symptom: text if symptom[0] == "values" else old for symptom, old in symptoms.items()}
         return Trial(max(gaps), symptoms, any(difference.is_excused for difference in differences.values()))
+
+    def _clear(self, differences: dict[int, Difference], example: int, call: Call, seeds: int) -> None:
+        """Run the module again, to clear the values that padding or rounding decides."""
+        is_masked = any(argument.kind in ("mask", "indices") for argument in self._runtimes.arguments)
+        if is_masked and any(difference.is_large for difference in differences.values()):
+            for index, other in enumerate(self._runtimes.with_arbitrary_attention(example, call)):
+                if index in differences:
+                    differences[index].leave_out_undefined(other)
+        clear_rounding(differences, self._runtimes.noisy_runs(example, call, seeds))
 
     def _bounds(self, index: int, variant: Variant, tolerance: float) -> Bounds:
         is_example = not variant.changes

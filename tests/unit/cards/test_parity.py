@@ -25,7 +25,16 @@ CAUSES = {
     "an argument baked in": "on darker values in gain:",
     "dropout in training mode": "the file gives another answer on each call",
     "swapped outputs": "the outputs are swapped",
+    "wrong scores beside large boxes": "differs in 64 of 128 values, all within [:, 4:8, :]",
+    "scores 1% off beside large boxes": "wrong at its own scale",
+    "wrong logits beside an added mask": "all within [:, 0:2]",
+    "token ids off by one": "differs in 12 of 12 values",
+    "positions that ignore left padding": "on left-padded values in mask:",
+    "a branch on length 1": "on a size of 1 along sequence:",
+    "a cache's length baked in": "on a size of anything but 5 along past:",
+    "the same, for one decoding step": "on a size of anything but 5 along past:",
 }
+HIDDEN_FROM_THE_GAP = ("beside", "token ids")
 
 
 @pytest.fixture
@@ -38,7 +47,8 @@ def path(tmp_path):
 def test_a_planted_fault_is_caught_and_its_cause_named(path, name):
     module, call = FAULTS[name](path)
     result = parity(module, path, [call])
-    assert result.holds is False and not result and result.gap > 1e-4
+    assert result.holds is False and not result
+    assert (result.gap <= 1e-4) == any(words in name for words in HIDDEN_FROM_THE_GAP)
     assert CAUSES.get(name, "departs") in result.text == repr(result)
 
 
@@ -54,7 +64,7 @@ def test_rounding_on_a_flat_standardised_input_is_no_fault_and_is_counted(path, 
     torch.manual_seed(seed)
     module, call = SOUND["a standardised input"](path)
     result = parity(module, path, [call])
-    assert result and "rounding alone decides" in result.text
+    assert result and "rounding or padding decides" in result.text
 
 
 def test_the_gap_is_the_largest_difference_over_the_largest_output(path):
@@ -219,3 +229,91 @@ def test_a_sequence_that_comes_first_is_not_taken_for_the_batch(path, before, ca
 def test_a_module_from_torch_export(path):
     module, call = export(torch.nn.Linear(4, 2), (torch.randn(1, 4),), path, ())
     assert parity(torch.export.export(module, call).module(), path, [call])
+
+
+def test_each_separate_fault_is_reported_once(path):
+    module, call = FAULTS["a batch size and an image size baked in"](path)
+    _, batch, size, _ = parity(module, path, [call]).text.splitlines()
+    assert batch.startswith("- on batches of 2 or more:") and size.startswith("- on a size of 17 or more along height:")
+
+
+def test_stale_weights_do_not_hide_a_batch_size_baked_in(path):
+    module, call = FAULTS["a batch size baked in"](path)
+    module.head.bias.data += 1
+    text = parity(module, path, [call]).text
+    assert "- on example 1 itself:" in text and "- on batches of 2 or more:" in text
+
+
+def test_a_refusal_keeps_the_node_and_the_shapes(path):
+    module, call = traced(path, lambda x: x.reshape(-1, 3, int(x.shape[2]), int(x.shape[3]), 1).sum(4)[:1])
+    text = parity(module, path, [call]).text
+    assert "Name:'/Reshape'" in text and "requested shape:{-1,3,16,16,1}" in text and ".h:" not in text
+
+
+@pytest.mark.parametrize("name", ["top-k among zeros", "top-k of local peaks"])
+def test_ties_are_excused_but_hide_no_wrong_index(path, name):
+    for seed in range(1, 4):
+        torch.manual_seed(seed)
+        module, call = SOUND[name](path)
+        assert parity(module, path, [call])
+    module.register_forward_hook(lambda layer, inputs, output: (output[0], output[1] + 1))
+    assert "on example 1 itself: output 2" in parity(module, path, [call]).text
+
+
+def test_booleans_must_be_equal(path):
+    module, call = exported_with(path, Net(after=lambda y: y > 0), after=lambda y: y > 0.1)
+    assert "on example 1 itself" in parity(module, path, [call], tolerance=2).text
+
+
+def test_rounding_that_fails_allclose_is_no_fault_but_a_small_bias_is(path):
+    torch.manual_seed(0)
+    module = torch.nn.Linear(4096, 2000)
+    _, (rows,) = export(module, (300 * torch.randn(16, 4096),), path, ())
+    (found,) = open_session(path).run(None, {"input0": rows.numpy()})
+    assert not np.allclose(found, module(rows).detach(), rtol=1e-3, atol=1e-5)
+    assert parity(module, path, [rows])
+    module.bias.data += 0.03
+    result = parity(module, path, [rows])
+    assert not result and result.gap < 1e-4
+
+
+@pytest.fixture
+def quantised(path):
+    from onnxruntime.quantization import quantize_dynamic
+
+    module = torch.nn.Sequential(torch.nn.Linear(16, 64), torch.nn.ReLU(), torch.nn.Linear(64, 10))
+    _, (rows,) = export(module, (torch.randn(400, 16),), path, ({0: "batch"},))
+    quantize_dynamic(path, path)
+    return module, rows
+
+
+def test_agreement_gives_the_share_and_the_cosine_of_a_quantised_file(path, quantised):
+    module, rows = quantised
+    expected = module(rows).detach()
+    found = torch.tensor(open_session(path).run(None, {"input0": rows.numpy()})[0])
+    same = int((expected.argmax(1) == found.argmax(1)).sum())
+    cosine = torch.cosine_similarity(expected.flatten(), found.flatten(), 0)
+    assert same < 400 and not parity(module, path, [rows])
+    result = parity(module, path, [rows], agreement=same / 400)
+    assert result and f"{same} of 400 rows" in result.text and "95% interval" in result.text
+    assert float(result.text.partition("similarity is ")[2][:7]) == pytest.approx(float(cosine), abs=1e-5)
+    assert result.gap == pytest.approx(float((found - expected).abs().max() / expected.abs().max()))
+    assert not parity(module, path, [rows], agreement=(same + 1) / 400)
+
+
+def test_agreement_still_compares_shapes(path):
+    module, call = FAULTS["a batch size baked in"](path)
+    assert "on batches of 2 or more: the output has the shape" in parity(module, path, [call], agreement=0.9).text
+
+
+def test_agreement_is_refused_where_it_could_not_fail(path):
+    module, call = traced(path, after=lambda y: y[:, :1])
+    with pytest.raises(InputError, match="two or more class scores"):
+        parity(module, path, [call], agreement=0.9)
+
+
+def test_undefined_attention_at_padding_hides_no_fault_at_the_tokens(path):
+    module, call = SOUND["left padding under a causal mask"](path)
+    module.embedding.weight.data += 0.01
+    text = parity(module, path, [call]).text
+    assert "on example 1 itself: the output differs in 56 of 80 values, all within [:, :, 3:10, :]" in text
