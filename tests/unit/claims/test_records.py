@@ -114,6 +114,35 @@ def test_a_killed_recording_resumes(project, monkeypatch):
     assert [row["score"] for row in read_record(project.record).rows.values()] == list(range(30))
 
 
+def test_a_changed_measurement_is_an_error_with_no_option(project):
+    project("--record")
+    assert project().check["recorded"]["remade"] > 0 and "Measured again, with the same result" in project.text
+    for path in (project.folder / "data").iterdir():
+        path.write_text("99")
+    assert project(status=1).claim["verdict"] == "error" and "but gives 99" in project.check["reason"]
+    assert project("--spot-check=0").calls == []
+
+
+def test_missing_units_fail_every_gate_unless_accepted(project):
+    project.keep_only(25)
+    assert project().claim["verdict"] == "inconclusive" and project.check["partial"]
+    for gate in (["--fail-on=differs"], ["--baseline=b.json", "--baseline-update"], ["-o", "claims_own=true"]):
+        assert "5 of the 30 units of scores" in project(*gate, status=1).text
+    assert not (project.folder / "b.json").exists()
+    (project.folder / "test_paper.py").write_text(TEST.replace("inputs=", "partial=True, inputs="))
+    assert not project("--fail-on=differs").check["partial"] and "Left out" in project.text
+
+
+def test_a_measure_that_skips_leaves_the_record_in_use(project):
+    project("--record")
+    (project.folder / "test_paper.py").write_text(
+        TEST.replace("    score = ", "    pytest.skip('No GPU.')\n    score = ")
+    )
+    assert (
+        project().claim["verdict"] == "replicated" and "Not measured again" in project.text and "No GPU" in project.text
+    )
+
+
 def test_a_changed_input_makes_the_record_stale(project):
     project("--record", "--baseline=baseline.json", "--baseline-update")
     project("--baseline=baseline.json", "--spot-check=2")
