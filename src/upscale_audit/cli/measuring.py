@@ -33,7 +33,7 @@ CARD_CLAIMS = ["card.*"]
 
 def measure(folder: Path, models: list[str], images: int, *, dry_run: bool) -> int:
     plan = make_plan(load_catalogue(), folder, models, images)
-    _state(plan, folder, "Then verify, and hold the X-rays against the records, in a few minutes.")
+    _state(plan, folder, "Then verify, and compare the X-rays with the records, in a few minutes.")
     if dry_run:
         return 0
     _carry_out(plan, folder)
@@ -53,7 +53,7 @@ def measure(folder: Path, models: list[str], images: int, *, dry_run: bool) -> i
             restored = [output / source.name for output in job.outputs.values() for source in job.sources]
             settings = [output / RECORD for output in job.outputs.values()]
             _copy([*job.sources, *restored, *settings], folder, scratch)
-        return _hold_against_records(jobs, scratch)
+        return _compare_with_records(jobs, scratch)
 
 
 def add_to_records(folder: Path, models: list[str], images: int | None, *, dry_run: bool) -> int:
@@ -99,7 +99,7 @@ def spot_check(folder: Path, models: list[str], count: int, *, dry_run: bool) ->
     # A new folder, so that no earlier reconstruction passes for a fresh one, and no X-ray joins the user's own.
     with tempfile.TemporaryDirectory(prefix="upscale-audit-") as name:
         scratch = Path(name)
-        _copy([folder / file.path for file in xrays.files if _is_at_hand(file, folder)], folder, scratch)
+        _copy([folder / file.path for file in xrays.files if _is_available(file, folder)], folder, scratch)
         jobs = [xray_job(scratch, model, drawn[model]) for model in models]
         say(f"Drawn with the seed {seed}: {', '.join(Path(file.path).stem for file in xrays.files)}")
         say(f"The weights are kept in {folder / 'weights'}, and nothing else is kept.")
@@ -110,10 +110,10 @@ def spot_check(folder: Path, models: list[str], count: int, *, dry_run: bool) ->
         _require_extras(models)
         _download({XRAYS: xrays}, scratch)
         _carry_out(Plan(weights, jobs, []), folder)
-        if status := _hold_against_records(jobs, scratch):
+        if status := _compare_with_records(jobs, scratch):
             return status
 
-    say(f"The pool was not just the X-rays at hand: they were drawn from each whole record, with the seed {seed}.")
+    say(f"The X-rays were drawn from each whole record, and not just from this machine, with the seed {seed}.")
     for model in models:
         remade, pool = len(drawn[model]), len(pools[model])
         percent = math.ceil(round(100 * share_caught(remade, pool), 9))
@@ -182,12 +182,12 @@ def _record_checksums() -> dict[Path, str]:
     return {path: sha256(path) for path in sorted(resource(LEDGER).glob("records/*.jsonl"))}
 
 
-def _hold_against_records(jobs: Sequence[Job], scratch: Path) -> int:
-    """`scratch` holds the jobs' X-rays, and no others."""
+def _compare_with_records(jobs: Sequence[Job], scratch: Path) -> int:
+    """Spot-check every X-ray of the jobs. `scratch` holds those, and no others."""
     # These read whole rows of the main records. The smaller records may hold none of these X-rays.
     claims = ["masking.domain-share", *(f"masking.*.{job.model}" for job in jobs)]
     audit = scratch / "audit.json"
-    say("\nHolding the restored X-rays against the records:")
+    say("\nComparing the restored X-rays with the records:")
     if status := run_suite(parse_options([*claims, f"--data={scratch}", "--spot-check=all", f"--claims-json={audit}"])):
         return status
 
@@ -198,13 +198,13 @@ def _hold_against_records(jobs: Sequence[Job], scratch: Path) -> int:
     say()
     for job in jobs:
         if (_record_name(job.model), len(job.sources)) not in remade:
-            warn(f"error: not every X-ray restored by {TITLES[job.model]} was held against its record.")
+            warn(f"error: not every X-ray restored by {TITLES[job.model]} was compared with its record.")
             return 1
         say(f"{TITLES[job.model]}: the record agrees with every X-ray restored here ({len(job.sources):,}).")
     return 0
 
 
-def _is_at_hand(file: Remote, folder: Path) -> bool:
+def _is_available(file: Remote, folder: Path) -> bool:
     path = folder / file.path
     return path.is_file() and file.checksum == f"sha256:{sha256(path)}"
 

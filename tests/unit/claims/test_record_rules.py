@@ -12,10 +12,10 @@ from upscale_audit.claims.records import (
     RecordError,
     RecordRequest,
     Records,
+    call,
     inputs,
     read_record,
     remeasuring,
-    session,
     write_record,
 )
 
@@ -61,16 +61,16 @@ class Clock:
 
         return timed
 
-    def of(self, *calls):
+    def of(self, *checks):
         start = self.now
-        self.answers = [call() for call in calls]
+        self.answers = [check() for check in checks]
         return self.now - start
 
 
 @pytest.fixture(autouse=True)
 def clock(monkeypatch):
     clock = Clock()
-    for module in (remeasuring, session):
+    for module in (remeasuring, call):
         monkeypatch.setattr(module, "perf_counter", lambda: clock.now)
     return clock
 

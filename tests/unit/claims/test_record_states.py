@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
 from upscale_audit.claims.gating import gate
-from upscale_audit.claims.records import inputs, remeasuring, session, storage
+from upscale_audit.claims.records import call, extending, inputs, remeasuring, storage
 from upscale_audit.claims.rules import audit
 
 # Two checks share one record, and one of its units.
@@ -204,10 +204,10 @@ def trusted(self, journal, units):
 
 
 FAULTS = {
-    "no re-measuring": (session._Call, "_briefly", nothing, "differs from measuring afresh"),
-    "trusted journal": (session._Call, "_waiting", trusted, "false row was recorded"),
+    "no re-measuring": (call.Call, "briefly", nothing, "differs from measuring afresh"),
+    "trusted journal": (extending.Extension, "_waiting", trusted, "false row was recorded"),
     "no journal": (storage.Journal, "add", nothing, "interrupted run lost a row"),
-    "shrinking record": (session._Call, "_require_nothing_lost", nothing, "record lost a row"),
+    "shrinking record": (extending.Extension, "_require_nothing_lost", nothing, "record lost a row"),
     "inputs ignored": (inputs.Input, "matches", lambda *_: True, "another model's record"),
     "partial passes": (gate, "_unexamined", nothing, "not examined"),
     "early checksum": (audit, "_use_final_checksums", nothing, "fresh baseline fails"),

@@ -179,14 +179,13 @@ def _require_only_ours(document: dict[str, Any]) -> None:
 
 
 def _summarise(check: dict[str, Any]) -> dict[str, Any]:
-    """A check's findings, as far as they are locked: how many, and those that decide under the declared reading."""
+    """Replace a check's findings by what a baseline locks of them."""
     findings = check.get("findings")
     if not isinstance(findings, list):
         return check
     if check["outcome"] == "skipped":  # How far it got does not matter.
         return {key: check[key] for key in ("test", "evidence", "outcome")}
-    declared = {question: answers[0] for question, answers in check.get("readings", {}).items()}
-    deciding = [one for one in findings if one["counts"] and one.get("readings", {}).items() <= declared.items()]
+    deciding = _deciding(check)
     measurements = [one["measurement"] for one in deciding if one["measurement"]]
     summary = {
         "findings": len(findings),
@@ -194,14 +193,27 @@ def _summarise(check: dict[str, Any]) -> dict[str, Any]:
         "measured": _by_label([(one["label"], _estimate(one)) for one in measurements]),
     }
     if any("proof" in one for one in findings):
-        proofs = [one["proof"] for one in findings if one["proof"] and one["role"] in ("claim", "repair")]
-        summary["proofs"] = [_sequent(proof) for proof in proofs]
+        summary["proofs"] = _proofs(findings)
     if any("match" in one for one in findings):
-        matches = [one["match"] for one in deciding if one["match"]]
-        summary["matched"] = _by_label([(m["label"], LockedValue.rounded(m["value"], m["digit"])) for m in matches])
+        summary["matched"] = _matched(deciding)
     if check["refutation"] and "repair_carries" in check["refutation"]:
         summary["repair_carries"] = check["refutation"]["repair_carries"]
     return check | summary
+
+
+def _deciding(check: dict[str, Any]) -> list[dict[str, Any]]:
+    """Return the findings that decide under the declared reading."""
+    declared = {question: answers[0] for question, answers in check.get("readings", {}).items()}
+    return [one for one in check["findings"] if one["counts"] and one.get("readings", {}).items() <= declared.items()]
+
+
+def _proofs(findings: list[dict[str, Any]]) -> list[str]:
+    return [_sequent(one["proof"]) for one in findings if one["proof"] and one["role"] in ("claim", "repair")]
+
+
+def _matched(findings: list[dict[str, Any]]) -> dict[str, LockedValue]:
+    matches = [one["match"] for one in findings if one["match"]]
+    return _by_label([(match["label"], LockedValue.rounded(match["value"], match["digit"])) for match in matches])
 
 
 def _cell(cell: JudgedCell) -> str:

@@ -10,7 +10,7 @@ import pytest
 from upscale_audit.base.console import plain
 from upscale_audit.base.errors import InputError
 from upscale_audit.claims.check import Check
-from upscale_audit.claims.records import Records
+from upscale_audit.claims.records import RecordError, Records
 from upscale_audit.claims.rules.judging import judge, judge_subjects
 from upscale_audit.claims.rules.ledger import Ledger
 from upscale_audit.claims.rules.results import CheckResult
@@ -134,6 +134,8 @@ def _note_interruption(result: CheckResult, call: pytest.CallInfo[None], report:
     found_failure = any(finding.counts and finding.outcome == "fails" for finding in result.findings)
     if call.excinfo and call.excinfo.errisinstance(pytest.skip.Exception) and not found_failure:
         result.outcome, result.reason = "skipped", str(call.excinfo.value)
+    elif call.excinfo and call.excinfo.errisinstance(RecordError):
+        result.outcome, result.reason = "error", str(call.excinfo.value)
     elif call.excinfo:
         result.outcome, result.reason = "error", "\n".join(call.excinfo.exconly().splitlines()[:3])
     elif report.failed:  # Another plugin, such as one for soft asserts, failed it.
@@ -149,10 +151,14 @@ def _conclude(marker: Marker, result: CheckResult) -> None:
     result.outcome, result.reason = judgement.outcome, judgement.reason
     result.subjects = judge_subjects(result)
     result.waits_for = result.waits_for or judgement.waits_for
+    if not result.partial:  # A partial check can neither confirm nor break an expected outcome. Any gate fails it.
+        _require_expected_outcome(marker, result)
+
+
+def _require_expected_outcome(marker: Marker, result: CheckResult) -> None:
+    __tracebackhide__ = True
     deciding = [finding.text for finding in result.findings if finding.counts and finding.outcome == result.outcome]
-    because = judgement.reason or "; ".join(deciding)
-    if result.partial and marker.evidence in EARNS:  # It cannot confirm or break a pinned outcome. A gate fails it.
-        return
+    because = result.reason or "; ".join(deciding)
     expected = marker.expect if marker.evidence in EARNS else "holds"
     if expected and result.outcome != expected:
         raise AssertionError(f"expected the outcome {expected!r}, but got {result.outcome!r}: {because}")

@@ -9,6 +9,7 @@ import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
@@ -33,6 +34,11 @@ class Record:
     rows: dict[str, UnitRow] = field(default_factory=dict)
     made: list[dict[str, Any]] = field(default_factory=list)  # for each run that added rows: when, and with what
     checksum: str = ""
+
+    @property
+    def first_row(self) -> dict[str, UnitRow]:
+        """Return the first row by its unit, if there is one, as an example of the keys."""
+        return dict(islice(self.rows.items(), 1))
 
     @property
     def unit_seconds(self) -> int:

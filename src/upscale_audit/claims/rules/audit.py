@@ -42,25 +42,8 @@ def assemble(
         by_claim[check.claim].append(check)
     claims = []
     for name in selected:
-        entry, own = ledger.claims[name], by_claim[name]
-        partial = uncounted or any(check.outcome == "not run" for check in own)
-        table = _table_result(entry, own, partial=partial)
-        unread = [part for part in entry.parts if part.removesuffix(SPREAD) in entry.printed]
-        unread = [part for part in unread if f"{name}/{part}" not in read]
-        claims.append(
-            ClaimResult(
-                **entry.model_dump(include=set(ClaimKeys.model_fields)),
-                verdict=_table_verdict(claim_verdict((check.verdict for check in own), partial=partial), table),
-                partial=partial,
-                source=ledger.publications[name].source.title,
-                table=table,
-                unchecked=unread + (table.unchecked if table else []),
-                skipped_modules=sorted(module for module, named in skipped_modules.items() if name in named),
-                choices={choice.name: choice.history for choice in ledger.choices_behind(name)},
-                command=" ".join([command.replace("{id}", name), *sorted({o for check in own for o in check.options})]),
-                checks=own,
-            )
-        )
+        skipped = sorted(module for module, named in skipped_modules.items() if name in named)
+        claims.append(_claim_result(ledger, name, by_claim[name], read, command, skipped, uncounted=uncounted))
     return Audit(
         claims=claims,
         conclusions=conclusions(ledger, claims),
@@ -73,6 +56,37 @@ def assemble(
             "seed": SETTINGS.get().seed,
             "data": dict(sorted(pair for claim in claims for check in claim.checks for pair in check.inputs.items())),
         },
+    )
+
+
+def _claim_result(
+    ledger: Ledger,
+    name: str,
+    checks: list[CheckResult],
+    figures_read: set[str],
+    command: str,
+    skipped_modules: list[str],
+    *,
+    uncounted: bool,
+) -> ClaimResult:
+    entry = ledger.claims[name]
+    partial = uncounted or any(check.outcome == "not run" for check in checks)
+    table = _table_result(entry, checks, partial=partial)
+    verdict = claim_verdict((check.verdict for check in checks), partial=partial)
+    printed = [part for part in entry.parts if part.removesuffix(SPREAD) in entry.printed]
+    unread = [part for part in printed if f"{name}/{part}" not in figures_read]
+    options = sorted({option for check in checks for option in check.options})
+    return ClaimResult(
+        **entry.model_dump(include=set(ClaimKeys.model_fields)),
+        verdict=_table_verdict(verdict, table),
+        partial=partial,
+        source=ledger.publications[name].source.title,
+        table=table,
+        unchecked=unread + (table.unchecked if table else []),
+        skipped_modules=skipped_modules,
+        choices={choice.name: choice.history for choice in ledger.choices_behind(name)},
+        command=" ".join([command.replace("{id}", name), *options]),
+        checks=checks,
     )
 
 

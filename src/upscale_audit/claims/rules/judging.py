@@ -1,5 +1,6 @@
 """From a check's findings to its outcome: the weakest finding, the controls and the readings."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import product
@@ -94,24 +95,14 @@ def _cases(result: CheckResult) -> Iterator[dict[str, str]]:
 
 
 def _judge_case(findings: list[Finding], case: dict[str, str]) -> Judgement:
-    findings = [
-        finding
-        for finding in findings
-        if all(case.get(question, answer) == answer for question, answer in finding.readings.items())
-    ]
+    findings = [finding for finding in findings if _applies(finding, case)]
     own = [finding for finding in findings if finding.counts]
     if not own:
         return Judgement("inconclusive", "Nothing was found under this reading.")
     outcome = weakest(own)
     if outcome == "fails":
         return Judgement(outcome)
-    reasons = []
-    # Subject by subject, so that a control that fails for one cannot vouch for the others.
-    for control, subject in dict.fromkeys((one.control, one.subject) for one in findings if one.control):
-        if weakest(one for one in findings if (one.control, one.subject) == (control, subject)) == "holds":
-            lead = "It passes, but so does" if outcome == "holds" else "The test is passed by"
-            reason = f"{lead} its control, {control}, so no sample would decide"
-            reasons.append(f"{subject}: {reason}" if subject else reason)
+    reasons = list(_controls_that_pass(findings, outcome))
     undecided = [finding for finding in own if finding.outcome == "inconclusive"]
     if not reasons and not undecided:
         return Judgement("holds")
@@ -120,3 +111,20 @@ def _judge_case(findings: list[Finding], case: dict[str, str]) -> Judgement:
     waits_for = A_SHARPER_TEST if reasons else max(obstacles, key=bool, default=A_LARGER_SAMPLE)
     reasons += [finding.text for finding in undecided]
     return Judgement("inconclusive", " ".join(f"{one.rstrip('.')}." for one in dict.fromkeys(reasons)), waits_for)
+
+
+def _applies(finding: Finding, case: dict[str, str]) -> bool:
+    return all(case.get(question, answer) == answer for question, answer in finding.readings.items())
+
+
+def _controls_that_pass(findings: list[Finding], outcome: Outcome) -> Iterator[str]:
+    """Yield a reason for each, subject by subject, so that a control that fails for one cannot clear the others."""
+    by_control = defaultdict(list)
+    for finding in findings:
+        if finding.control:
+            by_control[finding.control, finding.subject].append(finding)
+    lead = "It passes, but so does" if outcome == "holds" else "The test is passed by"
+    for (control, subject), own in by_control.items():
+        if weakest(own) == "holds":
+            reason = f"{lead} its control, {control}, so no sample would decide"
+            yield f"{subject}: {reason}" if subject else reason

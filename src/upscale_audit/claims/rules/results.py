@@ -35,7 +35,7 @@ class Measurement(BaseModel):
 
 
 class MatchedValue(BaseModel):
-    """A value that was found in data, and held against a printed figure."""
+    """A value that was found in data, and compared with a printed figure."""
 
     label: str
     value: float
@@ -286,7 +286,7 @@ class ClaimResult(ClaimKeys):
     table: TableResult | None = None
     unchecked: list[str]  # the printed figures that no check read in this run, and the cells that none judged
     skipped_modules: list[str]  # those that may hold more of its checks
-    choices: dict[str, str]  # name -> history, for each free choice that bears on it
+    choices: dict[str, str]  # name -> history, for each free choice that affects it
     command: str
     checks: list[CheckResult]
 
@@ -315,8 +315,7 @@ class ClaimResult(ClaimKeys):
             return f"Only the printed figures were compared. {self._next_step()}".strip()
         if check.refutation:
             return check.refutation.counterexample
-        failing = [finding.text for finding in check.findings if finding.counts and finding.outcome == "fails"]
-        return check.reason or f"{failing[0].rstrip('.')}."
+        return check.reason or f"{self.failures[0].rstrip('.')}."
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -331,13 +330,16 @@ class ClaimResult(ClaimKeys):
             return labels[0] if labels else "checks of a table's other cells"
         if any(check.fitted for check in self.deciding):
             return AUTHORS_FILES
-        if labels := [check.waits_for for check in self.checks if check.waits_for and check.outcome == "skipped"]:
+        return self._missing_evidence()
+
+    def _missing_evidence(self) -> str:
+        skipped = [check for check in self.checks if check.outcome == "skipped"]
+        if labels := [check.waits_for for check in skipped if check.waits_for]:
             return min(labels, key=lambda label: label == AUTHORS_FILES)  # Public files come first.
         if self.lacking:
             return next((check.waits_for for check in self.checks if check.stand_in and check.waits_for), self.lacking)
-        skipped = {check.evidence for check in self.checks if check.outcome == "skipped" and check.verdict}
-        if skipped:
-            return AUTHORS_FILES if skipped == {"original"} else "data that was not available"
+        if evidence := {check.evidence for check in skipped if check.verdict}:
+            return AUTHORS_FILES if evidence == {"original"} else "data that was not available"
         return "independent evidence" if self.verdict == "consistent" else "a check"
 
     @property

@@ -51,7 +51,7 @@ def render_page(audit: Audit) -> str:
 
 
 def exhibit(summary: Summary) -> ClaimResult | None:
-    """One of the claims that the conclusion turns on, for the first screen: if it can be, one with a drawing."""
+    """One of the claims that the conclusion depends on, for the first screen: if it can be, one with a drawing."""
     return max(summary.turning, key=_has_drawing, default=None)
 
 

@@ -127,7 +127,7 @@ def _hosts(finding: Finding, found: Measurement, groups: list[list[Measured]]) -
         if _against(*group[0]) == _against(finding, found) and finding.subject in (None, group[0][0].subject)
     ]
     namesakes = [group for group in alike if group[0][1].label == found.label]
-    # Two directions may be in different units, though both are held against zero.
+    # Two directions may be in different units, though both are compared with zero.
     return namesakes or (alike[:1] if found.claimed else [])
 
 
@@ -140,7 +140,7 @@ def _plot(check: CheckResult, group: list[Measured]) -> ClaimPlot:
     fewest = f"{sizes[0]:,} to " if len(sizes) > 1 else ""
     return ClaimPlot(
         title=about_subject(finding.subject, first.label),
-        claimed=first.claimed or "held against zero",
+        claimed=first.claimed or "compared with zero",
         sample=f"{fewest}{sizes[-1]:,} {first.unit}",
         stand_in=check.stand_in,
         band=axis.span(first.accept_low, first.accept_high),

@@ -285,32 +285,26 @@ def markdown(audit: Audit) -> str:
             for detail in summary.details:
                 lines += [_escape(detail), ""]
         lines += ["| Claim | Verdict | Statement |", "|---|---|---|"]
-        for claim in summary.claims:
-            verdict = f"**{claim.verdict}**" if claim.verdict in EXPLAINED else claim.verdict
-            if record := from_record(claim):
-                verdict += f", {record}"
-            remarks = [f" *Our qualifier:* {_escape(claim.qualifier)}"] if claim.qualifier else []
-            remarks += [f" *Each:* {_escape(line)}." for line in subject_lines(claim)]
-            repairs = [check.refutation.repaired for check in claim.checks if check.refutation]
-            remarks += [f" *Repaired:* {_escape(repair)}" for repair in repairs if repair]
-            lines.append(f"| `{claim.id}` | {verdict} | {_escape(flagged(claim))}{''.join(remarks)} |")
-        lines.append("")
+        lines += [*map(_markdown_row, summary.claims), ""]
     return "\n".join(lines)
+
+
+def _markdown_row(claim: ClaimResult) -> str:
+    verdict = f"**{claim.verdict}**" if claim.verdict in EXPLAINED else claim.verdict
+    if record := from_record(claim):
+        verdict += f", {record}"
+    remarks = [f" *Our qualifier:* {_escape(claim.qualifier)}"] if claim.qualifier else []
+    remarks += [f" *Each:* {_escape(line)}." for line in subject_lines(claim)]
+    repairs = [check.refutation.repaired for check in claim.checks if check.refutation]
+    remarks += [f" *Repaired:* {_escape(repair)}" for repair in repairs if repair]
+    return f"| `{claim.id}` | {verdict} | {_escape(flagged(claim))}{''.join(remarks)} |"
 
 
 def _check(check: CheckResult, width: int) -> Iterator[str]:
     yield f"  {heading(check)}: {check.verdict or check.outcome}"
     for caveat in [*(use.text for use in check.records), *caveats(check)]:
         yield from wrap(caveat, 4, width)
-    for reading, findings in groupby(check.findings, partial(reading_name, check)):
-        indent = 6 if reading else 4
-        if reading:
-            yield from wrap(reading, 4, width)
-        for finding in findings:
-            mark = f"[{finding.outcome}]" if finding.counts else f"({role_name(finding)}: {finding.outcome})"
-            yield from wrap(f"{mark} {about_subject(finding.subject, finding.text)}", indent, width)
-            for label, terms in proof_lines(finding.proof) if finding.proof else ():
-                yield from wrap(f"{label:<6}{terms}", indent + 4, width)
+    yield from _findings(check, width)
     if refutation := check.refutation:
         for name in ("counterexample", "assuming", "repaired", "conclusion"):
             if (said := getattr(refutation, name)) and not repeats_a_finding(check, said):
@@ -322,6 +316,18 @@ def _check(check: CheckResult, width: int) -> Iterator[str]:
             yield "      " + "  ".join(cell.ljust(size) for cell, size in zip(row, widths, strict=True)).rstrip()
     for note in check.notes:
         yield from wrap(note, 4, width)
+
+
+def _findings(check: CheckResult, width: int) -> Iterator[str]:
+    for reading, findings in groupby(check.findings, partial(reading_name, check)):
+        indent = 6 if reading else 4
+        if reading:
+            yield from wrap(reading, 4, width)
+        for finding in findings:
+            mark = f"[{finding.outcome}]" if finding.counts else f"({role_name(finding)}: {finding.outcome})"
+            yield from wrap(f"{mark} {about_subject(finding.subject, finding.text)}", indent, width)
+            for label, terms in proof_lines(finding.proof) if finding.proof else ():
+                yield from wrap(f"{label:<6}{terms}", indent + 4, width)
 
 
 def wrap(text: str, indent: int, width: int) -> list[str]:
