@@ -14,9 +14,8 @@ from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
-from upscale_audit.claims.gating import gate
 from upscale_audit.claims.records import call, extending, inputs, remeasuring, storage
-from upscale_audit.claims.rules import audit
+from upscale_audit.claims.rules import audit, results
 
 # Two checks share one record, and one of its units.
 LISTS = {"paper.first": ["a", "b"], "paper.second": ["b", "c", "d"]}
@@ -209,7 +208,7 @@ FAULTS = {
     "no journal": (storage.Journal, "add", nothing, "interrupted run lost a row"),
     "shrinking record": (extending.Extension, "_require_nothing_lost", nothing, "record lost a row"),
     "inputs ignored": (inputs.Input, "matches", lambda *_: True, "another model's record"),
-    "partial passes": (gate, "_unexamined", nothing, "not examined"),
+    "partial passes": (results.CheckResult, "unexamined", "", "not examined"),
     "early checksum": (audit, "_use_final_checksums", nothing, "fresh baseline fails"),
 }
 

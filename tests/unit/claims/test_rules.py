@@ -189,7 +189,7 @@ def test_one_reading(start, claim, names, declared, other, verdict):
     for holds in check.readings(dict(readings)):
         check.finding(holds, "")
     found = claim(check)
-    assert found.verdict == verdict and ("depends on the reading" in found.why) == (verdict == "inconclusive")
+    assert found.verdict == verdict and ("how the source is read" in found.why) == (verdict == "inconclusive")
 
 
 def test_readings_multiply(start, claim):
