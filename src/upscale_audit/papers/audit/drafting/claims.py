@@ -26,10 +26,10 @@ PHRASE_SYNTAX = re.compile(r"[{}@…]|\.{3,}")
 MAX_FIGURES = 40  # of one claim in running text, such as a long listing
 
 
-def draft_claims(paper: Paper, name: str, besides: Collection[Number] = frozenset()) -> list[Draft]:
-    """Draft claims whose ids start with `name`. The numbers in `besides` already have claims."""
+def draft_claims(paper: Paper, name: str) -> list[Draft]:
+    """Draft claims whose ids start with `name`."""
     grids = grids_of(paper)
-    return Drafter(paper, name).drafts(grids, find_relations(paper, grids), besides)
+    return Drafter(paper, name).drafts(grids, find_relations(paper, grids), besides=())
 
 
 class Drafter:
