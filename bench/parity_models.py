@@ -1,9 +1,12 @@
 """Published models for `bench/parity --real`, each with its tokenizer's or processor's output as the example."""
 
 import copy
+import json
+import re
 import shutil
 import warnings
 from dataclasses import dataclass, field
+from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
@@ -12,6 +15,7 @@ import torch
 import transformers
 from huggingface_hub import hf_hub_download
 from PIL import Image
+from safetensors.torch import load_file
 from transformers.integrations.executorch import register_dynamic_cache_export_support
 
 from upscale_audit.resources import resource
@@ -106,11 +110,28 @@ def minilm():
     return Model(load(transformers.AutoModel, name), example, {})
 
 
+def from_timm(key):
+    """Turn the name of a ResNet's weight in timm into its name in transformers."""
+    key = key.partition("conv_encoder.model.")[2]
+    key = re.sub(r"^(conv|bn)1", r"embedder.embedder.\1", key)
+    key = re.sub(r"^layer(\d)", lambda match: f"encoder.stages.{int(match[1]) - 1}.layers", key)
+    key = re.sub(r"(conv|bn)(\d)", lambda match: f"layer.{int(match[2]) - 1}.{match[1]}", key)
+    key = key.replace("downsample.0", "shortcut.conv").replace("downsample.1", "shortcut.bn")
+    return key.replace(".conv.", ".convolution.").replace(".bn.", ".normalization.")
+
+
 def detr():
     name = "facebook/detr-resnet-50"
     processor = transformers.AutoImageProcessor.from_pretrained(name, size={"shortest_edge": 160, "longest_edge": 256})
     example = processor(photographs(), return_tensors="pt")
-    module = load(transformers.AutoModelForObjectDetection, name)
+    # The published backbone is timm's ResNet-50, which needs torchvision. This is the same network, renamed.
+    settings = json.loads(Path(hf_hub_download(name, "config.json")).read_text())
+    settings = {key: value for key, value in settings.items() if "backbone" not in key}
+    config = transformers.DetrConfig(**settings, backbone_config=transformers.ResNetConfig(out_features=["stage4"]))
+    module = load(transformers.AutoModelForObjectDetection, name, config=config)
+    weights = load_file(hf_hub_download(name, "model.safetensors"))
+    backbone = {from_timm(key): value for key, value in weights.items() if ".conv_encoder." in key}
+    next(one for one in module.modules() if isinstance(one, transformers.ResNetBackbone)).load_state_dict(backbone)
     axes = {"pixel_values": IMAGE, "pixel_mask": {0: "batch", 1: "height", 2: "width"}}
     return Model(module, example, axes, ["logits", "pred_boxes"])
 

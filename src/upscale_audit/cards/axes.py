@@ -109,13 +109,7 @@ def _with_totals(axes: list[DynamicAxis], shapes: Shapes) -> list[DynamicAxis]:
     """Make an axis follow two others whose sum it is, as a decoder's mask spans its cache and its new tokens."""
     totals: dict[DynamicAxis, list[DynamicAxis]] = defaultdict(list)
     for part, total in _pairs(axes):
-        used = {place.argument for place in (*part.places, *total.places)}
-        others = [other for other in axes if other.name and used.isdisjoint(one.argument for one in other.places)]
-        rests = {other.size for other in others}
-        # A file for one decoding step fixes the number of new tokens.
-        axis = total.places[0].axis
-        rests |= {shape[axis] for index, shape in enumerate(shapes) if index not in used and len(shape) == axis + 1}
-        if total.size - part.size in rests:
+        if _is_sum(part, total, axes, shapes):
             totals[part].append(total)
     followers = {total for found in totals.values() for total in found}
     return [
@@ -123,6 +117,16 @@ def _with_totals(axes: list[DynamicAxis], shapes: Shapes) -> list[DynamicAxis]:
         for axis in axes
         if axis not in followers
     ]
+
+
+def _is_sum(part: DynamicAxis, total: DynamicAxis, axes: list[DynamicAxis], shapes: Shapes) -> bool:
+    """Tell whether a third argument has an axis as long as the rest of the total."""
+    used = {place.argument for place in (*part.places, *total.places)}
+    rests = {other.size for other in axes if other.name and used.isdisjoint(one.argument for one in other.places)}
+    # A file for one decoding step fixes the number of new tokens.
+    axis = total.places[0].axis
+    rests |= {shape[axis] for index, shape in enumerate(shapes) if index not in used and len(shape) == axis + 1}
+    return total.size - part.size in rests
 
 
 def _multiples(axes: list[DynamicAxis]) -> Iterator[DynamicAxis]:

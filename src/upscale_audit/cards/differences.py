@@ -68,7 +68,9 @@ class Difference:
     def leave_out_undefined(self, other: Array) -> None:
         """Clear the wrong values that differ in another answer of PyTorch's that is just as valid."""
         if other.shape == self._shape:
-            self._excuse(self._expected[self.wrong] != other.ravel()[self.wrong])
+            is_undefined = self._expected != other.ravel()
+            self._excuse(is_undefined[self.wrong])
+            self._distance[is_undefined] = 0
 
     def compare_with_noise(self, noisy: Array) -> None:
         """Clear the wrong values that move about as far in this noisy run, or in an earlier one."""

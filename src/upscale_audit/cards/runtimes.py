@@ -50,8 +50,8 @@ class Runtimes:
         left_out = [leaf.steps[0] for leaf in results[0] if leaf.steps not in selected]
         self.left_out = [f"output {one + 1}" if isinstance(one, int) else one for one in dict.fromkeys(left_out)]
 
-    def pytorch(self, example: int, call: Call) -> Outputs:
-        outputs = _arrays(self._select(self._run_module(example, call)))
+    def pytorch(self, example: int, call: Call, seed: int = 0) -> Outputs:
+        outputs = _arrays(self._select(self._run_module(example, call, seed)))
         _refuse_nan(outputs)
         return outputs
 
@@ -92,7 +92,9 @@ class Runtimes:
             return f"output {index + 1}"
         return f"output {index + 1} ({self._output_names[index]})"
 
-    def _run_module(self, example: int, call: Call) -> list[Leaf]:
+    def _run_module(self, example: int, call: Call, seed: int = 0) -> list[Leaf]:
+        # Otherwise a random module's own changes from run to run would pass for rounding.
+        torch.default_generator.manual_seed(seed)
         try:
             result = self._examples.run(example, call)
         except Exception as error:  # The module is the user's, and may raise anything.

@@ -4,7 +4,7 @@ import math
 import os
 import time
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 from numbers import Real
@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 from upscale_audit.base.console import progress
 from upscale_audit.base.errors import InputError, check_path
 from upscale_audit.base.extras import require_extra
+from upscale_audit.cards.axes import DynamicAxis
 from upscale_audit.cards.differences import TOLERANCE
 from upscale_audit.cards.variations import Change, Resize, Revalue, Variant, changes, flat_level
 
@@ -157,24 +158,25 @@ class Search:
             sentences.append(f"On {excused:,} more, rounding or padding decides some values, and the others agree.")
         if refused := sum(result is None for result in results):
             sentences.append(f"PyTorch itself refuses {refused:,} more.")
-        answered = [change for variant, result in self._results.items() if result for change in variant.changes]
-        varied = [change.axis for change in answered if isinstance(change, Resize)]
+        sentences += self._unvaried_sizes()
+        if self._runtimes.left_out:
+            sentences.append(f"The file has no output for {', '.join(self._runtimes.left_out)}.")
+        return sentences
+
+    def _unvaried_sizes(self) -> Iterator[str]:
+        varied = _axes_of(change for variant, result in self._results.items() if result for change in variant.changes)
         moved = {place for axis in varied for place in axis.moved}
-        axes = [change.axis for change in self._changes[0] if isinstance(change, Resize)]
         unvaried = []
-        for axis in axes:
+        for axis in _axes_of(self._changes[0]):
             if axis.name and moved.isdisjoint(axis.places):
                 unvaried.append(axis.name)
                 moved |= axis.moved  # It is not named again with another axis.
         if unvaried:
-            sentences.append(f"No other size was compared along {', '.join(unvaried)}, since PyTorch refuses them.")
+            yield f"No other size was compared along {', '.join(unvaried)}, since PyTorch refuses them."
         if not varied and not unvaried:
-            sentences.append("No other size was compared, since the file or the module fixes them all.")
+            yield "No other size was compared, since the file or the module fixes them all."
         elif all(axis.name for axis in varied):
-            sentences.append("No other batch size was compared, since the file or the module fixes it.")
-        if self._runtimes.left_out:
-            sentences.append(f"The file has no output for {', '.join(self._runtimes.left_out)}.")
-        return sentences
+            yield "No other batch size was compared, since the file or the module fixes it."
 
     def describe_faults(self) -> list[str]:
         descriptions = []
@@ -220,7 +222,8 @@ class Search:
         """Find the symptoms that no known fault accounts for."""
         known = {one for fault, symptoms in self._faults.items() if _accounts_for(fault, variant) for one in symptoms}
         if variant not in self._results:
-            self._results[variant] = self._trials.run(variant, known)
+            # Every example is compared in full, since the gap is the largest of theirs.
+            self._results[variant] = self._trials.run(variant, known if variant.changes else ())
         result = self._results[variant]
         return {one: text for one, text in result.symptoms.items() if one not in known} if result else {}
 
@@ -254,6 +257,10 @@ class Search:
             if len(passing) == 1:
                 return f"anything but {passing[0]}"
         return " or ".join(map(str, failing))
+
+
+def _axes_of(steps: Iterable[Change]) -> list[DynamicAxis]:
+    return [step.axis for step in steps if isinstance(step, Resize)]
 
 
 def _describe_values(runtimes: "Runtimes", change: Revalue) -> str:

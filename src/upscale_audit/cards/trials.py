@@ -90,18 +90,23 @@ class Trials:
             if ("values", index) not in ignored
         }
         self._clear(differences, variant.example, call, seeds)
+        symptoms |= self._wrong_values(variant.example, call, differences, expected, found)
+        # Where rounding decides an output of ours, the values that it happens to leave close say little.
+        gaps += [one.gap for one in differences.values() if len(one.wrong) or not (one.is_excused and variant.changes)]
+        return Trial(max(gaps), symptoms, any(difference.is_excused for difference in differences.values()))
+
+    def _wrong_values(
+        self, example: int, call: Call, differences: dict[int, Difference], expected: Outputs, found: Outputs
+    ) -> dict[Symptom, str]:
+        symptoms: dict[Symptom, str] = {}
         for index, difference in differences.items():
-            gaps.append(difference.gap)
             if len(difference.wrong):
                 symptoms["values", index] = self._describe(index, expected, found, difference.describe())
-            elif not difference.is_excused:
-                # The margin saves most later inputs a noisy run.
-                self._known_noise[index] = max(self._known_noise[index], 2 * difference.explained_noise)
-        is_wrong = any(len(difference.wrong) for difference in differences.values())
-        if is_wrong and not variant.changes and (side := self._random_side(variant.example, expected, found)):
-            text = f"{side} gives another answer on each call, as it would with dropout left on"
-            symptoms = {symptom: text if symptom[0] == "values" else old for symptom, old in symptoms.items()}
-        return Trial(max(gaps), symptoms, any(difference.is_excused for difference in differences.values()))
+        if symptoms and (side := self._random_side(example, call, expected, found)):
+            return dict.fromkeys(
+                symptoms, f"{side} gives another answer on each call, as it would with dropout left on"
+            )
+        return symptoms
 
     def _clear(self, differences: dict[int, Difference], example: int, call: Call, seeds: int) -> None:
         """Run the module again, to clear the values that padding or rounding decides."""
@@ -111,6 +116,10 @@ class Trials:
                 if index in differences:
                     differences[index].leave_out_undefined(other)
         clear_rounding(differences, self._runtimes.noisy_runs(example, call, seeds))
+        for index, difference in differences.items():
+            if not len(difference.wrong) and not difference.is_excused:
+                # The margin saves most later inputs a noisy run.
+                self._known_noise[index] = max(self._known_noise[index], 2 * difference.explained_noise)
 
     def _bounds(self, index: int, variant: Variant, tolerance: float) -> Bounds:
         is_example = not variant.changes
@@ -125,12 +134,11 @@ class Trials:
                 return f"the file's {name} is PyTorch's output {other + 1}, so the outputs are swapped"
         return f"{name} {problem}"
 
-    def _random_side(self, example: int, expected: Outputs, found: Outputs) -> str:
+    def _random_side(self, example: int, call: Call, expected: Outputs, found: Outputs) -> str:
         """Name the runtime that gives another answer to a second call, if one does."""
-        call = self._runtimes.calls[example]
         try:
             # A GPU may sum in another order each time, which is no fault.
-            repeated = self._runtimes.pytorch(example, call)
+            repeated = self._runtimes.pytorch(example, call, seed=1)
             if max(map(gap_between, expected, repeated)) > (self._tolerance or 0):
                 return "the module"
             repeated = self._runtimes.onnx(call)

@@ -317,3 +317,9 @@ def test_undefined_attention_at_padding_hides_no_fault_at_the_tokens(path):
     module.embedding.weight.data += 0.01
     text = parity(module, path, [call]).text
     assert "on example 1 itself: the output differs in 56 of 80 values, all within [:, :, 3:10, :]" in text
+
+
+def test_the_gap_of_a_failure_is_that_of_the_worst_example(path):
+    module, (picture,) = exported_with(path, Net().eval(), before=lambda x: 2 * x)
+    gaps = [parity(module, path, examples).gap for examples in ([picture / 2], [picture / 2, picture], [picture])]
+    assert gaps[0] < 0.9 * gaps[1] and gaps[1] == pytest.approx(gaps[2], rel=0.05)
