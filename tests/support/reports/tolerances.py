@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
+from functools import cache
 
 ANY = 2.0**48  # for checksums, which say whose files these were and are no measurement
 # Pillow resizes floats in C, which a compiler may round otherwise. The last digit of a moment may turn as well.
@@ -23,4 +24,10 @@ OF_RECONSTRUCTIONS = {
 
 def tolerances(keys: Iterable[str], patterns: dict[str, float]) -> dict[str, float]:
     """Each key takes the first pattern that it matches. Any other must agree exactly."""
-    return {key: next((size for pattern, size in patterns.items() if fnmatchcase(key, pattern)), 0) for key in keys}
+    limits = tuple(patterns.items())
+    return {key: _limit(key, limits) for key in keys}
+
+
+@cache  # Every check asks again, for hundreds of keys.
+def _limit(key: str, limits: tuple[tuple[str, float], ...]) -> float:
+    return next((size for pattern, size in limits if fnmatchcase(key, pattern)), 0)
