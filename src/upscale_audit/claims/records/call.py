@@ -86,7 +86,8 @@ class Call:
             state = f"The record {use.name} is stale, since {stale}" if stale else f"Nothing of {use.name} is recorded"
             raise SkipTest(f"{state}, and no unit could be measured{request.because}.")
         example = self.shared.record.first_row if self.shared.record and not stale else {}
-        request.require_same_keys(example | rows)
+        unrecorded = {unit: row for unit, row in rows.items() if unit not in recorded}
+        request.require_same_keys(example | unrecorded)  # A record's rows were checked when it was written.
 
         use.stale = stale or self.shared.restarted
         use.units = len(recorded)
@@ -98,7 +99,8 @@ class Call:
             use.checksum = self.shared.record.checksum[:16]
             use.record_units = len(self.shared.record.rows)
         if self.options.spot_check and recorded:
-            remade = self._spot_check(rows, recorded, self.options.spot_check)
+            remade = self._spot_check(recorded, self.options.spot_check)
+            self.briefly(unrecorded, self.measurement, 0)  # Another function may have measured these.
         else:
             remade = self._test_by_default(rows, recorded)
         return RecordAnswer(Rows.of(rows), use, list(recorded), remade)
@@ -136,15 +138,13 @@ class Call:
             return None
         return TimedRow(row, perf_counter() - start)
 
-    def _spot_check(self, rows: Mapping[str, UnitRow], recorded: Mapping[str, UnitRow], count: float) -> list[str]:
+    def _spot_check(self, recorded: Mapping[str, UnitRow], count: float) -> list[str]:
         """Do as --spot-check asks. Return the recorded units that were measured again."""
         remade: list[str] = []
         if self.can_measure:
             remade, self.use.spot_check = self.remeasuring(self.measurement).spot_check(recorded, count)
         if not remade:
             raise RecordError(f"--spot-check: no unit of the record {self.use.name} is available{self.request.because}")
-        unrecorded = {unit: row for unit, row in rows.items() if unit not in recorded}
-        self.briefly(unrecorded, self.measurement, 0)  # Another function may have measured these.
         return remade
 
     def _test_by_default(self, rows: Mapping[str, UnitRow], recorded: Mapping[str, UnitRow]) -> list[str]:
