@@ -82,7 +82,7 @@ class Block:
 
 
 def emphasised(text: str, style: str) -> str:
-    """`style` is "bold", "underline", "italic" or a colour's name. Calls may nest, and only tables keep them."""
+    """Mark text as "bold", "underline", "italic" or a colour. Marks may nest, and only tables keep them."""
     return f"{OPEN}{style}{BEGIN}{text}{CLOSE}"
 
 
@@ -97,7 +97,7 @@ def count_digits(text: str) -> int:
 
 
 def regular(text: str) -> str:
-    """Without ligatures, invisible characters or odd spaces. Superscripts stay, since 10³ is not 103."""
+    """Remove ligatures, invisible characters and odd spaces. Superscripts stay, since 10³ is not 103."""
     text = UNKNOWN_SIGN.sub("\ufffd", EMPHASIS_MARK.sub("", text))
     text = LIGATURE_OR_WIDE.sub(lambda found: unicodedata.normalize("NFKC", found[0]), INVISIBLE.sub("", text))
     text = OTHER_SPACE.sub(" ", DIGIT_GROUP_SPACE.sub(THIN, text))
@@ -123,7 +123,7 @@ def unread(what: str, page: int | None = None, caption: Block | None = None) -> 
 
 
 def heading(text: str, level: int | None = None, page: int | None = None) -> Block:
-    """Without a level, its number tells: 2.1 lies below 2."""
+    """Make a heading. Without a level, its number gives one: 2.1 lies below 2."""
     text = one_line(text)
     if level is None:
         number = SECTION_NUMBER.match(text)
@@ -138,7 +138,7 @@ def table(
     ruled: Collection[int] = (),
     caption: Block | None = None,
 ) -> Block:
-    """`ruled` counts, from 0, the rows with a rule right across above them. `caption` is a block of the paper too."""
+    """Make a table. `ruled` holds the indices of the rows under a full rule. `caption` is also a block of the paper."""
     placed = [_places(row, is_ruled=index in ruled) for index, row in enumerate(rows)]
     filled = [any(cell.text for cell in row) for row in placed]
     width = max(map(len, placed), default=0)
@@ -191,7 +191,7 @@ def code(text: str, page: int | None = None) -> Block:
 
 
 def script(text: str, *, raised: bool) -> str:
-    """A superscript or a subscript, in plain text."""
+    """Write a superscript or a subscript in plain text."""
     text = EMPHASIS_MARK.sub("", text).strip()
     if re.fullmatch(r"[0-9+−,* -]+", text):
         return text.replace(" ", "").translate(SUPERSCRIPTS if raised else SUBSCRIPTS)
@@ -203,7 +203,7 @@ def script(text: str, *, raised: bool) -> str:
 
 
 def could_be_heading(line: str) -> bool:
-    """For formats that do not mark their headings."""
+    """Tell whether a line looks like a heading, for formats that do not mark theirs."""
     number = SECTION_NUMBER.match(line)
     title = line[number.end() :] if number else line
     short = len(title.split()) <= MAX_HEADING_WORDS

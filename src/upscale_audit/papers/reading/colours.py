@@ -18,7 +18,7 @@ LEVEL = re.compile(r"\d*\.?\d+")
 
 
 def colour_name(red: float, green: float, blue: float) -> str | None:
-    """Each runs from 0 to 1. Black, grey and white have no name, since they mark nothing."""
+    """Name a colour whose levels run from 0 to 1. Black, grey and white have no name, since they mark nothing."""
     hue, saturation, brightness = colorsys.rgb_to_hsv(red, green, blue)
     if saturation < 0.3 or brightness < 0.3:
         return None
@@ -36,7 +36,7 @@ def css_colour(text: str) -> str | None:
 
 
 def model_colour(model: str, text: str) -> str | None:
-    """In one of xcolor's models."""
+    """Name a colour that is given in one of xcolor's models."""
     if model == "HTML":
         return css_colour(f"#{text.strip()}")
     levels = [min(float(level) / (255 if model == "RGB" else 1), 1) for level in LEVEL.findall(text)]

@@ -42,13 +42,13 @@ def read_latex(path: Path) -> list[Block]:
 
 
 class Formulas:
-    """Those of one Markdown file, which share their macros."""
+    """Prints the formulas of one Markdown file, which share their macros."""
 
     def __init__(self) -> None:
         self._printer = _Printer(Expander(None))
 
     def text(self, formula: str) -> str:
-        """Outside LaTeX, whoever writes % means a percentage, and not a comment."""
+        """Print a formula as text. Outside LaTeX, % means a percentage and not a comment."""
         tokens = tokenise(re.sub(r"(?<!\\)%", r"\\%", " ".join(formula.split())))
         return self._printer.print_line(["\\@math", *tokens])
 
@@ -137,7 +137,7 @@ class _Printer:
             self._unknown.print(token)
 
     def _gap(self) -> None:
-        """TeX drops the space after a command. It is kept between words, where the command may have put it back."""
+        """Print the space after a command, except in a number. TeX drops it, but the command may put it back."""
         within_a_number = "".join(self._output.pieces[-1:]).endswith(NUMBER_MARKS) and self._source.peek().isdigit()
         if not within_a_number:
             self._output.pieces.append(" ")
@@ -181,7 +181,7 @@ class _Printer:
         self._begin_environment(name)
 
     def _end_preamble(self) -> None:
-        """Only its definitions, its title and abstract, and the files that it lacks matter."""
+        """Drop what the preamble printed, except the title, the abstract and the notices of missing files."""
         self._output.leave_to(1)
         self._output.scopes = [Scope("", rounding=self._output.scope.rounding)]
         self._output.end_paragraph()

@@ -56,7 +56,7 @@ class Maths:
             self._begin_math()
 
     def _dot(self) -> None:
-        """Within a formula it multiplies. Alone or in braces, it is some journals' decimal point."""
+        """Print a centred dot. In a formula it multiplies; alone or in braces, it is some journals' decimal point."""
         scope = self._output.scope
         multiplies = scope.is_math and scope.kind != GROUP and len(self._output.pieces) > scope.start
         self._output.pieces.append(" · " if multiplies and self._output.follows_a_digit() else "·")
@@ -66,7 +66,7 @@ class Maths:
         self._output.pieces.append("°" if text == "∘" else blocks.script(text, raised=mark == ["^"]))
 
     def _number(self, given: Tokens, content: Tokens) -> None:
-        """As siunitx reads one. With no number, the options are set for all that follow."""
+        """Print a number as siunitx does. With no number, the options are set for all that follow."""
         options = self._output.scope.rounding | options_of(source_of(given))
         if not content:
             self._output.scope.rounding = options
@@ -102,7 +102,7 @@ class Emphasis:
         self._colours[source_of(name)] = self.colour_of(source_of(model), self._source.text(value))
 
     def colour_of(self, model: str, value: str) -> str | None:
-        """Of a mixture such as red!70!black, the first part that has a hue."""
+        """Name a colour. For a mixture such as red!70!black, that is the first part that has a hue."""
         if model and model != "named":
             return model_colour(model, value)
         colours = (self._colours[name] if name in self._colours else css_colour(name) for name in value.split("!"))

@@ -66,7 +66,7 @@ class Output:
         self.has_begun = False  # The preamble has ended.
 
     def text(self, tokens: Tokens) -> str:
-        """What they print, on one line. They cannot close what was open before them."""
+        """Return what the tokens print, on one line. They cannot close what was open before them."""
         depth, start = len(self.scopes), len(self.pieces)
         outer, self.open = self.open, Counter()
         self.enter("text").is_inline = True
@@ -97,7 +97,7 @@ class Output:
         return self.scope
 
     def leave(self, kind: str) -> None:
-        """With all that was left open inside it. A stray brace or \\end closes nothing."""
+        """Close a scope, and all that was left open inside it. A stray brace or \\end closes nothing."""
         if self.open[kind]:
             while self.leave_one() != kind:
                 pass
@@ -167,7 +167,7 @@ class Output:
 
 
 def _pair_captions(parts: list[Part]) -> None:
-    """Within a float, either every caption stands above its tables or every one stands below."""
+    """Give a float's tables their captions, which all stand above their tables or all below."""
     found = [part for part in parts if part.kind in ("caption", "table")]
     caption = None
     for part in found if found and found[0].kind == "caption" else found[::-1]:

@@ -90,7 +90,7 @@ class TokenStack:
         self.waiting += tokens[::-1]
 
     def peek(self) -> str:
-        """The next token that is no space."""
+        """Return the next token that is no space."""
         return next((token for token in reversed(self.waiting) if token not in BLANKS), "")
 
     def skip_blanks(self) -> None:
@@ -105,7 +105,7 @@ class TokenStack:
         return True
 
     def take_text(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
-        """For what TeX reads without braces, such as a length."""
+        """Take text that TeX reads without braces, such as a length."""
         found = pattern.match("".join(self.waiting[:-40:-1]).replace(GAP, " "))
         left = found.end() if found else 0
         while left > 0:
@@ -116,7 +116,7 @@ class TokenStack:
         return found
 
     def argument(self) -> Tokens:
-        """A group without its braces, or else one character or command."""
+        """Take a group without its braces, or else one character or command."""
         self.skip_blanks()
         if not self.waiting or self.waiting[-1] == "}":
             return []
@@ -132,7 +132,7 @@ class TokenStack:
         return self.until((closing,)) if self.take(opening) else None
 
     def until(self, marks: tuple[str, ...]) -> Tokens:
-        """Up to the marks, outside any group. If they never come, nothing is taken, so that no text is lost."""
+        """Take tokens up to the marks, outside any group. If they never come, take none, so that no text is lost."""
         depth, waiting, wanted = 0, self.waiting, list(marks[::-1])
         for index in range(len(waiting) - 1, -1, -1):
             token = waiting[index]
@@ -170,7 +170,7 @@ class TokenStack:
 
 
 def tokenise(text: str, files: dict[str, str] | None = None) -> Tokens:
-    """`files` gains those that the text writes with `filecontents`."""
+    """Cut source into tokens. `files` gains the files that the text writes with `filecontents`."""
     tokens: Tokens = []
     for found in LEXEME.finditer(RESERVED.sub("", text)):
         if found.lastgroup == "plain":
@@ -205,7 +205,7 @@ def _verbatim(found: re.Match[str], files: dict[str, str]) -> Tokens:
 
 @cache
 def parameters_of(signature: str) -> tuple[Parameter, ...] | None:
-    """From xparse's notation, such as "s O{1} m". None if it has a kind that we do not read."""
+    """Parse a signature in xparse's notation, such as "s O{1} m". Return None if it has a kind that we do not read."""
     stack, parameters = TokenStack(tokenise(signature)), []
     while stack.peek():
         kind = source_of(stack.argument())
@@ -268,7 +268,7 @@ class Expander(TokenStack):
         }
 
     def next(self) -> str:
-        """It is empty at the end."""
+        """Return the next token to print, or an empty one at the end."""
         while self.waiting:
             token = self.waiting.pop()
             if token[0] not in ("\\", BUILT_IN) or not self._expand(token):
@@ -276,12 +276,12 @@ class Expander(TokenStack):
         return ""
 
     def text(self, tokens: Tokens) -> str:
-        """For a name, a count or a file."""
+        """Expand tokens into plain text, for a name, a count or a file."""
         return source_of(self._expanded(tokens))
 
     @contextmanager
     def only(self, tokens: Tokens) -> Iterator[None]:
-        """The stream holds just these for a while."""
+        """Make the stream hold only these tokens for a while."""
         waiting, self.waiting = self.waiting, tokens[::-1]
         yield
         self.waiting = waiting
@@ -294,7 +294,7 @@ class Expander(TokenStack):
         self._shadowed.append({})
 
     def close_group(self) -> None:
-        """A macro that is new stays, since the group may be the argument of a command that we do not know."""
+        """Restore the macros that a group redefined. New ones stay: it may be an unknown command's argument."""
         self.macros.update(self._shadowed.pop())
 
     def open_file(self, path: Path) -> None:
@@ -314,7 +314,7 @@ class Expander(TokenStack):
             return list(iter(self.next, ""))
 
     def _expand(self, token: str) -> bool:
-        """By one step. False if it is for the printer."""
+        """Expand a token by one step. Return False if it is for the printer."""
         name = token.removeprefix(BUILT_IN)
         if macro := self.macros.get(token) or (_built_in(name) if name in TEMPLATES else None):
             self._call(name, macro)
@@ -443,7 +443,7 @@ class Expander(TokenStack):
         self._define(name, self._meaning(f"\\if{state}"))
 
     def _is_condition(self, token: str, following: str) -> bool:
-        """One that ends in \\fi. A package's \\ifsomething that takes its branches in braces does not."""
+        """Tell whether a token opens a condition that ends in \\fi, and not one with branches in braces."""
         if macro := self.macros.get(token):
             return macro.body in ((f"{BUILT_IN}\\iftrue",), (f"{BUILT_IN}\\iffalse",))
         name = token.removeprefix(BUILT_IN)
@@ -492,7 +492,7 @@ class Expander(TokenStack):
         return _holds(source_of(pieces))
 
     def _branch(self, name: str, holds: bool | None) -> None:
-        """One that cannot be decided is taken as false, as a switch is until someone sets it."""
+        """Skip a false branch. An undecided condition is false, as a switch is until it is set."""
         if not holds:
             skipped = self._skip(("\\else", "\\fi"))
             self.push(undecided(name, skipped) if holds is None else [])
@@ -506,7 +506,7 @@ class Expander(TokenStack):
         self._skip(("\\fi",))
 
     def _skip(self, ends: tuple[str, ...]) -> Tokens:
-        """If no end comes, nothing is skipped."""
+        """Skip to one of the ends, and return what was skipped. If no end comes, nothing is."""
         depth, waiting = 0, self.waiting
         for index in range(len(waiting) - 1, -1, -1):
             token = waiting[index]
@@ -574,7 +574,7 @@ class Expander(TokenStack):
                 self.push(_plain_definitions(tokenise(self._read(path))))
 
     def _find(self, name: str, suffixes: tuple[str, ...]) -> Path | None:
-        """Never outside the paper's folder, since its text would reach the ledger."""
+        """Find a file, but never outside the paper's folder, since its text would reach the ledger."""
         if self._folder is None or len(name) > 200 or "\0" in name:
             return None
         bases = (self._folder, *(path.parent for path in self._open_files[-1:]))
@@ -595,13 +595,13 @@ def _holds(comparison: str) -> bool | None:
 
 
 def undecided(name: str, skipped: Tokens) -> Tokens:
-    """A note of what a condition has hidden, if that could hold a figure."""
+    """Return a notice of what a condition has hidden, if that could hold a figure."""
     has_figures = re.search(r"\d", LENGTH.sub("", source_of(skipped)))
     return [f"{UNREAD}{UNDECIDED} {name}, which may be switched on or off"] if has_figures else []
 
 
 def _plain_definitions(tokens: Tokens) -> Tokens:
-    """A style file's new macros and colours. A publisher's also rebuilds LaTeX's own, with code that we cannot run."""
+    """Keep only a style file's new macros and colours. The rest rebuilds LaTeX's own, with code we cannot run."""
     statements: list[Tokens] = [[]]
     depth = 0
     for token in tokens:

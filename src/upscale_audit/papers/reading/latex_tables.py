@@ -38,6 +38,7 @@ class Column:
 
 
 def columns_of(specification: Tokens, types: ColumnTypes) -> list[Column]:
+    """Read a table's columns from a specification such as l*{3}{c}."""
     stack = TokenStack(specification)
     columns: list[Column] = []
     opening: Tokens = []
@@ -50,13 +51,8 @@ def columns_of(specification: Tokens, types: ColumnTypes) -> list[Column]:
                 stack.argument()
             continue
         letter = source_of(stack.argument())
-        if letter in types:
-            count, body = types[letter]
-            given = {f"#{place + 1}": stack.argument() for place in range(count)}
-            stack.push([part for token in body for part in given.get(token, [token])][:MAX_SPECIFIERS])
-        elif letter == "*":
-            count, repeated = whole_number(source_of(stack.argument())), stack.argument()
-            stack.push((repeated * min(count, MAX_COLUMNS))[:MAX_SPECIFIERS])
+        if letter in types or letter == "*":
+            stack.push(_expansion(letter, stack, types)[:MAX_SPECIFIERS])
         elif letter == ">":
             opening += stack.argument()
         elif letter == "<" and columns:
@@ -64,17 +60,33 @@ def columns_of(specification: Tokens, types: ColumnTypes) -> list[Column]:
         elif letter in ("@", "!"):
             between = SPACING.sub("", source_of(stack.argument()))
         elif letter.isalpha() and not is_command(letter):
-            joiner = JOINERS.get(between or "")
-            if between == "" and letter == "l" and columns and columns[-1].letter == "r":
-                joiner = ""
             options = source_of(stack.optional() or [])
-            columns.append(Column(letter, opening, [], options, joiner if columns else None))
+            columns.append(Column(letter, opening, [], options, _joiner(columns, between, letter)))
             opening, between = [], None
     return columns
 
 
+def _expansion(letter: str, stack: TokenStack, types: ColumnTypes) -> Tokens:
+    """Take the arguments of a column type that the paper defines, or of *, and return what it stands for."""
+    if letter in types:
+        count, body = types[letter]
+        given = {f"#{place + 1}": stack.argument() for place in range(count)}
+        return [part for token in body for part in given.get(token, [token])]
+    count = whole_number(source_of(stack.argument()))
+    return stack.argument() * min(count, MAX_COLUMNS)
+
+
+def _joiner(before: list[Column], between: str | None, letter: str) -> str | None:
+    """Return the mark that makes one number of a column and the one before it, as in r@{.}l or r@{}l."""
+    if not before:
+        return None
+    if between == "" and before[-1].letter == "r" and letter == "l":
+        return ""
+    return JOINERS.get(between or "")
+
+
 def whole_number(text: str) -> int:
-    """Also of a length such as 2.5, by which people shift a \\multirow. It is 1 where there is none."""
+    """Read the whole number that a text starts with, or 1. People shift a \\multirow by a count such as 2.5."""
     found = re.match(r"-?\d{1,4}", text.strip())
     return int(found[0]) if found else 1
 
@@ -123,21 +135,21 @@ class TabularBuilder:
         self.position = self._covered = 0
 
     def rule(self, columns: str = "") -> None:
-        """Above the open row: right across, or over columns such as 2-4."""
+        """Draw a rule above the open row: right across, or over columns such as 2-4."""
         if not columns:
             self._rows[-1].ruled = True
         for first, last in re.findall(r"(\d{1,3})(?:\s*-+\s*(\d{1,3}))?", columns):
             self._rows[-1].ruled_columns.update(range(int(first) - 1, int(last or first)))
 
     def end_part(self, command: str) -> None:
-        """A long table repeats its head and foot on each page, and they are read once."""
+        """End a long table's head or foot. They repeat on each page, and are read once."""
         if command == "\\endfirsthead" or (command == "\\endhead" and not self._head):
             self._head = len(self._rows) - 1
         else:
             self._rows[self._head :] = [_Row(ruled=True)]
 
     def finish(self) -> tuple[list[list[Cell]], set[int]]:
-        """Its rows, and those of them that have a rule right across above them."""
+        """Return the rows, and those of them that have a rule right across above them."""
         rows = [self._joined(row) for row in self._rows]
         _settle_row_spans(rows)
         every = set(range(len(self._columns) or MAX_COLUMNS))
@@ -147,7 +159,7 @@ class TabularBuilder:
         return self._columns[position] if position < len(self._columns) else Column("c", [])
 
     def _joined(self, row: _Row) -> list[Cell]:
-        """Columns that print one figure become one."""
+        """Join the columns that together print one number."""
         cells: list[Cell] = []
         position = 0
         for cell in row.cells:
@@ -165,7 +177,7 @@ class TabularBuilder:
 
 
 def _settle_row_spans(rows: list[list[Cell]]) -> None:
-    """A span covers only empty cells. One that is written in its last row moves to its first."""
+    """Fit each row span to the empty cells that it covers. One that is written in its last row moves to its first."""
     places = [{start: index for index, start in enumerate(_starts(row))} for row in rows]
     for down, row in enumerate(rows):
         for start, index in places[down].items():
@@ -190,15 +202,19 @@ def _starts(row: list[Cell]) -> list[int]:
 
 
 def csv_rows(text: str, options: dict[str, str]) -> list[list[str]]:
-    """The cells' source, by the options of csvsimple or pgfplotstable."""
+    """Return the cells' source, by the options of csvsimple or pgfplotstable."""
     separator = options.get("col sep") or options.get("separator") or "comma"
     lines = [line for line in re.split(r"\n|\\\\", text) if line.strip() and not line.lstrip().startswith(("#", "%"))]
     if separator in SEPARATORS or "," in "".join(lines[:1]):
         rows = list(csv.reader(lines, delimiter=SEPARATORS.get(separator, ",")))
     else:
         rows = [line.split() for line in lines]
+    return _chosen_columns(rows, options.get("columns", ""))
+
+
+def _chosen_columns(rows: list[list[str]], names: str) -> list[list[str]]:
     header = [name.strip() for name in rows[0]] if rows else []
-    wanted = [name.strip() for name in options.get("columns", "").split(",")]
+    wanted = [name.strip() for name in names.split(",")]
     if not set(wanted) <= set(header) or wanted == [""]:
         return rows
     places = [header.index(name) for name in wanted]

@@ -67,7 +67,7 @@ class Tables:
         self._begin_table(name, columns)
 
     def holds_cells(self) -> bool:
-        """Whether the environment that has just begun has an & of its own, as a publisher's table does."""
+        """Tell whether the environment that has just begun has an & of its own, as a publisher's table does."""
         depth = 0
         for count, token in enumerate(reversed(self._source.waiting)):
             depth += (token in ("{", "\\begin", "\\[")) - (token in ("}", "\\end", "\\]"))
@@ -106,7 +106,7 @@ class Tables:
         self._source.push(tabular.column.declarations)
 
     def _leave_cell(self) -> TabularBuilder | None:
-        """Only at the table's own level: in a group or an inner environment, & and \\\\ lay out one cell."""
+        """End the open cell. In a group or an inner environment, & and \\\\ only lay out one cell."""
         if self._output.scope.kind == MATH and self._output.scopes[-2].kind == CELL:
             self._output.leave_one()
         tabular = self._output.scope.tabular
@@ -138,7 +138,7 @@ class Tables:
             self._output.scope.tabular.rule(self._source.text(columns))
 
     def _span_columns(self, count: Tokens, column: Tokens) -> None:
-        """Its own column type takes the place of the table's."""
+        """Make the cell span columns. Its own column type replaces the table's."""
         if tabular := self._output.scope.tabular:
             tabular.span(columns=whole_number(self._source.text(count)))
             self._output.scope.styles, self._output.scope.colour = (
@@ -170,7 +170,7 @@ class Tables:
         self._column_types[source_of(letter)] = min(whole_number(source_of(count)), 9), body
 
     def _csv(self, given: Tokens, file: Tokens) -> None:
-        """The argument names a file, or is the data itself."""
+        """Print a table from CSV. The argument names a file, or is the data itself."""
         options, name = options_of(source_of(given)), self._source.text(file)
         text = self._source.file_text(name)
         try:

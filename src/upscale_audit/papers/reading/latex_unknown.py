@@ -36,14 +36,14 @@ class UnknownCommands:
             self._output.leave_unread(f"the macro {command}, which the paper does not define")
 
     def groups(self) -> list[Tokens]:
-        """Those that follow at once, which are likely its arguments."""
+        """Take the groups that follow at once, which are likely its arguments."""
         groups = []
         while self._source.waiting[-1:] == ["{"] and (group := self._source.argument()):
             groups.append(["{", *group, "}"])
         return groups
 
     def keep_apart(self, groups: list[Tokens]) -> None:
-        """All but lengths are printed, with spaces wherever two numbers might become one."""
+        """Print the groups that are not lengths, with spaces wherever two numbers might become one."""
         printed = (group for group in groups if not LAYOUT.fullmatch(source_of(group[1:-1])))
         tokens = [token for group in printed for token in (" ", *group)]
         self._source.push([" "] if self._source.peek().isdigit() else [])
@@ -53,7 +53,7 @@ class UnknownCommands:
         return not self._output.scope.is_math and bool(self._source.take_text(ASSIGNMENT))
 
     def skip_settings(self) -> None:
-        """Options such as [width=3cm]. Others, such as a theorem's title, are printed."""
+        """Skip options such as [width=3cm]. Others, such as a theorem's title, are printed."""
         if self._source.waiting[-1:] == ["["] and not self._output.scope.is_math:
             given = self._source.optional() or []
             if "=" not in given and not re.fullmatch(r"[htbpH!]+", source_of(given)):

@@ -73,7 +73,7 @@ MAX_SPAN = 99
 
 
 def read_markdown(text: str) -> list[Block]:
-    """The title comes first, and a card's `model-index` last."""
+    """Read Markdown as blocks. The title comes first, and a card's `model-index` last."""
     front, text = split_front_matter(text)
     extensions = _Extensions()
     body = _read_page(extensions.replace(text))
@@ -148,12 +148,12 @@ def _count_cells(row: str) -> int:
 
 
 def _flatten(state: rules_block.StateBlock, first: int, last: int, silent: bool) -> bool:
-    """The parser drops what lies too deep."""
+    """Read what is nested too deeply as a paragraph, since the parser would drop it."""
     return state.level >= MAX_NESTING and rules_block.paragraph(state, first, last, silent)
 
 
 def _keep_surplus_cells(state: StateCore) -> None:
-    """The parser drops a row's cells beyond the header's, so they join its last one."""
+    """Join a row's cells beyond the header's to its last one, since the parser would drop them."""
     lines = state.src.split("\n")
     line = ""
     cells: list[Token] = []
@@ -215,7 +215,7 @@ class _HtmlTable:
         self.width += columns
 
     def block(self) -> Block:
-        """A row that is empty, or drawn with dashes, is how Markdown divides blocks of rows."""
+        """Make the table's block. A row that is empty, or drawn with dashes, becomes a rule."""
         for index, row in enumerate(self.rows):
             if row and all(DRAWN_RULE.fullmatch(cell.text.strip()) for cell in row):
                 row.clear()
@@ -289,7 +289,7 @@ class _Page(HTMLParser):
         self._end_block("p")
 
     def _end_look(self, tag: str) -> None:
-        """With all that was left open inside it."""
+        """Close a tag, and all that was left open inside it."""
         closed = not self._open[tag]
         while not closed:
             inner = self._looks.pop().tag

@@ -82,12 +82,8 @@ def naming_spans(block: Block) -> Iterator[tuple[int, int]]:
 
 
 def section_numbers(blocks: list[Block]) -> Iterator[tuple[int, int]]:
-    """Each one's block, and where it ends. A heading may open with a result, but sections are counted in sequence."""
-    found = {}
-    for index, block in enumerate(blocks):
-        number = SECTION_NUMBER.match(block.text)
-        if number and (block.kind == "heading" or (block.kind == "text" and number[0].rstrip().endswith("."))):
-            found[index] = number
+    """Yield the block and the end of each section number. Unlike a result in a heading, it is one of a sequence."""
+    found = {index: number for index, block in enumerate(blocks) if (number := _opening_number(block))}
     numbers = {index: tuple(number[0].strip().rstrip(".").split(".")) for index, number in found.items()}
     present = {number[:depth] for number in numbers.values() for depth in range(1, len(number) + 1)}
     whole = set(numbers.values())
@@ -100,8 +96,16 @@ def section_numbers(blocks: list[Block]) -> Iterator[tuple[int, int]]:
             yield index, found[index].end()
 
 
+def _opening_number(block: Block) -> re.Match[str] | None:
+    """Match the number that opens a heading, or that opens a paragraph and ends in a full stop."""
+    number = SECTION_NUMBER.match(block.text)
+    if number and (block.kind == "heading" or (block.kind == "text" and number[0].rstrip().endswith("."))):
+        return number
+    return None
+
+
 def citation_spans(text: str) -> Iterator[tuple[int, int]]:
-    """References are counted from 1, so [16, 235] cites nothing in a paper that has thirty."""
+    """Yield the citations in brackets. References count from 1, so [16, 235] is none in a paper with thirty."""
     brackets = {found.span(): [int(one) for one in re.findall(CITED, found[0])] for found in BRACKET.finditer(text)}
     distinct = {number for numbers in brackets.values() for number in numbers}
     highest = 2 * len(distinct) + SPARE_REFERENCES
@@ -122,7 +126,7 @@ def _is_interval(before: str, numbers: list[int]) -> bool:
 
 
 def is_reference(block: Block, under: str) -> bool:
-    """The heading is not enough: tables and appendices often follow the references with none of their own."""
+    """Tell whether a block is a reference. The heading is not enough, since appendices often follow with none."""
     text = block.text
     if block.kind != "text" or not REFERENCES.fullmatch(under) or CAPTION.match(text) or FIRST_PERSON.search(text):
         return False

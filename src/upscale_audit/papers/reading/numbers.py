@@ -86,14 +86,14 @@ class Number:
 
     @property
     def spelling(self) -> str:
-        """For a ledger. A hedge is kept where it matters: the zeros of "about 1,200" only fill places."""
+        """The number as a ledger writes it. "About" is kept where the zeros only fill places, as in 1,200."""
         figure = self.figure
         text = re.sub(r"(?<=\d)[\u2009\u200a\u202f](?=\d)", ",", figure.text)
         is_rounder = self.approximate and figure.is_whole and figure.number and figure.number % 10 == 0
         return f"about {text}" if is_rounder else text
 
     def agrees(self, printed: Figure) -> bool:
-        """To the last digit. The ledger may leave out a unit, a bound or a ±, but may not give another."""
+        """Tell whether a ledger's figure is this one, to the last digit. It may omit a unit, a bound or a ±."""
         return any(self._is(found, printed) for found in (self.figure, *self.readings))
 
     def _is(self, found: Figure, printed: Figure) -> bool:
@@ -118,12 +118,12 @@ Token = Number | Word
 
 
 def tokens_in(text: str, offset: int = 0) -> Iterator[Token]:
-    """Punctuation is left out, since formats differ in it."""
+    """Cut text into numbers and words. Punctuation is left out, since formats differ in it."""
     return with_words(text, numbers_in(text, offset), offset)
 
 
 def numbers_in(text: str, offset: int = 0) -> list[Number]:
-    """Those in digits. Whoever needs no words saves most of the time."""
+    """Find the numbers that are written in digits. This is much faster than finding the words too."""
     marks = _Marks(text)
     numbers = list(_figures(marks.text, 0, len(text)))
     for index, number in enumerate(numbers):
@@ -140,7 +140,7 @@ def numbers_in(text: str, offset: int = 0) -> list[Number]:
 
 
 def with_words(text: str, numbers: Iterable[Number], offset: int = 0) -> Iterator[Token]:
-    """The text's numbers, with the words between them. A number in words, up to twenty, is a number too."""
+    """Yield the text's numbers, with the words between them. A number in words, up to twenty, is a number too."""
     text = TIMES.sub("×", text)
     position = 0
     for number in numbers:
@@ -240,7 +240,7 @@ class _Marks:
         self._doubts[found.start()] = f"{found[0]} may stand for {decimal}", decimal
 
     def _spaces(self, found: re.Match[str]) -> str:
-        """A plot's ticks, and a row whose cells ran together, look the same."""
+        """Respell spaces between thousands, unless they seem to part a plot's ticks or a row's cells."""
         first, *groups = found[0].split(" ")
         if not any(group[0] == "0" for group in groups):
             before = _before(found.string, found.start())
@@ -343,7 +343,7 @@ def _read_bound(text: str, number: Number, previous: Number | None, found: re.Ma
 
 
 def _is_compared(text: str, number: Number, previous: Number | None, hedge: str) -> bool:
-    """In "31.2 dB, higher than 30.9 dB" and in "0.3 dB over 30.9", each is a figure of its own."""
+    """Tell whether words compare two numbers and bound neither, as in "31.2 dB, higher than 30.9 dB"."""
     if previous is None or previous.figure.bound or number.start - previous.end > CONTEXT:
         return False
     between = text[(previous.spread or previous).end : number.start - len(hedge)]
@@ -353,7 +353,7 @@ def _is_compared(text: str, number: Number, previous: Number | None, hedge: str)
 
 
 def _read_power(text: str, number: Number) -> None:
-    """A raised number after a whole one is a power in 2¹⁶, and a citation in 45⁷."""
+    """Note both readings of a raised number after a whole one: a power in 2¹⁶, and a citation in 45⁷."""
     power = POWER.match(text, number.end)
     if power and number.figure.text.isdigit():
         exponent = int(unicodedata.normalize("NFKC", power[0].lstrip("^")))
@@ -378,18 +378,18 @@ def _parse(text: str) -> Figure | None:
 
 
 def _before(text: str, offset: int) -> str:
-    """What leads up to the offset, within its cell or line."""
+    """Return what leads up to the offset, within its cell or line."""
     return text[max(offset - CONTEXT, 0) : offset].rpartition("\t")[2].rpartition("\n")[2]
 
 
 def _in_a_cell(text: str, start: int, end: int) -> bool:
-    """Whether it stands among figures, and not among words."""
+    """Tell whether a stretch of text stands among numbers, and not among words."""
     after = text[end : end + CONTEXT].partition("\t")[0].partition("\n")[0]
     return not LETTERS.search(f"{_before(text, start)} {after}")
 
 
 def _same_unit(first: str, second: str) -> bool:
-    """However it is spelt. Points and percentages add up alike, but are not the same to a reader."""
+    """Tell whether two units are the same, however they are spelt. Points and percentages are not."""
     unit = unit_of(first)
     is_equal = unit is not None and unit == unit_of(second) and "pp" not in (first, second)
     return is_equal or first.split()[0] == second.split()[0]

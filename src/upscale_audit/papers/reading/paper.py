@@ -53,7 +53,7 @@ class Paper:
 
     @cached_property
     def numbers(self) -> list[Number]:
-        """Also those in words, and each that follows a ±."""
+        """All the numbers, including those in words and each that follows a ±."""
         return [one for token in self.tokens if isinstance(token, Number) for one in (token, token.spread) if one]
 
     @property
@@ -85,7 +85,7 @@ class Paper:
         return self.text[number.start : (number.spread or number).end]
 
     def box_at(self, offset: int) -> Box | None:
-        """The cell, or the line of text, in which a PDF prints the number that starts there."""
+        """Return the box of the cell or the line in which a PDF prints the number that starts there."""
         index = self.block_at(offset)
         block, before = self.blocks[index], self.text[self.stretches[index].start : offset]
         if block.cells:

@@ -134,7 +134,7 @@ def _body_size(lines: list[Line]) -> float:
 
 
 def _with_continuations(before: dict[PageTable, int]) -> list[list[PageTable]]:
-    """Each table's parts. The next page's first table goes on with it if little parts them and their columns agree."""
+    """Group each table's parts. The next page's first table continues it if it is near and has the same columns."""
     wholes: list[list[PageTable]] = []
     for table in before:
         last = wholes[-1][-1] if wholes else None

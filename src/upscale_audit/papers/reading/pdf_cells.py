@@ -67,7 +67,7 @@ class Rules:
 
 
 def _level_rules(drawn: list[Rectangle]) -> list[Rectangle]:
-    """Each as a line with no thickness. Many programs draw one a cell at a time, or a dash at a time."""
+    """Join the level rules into lines with no thickness. Many programs draw one a cell or a dash at a time."""
     level = [rule for rule in drawn if rule.right - rule.left > rule.top - rule.bottom]
     heights: list[list[Rectangle]] = []
     for height, left, right in sorted(((rule.top + rule.bottom) / 2, rule.left, rule.right) for rule in level):
@@ -107,7 +107,7 @@ class _Row:
 
     @property
     def has_figures(self) -> bool:
-        """Or dashes in their place."""
+        """Whether it has numbers, or dashes in their place."""
         return any(piece.is_figure or DASHES.fullmatch(piece.chunk.text) for piece in self.pieces[1:] or self.pieces)
 
     @property
@@ -121,7 +121,7 @@ class _Row:
 
 
 def printed_rows(chunks: list[Chunk]) -> list[list[Chunk]]:
-    """Those that share a baseline, from the top and from the left."""
+    """Group the chunks that share a baseline, from the top and from the left."""
     rows: list[list[Chunk]] = []
     for chunk in sorted(chunks, key=lambda chunk: -chunk.baseline):
         if not rows or rows[-1][0].baseline - chunk.baseline > MAX_BASELINE_SHIFT * chunk.size:
@@ -177,7 +177,7 @@ def _mark_underlines(chunk: Chunk, rules: Rules) -> list[Rectangle]:
 
 
 def _cut(row: list[Chunk], rules: Rules) -> Iterator[Chunk]:
-    """A printed line as cells, as far as that line alone tells."""
+    """Cut a printed line into cells, as far as that line alone tells."""
     walls = rules.walls_at(row[0].baseline + row[0].size / 4)
     runs: list[list[PlacedWord]] = []
     for chunk in row:
@@ -244,7 +244,7 @@ def _shares_a_box(row: _Row, walls: list[float]) -> bool:
 
 
 def _reach(body: list[_Row], em: float) -> float:
-    """How near a line must be to another to stand between two rows, and not to be a row itself."""
+    """Return how near a line must be to another to stand between two rows, and not to be a row itself."""
     pitches = [
         one - other for one, other in pairwise(row.baseline for row in body if row.has_figures and len(row.pieces) > 1)
     ]
@@ -312,7 +312,7 @@ def _united(spans: list[Extent]) -> list[Extent]:
 
 
 def _under(left: float, right: float, columns: list[Extent]) -> range:
-    """The columns that a stretch overlaps, or else the nearest."""
+    """Return the columns that a stretch overlaps, or else the nearest."""
     first = bisect_right(columns, left, key=lambda column: column[1])
     stop = bisect_left(columns, right, key=lambda column: column[0])
     if first < stop:
@@ -322,7 +322,7 @@ def _under(left: float, right: float, columns: list[Extent]) -> range:
 
 
 def _by_column(piece: _Piece, columns: list[Extent]) -> list[_Piece]:
-    """Names of narrow columns may stand hardly more than a space apart."""
+    """Split a piece that holds the names of several narrow columns, which may be hardly more than a space apart."""
     chunk = piece.chunk
     if len(chunk.words) == 1 or len(_under(chunk.left, chunk.right, columns)) == 1:
         return [piece]
@@ -343,7 +343,7 @@ def _placed(piece: _Piece, columns: list[Extent]) -> _Piece:
 
 
 def _merged_overlaps(rows: list[_Row], reach: float) -> list[_Row]:
-    """A line that stands half a line off a fuller one belongs to it: it is a label that wraps, or spans rows."""
+    """Join each line to a fuller one that is half a line away: it is a label that wraps, or spans rows."""
     kept = []
     for index, row in enumerate(rows):
         near = [other for other in rows[max(index - 2, 0) : index + 3] if abs(other.baseline - row.baseline) < reach]
@@ -364,7 +364,7 @@ def _clash(row: _Row, other: _Row) -> bool:
 
 
 def _merged_wraps(rows: list[_Row], rules: Rules, columns: list[Extent]) -> list[_Row]:
-    """A line without figures joins the row that shares its box, or whose label it continues."""
+    """Join each line without numbers to the row that shares its box, or whose label it continues."""
     bands: list[list[_Row]] = []
     for above, row in zip([None, *rows], rows, strict=False):
         if above is None or 2 * sum(_ruled(above, row, columns, rules)) > len(columns):
@@ -526,7 +526,7 @@ class _HeaderLine:
 
 
 def _best_ranges(options: list[list[_Range]]) -> list[tuple[int, int]]:
-    """One for each name, from left to right and without overlap. It is empty if there is no such choice."""
+    """Choose the best range for each name, without overlap. The result is empty if there is no such choice."""
     best: dict[int, tuple[float, list[tuple[int, int]]]] = {-1: (0, [])}  # by the last column that is taken
     for own in options:
         extended: dict[int, tuple[float, list[tuple[int, int]]]] = {}
@@ -560,7 +560,7 @@ def _cells(row: _Row, above: _Row | None, columns: list[Extent], rules: Rules, p
 
 
 def _grouped(text: str) -> str:
-    """In a cell, "12 345" is one number."""
+    """Mark the spaces between thousands, since in a cell "12 345" is one number."""
     return (
         re.sub(r"(?<![\d.,])\d{1,3}(?: \d{3})+(?!\d)", lambda found: found[0].replace(" ", THIN), text)
         if " " in text

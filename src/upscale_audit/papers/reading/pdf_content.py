@@ -17,12 +17,14 @@ from pypdfium2 import PdfMatrix
 from upscale_audit.papers.reading.colours import colour_name
 from upscale_audit.papers.reading.pdf_signs import sign_by_shape, signs_of_font
 
-MAX_RULE_WIDTH = 2.6  # points
-MAX_MARKER = 12  # points; a plot may have thousands, and no cell is so small
-MAX_RULE_SEGMENTS = 2000  # of one path
-MAX_FORM_DEPTH = 15
-MAX_DIGIT_WIDTH, MAX_LETTER_WIDTH = 0.68, 1.1  # ems
-MIN_BOLD_WIDTH, MAX_BOLD_WIDTH = 1.08, 1.2  # of a digit, over its width in the regular font
+MAX_RULE_WIDTH = 2.6  # points; the heaviest rules of tables are about 2, and a shaded row is at least 6
+MAX_MARKER = 12  # points; a plot may have thousands of markers, and no cell is so small
+MAX_RULE_SEGMENTS = 2000  # of one path; it bounds the time spent on a map or a dense plot
+MAX_FORM_DEPTH = 15  # as in pypdfium2; it bounds the recursion
+# In ems. A word that is wider than this for each character has a gap in it. Digits are about 0.5, and W about 1.
+MAX_DIGIT_WIDTH, MAX_LETTER_WIDTH = 0.68, 1.1
+# A bold digit's width over a regular one's, which is 1.15 in Computer Modern
+MIN_BOLD_WIDTH, MAX_BOLD_WIDTH = 1.08, 1.2
 BROKEN_WORD = "\u00ad"
 # PDFium marks a hyphen at a line's end with 2. A slash parts words, since an underline may end there.
 WORD = re.compile("[^ \r\n\t\x02/]+\x02?|[\x02/]")
@@ -61,7 +63,7 @@ class Rectangle(NamedTuple):
         return min(self.right, other.right) - max(self.left, other.left)
 
     def turned(self, turns: int) -> "Rectangle":
-        """As it lies once the page is turned clockwise by so many quarters."""
+        """Return the rectangle as it lies once the page is turned clockwise by so many quarters."""
         left, bottom, right, top = self
         for _ in range(turns % 4):
             left, bottom, right, top = bottom, -right, top, -left
@@ -76,7 +78,7 @@ class Rectangle(NamedTuple):
 
 @dataclass(slots=True, eq=False)
 class PlacedWord:
-    """Or the part of one that has a font of its own. It is placed as if the page were turned to read it."""
+    """A word, or the part of one that has its own font. It is placed as if the page were turned to read it."""
 
     text: str
     left: float
@@ -133,7 +135,7 @@ class _Run(NamedTuple):
 
 
 def _unchecked(function: Any, result: Any = ctypes.c_int) -> Callable[..., Any]:
-    """Checking the arguments' types takes longer than PDFium's answer, and these are called for each word."""
+    """Wrap a function of PDFium without ctypes' type checks, which take longer than the call itself."""
     return ctypes.cast(function, ctypes.CFUNCTYPE(result))
 
 
@@ -235,7 +237,7 @@ def _clip(handle: Any, frame: _Frame) -> Rectangle:
 
 
 def _edges(handle: Any, frame: _Frame) -> list[Rectangle] | None:
-    """The rules that a path draws, or None if it bends. A filled box is shading, and draws none."""
+    """Return the rules that a path draws, or None if it bends. A filled box is shading, and draws none."""
     path = ctypes.cast(handle, pdfium.FPDF_PAGEOBJECT)
     count = pdfium.FPDFPath_CountSegments(path)
     if count > MAX_RULE_SEGMENTS:
@@ -334,7 +336,7 @@ class _TextReader:
         return text[-1] == "\x02" and bool(pdfium.FPDFText_IsHyphen(self.page, end - 1))
 
     def _advance(self, index: int) -> float:
-        """To the next character. Its box would not do, since that grows with an italic's overhang."""
+        """Return the distance to the next character. A box would not do, since it grows with an italic's overhang."""
         x, y, next_x, next_y = self.doubles
         _origin_at(self.page, index, x, y)
         _origin_at(self.page, index + 1, next_x, next_y)
@@ -348,7 +350,7 @@ class _TextReader:
         return sign * left, sign * box[2 - turns]
 
     def _is_raised(self, index: int, address: int) -> bool:
-        """A font may have small raised digits of its own, which stand on the baseline like any other."""
+        """Tell by its ink whether a digit is raised. A font's own superscripts stand on the baseline."""
         run = self.runs[address]
         _ink_at(self.page, index, *self.doubles)
         return not run.turns and 0.25 < (self.doubles[2][0] - run.baseline) / run.size < 0.7

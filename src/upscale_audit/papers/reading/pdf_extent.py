@@ -16,7 +16,7 @@ from upscale_audit.papers.reading.pdf_cells import Rules, is_figure, printed_row
 from upscale_audit.papers.reading.pdf_content import Content, Rectangle
 from upscale_audit.papers.reading.pdf_lines import Chunk, Line
 
-# These limits were set by eye on the papers that bench/papers is tuned on. Lengths are in ems of the seed.
+# These limits are tuned on real papers, and bench/papers measures a change. Lengths are in ems of the seed.
 MAX_ROW_GAP = 3.3  # between baselines: double spacing is 2.4, and a block of rows may be set further apart
 MAX_RULED_ROW_GAP = 6  # Rules show that the table goes on, so it may hold tall cells.
 MAX_HEADER_GAP = 1.5  # from a name that spans columns down to the next line, which is single-spaced

@@ -14,6 +14,7 @@ from upscale_audit.papers.reading.pdf_content import PlacedWord, Rectangle
 MIN_SPACE, MAX_THIN_SPACE, MIN_CHUNK_GAP = 0.11, 0.21, 0.85
 SCRIPT_SIZE, SCRIPT_SHIFT = 0.9, 0.1  # A power or an index is set at about 0.7, and at least 0.15 off the baseline.
 LINE_SHIFT = 0.65  # A power stays below this, and the next line is at least 1 away.
+MAX_BACK_STEP = 3  # Within a line, only an index under a power or an accent steps back, and not so far.
 ASCENT, DESCENT = 0.8, 0.25  # of a typical text font
 MARGIN_GAP = 1.7  # between a running head or foot and the text; lines of text are about 1.2 apart
 MIN_PROSE_WIDTH = 14  # A narrow column of text is about 20 wide, and few cells are.
@@ -97,42 +98,38 @@ class Line:
         return Box(self.page, *self.bounds.turned(-self.turns))
 
     def drop_from(self, above: "Line") -> float:
-        """In ems. It is negative at the top of a new column or page."""
+        """Return how far it lies below another line, in ems. That is negative at the top of a new column or page."""
         return (above.baseline - self.baseline) / self.size if above.page == self.page else -1
 
 
 def lines_of(words: list[PlacedWord], page: int) -> Iterator[Line]:
-    """In the order of drawing."""
-    runs: list[list[PlacedWord]] = []
-    main = last = None  # the line's largest word, and its latest
-    for word in words:
-        if main and last:
-            em = main.size if main.size > word.size else word.size
-            if (
-                word.turns != main.turns
-                or abs(word.baseline - main.baseline) > LINE_SHIFT * em
-                or word.left < last.left - 3 * em
-            ):
-                yield Line([Chunk(run) for run in runs], main.baseline, main.size, page, main.turns)
-                runs, main = [[]], None
-            elif (
-                word.left - last.right > MIN_CHUNK_GAP * em
-                or (word.baseline != last.baseline and _is_stacked(word, last, em))
-                or word.right < runs[-1][0].left
-            ):
-                runs.append([])
-        else:
+    """Group words into lines, in the order of drawing."""
+    if not words:
+        return
+    runs = [[words[0]]]
+    main = words[0]  # the line's largest word
+    for last, word in pairwise(words):
+        em = main.size if main.size > word.size else word.size  # This loop is hot, and max() is slower.
+        is_off_line = word.turns != main.turns or abs(word.baseline - main.baseline) > LINE_SHIFT * em
+        if is_off_line or word.left < last.left - MAX_BACK_STEP * em:
+            yield _line(runs, main, page)
+            runs, main = [[word]], word
+            continue
+        is_apart = word.left - last.right > MIN_CHUNK_GAP * em or word.right < runs[-1][0].left
+        if is_apart or (word.baseline != last.baseline and _is_stacked(word, last, em)):
             runs.append([])
         runs[-1].append(word)
-        last = word
-        if main is None or word.size > main.size:
+        if word.size > main.size:
             main = word
-    if main:
-        yield Line([Chunk(run) for run in runs], main.baseline, main.size, page, main.turns)
+    yield _line(runs, main, page)
+
+
+def _line(runs: list[list[PlacedWord]], main: PlacedWord, page: int) -> Line:
+    return Line([Chunk(run) for run in runs], main.baseline, main.size, page, main.turns)
 
 
 def _is_stacked(word: PlacedWord, last: PlacedWord, em: float) -> bool:
-    """Off the line, but too large for a power or an index."""
+    """Tell whether a word is off the line, but too large for a power or an index."""
     return abs(word.baseline - last.baseline) > 0.35 * em and min(word.size, last.size) > SCRIPT_SIZE * em
 
 
@@ -177,7 +174,7 @@ def _with_accents(text: str) -> str:
 
 
 def _shift(word: PlacedWord, main: PlacedWord) -> int:
-    """1 for a superscript, and −1 for a subscript."""
+    """Return 1 for a superscript, −1 for a subscript, and otherwise 0."""
     rise = (word.baseline - main.baseline) / main.size
     return 0 if abs(rise) < SCRIPT_SHIFT else 1 if rise > 0 else -1
 

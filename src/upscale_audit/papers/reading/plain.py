@@ -54,6 +54,6 @@ def _prose(lines: list[str]) -> Iterator[Block]:
 
 
 def _starts_item(line: str, before: list[str]) -> bool:
-    """A sentence that ends in a number may also put "12." at the start of a line."""
+    """Tell whether a line starts a list's item. A sentence that ends in a number may also put "12." there."""
     after_a_stop = before[-1].endswith((".", ":")) or LIST_MARK.match(before[0])
     return bool(LIST_MARK.match(line) and after_a_stop)

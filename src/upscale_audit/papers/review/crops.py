@@ -19,7 +19,7 @@ SCALE = 2.5  # pixels a point, at which 6-point type is still legible
 SHOWN_SCALE = 1.8  # CSS pixels a point, at which 9-point type is as large as the page's own
 MAX_SIDE = 3000  # pixels of a rendered page, which bounds the memory that a poster takes
 MAX_CROPPED = 200  # tables and paragraphs of one paper, which bounds the page's size. The rest are shown as text.
-PALETTE = 128  # colours; enough for grey text and two outlines, at a third of the bytes
+PALETTE = 128  # colours; enough for grey text and two outlines, in a smaller file
 # In points
 MARGIN, OUTLINE_MARGIN = 6, 1.5
 TEXT_CONTEXT = 26  # two lines above and below
