@@ -14,6 +14,10 @@ FINDERS = (check_marks, check_outliers, check_sums, check_shares, check_prose, c
 
 
 def find_relations(paper: Paper, grids: list[Grid]) -> list[Relation]:
-    """Every relation that was checked, in the paper's order, whether it holds or not."""
+    """Return every relation that was checked, in the paper's order, whether it holds or not."""
     relations = [relation for finder in FINDERS for relation in finder(paper, grids)]
+    # A cell is not mistyped if a printed total or average follows from it.
+    sums = [one for one in relations if one.kind in ("total", "average") and one.holds]
+    confirmed = {number for relation in sums for number in relation.numbers}
+    relations = [one for one in relations if one.holds or one.kind != "outlier" or one.numbers[0] not in confirmed]
     return sorted(relations, key=lambda relation: relation.numbers[0].start)

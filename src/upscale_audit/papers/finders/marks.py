@@ -1,80 +1,54 @@
-"""Cells marked as best or second best that are not.
+"""Finds cells that are marked as best or second best, and are not.
 
-A table seldom says which cells compete. So each way to group them is tried, down the columns and along the rows, and
-the one that best explains the marks is taken. A mark fails only if no grouping that is nearly as good excuses it.
+A table seldom says which cells compete. So each grouping is scored by how well it explains the marks, and the best is
+taken. A mark fails only if no grouping that is nearly as good excuses it.
 """
 
 import math
-import re
-from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import lru_cache
-from itertools import combinations
-from operator import attrgetter
 
-from upscale_audit.papers.finders.relations import (
-    Relation,
-    digits,
-    half_digit,
-    holes,
-    is_plain,
-    place,
-    table_name,
-    value,
-)
-from upscale_audit.papers.reading.grids import Grid, GridEntry, Label
+from upscale_audit.papers.finders import roles
+from upscale_audit.papers.finders.groupings import Grouping, groupings_of
+from upscale_audit.papers.finders.relations import Relation, RelationKind, digits, place, placeholders, table_name
+from upscale_audit.papers.finders.rounding import is_plain, may_be_equal
+from upscale_audit.papers.reading.grids import Grid, GridEntry
 from upscale_audit.papers.reading.paper import Paper
 
-# In nats, like the evidence that a mark gives by being first among so many.
-FAILURE_COST, EXTRA_MARK_COST, UNMARKED_GROUP_COST = 2.0, 1.0, 0.7
-ODD_DIRECTION_COST = 1.5  # for each metric that nothing says is better low, in a table where most are better high
-MIN_LEAD, MIN_LEAD_SHARE = 2.0, 0.25  # of a grouping over another that excuses a mark
-MIN_SOLE_WINNERS = 8  # marks, for each that shares its mark with a better cell
-MIN_WINS = 8  # marks, for each that fails, in a row that is bold throughout with no word of why
-MAX_SPLITS = 6  # rules that are each tried as the only one that matters
+# A mark that is first among n cells is log(n) nats of evidence for a grouping. These costs are in nats too, and were
+# tuned on real papers.
+FAILURE_COST = 2.0  # for a mark that a rival beats
+EXTRA_MARK_COST = 1.0  # for a second value with the same mark in one group
+UNMARKED_GROUP_COST = 0.7
+MIN_LEAD = 2.0  # of the best grouping over one that excuses a mark
+MIN_LEAD_SHARE = 0.25  # the same, as a share of the best one's evidence
+MAX_MARKED_SHARE = 0.6  # A style on more of a table's cells is its ordinary type.
 MAX_RIVALS_AHEAD = 3  # A mark further down than that means something else.
-HIGHER = re.compile(
-    r"(?i:psnr|ssim|accuracy|\bacc\b|\bf-?1\b|\bauc\b|bleu|rouge|recall|precision|ndcg|\bm?iou\b|\bdice\b|\bfps\b)|\bm?AP\b"
-)
-LOWER = re.compile(
-    r"(?i:error|\berr\b|lpips|dists|niqe|\bfid\b|\br?mse\b|\bmae\b|\bwer\b|perplexity|\bppl\b|param|flops|\bmacs\b"
-    r"|multi?-?adds|\btime\b|runtime|latency|memory)"
-)
-NO_RIVAL = re.compile(
-    r"(?i:oracle|upper.?bound|ground.?truth|\bhumans?\b|teacher|\bimp(?:rov\w*|v)?\b|\bgains?\b|\bdiff|p-value|\bstd\b)|^[Δ∆]"
-)
-INPUT = re.compile(r"(?i)(?:bicubic|bilinear|nearest|input|noisy|LR|LQ)\b")
-VARIANT = re.compile(r"(?i)(.*?\w) ?(?:[+⁺†‡*\u2217]+|\(?(?:\+ ?|w/ ?)?(?:self-)?ensemble\)?)")
-ASIDE = re.compile(r"(?i) ?(?:\[\d+\]|\(ours\))")
-SUMMARY = re.compile(r"(?i)\b(?:average|avg|ave|mean|total|overall)\b")
-STYLE_WORDS = {"bold": r"bold|highlight", "underline": r"underlin", "italic": r"italic"}
-SAYS_BEST = re.compile(r"(?i)\b(?:best|highest|lowest|top|better|winn\w+|first|1st|second)\b")
-SAYS_OTHER = re.compile(
-    r"(?i)signific|\bp ?[<≤]|default|baseline|worst|degrad|decreas|\bdrop|third|within|loading"
-    r"|our (?:own )?(?:method|model)s? (?:is|are)"
-)
-SAYS_EXCEPT = re.compile(r"(?i)\b(?:exclud\w+|except|apart from|other than)\b")
-CLAUSE_END = re.compile(r"[.;] ")
+MIN_HELD = 4  # marks for each that fails, where no caption says that they mark the best
+MIN_WINS = 8  # the same, in a row that is bold throughout
+MIN_OUTSIDER_WINS = 2  # marks that a line which is never marked must beat, to be taken as a reference
+MIN_OUTSIDER_SHARE = 1 / 3  # the same, as a share of the marks that it meets
 
 
 @dataclass(frozen=True)
 class _Mark:
     entry: GridEntry
-    style: str
-    rank: int  # 1 for best, 2 for second best
     direction: int  # 1 if higher is better, −1 if lower is
+    is_direction_stated: bool  # by the labels
+    peers: list[GridEntry]  # the cells of its group with the same mark, best first; itself among them
     rivals: list[GridEntry]  # those that it claims to beat
     ahead: list[GridEntry]  # those of them that beat it, best first
-    leader: GridEntry  # the best cell with the same mark
+    references: list[GridEntry]  # cells that beat it too, but do not compete
 
 
 @dataclass(frozen=True)
 class _Reading:
-    """The marks under one grouping."""
+    """The marks of one style, under one grouping."""
 
-    is_down: bool  # Cells compete down a column, and not along a row.
+    grouping: Grouping
+    style: str
+    best_style: str | None  # if `style` is read as second best
     marks: list[_Mark]
     evidence: float
 
@@ -83,301 +57,244 @@ def check_marks(paper: Paper, grids: list[Grid]) -> Iterator[Relation]:
     captions = " ".join(grid.caption for grid in grids)
     for grid in grids:
         entries = [entry for entry in grid.entries if is_plain(entry.number)]
-        if styles := _styles(grid, entries):
-            yield from _check_table(paper, grid, _ranked(grid, entries), styles[:3], captions)
+        for readings in _ranks(grid, entries):
+            # A paper may explain its marks once, under another table.
+            legend = grid.caption if roles.clauses_about(readings[0].style, grid.caption) else captions
+            yield from _judge(paper, grid, readings, is_said=roles.says_best(readings[0].style, legend))
 
 
 def _styles(grid: Grid, entries: list[GridEntry]) -> list[str]:
-    """Those that may mark a rank, the commonest first. Two that always come together, as red and bold may, are one."""
+    """List the styles that may mark a rank. Two that always come together, as red and bold may, count as one."""
     cells = defaultdict(list)
     for entry in entries:
         for style in entry.emphasis:
             cells[style].append(entry.number)
-    styles = [style for style in cells if len(cells[style]) <= 0.6 * len(entries) and _may_rank(style, grid)]
-    styles.sort(key=lambda style: (-len(cells[style]), _is_said_best(style, grid.caption)))
+    styles = [style for style in cells if len(cells[style]) <= MAX_MARKED_SHARE * len(entries)]
+    styles = [style for style in styles if roles.may_rank(style, grid.caption)]
+    styles.sort(key=lambda style: (-len(cells[style]), roles.says_best(style, grid.caption)))
     return list({tuple(cells[style]): style for style in styles}.values())
 
 
-def _ranked(grid: Grid, entries: list[GridEntry]) -> list[GridEntry]:
-    """Many tables leave out of the ranking a winner's self-ensemble, such as "Sharpnet+", and the plain resize."""
-    for labels, line in ((grid.rows, attrgetter("row")), (grid.columns, attrgetter("column"))):
-        names = [{ASIDE.sub("", part) for part in label.parts} for label in labels]
-        marked = {name for entry in entries if entry.emphasis for name in names[line(entry)]}
-        unmarked = set().union(*names) - marked
-        left_out = {name for name in unmarked if (found := VARIANT.fullmatch(name)) and found[1] in marked}
-        inputs = set(filter(INPUT.match, unmarked))
-        if sum(not inputs.isdisjoint(own) for own in names) < len(names) / 3:  # Two cells alone show no ranking.
-            left_out |= inputs
-        entries = [entry for entry in entries if left_out.isdisjoint(names[line(entry)])]
-    return entries
+def _ranks(grid: Grid, entries: list[GridEntry]) -> Iterator[list[_Reading]]:
+    """Yield the readings of the style that marks the best, then of the one that marks the second best, if any."""
+    styles = _styles(grid, entries)[:3]
+    groupings = list(groupings_of(grid, entries, styles)) if styles else []
+    if not groupings:
+        return
+    firsts = {style: [_read(grid, one, style, None) for one in groupings] for style in styles}
+    best = max(styles, key=lambda style: _evidence(firsts[style]))
+    yield firsts[best]
+    seconds = [[_read(grid, one, style, best) for one in groupings] for style in styles if style != best]
+    seconds = [readings for readings in seconds if _evidence(readings) >= _evidence(firsts[readings[0].style])]
+    if seconds:  # Any other style marks third place, or something else.
+        yield max(seconds, key=_evidence)
 
 
-@lru_cache(maxsize=64)
-def _clauses(style: str, text: str) -> list[str]:
-    return [
-        clause for clause in CLAUSE_END.split(text) if re.search(STYLE_WORDS.get(style, rf"\b{style}\b"), clause, re.I)
-    ]
+def _evidence(readings: list[_Reading]) -> float:
+    return max(reading.evidence for reading in readings)
 
 
-def _is_said_best(style: str, text: str) -> bool:
-    return any(SAYS_BEST.search(clause) for clause in _clauses(style, text))
-
-
-def _may_rank(style: str, grid: Grid) -> bool:
-    clauses = _clauses(style, grid.caption)
-    if _is_said_best(style, grid.caption):
-        return not any(re.search(r"(?i)signific|worst", clause) for clause in clauses)
-    return style != "italic" and not any(SAYS_OTHER.search(clause) for clause in clauses)
-
-
-def _check_table(
-    paper: Paper, grid: Grid, entries: list[GridEntry], styles: list[str], captions: str
-) -> Iterator[Relation]:
-    groupings = list(_groupings(grid, entries))
-    # Each style may mark the best. One that comes after it, rank for rank, marks the second best.
-    firsts = {style: [_read(grid, *grouping, style, None) for grouping in groupings] for style in styles}
-    best = max(styles, key=lambda style: _best_evidence(firsts[style]))
-    yield from _judged(paper, grid, entries, firsts[best], captions)
-    for style in styles:
-        if style != best:
-            seconds = [_read(grid, *grouping, style, best) for grouping in groupings]
-            is_second = _best_evidence(seconds) >= _best_evidence(firsts[style])
-            if is_second:
-                yield from _judged(paper, grid, entries, seconds, captions)
-
-
-def _best_evidence(readings: list[_Reading]) -> float:
-    return max((reading.evidence for reading in readings), default=0)
-
-
-def _groupings(grid: Grid, entries: list[GridEntry]) -> Iterator[tuple[bool, list[list[GridEntry]]]]:
-    """Each way that cells might compete: whether it is down the columns, and its groups."""
-    marked = {entry.row for entry in entries if entry.emphasis}
-    rows, columns = ([_competes(label) for label in labels] for labels in (grid.rows, grid.columns))
-    down = [entry for entry in entries if rows[entry.row]]
-    for classes in _distinct(_row_classes(grid, marked)):
-        yield True, _grouped(down, [(one.column, classes[one.row], one.number.figure.unit == "%") for one in down])
-    # Along a row, only like figures compete: the same part of their cells, with as many decimals as a rule.
-    shapes = Counter((entry.column, (entry.part, entry.number.figure.places)) for entry in entries)
-    usual = {column: shape for (column, shape), _ in reversed(shapes.most_common())}
-    by_name = _classes([label.parts for label in grid.columns])
-    along = [entry for entry in entries if columns[entry.column]]
-    for classes in _distinct([[(name, usual.get(at)) for at, name in enumerate(names)] for names in by_name]):
-        yield False, _grouped(along, [(one.row, classes[one.column]) for one in along])
-
-
-def _competes(label: Label) -> bool:
-    name = next((part for part in reversed(label.parts) if part), "")
-    return not NO_RIVAL.search(name) and not SUMMARY.fullmatch(name.rstrip(".:"))
-
-
-def _classes(labels: list[tuple[str, ...]]) -> list[list[Hashable]]:
-    """All in one class, and then by each level of the labels, and by each two."""
-    depth = max(map(len, labels), default=0)
-    padded = [("",) * (depth - len(parts)) + parts for parts in labels]
-    choices = [levels for count in range(3) for levels in combinations(range(depth), count)]
-    return [[tuple(parts[level] for level in levels) for parts in padded] for levels in choices]
-
-
-def _row_classes(grid: Grid, marked: set[int]) -> list[list[Hashable]]:
-    count, starts = len(grid.rows), [block.start for block in grid.row_blocks]
-    by_name = _classes([label.parts for label in grid.rows])
-    # A rule often parts only the authors' rows from their rivals above, and a repeated name starts a list again.
-    after_marks = [block.stop for block in grid.row_blocks if marked.intersection(block)]
-    restarts = [index for index, label in enumerate(grid.rows) if label.parts[-1] == grid.rows[0].parts[-1]]
-    cuts = [starts, after_marks, starts[::2], restarts, *([start] for start in starts[1:MAX_SPLITS])]
-    cuts += [[at for at in range(1, count) if names[at] != names[at - 1]] for names in by_name]
-    if all(len(set(names)) in (1, count) for names in by_name):  # as with each baseline and its variant below it
-        cuts += [list(range(0, count, size)) for size in (2, 3) if all(start % size == 0 for start in starts)]
-    runs = [_numbered(cut, count) for cut in cuts]
-    crossed: list[list[Hashable]] = [list(zip(run, names, strict=True)) for run in runs[:2] for names in by_name]
-    return [*by_name, *crossed, *runs]
-
-
-def _numbered(starts: list[int], count: int) -> list[Hashable]:
-    return [bisect_right(starts, index) for index in range(count)]
-
-
-def _distinct(partitions: list[list[Hashable]]) -> list[tuple[int, ...]]:
-    """Each once, and none that leaves every line alone."""
-    canonical = []
-    for classes in partitions:
-        first: dict[Hashable, int] = {}
-        canonical.append(tuple(first.setdefault(name, len(first)) for name in classes))
-    return [classes for classes in dict.fromkeys(canonical) if len(set(classes)) < len(classes)]
-
-
-def _grouped(entries: list[GridEntry], keys: list[Hashable]) -> list[list[GridEntry]]:
-    """Each from its highest value down."""
-    groups = defaultdict(list)
-    for entry, key in zip(entries, keys, strict=True):
-        groups[key].append(entry)
-    return [sorted(group, key=lambda entry: -value(entry.number)) for group in groups.values()]
-
-
-def _read(grid: Grid, is_down: bool, groups: list[list[GridEntry]], style: str, best: str | None) -> _Reading:
-    """`best` is the style of the best cells, if `style` is tried as that of the second best."""
-    marked = [group for group in groups if any(style in entry.emphasis for entry in group)]
-    metrics = [_metric(grid, group, is_down=is_down) for group in marked]
-    leaning: Counter[str] = Counter()
-    for group, (metric, _) in zip(marked, metrics, strict=True):
-        ranks = [index for index, entry in enumerate(group) if (best or style) in entry.emphasis]
-        lean = sum(len(group) - 1 - 2 * index for index in ranks)
-        leaning[metric] += (lean > 0) - (lean < 0)
+def _read(grid: Grid, grouping: Grouping, style: str, best_style: str | None) -> _Reading:
+    contests = [group for group in grouping.groups if len(group) > 1]
+    groups = [group for group in contests if any(style in entry.emphasis for entry in group)]
+    evidence = -UNMARKED_GROUP_COST * (len(contests) - len(groups))
+    labels = [_shared_labels(grid, group) for group in groups]
+    leanings = [_leaning(group, best_style or style) for group in groups]
     marks: list[_Mark] = []
-    evidence = -UNMARKED_GROUP_COST * sum(len(group) > 1 for group in groups) + UNMARKED_GROUP_COST * len(marked)
-    for group, (metric, stated) in zip(marked, metrics, strict=True):
-        # Of two cells, either may be the better, so there only the caption tells.
-        stated = stated or (_direction_of_all(grid.caption) if len(group) == 2 else 0)
-        direction = stated or (1 if (leaning[metric] or leaning.total()) >= 0 else -1)
-        own = list(_marks(group[::direction], style, best, direction))
+    for group, own_labels, voted in zip(groups, labels, _voted_directions(labels, leanings), strict=True):
+        stated = roles.direction_of(*own_labels)
+        direction = stated or roles.direction_of_table(grid.caption) or voted
+        own = _group_marks(group[::direction], style, best_style, direction, is_stated=bool(stated))
+        own = _set_aside(own, grouping, grouping.references)
+        evidence += _group_evidence(own)
         marks += own
-        failed = sum(bool(mark.ahead) for mark in own)
-        evidence -= FAILURE_COST * failed + EXTRA_MARK_COST * max(
-            len({mark.entry.number.figure.number for mark in own}) - 1, 0
-        )
-        if own and failed < len(own):
-            evidence += math.log(len(own[0].rivals) + 1)
-    odd = {metric for metric, stated in metrics if not stated and leaning[metric] * (leaning.total() or 1) < 0}
-    evidence -= ODD_DIRECTION_COST * len(odd)
-    return _Reading(is_down, marks, evidence)
+    return _Reading(grouping, style, best_style, marks, evidence)
 
 
-def _direction_of_all(caption: str) -> int:
-    """If the caption names a single metric."""
-    title = CLAUSE_END.split(caption)[0]
-    return 0 if re.search(r" and |[,/]", title) else _direction(title)
+def _shared_labels(grid: Grid, group: list[GridEntry]) -> list[str]:
+    """List the parts of a label that all of a group's cells have, such as their metric and their data set."""
+    labels = [{*grid.rows[entry.row].parts, *grid.columns[entry.column].parts} for entry in group]
+    return sorted(set.intersection(*labels) - {""})
 
 
-def _metric(grid: Grid, group: list[GridEntry], *, is_down: bool) -> tuple[str, int]:
-    """A name for what a group measures, and the direction that its labels state, or 0."""
-    first = group[0]
-    rows = set(grid.rows[first.row].parts).intersection(*(grid.rows[one.row].parts for one in group))
-    columns = set(grid.columns[first.column].parts).intersection(*(grid.columns[one.column].parts for one in group))
-    stated = _direction(" ".join(sorted(rows | columns)))
-    if is_down:
-        return " ".join(grid.columns[first.column].parts[-1:]), stated
-    return f"{first.part} {first.number.figure.places} {sorted(columns)} {grid.rows[first.row].parts[-1]}", stated
+def _voted_directions(labels: list[list[str]], leanings: list[int]) -> Iterator[int]:
+    """Yield each group's direction: that of the groups with its labels if they agree, or its own, or the table's."""
+    votes: Counter[str] = Counter()
+    for own_labels, leaning in zip(labels, leanings, strict=True):
+        votes.update(dict.fromkeys(own_labels, leaning))
+    of_table = _agreed([sum(leanings)]) or 1
+    for own_labels, leaning in zip(labels, leanings, strict=True):
+        yield _agreed([votes[label] for label in own_labels]) or leaning or of_table
 
 
-@lru_cache(maxsize=1024)
-def _direction(name: str) -> int:
-    arrows = ("↑" in name) - ("↓" in name)
-    return arrows or bool(HIGHER.search(name)) - bool(LOWER.search(name))
+def _agreed(votes: list[int]) -> int:
+    """Return 1 or −1 if some votes have that sign and none has the other, and otherwise 0."""
+    return any(vote > 0 for vote in votes) - any(vote < 0 for vote in votes)
 
 
-def _marks(ranked: list[GridEntry], style: str, best: str | None, direction: int) -> Iterator[_Mark]:
-    leaders = [entry for entry in ranked if best in entry.emphasis]
-    rivals = [entry for entry in ranked if style not in entry.emphasis and best not in entry.emphasis]
-    if best:  # A cell that ties with the best, or beats it, is a matter for the best's mark.
-        rivals = [entry for entry in rivals if leaders and _beats(leaders[-1], entry, direction)]
-    own = [entry for entry in ranked if style in entry.emphasis and best not in entry.emphasis]
-    for entry in own if rivals else ():
-        ahead = [rival for rival in rivals[: MAX_RIVALS_AHEAD + 1] if _beats(rival, entry, direction)]
-        yield _Mark(entry, style, 2 if best else 1, direction, rivals, ahead, own[0])
+def _leaning(group: list[GridEntry], style: str) -> int:
+    """Return 1 if the marks lie in the upper half of the group, and −1 if in the lower."""
+    balance = 0
+    for index, entry in enumerate(group):
+        if style in entry.emphasis:
+            balance += sum(lower.text != entry.text for lower in group[index + 1 :])
+            balance -= sum(higher.text != entry.text for higher in group[:index])
+    return _agreed([balance])
 
 
-def _beats(one: GridEntry, other: GridEntry, direction: int) -> bool:
-    halves = half_digit(one.number), half_digit(other.number)
-    return direction * (value(one.number) - value(other.number)) > (
-        halves[0] if halves[0] == halves[1] else sum(halves)
-    )
+def _group_marks(
+    ranked: list[GridEntry], style: str, best_style: str | None, direction: int, *, is_stated: bool
+) -> list[_Mark]:
+    """Find the marks in a group, which runs from its best cell to its worst."""
+    leaders = [entry for entry in ranked if best_style in entry.emphasis]
+    if best_style:  # A cell that ties with the best, or beats it, concerns only the mark of the best.
+        behind = _behind(leaders[-1], ranked) if leaders else []
+        ranked = [one for one in ranked if one not in leaders and (style in one.emphasis or one in behind)]
+    peers = [entry for entry in ranked if style in entry.emphasis]
+    rivals = [entry for entry in ranked if style not in entry.emphasis]
+    marks = []
+    for entry in peers:
+        ahead = [rival for rival in _behind(entry, ranked[::-1]) if style not in rival.emphasis]
+        marks.append(_Mark(entry, direction, is_stated, peers, rivals, ahead[::-1], []))
+    return marks
 
 
-def _judged(
-    paper: Paper, grid: Grid, entries: list[GridEntry], readings: list[_Reading], captions: str
-) -> Iterator[Relation]:
+def _behind(entry: GridEntry, ranked: list[GridEntry]) -> list[GridEntry]:
+    """List the cells that come after the entry, and differ from it by more than rounding."""
+    later = ranked[ranked.index(entry) + 1 :]
+    return [other for other in later if not may_be_equal(entry.number, other.number)]
+
+
+def _set_aside(marks: list[_Mark], grouping: Grouping, lines: set[int]) -> list[_Mark]:
+    """Take the given lines out of each mark's rivals."""
+    kept = []
+    for mark in marks:
+        rivals = [rival for rival in mark.rivals if grouping.line(rival) not in lines]
+        ahead = [rival for rival in mark.ahead if grouping.line(rival) not in lines]
+        references = [rival for rival in mark.ahead if grouping.line(rival) in lines]
+        if rivals or references:
+            kept.append(replace(mark, rivals=rivals, ahead=ahead, references=mark.references + references))
+    return kept
+
+
+def _group_evidence(marks: list[_Mark]) -> float:
+    if not marks:
+        return 0
+    failed = _failures(marks)
+    cost = FAILURE_COST * failed + EXTRA_MARK_COST * (_distinct_values(marks[0].peers) - 1)
+    support = math.log(len(marks[0].rivals) + 1) if failed < len(marks) else 0
+    return support - cost
+
+
+def _failures(marks: list[_Mark]) -> int:
+    return sum(bool(mark.ahead) for mark in marks)
+
+
+def _distinct_values(entries: list[GridEntry]) -> int:
+    return len({digits(entry.number) for entry in entries})
+
+
+def _judge(paper: Paper, grid: Grid, readings: list[_Reading], *, is_said: bool) -> Iterator[Relation]:
+    """Report the marks of the best reading. `is_said` is whether a caption says that they mark a rank."""
     readings = [reading for reading in readings if reading.marks]
     if not readings:
         return
     reading = max(readings, key=lambda reading: reading.evidence)
-    style = reading.marks[0].style
-    marks = _without_outsiders(reading, entries)
-    is_said = _is_said_best(style, grid.caption) or (
-        not _clauses(style, grid.caption) and _is_said_best(style, captions)
-    )
-    marks = _with_one_best(marks) if is_said and marks else marks
-    failed = sum(bool(mark.ahead) for mark in marks)
-    held = len(marks) - failed
-    is_lone = len(marks) == 1 and _is_said_best(style, grid.caption)
-    is_trusted = is_lone or held >= (2 * failed - 1 if is_said else max(4 * failed, 2))
-    if not is_trusted or (not is_said and _is_one_whole_line(marks, entries, is_down=reading.is_down)):
+    marks = _set_aside(reading.marks, reading.grouping, _outsiders(grid, reading))
+    if not _is_ranking(grid, reading, marks, is_said=is_said):
         return
-    lead = max(MIN_LEAD, MIN_LEAD_SHARE * reading.evidence)
-    close = [other for other in readings if other is not reading and other.evidence > reading.evidence - lead]
-    excused = {
-        mark.entry.number
-        for other in close
-        if other.is_down == reading.is_down or other.evidence > 0
-        for mark in other.marks
-        if not mark.ahead and not _beats(mark.leader, mark.entry, mark.direction)
-    }
+    excused = _excused(reading, readings)
+    asides = _aside(paper, grid, reading, marks)
     for mark in marks:
-        is_unsure = mark.entry.number in excused or len(mark.ahead) > MAX_RIVALS_AHEAD or _has_exceptions(style, grid)
-        if not (mark.ahead and is_unsure):
-            yield _relation(paper, grid, mark, is_down=reading.is_down)
+        if not mark.ahead or not (mark.entry in excused or _is_doubtful(mark, reading)):
+            yield replace(_relation(paper, grid, reading, mark), aside=asides if mark.references else "")
 
 
-def _with_one_best(marks: list[_Mark]) -> list[_Mark]:
-    """Some tables mark all that come close. But where second place has a mark of its own, two cannot be best."""
-    has_second = {mark.entry.number for mark in marks if any(rival.emphasis for rival in mark.rivals)}
-    lesser = [
-        mark
-        for mark in marks
-        if mark.entry.number not in has_second and _beats(mark.leader, mark.entry, mark.direction)
-    ]
-    if marks[0].rank > 1 or len(has_second) < MIN_SOLE_WINNERS * len(lesser):
-        return marks
-    return [
-        replace(mark, rivals=[mark.leader, *mark.rivals], ahead=[mark.leader])
-        if mark in lesser and not mark.ahead
-        else mark
-        for mark in marks
-    ]
-
-
-def _has_exceptions(style: str, grid: Grid) -> bool:
-    return any(SAYS_EXCEPT.search(clause) for clause in _clauses(style, grid.caption))
-
-
-def _without_outsiders(reading: _Reading, entries: list[GridEntry]) -> list[_Mark]:
-    """A line that is never marked, and beats the marks as often as not, is only there for reference."""
-    line = attrgetter("row" if reading.is_down else "column")
+def _outsiders(grid: Grid, reading: _Reading) -> set[int]:
+    """Find the lines that are never marked and often beat the marks, or at all if the caption limits who competes."""
+    line = reading.grouping.line
     wins = Counter(line(rival) for mark in reading.marks for rival in mark.ahead)
     meetings = Counter(line(rival) for mark in reading.marks for rival in mark.rivals)
-    marked = {line(entry) for entry in entries if entry.emphasis}
-    outside = {one for one, count in wins.items() if one not in marked and count > 1 and 3 * count >= meetings[one]}
-    marks = []
-    for mark in reading.marks:
-        rivals, ahead = ([one for one in group if line(one) not in outside] for group in (mark.rivals, mark.ahead))
-        marks += [replace(mark, rivals=rivals, ahead=ahead)] if rivals else []
-    return marks
+    unmarked = set(wins) - reading.grouping.marked
+    if roles.limits_rivals(reading.style, grid.caption):
+        return unmarked
+    return {one for one in unmarked if wins[one] >= max(MIN_OUTSIDER_WINS, MIN_OUTSIDER_SHARE * meetings[one])}
 
 
-def _is_one_whole_line(marks: list[_Mark], entries: list[GridEntry], *, is_down: bool) -> bool:
-    """Authors often set their own rows in bold, whatever the scores. One that nearly always wins is read as a claim."""
-    line = attrgetter("row" if is_down else "column")
+def _is_ranking(grid: Grid, reading: _Reading, marks: list[_Mark], *, is_said: bool) -> bool:
+    """Return whether enough marks hold to show that they claim a rank."""
+    failed = _failures(marks)
+    held = len(marks) - failed
+    if is_said:
+        is_lone = len(marks) == 1 and roles.says_best(reading.style, grid.caption)
+        return is_lone or held >= 2 * failed - 1
+    if _fills_its_lines(grid, reading, marks):  # Authors often set their own row in bold, whatever its scores.
+        return len(marks) >= max(MIN_WINS * failed, 2)
+    return held >= max(MIN_HELD * failed, 2)
+
+
+def _fills_its_lines(grid: Grid, reading: _Reading, marks: list[_Mark]) -> bool:
+    line = reading.grouping.line
     lines = {line(mark.entry) for mark in marks}
-    is_whole = all(marks[0].style in entry.emphasis for entry in entries if line(entry) in lines)
-    return is_whole and MIN_WINS * sum(bool(mark.ahead) for mark in marks) > len(marks)
+    cells = [entry for entry in grid.entries if line(entry) in lines and is_plain(entry.number)]
+    return all(reading.style in entry.emphasis for entry in cells)
 
 
-def _relation(paper: Paper, grid: Grid, mark: _Mark, *, is_down: bool) -> Relation:
+def _excused(best: _Reading, readings: list[_Reading]) -> set[GridEntry]:
+    """Find the marks that hold under another grouping that is nearly as good."""
+    lead = max(MIN_LEAD, MIN_LEAD_SHARE * best.evidence)
+    close = [other for other in readings if other is not best and other.evidence > best.evidence - lead]
+    close = [other for other in close if other.grouping.is_down == best.grouping.is_down or other.evidence > 0]
+    held = [mark for other in close for mark in other.marks if not mark.ahead]
+    return {mark.entry for mark in held if may_be_equal(mark.peers[0].number, mark.entry.number)}
+
+
+def _is_doubtful(mark: _Mark, reading: _Reading) -> bool:
+    """Return whether a beaten mark may mean something else."""
+    if len(mark.ahead) > MAX_RIVALS_AHEAD or _keeps_its_place(mark):
+        return True
+    return not reading.best_style and _suggests_other_direction(mark)
+
+
+def _keeps_its_place(mark: _Mark) -> bool:
+    """Where a style marks the best few, the first of them is still among those when one rival beats it."""
+    return len(mark.ahead) <= _distinct_values(_behind(mark.entry, mark.peers))
+
+
+def _suggests_other_direction(mark: _Mark) -> bool:
+    """Unless the labels state the direction, a best that most rivals beat shows that we have it wrong."""
+    beaten = len(mark.rivals) - len(mark.ahead)
+    return not mark.is_direction_stated and len(mark.ahead) > max(beaten, 1)
+
+
+def _aside(paper: Paper, grid: Grid, reading: _Reading, marks: list[_Mark]) -> str:
+    lines = sorted({reading.grouping.line(entry) for mark in marks for entry in mark.references})
+    if not lines:
+        return ""
+    names = ", ".join(dict.fromkeys(reading.grouping.labels[line].name for line in lines))
+    where = place(paper, marks[0].entry.number, table_name(grid))
+    return f"{where}: left out of the ranking, as never marked but ahead of a marked cell: {names}."
+
+
+def _relation(paper: Paper, grid: Grid, reading: _Reading, mark: _Mark) -> Relation:
     entry = mark.entry
-    numbers = (
-        entry.number,
-        *(rival.number for rival in [*mark.ahead, *(one for one in mark.rivals if one not in mark.ahead)]),
-    )
-    formula = f"{{0}} {'>= max' if mark.direction > 0 else '<= min'}({holes(1, len(mark.rivals))})"
+    kind: RelationKind = "second" if reading.best_style else "best"
+    rivals = [*mark.ahead, *(rival for rival in mark.rivals if rival not in mark.ahead)]
+    numbers = (entry.number, *(rival.number for rival in rivals))
+    comparison = ">= max" if mark.direction > 0 else "<= min"
+    formula = f"{{0}} {comparison}({placeholders(1, len(rivals))})" if rivals else ""
     if not mark.ahead:
-        return Relation("best" if mark.rank == 1 else "second", True, numbers, formula)
-    rival = mark.ahead[0]
-    labels = grid.rows[entry.row].name, grid.columns[entry.column].name
-    rival_name = grid.rows[rival.row].name if is_down else grid.columns[rival.column].name
-    style = "underlined" if mark.style == "underline" else mark.style
+        return Relation(kind, True, numbers, formula)
+    grouping, rival = reading.grouping, mark.ahead[0]
+    method, rival_method = (grouping.labels[grouping.line(one)].name for one in (entry, rival))
+    setting = grid.columns[entry.column].name if grouping.is_down else grid.rows[entry.row].name
+    style = "underlined" if reading.style == "underline" else reading.style
+    rank = "second best" if reading.best_style else "best"
+    if _distinct_values(mark.peers) > 1:
+        rank = "as one of the best"
+    side = "below" if mark.direction > 0 else "above"
     text = (
-        f"{place(paper, entry.number, table_name(grid), labels[is_down])}: the {style} {digits(entry.number)} "
-        f"of {labels[not is_down]} is marked {'best' if mark.rank == 1 else 'second best'}, "
-        f"but is {'below' if mark.direction > 0 else 'above'} the {digits(rival.number)} of {rival_name}."
+        f"{place(paper, entry.number, table_name(grid), setting)}: the {style} {digits(entry.number)} of {method} "
+        f"is marked {rank}, but is {side} the {digits(rival.number)} of {rival_method}."
     )
-    return Relation("best" if mark.rank == 1 else "second", False, numbers, formula, (), digits(rival.number), text)
+    return Relation(kind, False, numbers, formula, (), digits(rival.number), text)

@@ -1,13 +1,15 @@
-"""P-values that do not follow from their test statistic, as statcheck (Nuijten and Epskamp) finds them."""
+"""Finds p-values that do not follow from their test statistic, as statcheck (Nuijten and Epskamp) finds them."""
 
 import math
 import re
 import unicodedata
 from collections.abc import Callable, Iterator
-from itertools import pairwise
+from fractions import Fraction
 
 from upscale_audit.base.distributions import chi2_sf, f_sf, normal_sf, t_sf
-from upscale_audit.papers.finders.relations import Relation, digits, half_digit, place, table_name, value
+from upscale_audit.claims.rules.figures import Span
+from upscale_audit.papers.finders.relations import Relation, digits, place
+from upscale_audit.papers.finders.rounding import is_plain
 from upscale_audit.papers.reading.grids import Grid
 from upscale_audit.papers.reading.numbers import Number
 from upscale_audit.papers.reading.paper import Paper, Stretch
@@ -15,20 +17,19 @@ from upscale_audit.papers.reading.paper import Paper, Stretch
 LOOK_BACK = 90  # characters from a p-value to the name of its test
 DF = r"[0-9₀-₉]{1,7}(?:\.\d{1,3})?"
 OPEN, CLOSE = r"(?:_? ?[(\[]|(?=[₀-₉]))", r"(?:[)\]]|(?<=[₀-₉]))"  # or they are a subscript
-# Some publishers' fonts give ¼ for the equals sign.
 TEST = (
     rf"(?<![^\W\d])(?<![Δ∆])(?:(?P<t>t){OPEN}(?:df ?= ?)?(?P<t_df>{DF}){CLOSE}"
     rf"|(?P<f>F){OPEN}(?P<f_df>{DF} ?, ?{DF}){CLOSE}"
-    rf"|(?P<chi2>[χXx] ?\^?[²2]|(?i:chi-squared?)) ?\((?:df ?= ?)?(?P<chi2_df>\d{{1,4}})(?:, ?[Nn] ?[=¼] ?[\d,]+)?\)"
+    rf"|(?P<chi2>[χXx] ?\^?[²2]|(?i:chi-squared?)) ?\((?:df ?= ?)?(?P<chi2_df>\d{{1,4}})(?:, ?[Nn] ?= ?[\d,]+)?\)"
     rf"|(?P<r>r) ?\((?P<r_df>{DF})\)|(?P<z>[zZ]))"
 )
-EFFECT_SIZE = r"(?:[,;] ?[^\s=,;]{1,6} ?= ?[−-]?[\d.,]*\d)?"
-REPORT = re.compile(
-    rf"{TEST} ?[=¼] ?(?P<statistic>[−–-]? ?\d*\.?\d+){EFFECT_SIZE}[,;]? ?\(?[pP](?:[- ]value)? ?[=¼]? ?$"
-)
-P_NAME = re.compile(r"[pP](?:[- ]value)? ?[=¼]? ?$")
-COLUMN = re.compile(TEST)
+# One other value may stand between, but not another p, which would leave open whose p this is.
+EFFECT_SIZE = r"(?:[,;] ?(?![pP] ?=)[^\s=,;]{1,6} ?= ?[−-]?[\d.,]*\d)?"
+REPORT = re.compile(rf"{TEST} ?= ?(?P<statistic>[−–-]? ?\d*\.?\d+){EFFECT_SIZE}[,;]? ?\(?[pP](?:[- ]value)? ?=? ?$")
+P_NAME = re.compile(r"[pP](?:[- ]value)? ?=? ?$")
+COORDINATE = re.compile(r"(?i)\by ?= ?\S+ (?:mm,? )?$")  # before the z of a position in the brain
 ONE_SIDED = re.compile(r"(?i)one[- ](?:tail|side)|directional")
+# A correction can only raise a p-value.
 CORRECTED = re.compile(
     r"(?i)bonferroni|greenhouse|huynh|tukey|holm|scheff|[šs]id[áa]k|corrected|adjusted p|\bFDR\b|permut|exact"
 )
@@ -53,51 +54,56 @@ def check_p_values(paper: Paper, grids: list[Grid]) -> Iterator[Relation]:
         if not P_NAME.search(text, max(p.start - 12, 0), p.start):
             continue
         found = REPORT.search(text, max(p.start - LOOK_BACK, 0), p.start)
-        statistics = paper.numerals_in(Stretch(*found.span("statistic"))) if found else []
-        if found and statistics:
-            yield from _check(paper, found, statistics[0], p, place(paper, p))
-    for grid in grids:
-        for column, (label, following) in enumerate(pairwise(grid.columns)):
-            named = COLUMN.fullmatch(label.parts[-1]) if label.parts else None
-            if named and following.parts and P_NAME.fullmatch(following.parts[-1]):
-                for row, cells in zip(grid.rows, grid.cells, strict=True):
-                    statistic, cell = cells[column : column + 2]
-                    if statistic and cell:
-                        yield from _check(paper, named, statistic, cell, place(paper, cell, table_name(grid), row.text))
+        if found and not COORDINATE.search(text, max(found.start() - 20, 0), found.start()):
+            for statistic in paper.numerals_in(Stretch(*found.span("statistic"))):
+                yield from _check(paper, found, statistic, p)
 
 
-def _check(paper: Paper, found: re.Match[str], statistic: Number, p: Number, where: str) -> Iterator[Relation]:
+def _check(paper: Paper, found: re.Match[str], statistic: Number, p: Number) -> Iterator[Relation]:
     test = next(name for name in P_OF if found[name])
     written = unicodedata.normalize("NFKC", found.groupdict().get(f"{test}_df") or "")
     freedom = [float(part) for part in written.split(",") if part]
-    is_sound = 0 <= p.figure.number <= 1 and not p.figure.unit and abs(p.figure.places) < 300
-    if not is_sound or not all(freedom) or statistic.figure.bound or len(statistic.figure.text) > 20:
+    if not _is_test(test, statistic, freedom, p):
         return
-    exact = P_OF[test](abs(value(statistic)), *freedom)
-    formula = f"{{0}} == p_{test}({', '.join(['{1}', *(f'{df:g}' for df in freedom)])})"
-    if _follows(p, test, statistic, freedom):
+    arguments = ", ".join(["{1}", *map("{:g}".format, freedom)])
+    formula = f"{{0}} == p_{test}({arguments})"
+    interval = _p_interval(test, statistic, freedom)
+    exact = P_OF[test](abs(float(statistic.figure)), *freedom)
+    if interval.meets(p.figure):
         yield Relation("p", True, (p, statistic), formula)
-    elif test != "chi2" and _follows(p, test, statistic, freedom, share=0.5) and ONE_SIDED.search(paper.text):
+    elif test != "chi2" and (interval / 2).meets(p.figure) and ONE_SIDED.search(paper.text):
         yield Relation("p", True, (p, statistic), f"{formula} / 2")
-    elif test == "r" and freedom[0] > 2 and _follows(p, test, statistic, [freedom[0] - 2]):
-        yield Relation("p", True, (p, statistic), "")  # Many give the sample's size for its degrees of freedom.
-    elif exact > p.figure.high or not CORRECTED.search(
-        paper.blocks[paper.block_at(p.start)].text
-    ):  # Corrections raise it.
+    elif _fits_fewer_degrees(p, test, statistic, freedom):
+        yield Relation("p", True, (p, statistic), "")
+    elif exact > p.figure.high or not CORRECTED.search(paper.blocks[paper.block_at(p.start)].text):
         against = _shown(exact, p)
-        name = found[test] + (f"({written})" if written else "")
-        text = (
-            f"{where}: {name} = {digits(statistic)} gives p = {against}, "
-            f"but the paper has p {p.figure.bound or '='} {digits(p)}."
-        )
+        name = f"{found[test]}({written})".removesuffix("()")
+        printed = f"p {p.figure.bound or '='} {digits(p)}"
+        text = f"{place(paper, p)}: {name} = {digits(statistic)} gives p = {against}, but the paper has {printed}."
         yield Relation("p", False, (p, statistic), formula, (), against, text)
 
 
-def _follows(p: Number, test: str, statistic: Number, freedom: list[float], share: float = 1) -> bool:
-    """From any value that rounds to the statistic."""
-    size, half = abs(value(statistic)), half_digit(statistic)
-    low, high = (share * P_OF[test](end, *freedom) for end in (size + half, max(size - half, 0)))
-    return low <= p.figure.high and high >= p.figure.low
+def _is_test(test: str, statistic: Number, freedom: list[float], p: Number) -> bool:
+    is_position = test == "z" and statistic.figure.places == 0
+    is_probability = 0 <= p.figure.number <= 1 and not p.figure.unit
+    return is_probability and all(freedom) and is_plain(statistic) and not is_position
+
+
+def _p_interval(test: str, statistic: Number, freedom: list[float]) -> Span:
+    """Return the p-values of all the values that round to the statistic."""
+    size, half = abs(statistic.figure.number), statistic.figure.half_digit
+    return Span(*(P_OF[test](float(end), *freedom) for end in (size + half, max(size - half, Fraction()))))
+
+
+def _fits_fewer_degrees(p: Number, test: str, statistic: Number, freedom: list[float]) -> bool:
+    """Many give the sample's size for r, or the uncorrected degrees for an F that is corrected for sphericity."""
+    if test == "r" and freedom[0] > 2:
+        return _p_interval(test, statistic, [freedom[0] - 2]).meets(p.figure)
+    if test != "f" or freedom[1] % freedom[0] or p.figure.bound:
+        return False
+    # Such a correction scales both degrees alike, and leaves the first at least 1.
+    ends = [_p_interval(test, statistic, degrees) for degrees in (freedom, [1, freedom[1] / freedom[0]])]
+    return Span(min(end.low for end in ends), max(end.high for end in ends)).meets(p.figure)
 
 
 def _shown(exact: float, p: Number) -> str:

@@ -1,11 +1,11 @@
-"""What every finder gives: a relation among a paper's numbers, and whether it holds."""
+"""What every finder returns: a relation among a paper's numbers, and whether it holds."""
 
 import re
 from dataclasses import dataclass
-from functools import lru_cache
+from fractions import Fraction
 from typing import Literal
 
-from upscale_audit.claims.rules.units import unit_of
+from upscale_audit.papers.finders.rounding import last_digit, unit_size, value
 from upscale_audit.papers.reading.grids import Grid, GridEntry
 from upscale_audit.papers.reading.numbers import Number
 from upscale_audit.papers.reading.paper import Paper
@@ -19,7 +19,7 @@ DIGITS = re.compile(r"[−-]?[\d.](?:[\d,.\u202f]*\d)?(?:[eE][−+-]?\d+| ?× ?1
 class Relation:
     kind: RelationKind
     holds: bool
-    numbers: tuple[Number, ...]  # The first is the one in question. The rest are what it was held against.
+    numbers: tuple[Number, ...]  # The first is the one in question. It was compared with the rest.
     formula: str  # as a ledger's arithmetic, with {0} for the first number, and so on; empty if it can refute nothing
     counts: tuple[Number, ...] = ()  # those that were taken as exact; the others were taken as rounded
     against: str = ""  # if it fails: the rival as printed, or the value that follows
@@ -27,51 +27,22 @@ class Relation:
     aside: str = ""  # a sentence that names a row or column that was left out of the check
 
 
-def _multiple(unit: str) -> float:
-    known = unit_of(unit)
-    return float(known.sizes[0]) if known else 1
-
-
-@lru_cache(maxsize=2**14)
-def value(number: Number) -> float:
-    """With thousands and millions multiplied out, so that 800K is less than 1.5M."""
-    return float(number.figure.number) * _multiple(number.figure.unit)
-
-
-@lru_cache(maxsize=2**14)
-def half_digit(number: Number) -> float:
-    """How far rounding may have moved it."""
-    return 0.5 * 10.0**-number.figure.places * _multiple(number.figure.unit) * (1 + 1e-9)
-
-
-def is_plain(number: Number) -> bool:
-    """A value, read beyond doubt, of a size that a float holds."""
-    return (
-        not number.figure.bound
-        and not number.readings
-        and -30 < number.figure.places < 30
-        and len(number.figure.text) < 40
-    )
-
-
-def is_count(number: Number) -> bool:
-    return number.figure.is_whole and not number.figure.unit and number.figure.number >= 0
-
-
 def digits(number: Number) -> str:
-    """As printed, without its unit or its ±."""
+    """Return the number as printed, without its unit or its ±."""
     found = DIGITS.search(number.figure.text)
     return found[0] if found else number.figure.text
 
 
-def like(computed: float, number: Number) -> str:
-    """With as many decimals as the number, or one more if that would hide the difference."""
+def like(computed: Fraction, number: Number) -> str:
+    """Format a value with as many decimals as the number, or one more if that would hide their difference."""
     places = max(number.figure.places, 0)
-    scaled = computed / _multiple(number.figure.unit)
-    return f"{scaled:.{places + (abs(computed - value(number)) < 2 * half_digit(number))}f}"
+    if abs(computed - value(number)) < last_digit(number):
+        places += 1
+    return f"{float(computed / unit_size(number.figure.unit)):.{places}f}"
 
 
-def holes(first: int, count: int) -> str:
+def placeholders(first: int, count: int) -> str:
+    """Return a formula's arguments, such as "{1}, {2}"."""
     return ", ".join(f"{{{index}}}" for index in range(first, first + count))
 
 
@@ -80,7 +51,7 @@ def table_name(grid: Grid) -> str:
 
 
 def place(paper: Paper, number: Number, *within: str) -> str:
-    """Such as "Page 6, Table 2, Harbour ×3"."""
+    """Describe where a number is, as in "Page 6, Table 2, Harbour ×3"."""
     page = paper.page_at(number.start)
     heading = "" if within else paper.headings[paper.block_at(number.start)]
     text = ", ".join(filter(None, [f"page {page}" if page else heading, *within])) or "the opening"

@@ -5,14 +5,14 @@ from collections import Counter
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from upscale_audit.papers.reading.blocks import Cell, count_digits
+from upscale_audit.papers.reading.blocks import TABLE_ID, Cell, count_digits
 from upscale_audit.papers.reading.numbers import Number
 from upscale_audit.papers.reading.paper import Paper, Stretch
 
 MAX_HEADER_ROWS = 6
 MAX_STUB_COLUMNS = 4
 MAX_LABEL_LINES = 5
-TABLE_NUMBER = re.compile(r"(?i:table|tab\.)\s*([A-Z]?\.?\d+(?:\.\d+)?|[IVX]+\b)")
+TABLE_NUMBER = re.compile(rf"(?i:table|tab\.)\s*({TABLE_ID})")
 SCALE = re.compile(r"[×xX] ?\d\d?|\d\d? ?[×xX]")
 # A column under such a name holds the conditions of the rows, though they are numbers.
 CONDITION = re.compile(
@@ -35,7 +35,7 @@ class Label:
     name: str = ""  # as a person would say it, which another may share
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class GridEntry:
     """One figure of a table. "33.66/0.9299" is two, in two columns."""
 
