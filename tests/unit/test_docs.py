@@ -7,6 +7,7 @@ import pytest
 from upscale_audit.resources import resource
 
 PAGES = [resource("README.md"), resource("CHANGELOG.md"), *sorted(resource("docs").glob("*.md"))]
+PYTHON_PAGES = ["compare.md", "your-images.md", "detecting.md"]  # Each continues the examples before it.
 
 
 @pytest.mark.slow
@@ -17,8 +18,9 @@ def test_the_findings_and_our_model_card_are_not_stale():
 
 def test_the_python_examples_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    text = resource("docs/python.md").read_text().replace("```", "")
-    result = doctest.DocTestRunner().run(doctest.DocTestParser().get_doctest(text, {}, "python.md", None, 0))
+    pages = [resource(f"docs/{name}").read_text("utf-8") for name in PYTHON_PAGES]
+    examples = doctest.DocTestParser().get_doctest("".join(pages).replace("```", ""), {}, "From Python", None, 0)
+    result = doctest.DocTestRunner().run(examples)
     assert result.attempted > 10 and not result.failed
 
 
