@@ -11,7 +11,7 @@ from upscale_audit.resources import resource
 
 
 def verify(context: typer.Context) -> None:
-    """Run the claims' checks, and print a verdict for each claim."""
+    """Check the bundled claims and print their verdicts."""
     options = parse_options(context.args, verify.__doc__)
     if options.junitxml:
         from upscale_audit.base.output import JUNIT, check_output
@@ -20,8 +20,8 @@ def verify(context: typer.Context) -> None:
     raise typer.Exit(run_suite(options))
 
 
-def claims(claim: Annotated[str | None, Argument(metavar="[ID]", help="Explain this claim.")] = None) -> None:
-    """List the claims, or explain one. Verdicts come only from `verify`."""
+def claims(claim: Annotated[str | None, Argument(metavar="[ID]", help="Show this claim in detail.")] = None) -> None:
+    """List the bundled claims, or show one. Run `verify` for their verdicts."""
     from upscale_audit.claims.rules.ledger import load_ledger
 
     ledger = load_ledger(resource("fixtures/claims"))
@@ -33,7 +33,7 @@ def claims(claim: Annotated[str | None, Argument(metavar="[ID]", help="Explain t
     source = ledger.publications[entry.id].source
     rows = [("Source", f"{source.title}: {entry.section}")]
     if source.url:
-        rows.append(("Address", source.url))
+        rows.append(("URL", source.url))
     for name, text in entry.figures.items():
         margin = f" (margin {entry.margins[name]})" if name in entry.margins else ""
         rows.append(("Printed", f"{name} = {text}{margin}"))

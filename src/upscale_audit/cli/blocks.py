@@ -11,23 +11,31 @@ from upscale_audit.base.errors import InputError
 from upscale_audit.base.extras import require_extra
 from upscale_audit.cli.common import Json, MaxValue, MaxValuePair, WindowText, finish, say, say_json, say_table
 
-DatabaseFile = Annotated[Path, Argument(metavar="FILE.duckdb")]
-UseTta = Annotated[bool, Option("--tta", help="Read the TTA columns.")]
+DatabaseFile = Annotated[Path, Argument(metavar="FILE.duckdb", help="A block database, such as one from `build`.")]
+UseTta = Annotated[bool, Option("--tta", help="Use the reconstructions stored by `build --tta`.")]
 Partial = Annotated[bool, Option("--partial", help="Accept an unfinished database.")]
-SigmaStat = Annotated[str, Option(metavar="X", help="A number, or standard, swinir, high-fidelity or digital-art.")]
+SigmaStat = Annotated[
+    str,
+    Option(
+        metavar="X",
+        help="The masking threshold: a number, or standard, swinir, high-fidelity or digital-art.",
+    ),
+]
 
 
 def build(
     gt: Annotated[Path, Argument(metavar="ORIGINALS", help="A folder, or a quoted pattern such as 'Set5/*_HR.png'.")],
     notta: Annotated[Path, Argument(metavar="UPSCALED", help="Their reconstructions, as a folder or a pattern.")],
-    output: Annotated[Path, Option("--output", "-o", metavar="FILE.duckdb")],
-    tta: Annotated[Path | None, Option(metavar="UPSCALED", help="Reconstructions made with TTA.")] = None,
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE.duckdb", help="The database to create or extend.")],
+    tta: Annotated[
+        Path | None, Option(metavar="UPSCALED", help="A second set, made with test-time augmentation.")
+    ] = None,
     max_value: MaxValuePair = None,
     window: WindowText = None,
     prune: Annotated[bool, Option("--prune", help="Remove stored images that the folders no longer have.")] = False,
     replace: Annotated[bool, Option("--replace", help="Replace stored images whose files have changed.")] = False,
     allow_mismatch: Annotated[
-        bool, Option("--allow-mismatch", help="Accept outputs that fail the pair check.")
+        bool, Option("--allow-mismatch", help="Accept outputs that do not look like their originals.")
     ] = False,
 ) -> None:
     """Store SSIM's terms for every 8×8 block. Run it again to resume, or to add images."""
@@ -64,7 +72,7 @@ def build(
         "Images accepted although their counterparts failed the pair check": len(built.mismatched),
         "Colour images, measured as BT.601 luma": built.from_colour,
         "Pixels of scans that this run clipped to their range": built.clipped_pixels,
-        "Pixels dropped in margins that fill no whole block": built.dropped_pixels,
+        "Pixels dropped at the edges, outside whole blocks": built.dropped_pixels,
     }
     for remark, count in remarks.items():
         if count:
@@ -79,12 +87,12 @@ def report(
     html: Annotated[Path | None, Option(metavar="FILE", help="Also write an HTML page.")] = None,
     images: Annotated[
         tuple[Path, Path] | None,
-        Option(metavar="ORIGINALS UPSCALED", help="What build read, so that the page can show the worst blocks."),
+        Option(metavar="ORIGINALS UPSCALED", help="The folders given to `build`. Adds crops to the --html page."),
     ] = None,
     tta: UseTta = False,
     partial: Partial = False,
 ) -> None:
-    """Run both reports' queries on a block database."""
+    """Run the two reports' queries on a block database."""
     from upscale_audit.base.output import REPORT_PAGE, check_output, write_text
     from upscale_audit.imaging.blocks.database import open_database
     from upscale_audit.imaging.blocks.masking import caveat, resolve_sigma_stat
@@ -95,7 +103,7 @@ def report(
         require_extra("images", "--html")
         check_output(html, REPORT_PAGE)
     elif images:
-        raise InputError("--images is for the page's crops, so it needs --html")
+        raise InputError("--images adds crops to the HTML page, so it needs --html")
     with open_database(database, tta=tta, partial=partial) as opened:
         found = sections(opened, threshold)
         remarks = [caveat(sigma_stat) or f"σ_stat = {threshold:g}."]
@@ -121,7 +129,7 @@ def report(
 
 
 def calibrate(database: DatabaseFile, as_json: Json = False, tta: UseTta = False, partial: Partial = False) -> None:
-    """Choose σ_stat on half of a database's images, and score it on the other half."""
+    """Choose the masking threshold, σ_stat. Half of the images choose it, and the other half score it."""
     from upscale_audit.imaging.blocks.calibration import RULE, calibrate
     from upscale_audit.imaging.blocks.report import pair_remarks, show
 
@@ -148,7 +156,7 @@ def mask(
     max_value: MaxValue = None,
     window: WindowText = None,
 ) -> None:
-    """Give each image's share of blocks too flat for SSIM to judge. It marks flatness, not damage."""
+    """Find the blocks that are too flat for SSIM to judge. This marks flatness, not damage."""
     from upscale_audit.base.parallel import stream
     from upscale_audit.imaging.blocks.masking import MEANING, caveat, mask_in_set, resolve_sigma_stat
     from upscale_audit.imaging.images.data_range import Ranges, parse_window

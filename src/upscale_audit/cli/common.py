@@ -17,7 +17,7 @@ MaxValue = Annotated[
 MaxValuePair = Annotated[
     str | None,
     typer.Option(
-        help="The value of white, such as 4095 or 1; or the originals' and the reconstructions', as in 4095,255.",
+        help="The value of white, such as 4095 or 1. Give two for originals and outputs, as in 4095,255.",
         metavar="X[,Y]",
     ),
 ]
@@ -25,7 +25,7 @@ WindowText = Annotated[
     str | None,
     typer.Option(
         "--window",
-        help="The data range, in a scan's units or a deep file's values. CT's default is -1024:3071.",
+        help="The values of black and white, for scans and files of over 8 bits. Default for CT: -1024:3071.",
         metavar="LOW:HIGH",
     ),
 ]

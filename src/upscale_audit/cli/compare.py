@@ -19,9 +19,9 @@ def compare(
     reference: Annotated[
         Path, Argument(metavar="REFERENCE", help="The originals: a folder, a quoted pattern or one file.")
     ],
-    upscaled: Annotated[list[Path], Argument(metavar="UPSCALED...", help="The same for each method's outputs.")],
+    upscaled: Annotated[list[Path], Argument(metavar="UPSCALED...", help="Each method's outputs, in the same form.")],
     from_inputs: Annotated[
-        bool, Option("--from-inputs", help="REFERENCE holds the small inputs. Scores consistency, not fidelity.")
+        bool, Option("--from-inputs", help="REFERENCE is the low-resolution inputs. Scores consistency, not quality.")
     ] = False,
     shave: Annotated[int, Option(min=0, metavar="N", help="Leave N pixels at each edge out of the scores.")] = 0,
     channel: Annotated[
@@ -38,19 +38,19 @@ def compare(
         list[str] | None, Option("--name", metavar="NAME", help="Each method's name, in order. Default: its folder's.")
     ] = None,
     as_json: Json = False,
-    csv: Annotated[Path | None, Option(metavar="FILE", help="Write each image's scores.")] = None,
-    latex: Annotated[Path | None, Option(metavar="FILE", help="Write the table for a paper.")] = None,
-    html: Annotated[Path | None, Option(metavar="FILE", help="Write a page, in one file.")] = None,
+    csv: Annotated[Path | None, Option(metavar="FILE", help="Write each image's scores as CSV.")] = None,
+    latex: Annotated[Path | None, Option(metavar="FILE", help="Write LaTeX tables for a paper.")] = None,
+    html: Annotated[Path | None, Option(metavar="FILE", help="Write a self-contained HTML page.")] = None,
     max_value: MaxValuePair = None,
     window: WindowText = None,
     allow_mismatch: Annotated[
-        bool, Option("--allow-mismatch", help="Accept outputs that fail the pair check.")
+        bool, Option("--allow-mismatch", help="Accept outputs that do not look like their originals.")
     ] = False,
     partial: Annotated[
         bool, Option("--partial", help="Exit with 0 although some images have no output or cannot be used.")
     ] = False,
 ) -> None:
-    """Score upscalers by PSNR and SSIM, and say which is better and where each went wrong."""
+    """Compare upscalers by PSNR and SSIM. Tests which scores higher, and shows where each changed the image."""
     require_extra("images", "compare")
     import cv2
 

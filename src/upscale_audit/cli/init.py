@@ -11,10 +11,10 @@ from upscale_audit.cli.common import say
 
 def init(
     paper: Annotated[Path, Argument(metavar="PAPER", help="A PDF, LaTeX, Markdown or text file.")],
-    output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="The new project's folder.")],
-    model: Annotated[Path | None, Option(metavar="FILE.onnx", help="PAPER is your card for this model.")] = None,
+    output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder for the new audit.")],
+    model: Annotated[Path | None, Option(metavar="FILE.onnx", help="Treat PAPER as this model's card.")] = None,
 ) -> None:
-    """Draft an audit of any paper, or the checks of your own model card."""
+    """Draft a pytest audit of a paper or a model card."""
     from upscale_audit.cards.drafting import draft_card
     from upscale_audit.papers.audit.drafting.project import draft_project
 

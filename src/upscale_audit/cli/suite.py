@@ -20,18 +20,18 @@ PYTEST_BAD_INPUT = (2, 4)
 
 def declare_suite_options(option: Callable[..., object]) -> None:
     """Declare the options that our suite adds to the plugin's. `option` takes argparse's arguments."""
-    option("--data", type=Path, metavar="DIR", help="Real images. Default: UPSCALE_AUDIT_DATA, or the download cache.")
-    option("--db", action="append", default=[], metavar="MODEL=FILE", help="One of the authors' databases.")
-    option("--card-onnx", type=Path, metavar="FILE", help="The card's own model. Default: from `download card`.")
+    option("--data", type=Path, metavar="DIR", help="The data folder. Default: UPSCALE_AUDIT_DATA, or the cache.")
+    option("--db", action="append", default=[], metavar="MODEL=FILE", help="The authors' database for MODEL.")
+    option("--card-onnx", type=Path, metavar="FILE", help="The card's original model. Default: from `download card`.")
 
 
 def parse_options(arguments: Sequence[str], description: str | None = None) -> argparse.Namespace:
     parser = argparse.ArgumentParser("upscale-audit verify", description=description, allow_abbrev=False)
-    parser.add_argument("ids", nargs="*", metavar="ID_OR_GLOB", help="As --claim. Default: every claim.")
+    parser.add_argument("ids", nargs="*", metavar="ID_OR_GLOB", help="The claims to check. Default: all.")
     declare_suite_options(parser.add_argument)
     declare_options(parser.add_argument)
     parser.add_argument("--junitxml", type=Path, metavar="FILE", help="Write JUnit XML, with the verdicts.")
-    parser.add_argument("-v", "--verbose", action="store_true", dest="claims_detail", help="As --claims-detail.")
+    parser.add_argument("-v", "--verbose", action="store_true", dest="claims_detail", help="Same as --claims-detail.")
     options = parser.parse_intermixed_args(arguments)
     options.claim = [*vars(options).pop("ids"), *options.claim] or ["*"]
     return options

@@ -8,11 +8,11 @@ from upscale_audit.imaging.blocks.masking import Confusion, resolve_sigma_stat
 from upscale_audit.imaging.blocks.queries import Row, row
 
 SCORES = {
-    "constant_accuracy_pct": "Always giving the commoner answer is right, %",
-    "accuracy_pct": "The rule is right (accuracy), %",
+    "constant_accuracy_pct": "Accuracy of always giving the commoner answer, %",
+    "accuracy_pct": "Accuracy of the rule, %",
     "balanced_accuracy_pct": "Balanced accuracy, %",
-    "recall_masking_pct": "Masking blocks called masking, %",
-    "recall_non_masking_pct": "Other blocks called not masking, %",
+    "recall_masking_pct": "Masking blocks predicted masking, %",
+    "recall_non_masking_pct": "Other blocks predicted not masking, %",
     "mcc": "Matthews correlation (MCC)",
 }
 COLUMNS = {
@@ -55,10 +55,10 @@ FIGURES = SCORES | {
     "corr_non_masking": "The same, in the other blocks",
     "n_true_masking": "Masking blocks",
     "n_true_non_masking": "Other blocks",
-    "true_positive": "Masking, and called so",
-    "false_negative": "Masking, but called not",
-    "false_positive": "Not masking, but called so",
-    "true_negative": "Not masking, and called not",
+    "true_positive": "Masking, predicted masking",
+    "false_negative": "Masking, predicted not masking",
+    "false_positive": "Not masking, predicted masking",
+    "true_negative": "Not masking, predicted not masking",
 }
 
 
@@ -78,7 +78,7 @@ SECTIONS = {
 PAIR_REMARKS = {
     "n_files_unpaired": "Files left out, since they have no counterpart",
     "n_images_cropped": "Images compared on their common top left part, since the reconstruction is a little smaller",
-    "n_images_mismatched": "MISMATCH: images admitted although their counterparts failed the pair check",
+    "n_images_mismatched": "MISMATCH: images accepted although their counterparts failed the pair check",
 }
 
 

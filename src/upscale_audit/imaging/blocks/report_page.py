@@ -34,7 +34,7 @@ def render_page(
 ) -> str:
     """`images` are the folders that the database was built from. With them, the worst blocks are shown."""
     worst = {
-        "The lowest SSIM away from the frame's edge, one an image": rows(
+        "The lowest SSIM away from the image's edge, one per image": rows(
             database.connection, "ours/worst_inner_blocks"
         ),
         "The lowest SSIM anywhere": rows(database.connection, "ours/worst_blocks"),

@@ -232,7 +232,7 @@ def _settings_to_write(connection: Connection, path: Path, *, tta: bool, ranges:
         raise InputError(f"{path}: already holds something that build did not make; choose another name")
     if settings["tta"] != str(tta).lower():
         how = "without" if tta else "with"
-        raise InputError(f"{path}: was built {how} {option('tta')}; keep to that or choose another name")
+        raise InputError(f"{path}: was built {how} {option('tta')}; use the same options or choose another name")
 
     stated, window = _spelt(ranges), _spelt_window(ranges)
     if not _any_block(connection, "true"):
@@ -240,7 +240,7 @@ def _settings_to_write(connection: Connection, path: Path, *, tta: bool, ranges:
     # Blocks read under one stated range must not meet blocks read under another.
     if (earlier_window := settings.get("window", UNSTATED)) != window:
         how = f"another {option('window')} ({earlier_window})"
-        raise InputError(f"{path}: was built with {how}; keep to that or choose another name")
+        raise InputError(f"{path}: was built with {how}; use the same options or choose another name")
     earlier = settings["max_value"].split(",")
     kept = []
     for old, new in zip((earlier[0], earlier[-1]), stated, strict=True):
@@ -250,7 +250,7 @@ def _settings_to_write(connection: Connection, path: Path, *, tta: bool, ranges:
             kept.append(new)
         else:
             how = f"another {option('max_value')} ({settings['max_value']})"
-            raise InputError(f"{path}: was built with {how}; keep to that or choose another name")
+            raise InputError(f"{path}: was built with {how}; use the same options or choose another name")
     return {"max_value": _joined(kept), "window": window}
 
 

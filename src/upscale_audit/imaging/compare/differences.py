@@ -12,7 +12,7 @@ from upscale_audit.imaging.compare.result import MAX_FOLDERS, Comparison, Method
 
 LEVEL = 0.05  # the chance that any pair of equal methods is told apart, for each metric
 NO_SPREAD = 1e-12
-INDEPENDENCE = "takes the images as independent, which the frames of a clip and the slices of a scan are not"
+INDEPENDENCE = "assumes independent images, which the frames of a clip and the slices of a scan are not"
 
 
 def differences(methods: list[Method], protocol: Protocol, *, repeats: int = 1) -> list[PairedDifference]:

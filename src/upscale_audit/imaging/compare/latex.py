@@ -73,7 +73,7 @@ def _means_table(comparison: Comparison) -> list[str]:
         width = max(_width(title) for title, _ in columns)
         caption = f"The means of {comparison.count:,} images."
     if any(r"\textbf" in cell for _, cells in columns for cell in cells):
-        caption += " Bold marks the best mean, which is no test."
+        caption += " Bold marks the best mean, not a significant difference."
     blocks, wide = _side_by_side(methods, columns, width)
     return _floats(" ".join([caption, protocol.text, *comparison.remarks]), blocks, wide=wide)
 

@@ -119,7 +119,7 @@ def _check_sizes(reference: Loaded, counterpart: Loaded, from_inputs: bool) -> N
     elif likeness.is_on_its_side(x, y):
         raise InputError(f"{sizes}, so it {likeness.TURNED}")
     elif not larger:
-        raise InputError(f"{sizes}, so it is no enlargement; with {flag} the first is the upscaler's small input")
+        raise InputError(f"{sizes}, so it is not an enlargement; with {flag} the first is the upscaler's small input")
     elif not in_proportion:
         raise InputError(f"{sizes}, so it was cropped, padded or stretched, and cannot be lined up with its input")
 

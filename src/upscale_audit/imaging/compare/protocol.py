@@ -17,7 +17,7 @@ Channel: TypeAlias = Literal["luma", "luma-unrounded", "pyiqa", "rgb"]
 GreyRgb: TypeAlias = Literal["auto", "grey", "colour"]  # how to score a grey image that was saved as RGB
 
 CHANNELS = {
-    "luma": "studio-range BT.601 luma, rounded to 8 bits as MATLAB does (16 for deep images)",
+    "luma": "studio-range BT.601 luma, rounded to 8 bits as MATLAB does (16 for deeper images)",
     "luma-unrounded": "studio-range BT.601 luma, not rounded",
     "pyiqa": "studio-range BT.601 luma as in pyiqa, rounded only for SSIM, whose contrast-structure term is at least 0",
     "rgb": "all three of R, G and B",
@@ -83,7 +83,7 @@ class Protocol:
             return "; ".join(steps)
         return (
             "Consistency with the low-resolution inputs, not fidelity to originals: each output is first reduced "
-            "(bicubic) to its input's size. Not comparable with published PSNR or SSIM, and no ranking of quality. "
+            "(bicubic) to its input's size. Not comparable with published PSNR or SSIM, and not a measure of quality. "
             + "; ".join(steps)
         )
 

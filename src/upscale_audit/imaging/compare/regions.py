@@ -368,7 +368,7 @@ def _halved(*planes: Plane) -> list[Plane]:
 MAX_LISTED = 10  # images; the JSON has them all
 LEGEND = (
     f"A score says how far a change stands out from those around it: about 1 is usual, and {NOTABLE} or more is "
-    "notable. A region is called changed unless one image clearly holds what the other lacks. This is no diagnosis."
+    "notable. A region is called changed unless one image clearly holds what the other lacks. This is not a diagnosis."
 )
 
 

@@ -173,7 +173,7 @@ class Comparison:
         remarks = []
         if self.deep_ranges:
             ranges = " or ".join(map(str, self.deep_ranges))
-            remarks.append(f"Deep images are scored at their full depth, with white at {ranges}.")
+            remarks.append(f"Images of over 8 bits are scored at full depth, with white at {ranges}.")
         if len(self.windows) > MAX_WINDOWS:
             remarks.append("Scans are scored in their own units, each over the range that its original can store.")
         elif self.windows:

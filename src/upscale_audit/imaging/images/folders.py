@@ -29,8 +29,8 @@ class Inventory:
     @property
     def remarks(self) -> list[str]:
         groups = {
-            "Left out, as no kind of file that is read here": self.passed_over,
-            "Left out, as our own output": self.ours,
+            "Left out, since their format is not supported": self.passed_over,
+            "Left out, since upscale-audit wrote them": self.ours,
         }
         return [listing(heading, paths) for heading, paths in groups.items() if paths]
 

@@ -98,7 +98,7 @@ def decode(content: bytes, *, stored_luma: bool = False) -> Samples:
     found = format_of(content)
     if found is None:
         names = ", ".join(known.name for known in FORMATS[1:])
-        raise InputError(f"not a {names} or DICOM image, and no other kind is read")
+        raise InputError(f"not a {names} or DICOM image, and no other format is supported")
     codec = found.codec()
     # pydicom's messages quote the file's bytes, which may be a patient's details.
     with _explaining_failure(found.name, quote=found is not DICOM):
@@ -127,7 +127,7 @@ def _header_size(path: Path, found: ImageFormat) -> tuple[int, int] | None:
 
 
 def _past_the_limit(pixels: int) -> str:
-    return f"is past the limit of {pixels / 1e6:.3g} megapixels"
+    return f"exceeds the limit of {pixels / 1e6:.3g} megapixels"
 
 
 @contextmanager
@@ -143,4 +143,4 @@ def _explaining_failure(name: str, *, quote: bool) -> Iterator[None]:
             raise MemoryError from None
         says_why = quote and not isinstance(error, UnidentifiedImageError)
         cause = f" ({str(error).strip() or type(error).__name__})" if says_why else ""
-        raise InputError(f"truncated or damaged, or a rare kind of {name}{cause}") from None
+        raise InputError(f"truncated or damaged, or an unsupported kind of {name}{cause}") from None

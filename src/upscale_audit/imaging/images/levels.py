@@ -191,7 +191,7 @@ def _within(values: NDArray[Any], data_range: float) -> NDArray[Any]:
     if 0 < high < data_range / MAX_HEADROOM:
         stated = option("max_value", data_range if data_range % 1 else int(data_range))
         raise InputError(
-            f"its brightest value is {high:g}, so {stated} would leave it all but black; "
+            f"its brightest value is {high:g}, so {stated} would leave it almost black; "
             f"its white may be {likely_white(high)}"
         )
     if 0 <= low <= high <= data_range:

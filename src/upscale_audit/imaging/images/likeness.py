@@ -32,8 +32,8 @@ MAX_FLAT_SPREAD = 6
 MAX_FLAT_OFFSET = 24
 
 OTHER_PICTURE = "shows another image"
-TURNED = "is rotated against its original; the upscaler may have dropped the EXIF orientation"
-MIRRORED = "is mirrored against its original; the upscaler may have dropped the EXIF orientation"
+TURNED = "is rotated relative to its original; the upscaler may have dropped the EXIF orientation"
+MIRRORED = "is mirrored relative to its original; the upscaler may have dropped the EXIF orientation"
 NEGATIVE = "is a negative of its original"
 
 

@@ -86,4 +86,4 @@ def _check_depth(original: Grey, counterpart: Loaded) -> None:
 
 
 def no_units(name: object) -> InputError:
-    return InputError(f"{name}: has 8 bits or a stated white, and so no values for {option('window')} to select")
+    return InputError(f"{name}: has 8 bits or a stated white, so {option('window')} does not apply to it")

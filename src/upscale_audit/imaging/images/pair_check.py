@@ -27,7 +27,7 @@ def objection(original: Loaded, counterpart: Loaded, cause: str | None) -> str |
 
 
 def way_out() -> str:
-    return f". If that is meant, pass {option('allow_mismatch', True)}"
+    return f". If that is intended, pass {option('allow_mismatch', True)}"
 
 
 def fault(original: Loaded, counterpart: Loaded, x: Means, y: Means, ranges: Ranges) -> str | None:

@@ -125,7 +125,7 @@ def _picture(
         values, alpha = values[..., :-1], values[..., -1]
         visible = _visible(alpha, samples.stated_range, max_value)
         if visible is not None and not transparent_ok:
-            raise InputError("has real transparency, and hidden pixels must not count; flatten or crop it")
+            raise InputError("has real transparency, so some pixels are hidden; flatten or crop it")
     levels = picture_levels(values, samples, max_value, window, stretch=stretch)
     pixels, from_colour = _luma(levels.values)
     return Grey(

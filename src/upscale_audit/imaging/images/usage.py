@@ -102,9 +102,7 @@ def _sample(values: NDArray[Any]) -> NDArray[np.float64]:
 def _depth_doubt(sample: NDArray[np.float64], ends: tuple[float, float], are_units: bool) -> str:
     low, high = usual_values(sample)
     black, white = map(int, ends)
-    found = (
-        f"its stored values run from about {low:.0f} to {high:.0f}, which is little of its range, {black} to {white}"
-    )
+    found = f"its stored values run from about {low:.0f} to {high:.0f}, a small part of its range, {black} to {white}"
     if low < 0 or not are_units:
         return f"{found}; state its range with {option('window')}, in the scan's units"
     likely = max(255, likely_white(high))

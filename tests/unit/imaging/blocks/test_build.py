@@ -94,7 +94,7 @@ def test_margins_and_colour_are_reported(run, tmp_path, save, photo):
     for folder in ("gt", "notta"):
         save(np.dstack([photo, photo.T, photo])[:17, :20], tmp_path / folder / "a.png")
     text = run("build", "gt", "notta", "-o", "a.duckdb").stdout
-    assert "4 blocks" in text and "no whole block: 84" in text and "BT.601 luma: 1" in text
+    assert "4 blocks" in text and "outside whole blocks: 84" in text and "BT.601 luma: 1" in text
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows allows no such names.")

@@ -105,7 +105,7 @@ def test_no_output_of_from_inputs_passes_for_the_papers(tmp_path, three):
     assert {one["metric"] for one in found["differences"]} == {"lr_psnr", "lr_ssim"}
     with pytest.raises(ua.InputError, match="pass from_inputs=True"):
         ua.compare(small, *methods)
-    with pytest.raises(ua.InputError, match="no enlargement"):
+    with pytest.raises(ua.InputError, match="not an enlargement"):
         ua.compare(gt, *methods, from_inputs=True)
 
 

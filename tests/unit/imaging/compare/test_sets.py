@@ -219,7 +219,7 @@ def test_each_folder_has_a_row_and_three_clips_name_no_winner(sets):
     assert re.search(rf"bicubic +foliage +{alone[1]:.2f}", printed) and f"{fmean(alone):.2f}" in printed
     assert all(one["higher"] is None and "too few folders" in one["note"] for one in found["differences"])
     assert [(one["folder"], one["higher"]) for one in found["folder_differences"]] == [("city", "lanczos")] * 2
-    assert "takes the images as independent" in found["protocol"]["folder_test"] in printed
+    assert "assumes independent images" in found["protocol"]["folder_test"] in printed
 
 
 def test_many_patients_are_tested_by_their_means(sets):

@@ -76,7 +76,7 @@ def test_a_misleading_range_is_refused_until_it_is_given(tmp_path, case):
     store, change, window = MISLEADING[case]
     sides = pair(tmp_path, store, change)
     files = [side / "a" for side in sides]
-    cause = r"gt.a: .*(little of its range|not be in Hounsfield).*window="
+    cause = r"gt.a: .*(a small part of its range|not be in Hounsfield).*window="
     for call in (lambda: psnr(*sides), lambda: ua.block_terms(*files), lambda: ua.mask(files[0], 0.1)):
         with pytest.raises(ua.InputError, match=cause):
             call()
@@ -87,7 +87,7 @@ def test_a_misleading_range_is_refused_until_it_is_given(tmp_path, case):
 
 def test_fourteen_bits_in_sixteen_are_refused_with_padding_and_a_label(tmp_path):
     ramp = np.linspace(20_100, 20_100 + 16383, 96 * 96).reshape(96, 96)
-    with pytest.raises(ua.InputError, match="little of its range"):
+    with pytest.raises(ua.InputError, match="a small part of its range"):
         read_grey(np.uint16(with_rows(ramp, 0, 65535)))
 
 
@@ -133,7 +133,7 @@ def test_a_dark_slice_takes_the_range_of_its_set(tmp_path):
 @pytest.mark.parametrize("other", [lambda x: 0 * x, lambda x: x // 16 * 257, lambda x: x + 50_000])
 def test_black_widened_and_offset_images_confirm_no_range(tmp_path, other):
     pair(tmp_path, png, name="a.png")
-    with pytest.raises(ua.InputError, match=r"a\.png: .*little of its range"):
+    with pytest.raises(ua.InputError, match=r"a\.png: .*a small part of its range"):
         psnr(*pair(tmp_path, png, other, "b.png"))
 
 

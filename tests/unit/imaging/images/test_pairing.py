@@ -142,7 +142,7 @@ def test_our_own_pictures_are_left_out_and_named(folders):
     mask(notta / "0.png", 0.1).save_overlay(notta / "0_renamed.png")
     found = pair(gt, notta)
     assert list(found.paired) == list("0123") and not found.unpaired
-    assert "our own output (5)" in found.remarks[-1] and "0_renamed.png" in found.remarks[-1]
+    assert "upscale-audit wrote them (5)" in found.remarks[-1] and "0_renamed.png" in found.remarks[-1]
     assert not pair(gt, gt / "restored").left_out.ours
 
 
@@ -187,7 +187,7 @@ def test_a_scanners_extension_is_no_part_of_the_name():
 def test_a_picture_of_an_unread_kind_is_refused_as_such(save, photo):
     save(photo, Path("gt/a.jp2"))
     save(photo, Path("out/a.png"))
-    with pytest.raises(InputError, match="no other kind is read"):
+    with pytest.raises(InputError, match="no other format is supported"):
         compare("gt", "out")
 
 

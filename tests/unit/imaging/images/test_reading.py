@@ -162,7 +162,7 @@ def test_a_huge_image_is_refused_from_its_header(tmp_path, photo, side):
     content[16:24] = struct.pack(">II", side, side)
     content[29:33] = struct.pack(">I", zlib.crc32(content[12:29]))
     (tmp_path / "a.png").write_bytes(content)
-    with pytest.raises(InputError, match="is past the limit of 179 megapixels"):
+    with pytest.raises(InputError, match="exceeds the limit of 179 megapixels"):
         read_grey(tmp_path / "a.png")
 
 

@@ -23,7 +23,7 @@ from upscale_audit.imaging.images.read import read_grey
 
 @pytest.mark.parametrize(("scale", "white", "likely"), [(1 / 255, 255, 1), (np.uint16(1), 65535, 255)])
 def test_white_far_above_the_data_is_refused(photo, scale, white, likely):
-    with pytest.raises(InputError, match=f"max_value={white} would leave it all but black; its white may be {likely}$"):
+    with pytest.raises(InputError, match=f"max_value={white} would leave it almost black; its white may be {likely}$"):
         read_grey(photo * scale, max_value=white)
 
 

@@ -201,12 +201,12 @@ def test_alpha_that_is_all_but_opaque(tmp_path, photo, save, share):
 @pytest.mark.parametrize(
     ("make", "named"),
     [
-        (lambda pixels: saved(pixels, "JPEG2000"), "no other kind is read"),
-        (lambda pixels: saved(pixels, "PDF"), "no other kind is read"),
-        (lambda pixels: saved(pixels, "ICO"), "no other kind is read"),
-        (lambda pixels: saved(pixels, "TGA"), "no other kind is read"),
-        (lambda pixels: saved(pixels, "PCX"), "no other kind is read"),
-        (imagecodecs.jpegls_encode, "rare kind of JPEG"),
+        (lambda pixels: saved(pixels, "JPEG2000"), "no other format is supported"),
+        (lambda pixels: saved(pixels, "PDF"), "no other format is supported"),
+        (lambda pixels: saved(pixels, "ICO"), "no other format is supported"),
+        (lambda pixels: saved(pixels, "TGA"), "no other format is supported"),
+        (lambda pixels: saved(pixels, "PCX"), "no other format is supported"),
+        (imagecodecs.jpegls_encode, "unsupported kind of JPEG"),
         (lambda pixels: tiff(pixels * np.uint16(9), photometric="cfa"), "raw file"),
         (lambda pixels: tiff(np.dstack([pixels * np.uint16(9)] * 4), photometric="separated"), "neither grey nor"),
     ],
@@ -215,7 +215,7 @@ def test_a_sound_file_that_we_do_not_read_is_refused_as_such(wide, make, named):
     with pytest.raises(InputError, match=named) as refusal:
         read(make(wide))
     # Pillow does not tell a rare kind of JPEG from a damaged one, so that message names both.
-    assert ("damaged" in str(refusal.value)) == (named == "rare kind of JPEG")
+    assert ("damaged" in str(refusal.value)) == (named == "unsupported kind of JPEG")
 
 
 @pytest.mark.parametrize(("options", "error"), [({"lossless": True}, 0), ({"level": 100}, 4)])
@@ -263,12 +263,12 @@ def test_other_files_do_not_look_like_pictures(tmp_path, content):
     ],
 )
 def test_the_pixel_limit_needs_only_the_header(header):
-    with pytest.raises(InputError, match="is past the limit of 179 megapixels"):
+    with pytest.raises(InputError, match="exceeds the limit of 179 megapixels"):
         read(header)
 
 
 def test_a_lower_limit_of_the_host_program_is_named(wide, monkeypatch):
     content = saved(wide, "JPEG")
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 1000)
-    with pytest.raises(InputError, match=r"past the limit of 0\.002 megapixels"):
+    with pytest.raises(InputError, match=r"exceeds the limit of 0\.002 megapixels"):
         read(content)

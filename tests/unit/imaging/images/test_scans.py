@@ -146,7 +146,7 @@ def test_what_is_no_window(photo, window):
 
 def test_a_window_is_never_ignored(photo):
     for call in (lambda: ua.compare(photo, photo, window=(0, 80)), lambda: ua.mask(photo, 0.1, window=(0, 80))):
-        with pytest.raises(ua.InputError, match="no values for window="):
+        with pytest.raises(ua.InputError, match="window= does not apply"):
             call()
 
 
@@ -236,7 +236,7 @@ def test_pet_starts_at_no_activity_whatever_its_sign(tmp_path, head, kind, slope
     fields = {"bits": 16, "Modality": "PT", "RescaleSlope": slope, "RescaleIntercept": 0}
     sides = write(tmp_path / "a", kind(x / slope), **fields), write(tmp_path / "b", kind(y / slope), **fields)
     assert scores(*sides) == oracle(x, y, 0, np.iinfo(kind).max * slope)
-    with pytest.raises(ua.InputError, match="little of its range"):
+    with pytest.raises(ua.InputError, match="a small part of its range"):
         read_grey(write(tmp_path / "c", kind(head + 1024), **fields))
 
 
@@ -286,7 +286,7 @@ def test_a_deflated_file_past_the_limit_is_refused_from_its_header(tmp_path):
     body = zlib.decompress(file.getvalue()[start:], -15) + b"\xe0\x7f\x10\0OW\0\0" + size.to_bytes(4, "little")
     content = file.getvalue()[:start] + zlib.compress(body + bytes(size), 1, -15)
     tracemalloc.start()
-    with pytest.raises(ua.InputError, match="30000×30000 is past the limit"):
+    with pytest.raises(ua.InputError, match="30000×30000 exceeds the limit"):
         read_grey("a", content=content)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()

@@ -123,7 +123,7 @@ def test_a_run_that_made_nothing_does_not_bind_the_next(tmp_path, photo, save):
 def test_reconstructions_inside_the_originals_are_no_originals(folders, capsys):
     for name in ("first", "second"):
         assert reconstruct(folders[0], folders[0] / name, BICUBIC).made == 4
-    assert "our own output (4)" in capsys.readouterr().err
+    assert "upscale-audit wrote them (4)" in capsys.readouterr().err
 
 
 def test_upscayls_way_resizes_the_colours_before_it_makes_grey(photo):

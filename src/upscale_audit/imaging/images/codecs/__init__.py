@@ -41,11 +41,11 @@ class Samples:
 
 def check_one_frame(frames: int) -> None:
     if frames > 1:
-        raise InputError(f"holds {frames} pages or frames; save each as a file of its own")
+        raise InputError(f"holds {frames} pages or frames; save each as a separate file")
 
 
 def not_read(kind: str) -> InputError:
-    return InputError(f"is {kind}, which is not read; save the image as PNG or TIFF")
+    return InputError(f"is {kind}, which is not supported; save the image as PNG or TIFF")
 
 
 def orientation(metadata: dict[Any, Any]) -> int:

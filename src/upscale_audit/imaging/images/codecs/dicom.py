@@ -159,7 +159,7 @@ def _decoder(dataset: pydicom.Dataset) -> Decoder:
     try:
         return get_decoder(syntax)
     except NotImplementedError:
-        raise not_read("DICOM with a video's or another rare compression") from None
+        raise not_read("DICOM with video compression or another rare kind") from None
 
 
 def is_available(syntax: str) -> bool:

@@ -34,7 +34,7 @@ def decode(content: bytes) -> Samples:
             raise not_read("a camera's raw file")
         check_one_frame(max(len(pictures), page.imagedepth, _stacked(tiff)))
         if page.photometric in GREY and page.samplesperpixel > 2:
-            raise InputError(f"holds {page.samplesperpixel} grey samples a pixel; save each as a file of its own")
+            raise InputError(f"holds {page.samplesperpixel} grey samples a pixel; save each as a separate file")
         return _converted(content, tiff, page) if _suits_pillow(page) else _stored(page)
 
 
