@@ -26,7 +26,7 @@ MENTION = re.compile(rf"`(\w+\.[\w.-]+)`:\s({'|'.join(VERDICTS)})\b")  # such as
 
 
 def run_suite():
-    """With no data, so that every measured verdict comes from the records."""
+    """Run every claim with no data, so that every measured verdict comes from the records."""
     with tempfile.TemporaryDirectory() as no_data, tempfile.TemporaryDirectory() as scratch:
         command = ["verify", "--data", no_data, "--claims-json", answer := Path(scratch, "audit.json")]
         subprocess.run([sys.executable, "-m", "upscale_audit", *command], check=True, capture_output=True)
@@ -54,31 +54,37 @@ def conclusions(audit):
 
 
 def masking_tables(audit):
-    """The printed figures, and ours under each reading of the resize."""
+    """Tabulate each measured model's printed figures, and ours for both ways of resizing."""
     claims = {claim.id: claim for claim in audit.claims}
-    lines = []
-    for model, kind in product(("standard", "digital-art"), ("correlations", "confusion")):
-        by_figure = {}
-        for finding in (one for check in claims[f"masking.{kind}.{model}"].checks for one in check.findings):
+    tables = []
+    for model in ("standard", "digital-art"):
+        by_figure = findings_by_figure(claims[f"masking.{kind}.{model}"] for kind in ("correlations", "confusion"))
+        rows = []
+        for label, (upscayl, lanczos) in by_figure.items():
+            printed = upscayl.measurement.claimed.removeprefix("printed ")
+            rows.append([label, printed, measured(upscayl, with_interval=True), measured(lanczos, with_interval=False)])
+        xrays = max(upscayl.measurement.units for upscayl, _ in by_figure.values())
+        header = [f"{TITLES[model]}, {xrays} X-rays", "Printed", "Upscayl (90% interval)", "Lanczos"]
+        tables.append(table(header, *rows))
+    return "\n".join(tables)
+
+
+def findings_by_figure(claims):
+    """Group the findings that compare a measurement with a printed figure, by that figure's label."""
+    by_figure = {}
+    for check in (check for claim in claims for check in claim.checks):
+        for finding in check.findings:
             if finding.counts and finding.measurement and finding.measurement.target is not None:
                 by_figure.setdefault(finding.measurement.label, []).append(finding)
-        for label, findings in by_figure.items():
-            first = findings[0].measurement
-            lines.append(
-                [
-                    f"{TITLES[model]} ({first.units})",
-                    label,
-                    first.claimed.removeprefix("printed "),
-                    *map(with_interval, findings),
-                ]
-            )
-    return table(["Model (X-rays)", "Figure", "Printed", "Upscayl's resize (90% interval)", "Lanczos"], *lines)
+    return by_figure
 
 
-def with_interval(finding):
+def measured(finding, *, with_interval):
     one = finding.measurement
     places = 2 if one.value > 1 else 3
-    text = f"{one.value:.{places}f} ({one.low_90:.{places}f} to {one.high_90:.{places}f})"
+    text = f"{one.value:.{places}f}"
+    if with_interval:
+        text += f" ({one.low_90:.{places}f} to {one.high_90:.{places}f})"
     return text + {"holds": "", "fails": ", **outside**", "inconclusive": ", undecided"}[finding.outcome]
 
 
@@ -90,33 +96,38 @@ def own_card():
     coco = card_rows("coco")
     cases = [("Held-out COCO", coco, treatment) for treatment in (Treatment.NONE, Treatment.JPEG_90, Treatment.JPEG_75)]
     cases.append(("Kodak film scans", card_rows("kodak"), Treatment.NONE))
-    cases.append(("Phone pictures", card_rows("phone"), Treatment.NONE))
+    cases.append(("Phone photographs", card_rows("phone"), Treatment.NONE))
     lines = []
     for title, rows, treatment in cases:
-        name = f"{title} ({len(rows.units)})" + ("" if treatment is Treatment.NONE else f", then {treatment.value}")
+        name = f"{title} ({len(rows.units)})" if treatment is Treatment.NONE else f"After {treatment.value}"
         factor, binary = (Scores(rows, Reading.WHOLE, "five", task, treatment) for task in Task)
         on_factor, on_binary = (scores.accuracy(SHIPPED_SEED).estimate().show(3) for scores in (factor, binary))
         lines.append([name, on_factor, *factor.row(SHIPPED_SEED)[1:], on_binary])
-    return table(["Photographs", "Factor accuracy (95% interval)", *ACCURACY_COLUMNS[1:], "Binary accuracy"], *lines)
+    return table(["Photographs", "Factor (95% interval)", *ACCURACY_COLUMNS[1:], "Binary"], *lines)
 
 
-def decaying_rate():
-    coco, lines = card_rows("coco"), []
+def seeds():
+    """Tabulate each seed's accuracy: three with a decaying learning rate, and five at the card's constant rate."""
+    coco = card_rows("coco")
+    lines = []
     for task, reading in product(Task, Reading):
         scores = Scores(coco, reading, "five", task, Treatment.NONE)
-        lines.append([task, reading, *(f"{scores.accuracy(seed).value:.3f}" for seed in BY_SEED.values())])
-    return table(["Task", "Reading", *(seed.capitalize() for seed in BY_SEED.values())], *lines)
+        lines.append([f"{task}, `{reading}`", listed(scores.accuracy(seed).value for seed in BY_SEED.values())])
+
+    scores = Scores(coco, Reading.CROP, "five", Task.FACTOR, Treatment.NONE)
+    on_validation = validation_accuracies()
+    held_out = [scores.accuracy(AT_CONSTANT_RATE[seed]).value for seed in on_validation]
+    lines.append(["factor, `crop`, constant rate", listed(held_out)])
+    lines.append(["The same, on validation", listed(on_validation.values())])
+    return table(["Model", "Accuracy, from seed 0"], *lines)
 
 
-def constant_rate():
-    scores, lines = Scores(card_rows("coco"), Reading.CROP, "five", Task.FACTOR, Treatment.NONE), []
-    for seed, on_validation in validation_accuracies().items():
-        lines.append([seed, f"{on_validation:.3f}", scores.accuracy(AT_CONSTANT_RATE[seed]).estimate().show(3)])
-    return table(["Seed", "On validation", "On held-out COCO (95% interval)"], *lines)
+def listed(accuracies):
+    return ", ".join(f"{accuracy:.3f}" for accuracy in accuracies)
 
 
 FROM_THE_AUDIT = {"verdicts": verdict_table, "conclusions": conclusions, "masking tables": masking_tables}
-FROM_THE_RECORDS = {"own card": own_card, "decaying rate": decaying_rate, "constant rate": constant_rate}
+FROM_THE_RECORDS = {"own card": own_card, "seeds": seeds}
 
 
 def generate(name, audit):
@@ -144,12 +155,12 @@ def update(audit, *, write):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--audit", type=Path, help="The --claims-json file of a whole run, to save running it.")
+    parser.add_argument("--audit", type=Path, help="The --claims-json file of a full run, to save running it.")
     parser.add_argument("--check", action="store_true", help="Change nothing, and fail if a block is stale.")
     options = parser.parse_args()
     audit = Audit.model_validate_json(options.audit.read_bytes()) if options.audit else run_suite()
     if stale := update(audit, write=not options.check):
-        sys.exit(f"Stale in the docs: {', '.join(stale)}. Run `make docs`, and mend the prose.")
+        sys.exit(f"Stale in the docs: {', '.join(stale)}. Run `make docs`, and correct the prose.")
 
 
 if __name__ == "__main__":
