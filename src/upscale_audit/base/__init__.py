@@ -1,1 +1,1 @@
-"""The little that the plugin and the tools both need: the error type, safe output, and the pages' frame."""
+"""Code that the plugin and the tools share: the error type, safe output, and the base HTML template."""

@@ -1,4 +1,4 @@
-"""The one error that users are meant to see, worded for the way in which they called us."""
+"""The error for bad input, and helpers that word it for the command line or for Python."""
 
 import errno
 import os
@@ -21,7 +21,7 @@ class InputError(ValueError):
 
 
 def option(name: str, value: object = None) -> str:
-    """A parameter as the user writes it: `max_value=4095` in Python, `--max-value 4095` on the command line."""
+    """Spell a parameter as the user does: `max_value=4095` in Python, `--max-value 4095` on the command line."""
     if not _on_command_line:
         return f"{name}=" if value is None else f"{name}={value!r}"
     flag = "--" + name.replace("_", "-")
@@ -39,7 +39,7 @@ def command_line_wording() -> Iterator[None]:
 
 
 def check_path(value: object, name: str) -> Path:
-    """The path that a caller gave for the parameter `name`."""
+    """Validate the parameter `name`, and return it as a Path."""
     if not isinstance(value, str | os.PathLike):
         raise InputError(f"{option(name)} must be a path, not {type(value).__name__}")
     path = os.fsdecode(value)
@@ -51,14 +51,14 @@ def check_path(value: object, name: str) -> Path:
 
 
 def check_flags(**flags: object) -> None:
-    """Any text would count as true, "no" included."""
+    """Require real booleans, since any text would count as true, even "no"."""
     for name, value in flags.items():
         if not isinstance(value, Hashable) or value not in (True, False):
             raise InputError(f"{option(name)} must be True or False, not {value!r}")
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    """OpenCV, DuckDB, ONNX Runtime, PyTorch and the decoders raise their own errors in place of a MemoryError."""
+    """Recognise a MemoryError, or the errors that OpenCV, DuckDB, ONNX Runtime, PyTorch and decoders raise instead."""
     if isinstance(error, InputError | OSError):  # Their text holds the user's own words, such as a file's name.
         return getattr(error, "errno", None) == errno.ENOMEM
     return isinstance(error, MemoryError) or bool(OUT_OF_MEMORY.search(str(error)))

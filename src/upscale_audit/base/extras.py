@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 from upscale_audit.base.errors import InputError
 
-# What each extra of pyproject.toml brings.
+# The modules that each extra in pyproject.toml installs.
 MODULES = {
     "images": ("cv2", "imagecodecs", "kornia_rs", "matplotlib", "pydicom", "tifffile"),
     "video": ("av", "cv2"),
@@ -17,7 +17,7 @@ MODULES = {
 
 
 def missing_extra(name: str) -> str | None:
-    """How to install the extra, if it is absent."""
+    """Return advice on installing the extra, or None if it is installed."""
     if all(find_spec(module) for module in MODULES[name]):
         return None
     return f'needs the `{name}` extra: run `pip install ".[{name}]"` in a clone of upscale-audit'

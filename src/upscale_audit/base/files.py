@@ -25,15 +25,15 @@ def sha256(path: Path) -> str:
 
 
 def fingerprint(*parts: str) -> str:
-    """One short checksum for many, whatever their order."""
+    """Return a short checksum of the parts, which does not depend on their order."""
     return hashlib.sha256("\n".join(sorted(parts)).encode()).hexdigest()[:16]
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A hidden path to write to, which takes `path`'s name only once it is whole.
+    """Yield a temporary path to write to, and rename it to `path` on success.
 
-    It asks nothing about what is there, so it is for files in places of our own. See `output.write` for the others.
+    It overwrites any file, so use it only in our own folders. For a path that a user named, use `output.write_bytes`.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".draft-{secrets.token_hex(8)}{path.suffix[:16]}")  # Libraries go by the suffix.

@@ -1,6 +1,6 @@
-"""The one way to write a file that a user named: whole or not at all, in place of nothing or of an earlier output.
+"""Writes the files that users name. A write is atomic, and replaces only an earlier output of the same kind.
 
-An earlier output is known by its content, never by its name. A new kind takes one line, such as
+An earlier output is recognised by its content, never by its name. A new kind takes one line, such as
 `Kind("table", starts_with("name,value\\n"))`. Call `check_outputs` before the work, and `write_text` after it.
 """
 
@@ -43,7 +43,7 @@ class Kind:
         return self.recogniser(file)
 
     def describes(self, path: Path) -> bool:
-        """False also for whatever is not a readable file."""
+        """Return whether `path` is a readable file of this kind."""
         try:
             if not path.is_file():  # Opening a pipe would wait for its writer.
                 return False
@@ -54,7 +54,7 @@ class Kind:
 
 
 def opens_with(pattern: str) -> Recogniser:
-    """A regular expression for the file's first bytes, in which "\\n" stands for Windows' line end too."""
+    """Match a regular expression against the file's first bytes, with CRLF read as LF."""
     return lambda file: bool(re.match(pattern.encode(), file.read(HEAD).replace(b"\r\n", b"\n"), re.DOTALL))
 
 
@@ -63,7 +63,7 @@ def starts_with(text: str) -> Recogniser:
 
 
 def json_object(*keys: str) -> Recogniser:
-    """The whole file is one JSON object, which has all these keys."""
+    """Recognise a file that is one JSON object with all these keys."""
 
     def recognise(file: BinaryIO) -> bool:
         head = file.read(HEAD).removeprefix(BOM_UTF8).lstrip()
@@ -79,13 +79,13 @@ def json_object(*keys: str) -> Recogniser:
 
 
 def page(kind: str) -> Recogniser:
-    """A page that extends base/base.html, with `kind` in its block of that name."""
+    """Recognise a page that extends base/base.html, with `kind` in its block of that name."""
     head = '<!doctype html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n'
     return starts_with(f'{head}<meta name="generator" content="upscale-audit {kind}">\n')
 
 
 def png_notes(file: BinaryIO) -> dict[str, str]:
-    """The text chunks before a PNG's pixels. They are read here, since Pillow refuses a file that is cut short."""
+    """Read the text chunks before a PNG's pixels. Pillow cannot do this for a truncated file."""
     notes: dict[str, str] = {}
     if file.read(len(PNG_SIGNATURE)) != PNG_SIGNATURE:
         return notes
@@ -102,17 +102,17 @@ def png_notes(file: BinaryIO) -> dict[str, str]:
 
 
 def picture(word: str) -> Recogniser:
-    """A PNG that `save_picture` wrote for this word."""
+    """Recognise a PNG whose Software field names this command of ours."""
     return lambda file: png_notes(file).get("Software") == f"upscale-audit {word}"
 
 
 def sealed(text: str) -> str:
-    """The text with each `CHECKSUM` in it filled in, so that `unedited` can tell whether anyone has changed it."""
+    """Fill in each `CHECKSUM` in the text, so that `unedited` can tell whether anyone has changed it."""
     return text.replace(CHECKSUM, f"checksum {_digest(text.encode('utf-8', 'backslashreplace'))}")
 
 
 def unedited(opening: Recogniser) -> Recogniser:
-    """For the formats that people add to: a `sealed` file that opens so, and is just as we wrote it."""
+    """Recognise a `sealed` file that matches `opening` and is unchanged. Use it for formats that people edit."""
 
     def recognise(file: BinaryIO) -> bool:
         if not opening(file):
@@ -138,12 +138,12 @@ JUNIT = Kind("JUnit file", starts_with(JUNIT_OPENING))
 
 
 def made_by_us(path: Path) -> Kind | None:
-    """OVERLAY, EVIDENCE_PLOT or RECONSTRUCTION, or None for any other file."""
+    """Return the kind of an image that we wrote, or None for any other file."""
     return next((kind for kind in (OVERLAY, EVIDENCE_PLOT, RECONSTRUCTION) if kind.describes(path)), None)
 
 
 def recorded_original(path: Path) -> str | None:
-    """The SHA-256 that a reconstruction's original had, or None if `reconstruct` did not make the file."""
+    """Return the SHA-256 of a reconstruction's original, or None if `reconstruct` did not make the file."""
     with path.open("rb") as file:
         return png_notes(file).get(SOURCE_KEY)
 
@@ -152,7 +152,7 @@ STDOUT, STDERR = 1, 2
 
 
 def check_outputs(outputs: Iterable[tuple[Path | None, Kind]], *, besides: Iterable[Path | None] = ()) -> None:
-    """Check all of a command's outputs. None was not asked for. `besides` are paths that it uses otherwise."""
+    """Check a command's outputs, skipping None. They must differ from each other and from the paths in `besides`."""
     taken = {name_key(path) for path in besides if path}
     for path, kind in outputs:
         if path is None:
@@ -198,12 +198,12 @@ def write_text(path: Path, kind: Kind, text: str) -> None:
 
 
 def write_bytes(path: Path, kind: Kind, content: bytes) -> None:
-    """A link stays a link, and its target is written. Every failure is an InputError."""
+    """Write an output, or a symlink's target. Every failure raises InputError."""
     check_output(path, kind)
     with writing(path):
         found = _status(path)
         if found and (descriptor := _own_stream(found)):
-            # Opened anew, a redirected /dev/stdout would be emptied, or written over by what we print next.
+            # Reopening a redirected /dev/stdout would truncate it, or let our next print overwrite this.
             sys.stdout.flush()
             with os.fdopen(descriptor, "wb", closefd=False) as stream:
                 stream.write(content)
@@ -215,12 +215,12 @@ def write_bytes(path: Path, kind: Kind, content: bytes) -> None:
 
 
 def name_key(path: Path) -> str:
-    """Equal for two paths that may be one file: through links, or where the disk ignores case."""
+    """Return a key that is equal for paths that may be one file, through symlinks or ignoring case."""
     return str(_target(path)).casefold()
 
 
 def _fill(path: Path, content: bytes) -> None:
-    """In place, since whoever made a pipe or an empty file, as CI does for its summary, may be holding it open."""
+    """Write in place, since a pipe or an empty file, such as a CI summary, may be held open by its creator."""
     try:
         path.write_bytes(content)
     except BaseException:
@@ -248,7 +248,7 @@ def _holds_nothing(found: os.stat_result) -> bool:
 def _own_stream(found: os.stat_result) -> int | None:
     for descriptor in (STDOUT, STDERR):
         with suppress(OSError):  # It may be closed.
-            if found.st_ino and os.path.samestat(found, os.fstat(descriptor)):  # Windows numbers no device.
+            if found.st_ino and os.path.samestat(found, os.fstat(descriptor)):  # On Windows, devices have inode 0.
                 return descriptor
     return None
 
@@ -262,7 +262,7 @@ def writing(path: Path) -> Iterator[None]:
 
 
 def check_own_folder(folder: Path, first: str, kind: Kind, others: str) -> None:
-    """Refuse a folder with anything but the command's own files, since they would be overwritten or taken for its work.
+    """Refuse a folder with anything but the command's own files, which could be overwritten or mistaken for output.
 
     `first` is the file that the command writes before any other, and `others` a regular expression for the rest.
     """
@@ -276,7 +276,7 @@ def check_own_folder(folder: Path, first: str, kind: Kind, others: str) -> None:
 
 
 def keep_settings(path: Path, kind: Kind, settings: Mapping[str, object]) -> None:
-    """Record the settings of a first run, and refuse a later run with others."""
+    """Save the settings of a first run, and refuse a later run whose settings differ."""
     text = json.dumps(settings, indent=2) + "\n"
     if not kind.describes(path):
         write_text(path, kind, text)
@@ -284,13 +284,13 @@ def keep_settings(path: Path, kind: Kind, settings: Mapping[str, object]) -> Non
     earlier, now = json.loads(path.read_bytes()), json.loads(text)
     if changed := [key for key in now if earlier.get(key) != now[key]]:
         raise InputError(
-            f"{path.parent}: was begun with other {', '.join(changed)} (see {path.name}); "
-            "give the same settings to carry on, or choose another folder"
+            f"{path.parent}: was started with different {', '.join(changed)} (see {path.name}); "
+            "use the same settings to resume, or choose another folder"
         )
 
 
 def _visible_files(folder: Path) -> list[str]:
-    """Hidden files are the system's, or drafts that a killed run left."""
+    """List a folder's files, except hidden ones, which are the system's or left by a killed run."""
     found = []
     for parent, subfolders, files in os.walk(folder):
         subfolders[:] = [name for name in subfolders if not name.startswith(".")]
@@ -298,18 +298,18 @@ def _visible_files(folder: Path) -> list[str]:
     return sorted(path.relative_to(folder).as_posix() for path in found)
 
 
-MAX_NAME_BYTES = 255  # bytes
+MAX_NAME_BYTES = 255
 
 
 def shortened(name: str, size: int) -> str:
-    """At most `size` bytes of a name, with no character cut in two."""
+    """Truncate a name to `size` bytes, without splitting a character."""
     while len(os.fsencode(name)) > size:
         name = name[:-1]
     return name
 
 
 def below_common_folder(paths: Sequence[PurePath]) -> list[PurePath]:
-    """Absolute paths without the folders that all share. Where none is shared, each drive becomes a folder."""
+    """Strip the common parent from absolute paths. If there is none, each drive becomes a folder."""
     levels = zip(*(path.parent.parts for path in paths), strict=False)
     shared = len(list(takewhile(lambda names: len(set(names)) == 1, levels)))
     if shared:
@@ -321,5 +321,5 @@ FORMULA = re.compile(r"\s*[=+\-@]")  # what a spreadsheet would run
 
 
 def text_cell(text: str) -> str:
-    """A leading apostrophe makes a spreadsheet show a would-be formula as text."""
+    """Escape a CSV cell. A leading apostrophe stops a spreadsheet from running it as a formula."""
     return f"'{plain(text)}" if FORMULA.match(text) else plain(text)

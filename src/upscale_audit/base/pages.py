@@ -4,7 +4,7 @@ import jinja2
 
 
 def render(template: str, **values: object) -> str:
-    """`template` is a path inside the package. Each page extends base/base.html."""
+    """Render `template`, a path inside the package. Each page extends base/base.html."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("upscale_audit", "."),
         autoescape=True,

@@ -41,7 +41,7 @@ def prove(check: Check, statement: str, *, given: Sequence[Term], then: Term, by
 def prove_iff(
     check: Check, statement: str, *, given: Sequence[Term], left: Term, right: Term, by_definition: bool = False
 ) -> bool:
-    """As `prove`, once it is shown that the left side can be true and can be false."""
+    """Record whether `left` and `right` are equivalent. It is an error if `left` is always true or always false."""
     __tracebackhide__ = True
     *premises, left, right = _formulas([*given, left, right])
     goal = left == right
@@ -61,7 +61,7 @@ def witness(check: Check, statement: str, *, such_that: Sequence[Term]) -> bool:
     infix = Infix([goal])
     kinds = kinds_of_value(conditions)
     if model is None:
-        finding = check.finding(False, f"Z3 proved that nothing bears out: {statement}.")
+        finding = check.finding(False, f"Z3 proved that no values satisfy: {statement}.")
         extent = f"all {kinds}"
     else:
         finding = check.finding(True, f"Z3 found that {statement}: {infix.values(model)}.")
@@ -76,13 +76,13 @@ def witness(check: Check, statement: str, *, such_that: Sequence[Term]) -> bool:
 
 
 def solve(*conditions: Term) -> Term:
-    """A model of the conditions that needs no x/0, or None if there is none."""
+    """Return a model of the conditions that needs no x/0, or None if there is none."""
     __tracebackhide__ = True
     return _ask("witness", "", _where_defined(_formulas(conditions)))
 
 
 def _formulas(conditions: Sequence[Term]) -> list[Term]:
-    """As Z3's own solver does, this takes Python's booleans and lists too."""
+    """Convert conditions to Z3 formulas, accepting Python's booleans and lists as Z3's solver does."""
     return [z3.And(each) if isinstance(each, list | tuple) else z3.BoolSort().cast(each) for each in conditions]
 
 
@@ -129,7 +129,7 @@ def _extent(premises: list[Term], goal: Term) -> str:
 
 
 def _ask(purpose: str, statement: str, conditions: list[Term]) -> Term:
-    """A model, or None if there is none. Every query passes here. `unknown` is an error, never an answer."""
+    """Run one query, and return a model or None. Every query goes through here, and `unknown` is an error."""
     __tracebackhide__ = True
     solver = z3.Solver()
     solver.set(timeout=TIMEOUT_MS, random_seed=SETTINGS.get().seed)

@@ -28,7 +28,7 @@ class Estimate:
         return self.low, self.high
 
     def show(self, places: int = 0, level: Level = 95) -> str:
-        """With at least `places` decimals, and enough to show the value and the interval's width."""
+        """Format the estimate with at least `places` decimals, and enough to show the interval's width."""
         if math.isnan(self.value):
             return "undefined"
         low, high = self.interval(level)
@@ -45,7 +45,7 @@ def _places(number: float, digits: int) -> int:
 
 
 def bootstrap(per_unit: ArrayLike, statistic: Statistic, *, unit: str | None = None) -> Estimate:
-    """`per_unit` has a row of sums for each independent unit.
+    """Estimate a statistic and its intervals. `per_unit` has a row of sums for each independent unit.
 
     `statistic` takes their totals, indexed by column, and must work on arrays.
     """
@@ -57,7 +57,7 @@ def bootstrap(per_unit: ArrayLike, statistic: Statistic, *, unit: str | None = N
     if table.ndim == 1:
         return bootstrap(table[:, None], lambda totals: statistic(totals[0]), unit=unit)
     found = resample(table, statistic, settings.seed)
-    # Units that all agree show nothing of how far the next one may lie.
+    # If all units agree, the bootstrap cannot estimate their spread.
     if not found.defined or not found.varies:
         return replace(unknown, value=found.value if math.isfinite(found.value) else math.nan)
     low, high = found.interval(0.025)
@@ -68,7 +68,7 @@ def bootstrap(per_unit: ArrayLike, statistic: Statistic, *, unit: str | None = N
 class Share:
     """A ratio of sums over units, or a weighted sum of such ratios over the same units, so that it stays paired."""
 
-    terms: tuple[tuple[float, NDArray[Any], NDArray[Any]], ...]  # weight, then part and whole by unit
+    terms: tuple[tuple[float, NDArray[Any], NDArray[Any]], ...]  # weight, numerators, denominators
 
     @classmethod
     def of(cls, part: ArrayLike, whole: ArrayLike) -> "Share":
@@ -89,7 +89,7 @@ class Share:
             return float(sum(weight * part.sum() / whole.sum() for weight, part, whole in self.terms))
 
     def estimate(self, *, unit: str | None = None) -> Estimate:
-        """Only units that add to some whole are counted."""
+        """Bootstrap the share, counting only the units with a nonzero denominator."""
         table = np.column_stack([column for _, *columns in self.terms for column in columns])
         table = table[table[:, 1::2].any(axis=1)]
         weights = np.array([term[0] for term in self.terms])
@@ -104,7 +104,7 @@ class Share:
 
 
 def _within_limits(found: Estimate, level: Level, least: float, most: float, units: int) -> tuple[float, float]:
-    """Proportions have limits. These cut an interval short, and supply one where the bootstrap has none."""
+    """Clip an interval to the proportion's possible range, or derive one if the bootstrap gave none."""
     low, high = found.interval(level)
     if math.isnan(low):
         # Clopper and Pearson's bound on the share of units unlike those seen, which might lie at either limit.

@@ -1,4 +1,4 @@
-"""The list of commands, and how an error ends one."""
+"""Registers the commands, and turns errors into messages and exit statuses."""
 
 import ctypes
 import logging
@@ -14,7 +14,7 @@ from upscale_audit.base.errors import InputError, command_line_wording, is_out_o
 from upscale_audit.cli import audit, blocks, check, compare, detect, init, measure, models
 
 app = typer.Typer(
-    help="Verdicts on published claims about image upscaling, and the tools that measure them.",
+    help="Verify published claims about image upscaling, check papers and model cards, and measure your own images.",
     epilog="Exit status: 0 done, 1 a check or a gate failed, 2 bad input or usage.",
     no_args_is_help=True,
     add_completion=False,
@@ -40,7 +40,7 @@ def _before_each_command(context: typer.Context) -> None:
 
 
 def _keep_freed_memory() -> None:
-    """glibc hands each large array back to the kernel, and faulting it in again costs a sixth of our time."""
+    """Stop glibc returning large arrays to the kernel, since faulting them in again costs a sixth of our time."""
     if platform.libc_ver()[0] == "glibc":
         trim_threshold, mmap_threshold = -1, -3
         ctypes.CDLL(None).mallopt(mmap_threshold, 32 << 20)
@@ -48,14 +48,14 @@ def _keep_freed_memory() -> None:
 
 
 def _quieten_decoders() -> None:
-    """The reader reports what matters about a file, and pydicom's warnings quote its fields."""
+    """Silence the decoders. Our reader reports what matters, and pydicom's warnings could quote private fields."""
     for library in ("PIL", "imagecodecs", "tifffile", "pydicom", "pillow_heif"):
         warnings.filterwarnings("ignore", module=library)
         logging.getLogger(library).addHandler(logging.NullHandler())
 
 
 def _explain(error: Exception) -> str | None:
-    """None for an error that is a fault of ours, and so deserves its traceback."""
+    """Return a message for the user, or None for a bug, which should show its traceback."""
     if is_out_of_memory(error):
         return "out of memory; close other programs, or use smaller images"
     if isinstance(error, OSError) and error.filename:

@@ -19,8 +19,8 @@ ASK_ABOVE_BYTES = 10**9
 
 
 def reconstruct(
-    gt_dir: Annotated[Path, Argument(metavar="GT_DIR")],
-    out_dir: Annotated[Path, Argument(metavar="OUT_DIR")],
+    gt_dir: Annotated[Path, Argument(metavar="GT_DIR", help="The original images.")],
+    out_dir: Annotated[Path, Argument(metavar="OUT_DIR", help="Where to write the reconstructions.")],
     model: Annotated[
         str,
         Option(
@@ -30,17 +30,17 @@ def reconstruct(
         ),
     ],
     reduce: Annotated[int, Option(min=1, max=16, help="Reduce by this factor first.")] = 2,
-    kernel: Annotated[str, Option("--filter", help="The kernel that reduces.")] = "bicubic",
-    tta: Annotated[bool, Option("--tta", help="Average 8 flips and turns; 8 times as slow.")] = False,
+    kernel: Annotated[str, Option("--filter", help="The kernel used to reduce.")] = "bicubic",
+    tta: Annotated[bool, Option("--tta", help="Average 8 flips and rotations; 8 times as slow.")] = False,
     resize_back: Annotated[
         Literal["lanczos", "upscayl"],
-        Option(help="How a network's output gets the original size. upscayl: Mitchell in linear light."),
+        Option(help="How to resize a network's output to the original size. upscayl: Mitchell in linear light."),
     ] = "lanczos",
     data: Data = None,
     max_value: MaxValue = None,
     replace: Annotated[bool, Option("--replace", help="Make an image again if its original has changed.")] = False,
 ) -> None:
-    """Reduce each image, upscale it, and resize it back. Run it again to carry on."""
+    """Reduce each image, upscale it, and resize it back. Run it again to resume."""
     require_extra("images", "Reconstructing")
     from upscale_audit.imaging.images.data_range import check_max_value
     from upscale_audit.imaging.upscalers.pipeline import Pipeline, load_upscaler
@@ -57,11 +57,11 @@ def reconstruct(
 
 
 def download(
-    names: Annotated[list[str] | None, Argument(metavar="[NAME]...", help="Default: list what there is.")] = None,
+    names: Annotated[list[str] | None, Argument(metavar="[NAME]...", help="Default: list the available names.")] = None,
     data: Data = None,
     yes: Annotated[bool, Option("--yes", "-y", help="Do not ask before more than 1 GB.")] = False,
 ) -> None:
-    """Fetch data sets and weights from their own homes into the data folder."""
+    """Download data sets and weights into the data folder."""
     from upscale_audit.imaging.upscalers.downloads.catalogue import load_catalogue
     from upscale_audit.imaging.upscalers.downloads.fetch import fetch
 
@@ -79,7 +79,7 @@ def download(
     problems = []
     for name in names:
         failed = fetch(name, catalogue[name], folder)
-        say(f"{name}: is not whole" if failed else f"{name}: is in {folder}")
+        say(f"{name}: is incomplete" if failed else f"{name}: is in {folder}")
         problems += failed
         if not failed:
             say_sources(catalogue[name], folder)
@@ -102,8 +102,10 @@ def say_sources(entry: "Entry", folder: Path) -> None:
 
 def train(
     photos: Annotated[Path, Argument(metavar="PHOTO_DIR", help="Photographs that were never upscaled.")],
-    output: Annotated[Path, Option("--output", "-o", metavar="DIR")],
-    task: Literal["factor", "binary"] = "factor",
+    output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="Where to write the model.")],
+    task: Annotated[
+        Literal["factor", "binary"], Option(help="Tell 2×, 3× and 4× apart, or upscaled from native.")
+    ] = "factor",
     reading: Annotated[Literal["whole", "crop"], Option(help="Resample each image, or each crop alone.")] = "whole",
     seed: Annotated[int, Option(min=0)] = 0,
     epochs: Annotated[int, Option(min=1)] = 22,

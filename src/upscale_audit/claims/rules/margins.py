@@ -1,4 +1,4 @@
-"""The whole-interval rule: agreement and disagreement must both be earned."""
+"""Compares an estimate with a margin. Only an interval wholly inside or wholly outside it decides."""
 
 import math
 from bisect import bisect_left
@@ -36,7 +36,7 @@ def against_range(estimate: Estimate, low: float, high: float) -> Decision:
 
 
 def against_bound(estimate: Estimate, bound: Figure) -> Decision:
-    """Holds inside the limit as it is written. Fails only beyond all that would round to it."""
+    """Holds within the bound as printed. Fails only beyond every value that would round to it."""
     decision = against_range(estimate, float(bound.as_written.low), float(bound.as_written.high))
     if decision.holds is False and against_range(estimate, float(bound.low), float(bound.high)).holds is not False:
         return Decision(
@@ -65,12 +65,12 @@ def _why_unusable(estimate: Estimate) -> str:
     if advice := too_few(estimate.units, estimate.unit):
         return advice
     if math.isnan(estimate.low):
-        return f"too few of the {estimate.unit} bear on it, or differ, to give an interval; more varied ones might"
+        return f"too few of the {estimate.unit} are relevant, or differ, to give an interval; more varied ones might"
     return ""
 
 
 def _sample_needed(estimate: Estimate, level: Level, low: float, high: float) -> str:
-    """The size that decides 80% of the time, if the value is the true one and the interval shrinks as 1 / √units."""
+    """State the sample size for 80% power, if the estimate is right and the interval shrinks as 1 / √units."""
     start, end = estimate.interval(level)
     normal = NormalDist()
     critical = normal.inv_cdf((100 + level) / 200)

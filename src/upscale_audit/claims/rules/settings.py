@@ -1,4 +1,4 @@
-"""What a study's samples are made of. The plugin sets these from pytest's settings, for the length of a run."""
+"""Settings for sampling and seeds. The plugin fills them from pytest's configuration for each run."""
 
 from contextvars import ContextVar
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""What a printed unit measures, and its size beside the other units of that dimension."""
+"""Parses printed units, such as ms or MB, into a dimension and a size."""
 
 import re
 from dataclasses import dataclass
@@ -56,7 +56,7 @@ KNOWN = _known_units()
 
 
 def unit_of(text: str) -> Unit | None:
-    """Of a figure's `unit`. None for no unit, and for a plain word, such as "images"."""
+    """Parse a figure's `unit`. Return None for no unit or a plain word, such as "images"."""
     first, slash, per = text.partition(" ")[0].removesuffix(".").partition("/")
     if first in KNOWN:
         return Unit(KNOWN[first].dimension + slash + per, KNOWN[first].sizes)

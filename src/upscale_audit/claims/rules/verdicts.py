@@ -1,4 +1,4 @@
-"""The verdicts, and which evidence earns each."""
+"""The verdicts, and which evidence gives each."""
 
 from collections.abc import Iterable
 from typing import Literal, get_args
@@ -7,7 +7,7 @@ from typing import Literal, get_args
 Verdict = Literal[
     "error", "refuted", "reproduced", "differs", "proved", "replicated", "inconclusive", "consistent", "untested"
 ]
-# Properties and guards can turn a claim red, but earn no verdict.
+# Properties and guards can make a claim an error, but give no other verdict.
 Evidence = Literal["proof", "original", "recomputed", "independent", "figures", "property", "guard"]
 Outcome = Literal["holds", "fails", "inconclusive", "skipped", "error", "not run"]
 
@@ -24,15 +24,15 @@ EARNS: dict[Evidence, dict[Outcome, Verdict]] = {
     "figures": {"holds": "consistent", "fails": "refuted", "inconclusive": "inconclusive"},
 }
 MEANINGS: dict[Verdict, str] = {
-    "error": "A check crashed, or did not give the outcome that it states.",
+    "error": "A check crashed, or did not give its expected outcome.",
     "refuted": "A counterexample, the printed figures or the authors' own files contradict it.",
-    "reproduced": "The authors' own files, or the very public data that they used, give the printed figures.",
-    "differs": "Measured again, it comes out otherwise. This accuses nobody: the set-up is not the authors'.",
+    "reproduced": "The authors' own files, or the same public data that they used, give the printed figures.",
+    "differs": "Our measurement disagrees. That need not be a mistake, since our set-up is not the authors'.",
     "proved": "A proof, an exhaustive search or an exact witness covers the whole statement.",
     "replicated": "On independent data, or a rebuild of the system, the whole interval lies inside the margin.",
-    "inconclusive": "It was checked, but the result cannot tell.",
+    "inconclusive": "It was checked, but the result does not decide it.",
     "consistent": "Nothing contradicts it: the printed figures agree, or a choice was fitted to them.",
-    "untested": "No check that can earn a verdict could run.",
+    "untested": "No check that can give a verdict could run.",
 }
 
 
@@ -48,6 +48,6 @@ def check_verdict(evidence: Evidence, outcome: Outcome, *, fitted: bool, stand_i
 
 
 def claim_verdict(verdicts: Iterable[Verdict | None], *, partial: bool) -> Verdict:
-    """A check that was left out might have been the worst, so only the worst verdicts stand without it."""
+    """Combine a claim's checks. If one was left out it might have been the worst, so only the worst verdicts stay."""
     first: Verdict = min(filter(None, verdicts), key=VERDICTS.index, default="untested")
     return "untested" if partial and first not in ("error", "refuted") else first

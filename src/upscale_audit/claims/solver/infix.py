@@ -1,4 +1,4 @@
-"""Terms as a mathematician would write them."""
+"""Prints Z3 terms in ordinary infix notation."""
 
 import re
 from collections.abc import Sequence
@@ -43,11 +43,11 @@ class Text:
     level: Level = Level.ATOM
 
     def at(self, level: Level) -> str:
-        """In brackets if it binds more loosely than its place needs."""
+        """Return the text, in brackets if it binds more loosely than `level`."""
         return self.text if self.level >= level else f"({self.text})"
 
     def after_sign(self, level: Level) -> str:
-        """As `at`, but two signs never meet."""
+        """Like `at`, but also bracket a negative term, so that two signs are never adjacent."""
         return f"({self.text})" if self.text.startswith("−") else self.at(level)
 
 
@@ -157,7 +157,7 @@ def _arithmetic(term: Term, parts: list[Text]) -> Text | None:
 
 
 def _other(term: Term, parts: list[Text]) -> Text:
-    """A constant, or an operator under its SMT-LIB name: fp.add is not the + of the reals."""
+    """Write a constant, or an operator by its SMT-LIB name: fp.add is not the + of the reals."""
     if z3.is_int_value(term) or z3.is_bv_value(term):
         return _number(Fraction(term.as_long()))
     if z3.is_rational_value(term):
@@ -175,9 +175,9 @@ def _call(name: str, arguments: list[Text]) -> Text:
 
 
 def _number(value: Fraction) -> Text:
-    """Exactly: as a decimal if it has one, and else as a fraction."""
+    """Write a number exactly: as a decimal if that terminates, and otherwise as a fraction."""
     sign, size = "−" if value < 0 else "", abs(value)
-    places = size.denominator.bit_length()  # No decimal that ends is longer.
+    places = size.denominator.bit_length()  # A terminating decimal is never longer.
     scaled = size * 10**places
     if scaled.denominator != 1:
         return Text(f"{sign}{size}", Level.QUOTIENT)
@@ -193,7 +193,7 @@ def _value(value: Term) -> str:
 
 
 def _spell(name: str) -> str:
-    """mu_x is μ_x. A name that could be read as a formula or a constant is quoted."""
+    """Spell mu_x as μ_x, and quote a name that could be read as a formula or a constant."""
     if not name.isidentifier() or name in ("true", "false", "if", "then", "else"):
         return f"“{name}”"
     return re.sub("[a-zA-Z]+", lambda word: GREEK.get(word[0], word[0]), name)

@@ -1,4 +1,4 @@
-"""Gathers the queries that a check puts to the solver, and writes them for --claims-smt."""
+"""Collects the queries that a check sends to the solver, and writes them for --claims-smt."""
 
 import re
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ QUERY = Kind("query", starts_with(f"{MARK}\n; claim: "))
 MAX_ID_BYTES = 200  # bytes of a file's name
 FILE_NAME = re.compile(r"(?P<claim>.+)\.[0-9a-f]{8}\.\d{2,}-[a-z-]+\.smt2")
 
-# Where `solve` puts its queries, since it takes no check. None while nobody wants them.
+# Where `solve` puts its queries, since it takes no check. None unless they are being collected.
 ASKED: ContextVar[list[Query] | None] = ContextVar("claims queries", default=None)
 
 
@@ -31,7 +31,7 @@ def gathering(queries: list[Query] | None) -> Iterator[None]:
 
 
 def check_query_folder(folder: Path) -> None:
-    """Refuse, before any check runs, a folder where a query could take the place of someone else's file."""
+    """Refuse, before any check runs, a folder where a query could overwrite someone else's file."""
     check_folder(folder)
     try:
         for path in _named_like_ours(folder):
@@ -41,7 +41,7 @@ def check_query_folder(folder: Path) -> None:
 
 
 def write_queries(folder: Path, audit: Audit, privacy: Privacy) -> list[str]:
-    """Returns what could not be written. A claim that ran whole loses the files of queries that it no longer asks."""
+    """Write each query, delete the outdated files of claims that ran in full, and return any problems."""
     problems = []
     written = set()
     try:
@@ -68,7 +68,7 @@ def write_queries(folder: Path, audit: Audit, privacy: Privacy) -> list[str]:
 
 
 def _file_name(check: CheckResult, number: int, query: Query) -> str:
-    """The test's id can be long and hold any character, so a checksum stands for it."""
+    """Name a query's file. A checksum replaces the test's id, which can be long and contain any character."""
     return f"{_safe(check.claim)}.{fingerprint(check.test)[:8]}.{number:02}-{query.purpose}.smt2"
 
 
@@ -86,12 +86,12 @@ def _header(check: CheckResult, query: Query, privacy: Privacy) -> str:
 
 
 def _named_like_ours(folder: Path) -> dict[Path, str]:
-    """Each such path, with the claim in its name."""
+    """Map each file that is named like a query to the claim id in its name."""
     paths = sorted(folder.iterdir()) if folder.is_dir() else []
     return {path: match["claim"] for path in paths if (match := FILE_NAME.fullmatch(path.name))}
 
 
 def _require_ours(path: Path) -> None:
-    """Ours have both our kind of name and our first line. A link never is."""
+    """Refuse a symlink, or an existing file that lacks our header."""
     if path.is_symlink() or (path.exists() and not QUERY.describes(path)):
         raise InputError(f"{path}: already holds something else; move it, or choose another folder")

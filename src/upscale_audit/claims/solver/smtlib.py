@@ -1,4 +1,4 @@
-"""A query as an SMT-LIB 2.6 script. Z3's own export names no logic, and keeps operators that only Z3 knows."""
+"""Exports a query as SMT-LIB 2.6. Z3's own export names no logic, and keeps operators that only Z3 knows."""
 
 import re
 from collections.abc import Sequence
@@ -38,7 +38,7 @@ LOGICS = {
 
 
 def script(conditions: Sequence[Term], status: str) -> str:
-    """Raises InputError for a term that the standard cannot express."""
+    """Return the script, or raise InputError for a term that the standard cannot express."""
     names = Names(conditions, _spell)
     declarations: dict[str, str] = {}
     definitions = []
@@ -68,7 +68,7 @@ def _logic(names: Names) -> str:
             theories.add("quantifiers")
         elif is_unknown(term) and term.num_args():
             theories.add("functions")
-        elif operator(term) == z3.Z3_OP_IS_INT:  # It has no integer in it, and yet belongs to their theory.
+        elif operator(term) == z3.Z3_OP_IS_INT:  # It takes a real, but belongs to the theory of integers.
             theories.add("integers")
     return LOGICS.get(tuple(sorted(theories - {""})), "ALL")
 
@@ -124,5 +124,5 @@ def _call(name: str, arguments: list[str]) -> str:
 
 
 def _spell(name: str) -> str:
-    """Plain ASCII, behind a prefix, since each solver keeps words of its own, such as `sec` and `bag`."""
+    """Spell a name in ASCII with a prefix, since each solver reserves its own words, such as `sec` and `bag`."""
     return "v_" + re.sub(r"[^A-Za-z0-9_]", lambda match: f"_u{ord(match[0]):x}", name)

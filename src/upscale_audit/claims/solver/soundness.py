@@ -1,4 +1,4 @@
-"""What would make a proof hollow: a term with no value, or a goal that only repeats its premises."""
+"""Detects proofs that show nothing: those with an undefined term, or a goal that only repeats its premises."""
 
 from collections.abc import Hashable, Iterator, Sequence
 
@@ -12,13 +12,13 @@ DIVISIONS = (z3.Z3_OP_DIV, z3.Z3_OP_IDIV, z3.Z3_OP_MOD, z3.Z3_OP_REM)
 
 
 def kinds_of_value(terms: Sequence[Term]) -> str:
-    """Such as "integers and reals". Empty if the terms have no variable."""
+    """Describe the variables' sorts, as in "integers and reals". Empty if there are no variables."""
     kinds = {_kind(term) for term, _ in subterms(terms) if is_unknown(term)}
     return " and ".join(sorted(kinds))
 
 
 def undefined(terms: Sequence[Term]) -> Term | None:
-    """The condition under which some term needs x/0, 0⁰ or a negative number's root. None if none can.
+    """Return the condition under which a term needs x/0, 0⁰ or a negative number's root, or None if none can.
 
     Z3 gives these an arbitrary value, with which it proves x/y = x/y at y = 0 and refutes y/y = 1.
     """
@@ -56,7 +56,7 @@ def _own_condition(term: Term) -> Term | None:
 
 
 def _where_needed(term: Term, position: int, condition: Term) -> Term:
-    """As in Python, a part matters only where the parts before it leave the answer open."""
+    """Restrict `condition` to the cases in which this operand is evaluated, with short-circuiting as in Python."""
     if z3.is_quantifier(term):
         return z3.Exists(bound_variables(term), condition)
     before = term.children()[:position]
@@ -97,7 +97,7 @@ def restates(premises: Sequence[Term], goal: Term) -> bool:
 
 
 class _Shapes:
-    """One number for all the terms that differ only in the order or the direction of their operands."""
+    """Gives the same number to terms that differ only in the order or direction of their operands."""
 
     def __init__(self, terms: Sequence[Term]) -> None:
         self._numbers: dict[Hashable, int] = {}

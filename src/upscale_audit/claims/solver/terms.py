@@ -10,7 +10,7 @@ Term: TypeAlias = Any  # Z3 ships no types.
 
 
 def operator(term: Term) -> int | None:
-    """One of Z3's `Z3_OP_*` numbers, or None for a quantifier."""
+    """Return the term's `Z3_OP_*` number, or None for a quantifier."""
     return int(term.decl().kind()) if z3.is_app(term) else None
 
 
@@ -27,7 +27,7 @@ def children(term: Term) -> list[Term]:
 
 
 def subterms(terms: Iterable[Term]) -> Iterator[tuple[Term, list[int]]]:
-    """Each part once, after its children, with their ids. No recursion, since a long sum is a deep term."""
+    """Yield each subterm once, after its children, with their ids. Not recursive, since a long sum is deep."""
     seen: dict[int, Term] = {}  # Holding a term keeps Z3 from giving its id to another.
     stack: list[tuple[Term, list[Term] | None]] = [(term, None) for term in reversed(list(terms))]
     while stack:
@@ -42,12 +42,12 @@ def subterms(terms: Iterable[Term]) -> Iterator[tuple[Term, list[int]]]:
 
 
 def is_unknown(term: Term) -> bool:
-    """A variable, or a call of a function that the solver may choose."""
+    """Return whether the term is a variable, or a call of an uninterpreted function."""
     return bool(z3.is_app_of(term, z3.Z3_OP_UNINTERPRETED))
 
 
 def whole_exponent(power: Term) -> int | None:
-    """The exponent if it is 1, 2, 3, ...: only then is the power a plain product."""
+    """Return the exponent if it is 1, 2, 3, ...: only then is the power a plain product."""
     exponent = power.arg(1)
     if z3.is_rational_value(exponent) and exponent.denominator_as_long() == 1:
         exponent = exponent.numerator()
@@ -62,13 +62,13 @@ _NAMED: dict[int, tuple[str, Term]] = {}
 
 
 def named(name: str, term: Term) -> Term:
-    """The same term. Wherever a proof holds it, it is shown as `name` and defined once."""
+    """Return `term`, marked so that a printed proof defines it once and shows it as `name`."""
     _NAMED[term.get_id()] = name, term
     return term
 
 
 class Names:
-    """No two things share a name, even if Z3 or the test gave them the same one."""
+    """Assigns unique names to variables and subterms, even if Z3 or the test gave two the same name."""
 
     def __init__(self, terms: Sequence[Term], spell: Callable[[str], str]) -> None:
         self.parts = list(subterms(terms))

@@ -18,7 +18,7 @@ from upscale_audit.base.parallel import cores
 
 Size: TypeAlias = tuple[int, int]  # rows, columns
 Fixed: TypeAlias = tuple[int | None, int | None]  # None for a side that may vary
-Trial: TypeAlias = Callable[[Size], Size]  # the size that the network answers with; it raises if it cannot run
+Trial: TypeAlias = Callable[[Size], Size]  # returns the network's output size; it raises if it cannot run
 
 # Multiples of the usual strides and attention windows, the quickest to try first.
 TRIAL_SIDES = (32, 48, 56, 60, 64, 96, 128, 256)
@@ -33,18 +33,18 @@ class Sizes:
     trim: int = 0  # pixels missing at each edge of the output, from convolutions without padding
 
     def holding(self, size: Size) -> Size:
-        """The smallest size that the network takes and that holds `size`."""
+        """Return the smallest input size that the network accepts and that is at least `size`."""
         rows, columns = (math.ceil(max(side, self.smallest) / self.multiple) * self.multiple for side in size)
         return self.fixed[0] or rows, self.fixed[1] or columns
 
 
 def find_sizes(trial: Trial, fixed: Fixed) -> tuple[Sizes, int]:
-    """The sizes and the scale."""
+    """Find by trial the input sizes that a network accepts, and its scale."""
     sizes = Sizes(fixed)
     side, answer = _first_that_runs(trial, sizes)
     first, second = sizes.holding((side, side)), sizes.holding((2 * side, 2 * side))
     larger = None if first == second else _attempt(trial, second)
-    if larger is None:  # An export can name its sides as free, and yet have one size built in.
+    if larger is None:  # An export can declare dynamic sides, and yet have one size built in.
         return Sizes(first), whole_scale(first, answer)
 
     scale = (sum(larger) - sum(answer)) // (sum(second) - sum(first))
@@ -89,7 +89,9 @@ def _enlarged(size: Size, scale: int, trim: int) -> Size:
 
 
 def _no_upscaler(size: Size, answer: Size) -> ValueError:
-    return ValueError(f"a {size[1]}×{size[0]} picture came back as {answer[1]}×{answer[0]}, which is no whole scale")
+    return ValueError(
+        f"a {size[1]}×{size[0]} image came back as {answer[1]}×{answer[0]}, which is not an integer scale"
+    )
 
 
 Planes: TypeAlias = NDArray[np.float32]  # channels × rows × columns, on [0, 1]
@@ -120,7 +122,7 @@ class Network:
         return [sha256(path) for path in self.files]
 
     def __call__(self, grey: NDArray[np.float32]) -> Planes:
-        """A whole multiple of the picture's size, even where the network takes or gives another."""
+        """Upscale an image to an exact multiple of its size, padding and cropping as the network requires."""
         height, width = grey.shape
         rows, columns = self.sizes.holding((height, width))
         padded = np.pad(grey, ((0, rows - height), (0, columns - width)), "reflect")
@@ -130,17 +132,17 @@ class Network:
         return planes[:, : height * scale, : width * scale]
 
     def trial(self, size: Size) -> Size:
-        """The size of its answer to a grey picture."""
+        """Run the network on a grey image, and return the output's size."""
         planes = self.forward(np.full((self.channels, *size), 0.5, np.float32))
         if planes.ndim != 3 or len(planes) not in (1, 3) or not planes.size:
-            raise ValueError(f"its answer has the shape {planes.shape}, which is no picture")
+            raise ValueError(f"its output has the shape {planes.shape}, which is not an image")
         if planes.mean() > FAR_ABOVE_WHITE:
             raise ValueError(f"grey at 0.5 came back as {planes.mean():.0f}; export it to work on [0, 1]")
         return planes.shape[1], planes.shape[2]
 
 
 def load_network(path: Path) -> tuple[Network, int]:
-    """The network and its scale, found by running it."""
+    """Load a network, and run it to find its scale."""
     if (loader := LOADERS.get(path.suffix.lower())) is None:
         raise InputError(f"{path}: a model file ends in {', '.join(LOADERS)}")
     try:

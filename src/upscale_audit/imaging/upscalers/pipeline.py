@@ -1,4 +1,4 @@
-"""One image: reduce, upscale tile by tile, and resize back."""
+"""Reconstructs one image: reduces it, upscales it tile by tile, and resizes it back."""
 
 import math
 from collections.abc import Callable, Iterable
@@ -23,7 +23,7 @@ KERNELS = {
     "bicubic": Image.Resampling.BICUBIC,
     "lanczos": Image.Resampling.LANCZOS,
 }
-# Each way of resizing a network's output back, and its steps as the record words them.
+# Each way of resizing a network's output back, and its steps as reconstruction.json lists them.
 RESIZE_BACK = {
     "lanczos": ["round to 8 bits and make grey", "resize to the extended size with Pillow's lanczos filter"],
     "upscayl": [
@@ -43,7 +43,7 @@ class Upscaler:
 
 
 def load_upscaler(model: str, data: Path) -> Upscaler:
-    """`model` is a kernel, one of the reports' models under `data`/weights, or a file."""
+    """Load `model`: a kernel, one of the reports' models under `data`/weights, or a file."""
     if model in KERNELS:
         return Upscaler(model)
     path = data / "weights" / WEIGHT_FILES[model] if model in WEIGHT_FILES else Path(model)
@@ -78,7 +78,7 @@ class Pipeline:
 
     @property
     def record(self) -> dict[str, object]:
-        """Everything that decides the output."""
+        """The settings and steps that determine the output, for reconstruction.json."""
         network = self.upscaler.network
         steps = [
             "make 8-bit grey (BT.601)",
@@ -107,13 +107,13 @@ class Pipeline:
         }
 
     def __call__(self, image: Pixels, advance: Callable[[float], object] = float) -> Pixels:
-        """The reconstruction, at the image's own size. `advance` is told each share of the work as it is done."""
+        """Reconstruct an image at its own size. `advance` is called with each completed fraction of the work."""
         return self.each_way(image, [self.resize_back], advance)[self.resize_back]
 
     def each_way(
         self, image: Pixels, ways: Iterable[str], advance: Callable[[float], object] = float
     ) -> dict[str, Pixels]:
-        """The reconstruction for each way of resizing back, from one pass of the network."""
+        """Reconstruct an image for each way of resizing back, with one pass of the network."""
         height, width = image.shape
         whole = Image.fromarray(np.pad(image, ((0, -height % self.reduce), (0, -width % self.reduce)), "edge"))
         small = whole.resize((whole.width // self.reduce, whole.height // self.reduce), KERNELS[self.filter])
@@ -127,11 +127,11 @@ class Pipeline:
         return {way: pixels[:height, :width] for way, pixels in restored.items()}
 
     def enlarge(self, network: Network, image: Pixels, advance: Callable[[float], object] = float) -> Pixels:
-        """The network's own output, in grey."""
+        """Return the network's output in grey, without resizing it."""
         return _grey(self._channels(network, image, advance))
 
     def _channels(self, network: Network, image: Pixels, advance: Callable[[float], object]) -> list[Pixels]:
-        """The network's own output, as 8-bit red, green and blue."""
+        """Run the network tile by tile, and return its output as 8-bit red, green and blue."""
         (height, width), scale = image.shape, self.upscaler.scale
         rows, columns, margin = self._tiling(network)
         fixed_rows, fixed_columns = network.sizes.fixed
@@ -149,11 +149,11 @@ class Pipeline:
         return list(large[:, : height * scale, : width * scale])
 
     def _tiling(self, network: Network) -> tuple[int, int, int]:
-        """A tile's rows and columns, and the margin around it."""
+        """Return a tile's rows and columns, and the margin around it."""
         trimmed = math.ceil(network.sizes.trim / self.upscaler.scale)
         rows, columns = (side or TILE + 2 * (MARGIN + trimmed) for side in network.sizes.fixed)
         shorter = min(rows, columns)
-        if self.tta:  # A tile must also fit when it is turned.
+        if self.tta:  # A tile must also fit when it is rotated.
             rows = columns = shorter
         margin = trimmed + MARGIN if shorter > 2 * (trimmed + MARGIN) else max(trimmed, shorter // 4, 1)
         if shorter <= 2 * margin:
@@ -185,6 +185,6 @@ def _resize_back(channels: list[Pixels], way: str, height: int, width: int) -> P
 
 
 def _grey(channels: list[Pixels]) -> Pixels:
-    """The networks tint grey input, so all three channels count."""
+    """Convert to grey from all three channels, since the networks tint grey input."""
     colour = Image.merge("RGB", [Image.fromarray(channel) for channel in channels])
     return np.asarray(colour.convert("L"))

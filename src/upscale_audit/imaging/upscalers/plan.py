@@ -1,4 +1,4 @@
-"""What `measure` has still to download and reconstruct, read from the data folder alone."""
+"""Works out from the data folder what `measure` still has to download and reconstruct."""
 
 import math
 from collections.abc import Sequence
@@ -82,7 +82,7 @@ def make_plan(catalogue: dict[str, Entry], data: Path, models: Sequence[str], im
 
 
 def _is_made_otherwise(job: Job, way: str) -> bool:
-    """Adding to such a folder would mix two methods under one name."""
+    """Return whether the folder was made with other or unknown settings. Adding to it would mix two methods."""
     output = job.outputs[way]
     record = read_record(output)
     if record is None:

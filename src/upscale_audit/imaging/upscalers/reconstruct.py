@@ -41,7 +41,7 @@ UNRECORDED = {"resize_back": "lanczos"}  # what 0.1.0 always did, and so did not
 
 
 def _is_cut_before_its_pixels(file: BinaryIO) -> bool:
-    """Such a PNG has lost our mark, but holds no picture that could be lost."""
+    """Recognise a PNG truncated before its pixels. It may lack our marker, but has no image to lose."""
     head = file.read(HEAD)
     return len(head) < HEAD and PNG_SIGNATURE.startswith(head[: len(PNG_SIGNATURE)]) and b"IDAT" not in head
 
@@ -70,7 +70,7 @@ def target_of(source: Path, originals: Path, output: Path) -> Path:
 
 
 def is_whole(target: Path) -> bool:
-    """Whether the picture is there, and every chunk of it matches its checksum."""
+    """Return whether the PNG exists, and every chunk matches its checksum."""
     try:
         with target.open("rb") as file:
             PngImagePlugin.PngImageFile(file).verify()
@@ -90,7 +90,7 @@ def reconstruct(
     replace: bool = False,
     show_progress: bool = False,
 ) -> Reconstructed:
-    """Every image under `originals`, or `only` some of them. `replace` admits originals that have changed."""
+    """Reconstruct the images under `originals`, or `only` some. `replace` redoes those whose originals changed."""
     outputs = {pipeline.resize_back: output}
     return reconstruct_each_way(
         originals, outputs, pipeline, only=only, max_value=max_value, replace=replace, show_progress=show_progress
@@ -126,7 +126,7 @@ def reconstruct_each_way(
                 continue
             for way, pixels in restored.items():
                 output = outputs[way]
-                # Only now, so that a run that made nothing binds no later run to its settings.
+                # Written with the first image, so that a run that made nothing does not lock the settings.
                 if way not in begun and not _check_folder(output, records[way]):
                     write_text(output / RECORD, RECORD_KIND, json.dumps(records[way], indent=2) + "\n")
                 begun.add(way)
@@ -154,7 +154,7 @@ def _plan(
 def _what_is_left(
     sources: list[Path], originals: Path, output: Path, result: Reconstructed
 ) -> tuple[list[Path], list[Path]]:
-    """The originals without a whole reconstruction, and those that have changed. The others go into `result`."""
+    """Return the originals with no complete reconstruction, and the changed ones. Count the rest in `result`."""
     missing, changed = [], []
     for source in sources:
         target = target_of(source, originals, output)
@@ -201,9 +201,9 @@ def _check_folder(output: Path, record: dict[str, object]) -> bool:
 
 
 def _read(source: Path, max_value: float | None, range_check: RangeCheck) -> tuple[Pixels, str]:
-    """The original in 8 bits, and its file's checksum."""
+    """Return the original in 8 bits, and its file's checksum."""
     try:
-        content = source.read_bytes()  # Once, so that the checksum is of the very picture that we use.
+        content = source.read_bytes()  # Once, so that the checksum is of the bytes that we decode.
     except OSError as error:
         raise InputError(f"{source}: {error.strerror}") from None
     grey = read_grey(source, max_value=max_value, content=content, check_range=False)

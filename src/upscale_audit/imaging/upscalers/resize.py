@@ -7,11 +7,11 @@ from upscale_audit.imaging.images.read import Pixels
 
 # B and C of Mitchell and Netravali's cubics (1988). stb reduces with the first, and enlarges with the second.
 MITCHELL, CATMULL_ROM = (1 / 3, 1 / 3), (0, 1 / 2)
-RADIUS = 2  # of either cubic, in pixels of the smaller picture
+RADIUS = 2  # of either cubic, in pixels of the smaller image
 
 
 def resize_as_upscayl(plane: Pixels, height: int, width: int) -> Pixels:
-    """One 8-bit sRGB channel, filtered in linear light, with its edge pixels repeated."""
+    """Resize one 8-bit sRGB channel in linear light, with its edge pixels repeated."""
     light = _to_light(np.arange(256) / 255).astype(np.float32)[plane]
     light = _resize_rows(light, height)
     light = _resize_rows(light.T, width).T

@@ -55,7 +55,7 @@ def contents(folder):
 def test_the_detector_resumes_only_with_its_own_settings(tmp_path, begin, change, named):
     begin()
     before = contents(tmp_path / "out")
-    with pytest.raises(InputError, match=f"begun with other {named}"):
+    with pytest.raises(InputError, match=f"started with different {named}"):
         begin(**change)
     assert contents(tmp_path / "out") == before
 
@@ -67,7 +67,7 @@ def test_the_detector_resumes_among_its_own_files_and_no_others(tmp_path, begin,
     for name in ("learned/net-0.png", "examples/training-clip-0.npz", "detector.onnx", ".DS_Store"):
         save(photo, tmp_path / "out" / name, format="PNG")
     begin(photos=tmp_path)  # Its own images lie among the photographs, and are not taken for more of them.
-    with pytest.raises(InputError, match="begun with other photographs"):
+    with pytest.raises(InputError, match="started with different photographs"):
         begin()
     (tmp_path / "out/mine.onnx").touch()
     with pytest.raises(InputError, match=r"other files \(mine\.onnx\)"):

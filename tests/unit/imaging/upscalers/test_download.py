@@ -103,7 +103,7 @@ def test_one_wrong_checksum_does_not_block_the_rest(server, tmp_path, monkeypatc
         download(["one", "two"], tmp_path)
     said = capfd.readouterr()
     assert stopped.value.exit_code == 2 and files(tmp_path) == ["a", "c", "d"]
-    assert "one: is not whole" in said.out and "two: is in" in said.out and "not the known sha256:00" in said.err
+    assert "one: is incomplete" in said.out and "two: is in" in said.out and "not the known sha256:00" in said.err
     assert pooch.get_logger().level == level and "Downloading data" not in said.err
 
 

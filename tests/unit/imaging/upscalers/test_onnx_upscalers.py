@@ -89,9 +89,9 @@ def test_a_network_that_takes_any_size_is_given_no_padding(tmp_path):
 
 
 def test_what_is_no_upscaler_is_refused_with_the_cause(tmp_path):
-    with pytest.raises(InputError, match="no whole scale"):
+    with pytest.raises(InputError, match="not an integer scale"):
         plain(tmp_path, twice=np.float32([1, 1, 1.5, 1.5]))
-    with pytest.raises(InputError, match="which is no picture"):
+    with pytest.raises(InputError, match="which is not an image"):
         load(tmp_path, [make_node("Flatten", ["x"], ["y"])])
     with pytest.raises(InputError, match=r"takes x, .* and strength"):
         load(tmp_path, [make_node("Add", ["x", "strength"], ["ready"]), DOUBLE], inputs=("x", "strength"))

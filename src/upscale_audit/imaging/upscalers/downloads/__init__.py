@@ -1,1 +1,1 @@
-"""Named data sets and weights, fetched from their own homes."""
+"""Downloads data sets and weights by name."""

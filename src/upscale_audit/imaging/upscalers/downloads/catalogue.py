@@ -34,7 +34,7 @@ class Entry:
         return f"{self.bytes / 1e9:.0f} GB" if self.bytes >= 1e9 else f"{self.bytes / 1e6:.0f} MB"
 
     def only(self, files: list[Remote]) -> "Entry":
-        """Some of its files."""
+        """Return this entry, restricted to `files`."""
         return replace(self, files=files, bytes=_total_bytes(files))
 
     def missing(self, folder: Path) -> list[Remote]:

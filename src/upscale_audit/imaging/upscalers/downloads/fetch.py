@@ -1,4 +1,4 @@
-"""Fetches an entry's files. Each takes its name only once it is whole and checked."""
+"""Fetches an entry's files. Each is renamed into place only when it is complete and verified."""
 
 import shutil
 import tarfile
@@ -22,7 +22,7 @@ TIMEOUT = (5, 60)  # seconds to connect, and between bytes
 
 
 class _UnreachableError(InputError):
-    """The next file would only wait for the same server."""
+    """The server is unreachable, so there is no point in trying the next file."""
 
 
 @dataclass
@@ -47,7 +47,7 @@ class _Bar:
 
 
 def fetch(name: str, entry: Entry, folder: Path) -> list[str]:
-    """Returns what could not be fetched. One bad file does not stop the others."""
+    """Download an entry's files, and return any problems. One bad file does not stop the others."""
     check_folder(folder)
     problems: list[str] = []
     with progress(f"Downloading {name}", len(entry.files)) as advance:
@@ -82,7 +82,7 @@ def _fetch_one(remote: Remote, folder: Path, bar: _Bar) -> None:
 
 
 def _download(remote: Remote, target: Path, bar: _Bar) -> None:
-    """Not through `pooch.retrieve`, which logs to stderr unless the whole program's Pooch is silenced."""
+    """Download and verify one file. `pooch.retrieve` would log to stderr, unless Pooch were silenced globally."""
     with replacing(target) as draft:
         try:
             pooch.HTTPDownloader(progressbar=bar, timeout=TIMEOUT, chunk_size=1 << 20)(remote.url, draft, None)
@@ -100,7 +100,7 @@ def _download(remote: Remote, target: Path, bar: _Bar) -> None:
 
 
 def _unpack(archive: Path, folder: Path) -> None:
-    """Only the images, by their bare names, so that no member can reach outside the folder."""
+    """Extract only the images, by their base names, so that no member can escape the folder."""
     try:
         with tarfile.open(archive) as tar:
             for member in tar:

@@ -32,7 +32,7 @@ class Source(BaseModel):
 
 
 def read_source(model: Path) -> Source | None:
-    """The model's source, unless it has none or one of its files has changed since the download."""
+    """Return the model's source, or None if it has none or one of its files has changed since the download."""
     try:
         source = Source.model_validate_json(_source_file(model).read_bytes())
         found = {name: sha256(model.parent / name) for name in (model.name, *source.sha256)}
@@ -65,7 +65,7 @@ def _source_file(model: Path) -> Path:
 
 
 def _download(repository: str, name: str, folder: Path) -> Source:
-    """Turns every failure of the client into a message."""
+    """Download the model into `folder`, turning every client failure into an InputError."""
     require_extra("hub", repository)
     os.environ.update(SETTINGS)
     from huggingface_hub.errors import HfHubHTTPError
