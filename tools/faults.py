@@ -11,6 +11,7 @@ from pathlib import Path
 import onnx
 from onnx import numpy_helper
 
+from tools.finder_rules import all_rules
 from upscale_audit.base.files import sha256
 from upscale_audit.claims.records import read_record, record_path, write_record
 from upscale_audit.resources import resource
@@ -37,10 +38,13 @@ FALSE_ROWS = {
 class Fault:
     kind: str
     name: str
-    plant: Callable[[Path], None]  # takes the root of a copy
+    plant: Callable[[Path], None] | None  # takes the root of a copy
     claims: tuple[str, ...] = ()  # One of these claims must turn red,
     tests: tuple[str, ...] = ()  # or one of these tests.
     spot_check: bool = False  # Only measuring again can show it, which needs --data.
+
+
+FINDER_RULE = "finder rule"  # `tools.finder_rules` plants these itself, all in one process.
 
 
 def splice(file, start, end, text, root):
@@ -155,6 +159,7 @@ def all_faults(audit):
             yield from text_faults("SQL", file, SQL_CHANGES, tests=("tests/unit/imaging/blocks/test_queries.py",))
     oracle = ("tests/unit/imaging/blocks/test_terms.py::test_terms_match_plain_numpy",)
     yield from text_faults("SSIM term", "src/upscale_audit/imaging/blocks/formulas.py", TERM_CHANGES, tests=oracle)
+    yield from (Fault(FINDER_RULE, name, None) for name in all_rules())
     yield from premise_faults()
     yield from record_faults()
     for number, tensor in enumerate(onnx.load(resource("fixtures/weights/card/factor-whole-0.onnx")).graph.initializer):

@@ -13,7 +13,7 @@ import tomllib
 from collections import Counter
 from pathlib import Path
 
-from tools.faults import all_faults
+from tools.faults import FINDER_RULE, all_faults
 from upscale_audit.base.parallel import stream
 from upscale_audit.resources import resource
 
@@ -49,8 +49,22 @@ def pytest(tests, plant=None):
     return run(["pytest", "-x", "-q", "-p", "no:hypothesispytest", *tests], plant)
 
 
-def outcome(fault, clean, empty, data):
+def caught_rules(faults):
+    """Disable each of the finders' rules among the faults, and return whether a test caught it, by name."""
+    names = [fault.name for fault in faults if fault.kind == FINDER_RULE]
+    if not names:
+        return {}
+    command = [sys.executable, "-m", "tools.finder_rules", *names]
+    done = subprocess.run(command, cwd=resource(), capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(done.stderr)
+    return json.loads(done.stdout)
+
+
+def outcome(fault, clean, rules, empty, data):
     """`clean` holds the verdicts without a fault. A baseline takes no part: it catches any edit."""
+    if fault.kind == FINDER_RULE:
+        return "caught" if rules[fault.name] else "SURVIVED"
     if fault.tests:
         return "caught" if pytest(fault.tests, fault.plant) == 1 else "SURVIVED"
     if not fault.claims:
@@ -81,8 +95,9 @@ def main():
         for tests in {fault.tests for fault in faults} - {()}:
             if pytest(tests):
                 sys.exit(f"{tests[0]} fails without a fault")
-        counts = Counter()
-        for fault, found in zip(faults, stream(lambda fault: outcome(fault, clean, empty, data), faults), strict=True):
+        counts, rules = Counter(), caught_rules(faults)
+        outcomes = stream(lambda fault: outcome(fault, clean, rules, empty, data), faults)
+        for fault, found in zip(faults, outcomes, strict=True):
             if fault.name in listed:
                 found = "out of reach" if found == "SURVIVED" else "WRONGLY LISTED"
             counts[found, fault.kind] += 1

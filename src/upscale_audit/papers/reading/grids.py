@@ -2,8 +2,10 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
+from operator import or_
 
 from upscale_audit.papers.reading.blocks import TABLE_ID, Cell, count_digits
 from upscale_audit.papers.reading.numbers import Number
@@ -19,6 +21,7 @@ CONDITION = re.compile(
     r"(?i)(?:up-?)?(?:scal(?:e|ing)|sampling)(?: factor)?|factor|mag\w*|[σsr×]"
     r"|sigma|noise(?: level)?.{0,5}|q(?:f|uality)?"
 )
+YEAR = re.compile(r"(?:19|20)\d\d(?:[/–-]\d+)?\W*")
 WORD = re.compile(r"[^\W\d_]{2,}")
 BESIDE_FIGURES = re.compile(r"(?i)to|and|or|of|ns|na|nan|ci|sd|se|ref|sec|[kmgt]i?b|hrs?|days?|[a-f]{2}")
 NO_VALUE = re.compile(r"[-–—−/. ]*|(?i:n[/.]?a\.?)")
@@ -73,6 +76,10 @@ class _Place:
     @property
     def text(self) -> str:
         return self.cell.text
+
+    @property
+    def is_name(self) -> bool:
+        return bool(WORD.search(self.text)) and not self.is_figure and not NO_VALUE.fullmatch(self.text)
 
     @property
     def shape(self) -> list[tuple[int, str]]:
@@ -151,57 +158,120 @@ def _place(paper: Paper, cell: Cell, start: int) -> _Place:
 
 
 def _header_depth(lines: list[_Line], ruled: list[list[bool]]) -> int:
-    rules = [index for index, row in enumerate(ruled) if index and sum(row) > len(row) / 2]
-    first_rule = rules[0] if rules and len(rules) < len(lines) - 1 else None
-    if not any(place.is_figure for line in lines for place in line[1:]):
+    if not any(_has_figures(line[1:]) for line in lines):
         return min(1, len(lines) - 1)
-    for depth, line in enumerate(lines[: min(MAX_HEADER_ROWS, len(lines) - 1)]):
-        below = lines[depth + 1]
-        names_follow = len(_once(below[1:])) > 1 and not any(place.is_figure for place in below)
-        is_ruled_off = first_rule <= depth if first_rule and first_rule <= MAX_HEADER_ROWS else bool(line[0].text)
-        if depth and _is_heading(line) and is_ruled_off and not names_follow:
+    first_rule = _first_rule(ruled)
+    deepest = min(MAX_HEADER_ROWS, len(lines) - 1)
+    for depth in range(deepest):
+        if _opens_first_section(lines, depth, first_rule) or not _could_be_header(lines, depth, first_rule):
             return depth
-        if not _could_be_header(lines, depth, first_rule):
-            return depth
-    return min(MAX_HEADER_ROWS, len(lines) - 1)
+    return deepest
 
 
-def _could_be_header(lines: list[_Line], index: int, first_rule: int | None) -> bool:
+def _has_figures(places: _Line) -> bool:
+    return any(place.is_figure for place in places)
+
+
+def _first_rule(ruled: list[list[bool]]) -> int:
+    """Return the first line below the top with a rule above it, or 0 if no line or every line has one."""
+    rules = [index for index, row in enumerate(ruled) if index and sum(row) > len(row) / 2]
+    return rules[0] if 0 < len(rules) < len(ruled) - 1 else 0
+
+
+def _opens_first_section(lines: list[_Line], index: int, first_rule: int) -> bool:
     line, below = lines[index], lines[index + 1]
-    figures = {at: place for at, place in enumerate(line) if at and place.is_figure}
+    if index == 0 or not _is_heading(line):
+        return False
+    names_follow = len(_once(below[1:])) > 1 and not _has_figures(below)
+    if names_follow:
+        return False
+    if 0 < first_rule <= MAX_HEADER_ROWS:
+        return first_rule <= index
+    return bool(line[0].text)
+
+
+def _could_be_header(lines: list[_Line], index: int, first_rule: int) -> bool:
+    """Return whether a line names the columns, given that those above it do."""
+    line = lines[index]
+    figures = [place for place in line[1:] if place.is_figure]
     if not figures:
-        return not (index and _is_blank_row(line[len(line) // 2 :]))
-    if all(re.fullmatch(r"(?:19|20)\d\d(?:[/–-]\d+)?\W*", place.text) for place in figures.values()):
-        return index == 0 or not line[0].text or not any(place.is_figure for place in lines[index - 1][1:])
-    if all(SCALE.fullmatch(place.text) for place in figures.values()):
+        return index == 0 or not _is_blank_row(line[len(line) // 2 :])
+    if all(YEAR.fullmatch(place.text) for place in figures):
+        return index == 0 or not line[0].text or not _has_figures(lines[index - 1][1:])
+    if all(SCALE.fullmatch(place.text) for place in figures):
         return True
-    compared = [at for at in figures if below[at].is_figure]
-    is_unlike = 2 * sum(figures[at].shape != below[at].shape for at in compared) > len(compared)
-    values = [place.numbers[0].figure.number for place in figures.values()]
-    is_series = len(values) > 1 and values in (sorted(set(values)), sorted(set(values), reverse=True))
-    names = sum(
-        bool(WORD.search(place.text)) and not place.is_figure and not NO_VALUE.fullmatch(place.text)
-        for place in line[1:]
-    )
-    if index and not line[0].text and (first_rule == index + 1 or names >= len(figures)) and index < (first_rule or 0):
-        return True
-    over_figures = [place for at, place in enumerate(line) if at and below[at].is_figure and WORD.search(place.text)]
-    if sum(not place.is_figure and not NO_VALUE.fullmatch(place.text) for place in over_figures) > len(figures):
+    candidate = _Candidate(line[1:], lines[index + 1][1:])
+    if candidate.names_over_figures > len(figures):
         return True
     if index == 0:
-        has_names = any(
-            place.text and not place.is_figure and below[at].is_figure for at, place in enumerate(line) if at
-        )
-        return has_names or first_rule == 1 or not compared or not line[0].text or (is_unlike and is_series)
-    # Numbers name the columns only where the line above does not tell them apart.
-    above = [tuple(upper[at].text for upper in lines[:index]) for at in figures]
-    is_needed = len(set(above)) < len(above)
+        return first_rule == 1 or not line[0].text or candidate.could_be_top_line
+    return _could_be_lower_header(lines, index, first_rule, candidate)
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    """A line with numbers that may name the columns, and the line below it, both without their first cell."""
+
+    line: _Line
+    below: _Line
+
+    @property
+    def figures(self) -> _Line:
+        return [place for place in self.line if place.is_figure]
+
+    @property
+    def over_figures(self) -> list[tuple[_Place, _Place]]:
+        """Each cell that has a figure below it, with that figure."""
+        return [(upper, lower) for upper, lower in zip(self.line, self.below, strict=True) if lower.is_figure]
+
+    @property
+    def names_over_figures(self) -> int:
+        return sum(upper.is_name for upper, _ in self.over_figures)
+
+    @property
+    def differences(self) -> list[bool]:
+        """For each figure above another, whether their decimals or units differ."""
+        return [upper.shape != lower.shape for upper, lower in self.over_figures if upper.is_figure]
+
+    @property
+    def is_unlike_below(self) -> bool:
+        return 2 * sum(self.differences) > len(self.differences)
+
+    @property
+    def is_series(self) -> bool:
+        """Whether the numbers rise or fall throughout, as the levels of a setting do."""
+        values = [place.numbers[0].figure.number for place in self.figures]
+        rising = sorted(set(values))
+        return len(values) > 1 and values in (rising, rising[::-1])
+
+    @property
+    def could_be_top_line(self) -> bool:
+        has_names = any(upper.text and not upper.is_figure for upper, _ in self.over_figures)
+        return has_names or not self.differences or (self.is_unlike_below and self.is_series)
+
+
+def _could_be_lower_header(lines: list[_Line], index: int, first_rule: int, candidate: _Candidate) -> bool:
+    line = lines[index]
+    if not line[0].text and index < first_rule:
+        names = sum(place.is_name for place in candidate.line)
+        if first_rule == index + 1 or names >= len(candidate.figures):
+            return True
+    if not _needs_more_names(lines, index):
+        return False
+    if not candidate.differences:
+        return True
     has_no_name = not line[0].text or line[0] is lines[index - 1][0]
-    is_above_rule = first_rule is not None and index < first_rule <= index + 2
-    if is_above_rule:
-        return is_needed and (is_unlike or has_no_name or not compared)
-    is_whole = all(place.text.isdecimal() for place in figures.values())
-    return is_needed and (not compared or (is_unlike and (is_series or has_no_name) and is_whole))
+    if index < first_rule <= index + 2:
+        return candidate.is_unlike_below or has_no_name
+    is_whole = all(place.text.isdecimal() for place in candidate.figures)
+    return is_whole and candidate.is_unlike_below and (candidate.is_series or has_no_name)
+
+
+def _needs_more_names(lines: list[_Line], index: int) -> bool:
+    """Return whether the lines above leave two of the columns in which this line has numbers with one name."""
+    columns = [at for at, place in enumerate(lines[index]) if at and place.is_figure]
+    names = {tuple(upper[at].text for upper in lines[:index]) for at in columns}
+    return len(names) < len(columns)
 
 
 def _is_heading(line: _Line) -> bool:
@@ -216,40 +286,54 @@ def _stub_width(header: list[_Line], body: list[_Line]) -> int:
     if not header and all(line[0].is_figure and "." in line[0].text for line in body):  # a bare matrix
         return 0
     width = 1
-    for at in range(1, min(len(body[0]) - 1, MAX_STUB_COLUMNS + 1)):
-        filled = [line[at] for line in body if not NO_VALUE.fullmatch(line[at].text)]
-        figures = [place for place in filled if place.is_figure and not SCALE.fullmatch(place.text)]
-        name = _label([line[at] for line in header]).text
-        is_whole = all(place.text.isdecimal() for place in figures)
-        if 3 * len(figures) <= len(filled) or (is_whole and CONDITION.fullmatch(name)):
-            width = at + 1
-        else:
-            break
+    last = min(len(body[0]) - 1, MAX_STUB_COLUMNS + 1)
+    while width < last and _is_stub_column(header, body, width):
+        width += 1
     return width
 
 
+def _is_stub_column(header: list[_Line], body: list[_Line], at: int) -> bool:
+    filled = [line[at] for line in body if not NO_VALUE.fullmatch(line[at].text)]
+    figures = [place for place in filled if place.is_figure and not SCALE.fullmatch(place.text)]
+    if 3 * len(figures) <= len(filled):
+        return True
+    name = _label([line[at] for line in header]).text
+    return bool(CONDITION.fullmatch(name)) and all(place.text.isdecimal() for place in figures)
+
+
 def _body(lines: list[_Line], ruled: list[list[bool]], depth: int, stub: int) -> list[_Row]:
-    """The rows with figures. A line without any heads a section, or is a new header for the rows below it."""
-    header, section, opens, in_header = lines[:depth], EMPTY, True, False
+    """List the rows with figures. A line without any heads a section, or is a new header for the rows below it."""
+    header, section = lines[:depth], EMPTY
+    opens, in_header = True, False
     rows: list[_Row] = []
     rules = [False] * len(lines[0])
-    texts = {tuple(place.text for place in line) for line in header}
+    header_texts = set(map(_texts, header))
     for line, own_rules in zip(lines[depth:], ruled[depth:], strict=True):
-        rules = [one or other for one, other in zip(rules, own_rules, strict=True)]
-        names = {id(place) for place in line[stub:] if WORD.search(place.text) and not place.is_figure}
-        if tuple(place.text for place in line) in texts:  # as after a page break
+        rules = list(map(or_, rules, own_rules))
+        if _texts(line) in header_texts:  # as after a page break
             continue
-        if _is_heading(line) and not any(place.is_figure for place in line[stub:] if place is not line[0]):
-            section, opens = next(place for place in line if place.text), True
-        elif any(place.is_figure for place in line[stub:]) or _is_blank_row(line[stub:]):
+        may_start_header = bool(rows) and (in_header or any(rules))
+        if _is_section_heading(line, stub):
+            section, opens = _once(line)[0], True
+        elif _has_figures(line[stub:]) or _is_blank_row(line[stub:]):
             rows.append(_Row(line, rules, header, section, opens))
-            rules, opens, in_header = [False] * len(line), False, False
-        elif len(names) > 1 and rows and (in_header or any(rules)) and _names_figures(line, rows[-1].places, stub):
+            rules = [False] * len(line)
+            opens = in_header = False
+        elif may_start_header and _names_figures(line, rows[-1].places, stub):
             header = [*header, line] if in_header else _replacing(header, line)
-            section, opens, in_header = EMPTY, True, True
-        elif stub and line[0].text and not any(place.text for place in line[stub:]):
+            section = EMPTY
+            opens = in_header = True
+        elif line[0].text and not _once(line[stub:]):
             section, opens = line[0], True
     return rows
+
+
+def _texts(line: _Line) -> tuple[str, ...]:
+    return tuple(place.text for place in line)
+
+
+def _is_section_heading(line: _Line, stub: int) -> bool:
+    return _is_heading(line) and not _has_figures([place for place in line[stub:] if place is not line[0]])
 
 
 def _is_blank_row(places: _Line) -> bool:
@@ -258,7 +342,8 @@ def _is_blank_row(places: _Line) -> bool:
 
 def _names_figures(line: _Line, above: _Line, stub: int) -> bool:
     names = [place.text for place, upper in zip(line[stub:], above[stub:], strict=True) if upper.is_figure]
-    return all(names) and len(set(names)) > 1
+    with_words = [place for place in _once(line[stub:]) if WORD.search(place.text)]
+    return len(with_words) > 1 and all(names) and len(set(names)) > 1
 
 
 def _replacing(header: list[_Line], line: _Line) -> list[_Line]:
@@ -301,36 +386,59 @@ def _row_labels(body: list[_Row], stub: int) -> list[Label]:
 
 
 def _filled(body: list[_Row], at: int, stub: int) -> _Line:
-    """A stub column, in which a label that is printed once for several rows stands in each."""
+    """Return a stub column in which a label that is printed once for several rows stands in each."""
     ruled = _runs(_breaks(body, at), len(body))
-    column = [
-        place
-        for run in ruled
-        for place in _unwrapped([body[index].places[at] for index in run], is_outer=at < stub - 1)
-    ]
-    named = [index for index, place in enumerate(column) if place.text]
-    is_condition = all(SCALE.fullmatch(column[index].text) or column[index].is_figure for index in named)
-    is_outer = at == 0 or (2 * len(named) <= len(column) and (is_condition or at < stub - 1))
-    if not named or len(named) == len(column) or not is_outer:
+    is_outer = at < stub - 1
+    column: _Line = []
+    for run in ruled:
+        column += _unwrapped([body[index].places[at] for index in run], is_outer=is_outer)
+    labels = [place for place in column if place.text]
+    is_condition = all(SCALE.fullmatch(place.text) or place.is_figure for place in labels)
+    is_sparse = 2 * len(labels) <= len(column)
+    covers_rows = at == 0 or (is_sparse and (is_condition or is_outer))
+    if len(labels) in (0, len(column)) or not covers_rows:
         return column
-    cuts = [
-        [run.start for run in ruled],
-        *(starts for other in range(stub) if other != at and len(starts := _cycles(body, other)) > 1),
-    ]
-    if is_condition:  # A rule inside a block parts only the authors' own rows.
-        cuts.append([run.start for run in ruled if any(column[index].text for index in run)])
-    if named[0] and len(column) % len(named) == 0 and (is_condition or len(ruled) == 1):
-        cuts.append(list(range(0, len(column), len(column) // len(named))))
-    for starts in cuts:
-        runs = [(run, _once(column[run.start : run.stop])) for run in _runs(starts, len(body))]
-        if starts[:1] == [0] and all(len(own) == 1 for _, own in runs):
-            return [own[0] for run, own in runs for _ in run]
-    if is_condition and named[0]:
+    cycles = [_cycles(body, other) for other in range(stub) if other != at]
+    for starts in _possible_starts(column, ruled, cycles, is_condition=is_condition):
+        if filled := _one_label_each(column, starts):
+            return filled
+    if is_condition and not column[0].text:
         return _spread(column, EMPTY)
+    return _spread_within_rules(body, column, ruled, at)
+
+
+def _possible_starts(
+    column: _Line, ruled: list[range], cycles: list[list[int]], *, is_condition: bool
+) -> Iterator[list[int]]:
+    """Yield each guess at where the labels' rows start, the likeliest first."""
+    yield [run.start for run in ruled]
+    yield from (starts for starts in cycles if len(starts) > 1)
+    if is_condition:  # A rule inside a block separates only the authors' own rows.
+        yield [run.start for run in ruled if _once(column[run.start : run.stop])]
+    size, left_over = divmod(len(column), sum(bool(place.text) for place in column))
+    if not column[0].text and not left_over and (is_condition or len(ruled) == 1):
+        yield list(range(0, len(column), size))
+
+
+def _one_label_each(column: _Line, starts: list[int]) -> _Line:
+    """Fill each run of rows with its label. Return nothing unless each has exactly one."""
+    if starts[:1] != [0]:
+        return []
+    filled: _Line = []
+    for run in _runs(starts, len(column)):
+        labels = _once(column[run.start : run.stop])
+        if len(labels) != 1:
+            return []
+        filled += labels * len(run)
+    return filled
+
+
+def _spread_within_rules(body: list[_Row], column: _Line, ruled: list[range], at: int) -> _Line:
     filled: _Line = []
     for run in ruled:
         first = body[run.start]
-        carries_on = filled and named[0] == 0 and not first.opens and not (at and first.places[0].text)
+        starts_afresh = first.opens or (at > 0 and first.places[0].text)
+        carries_on = filled and column[0].text and not starts_afresh
         filled += _spread(column[run.start : run.stop], filled[-1] if carries_on else EMPTY)
     return filled
 
