@@ -336,3 +336,5 @@ def test_two_marks_in_each_column_show_that_the_rows_form_two_groups():
         "New|Oak|**71.8**|**80.2**|**66.4**",
     ]
     assert [len(one.numbers) for one in relations(table(rows, BEST), "best")] == [2] * 3 + [4] * 3
+    del rows[2]  # Ash is now alone of its kind, and does not share first place with Oak.
+    assert [len(one.numbers) for one in relations(table(rows, BEST), "best")] == [4] * 3

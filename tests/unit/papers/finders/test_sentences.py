@@ -125,6 +125,7 @@ SMALL = ["Method|Harbour|Meadow", "Sharp net|84.3|71.5", "Zoomer|86.1|74.9"]
         ("Zoomer gets 86.7% on Harbour.", [("text", "86.7", "86.1")]),
         ("Zoomer is better, and gets 86.7 on Harbour.", [("text", "86.7", "86.1")]),
         ("Zoomer gets 88% on Harbour.", []),
+        ("In Table 1, Zoomer gets 86.7 at night.", []),
         ("Zoomer is 2.3 points better than Sharp net on Harbour.", [("gain", "2.3", "1.8")]),
         ("Zoomer is 9.3 points better than Sharp net on Harbour.", []),
         ("Zoomer beats Sharp net on Harbour and Meadow by 1.8 and 4.3.", [("gain", "4.3", "3.4")]),
