@@ -158,7 +158,7 @@ def test_a_gain_that_may_mean_many_pairs_is_left_alone():
         "The peak lay in the insula (x = 42.5, y = −18.0, z = 2.5, p < .001).",
         "The peak lay in slice z = 2, p < .001.",
         "They agree, r(42) = .30, p = .054.",  # 42 is the sample's size.
-        "They differ, F(2, 74) = 6.00, p = .01.",  # corrected for sphericity
+        "They differ, F(2, 58) = 6.00, p = .01.",  # corrected for sphericity
     ],
 )
 def test_a_p_value_that_need_not_follow(sentence):

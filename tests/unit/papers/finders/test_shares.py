@@ -25,7 +25,7 @@ def test_counts_that_all_contradict_the_stated_size_blame_it():
         ("Mean age | 20 (24.0)", []),
         ("Tall | 20 (<24.0)", []),
         ("Tall | 20 (24.0 kg)", []),
-        ("Tall | 119/27 (100/100) %", []),
+        ("Tall | 64/16 (100/100) %", []),
     ],
 )
 def test_a_count_in_a_column_of_known_size(row, expected):
