@@ -136,16 +136,21 @@ def detr():
     return Model(module, example, axes, ["logits", "pred_boxes"])
 
 
-def t5():
+def t5(**options):
     name = "google-t5/t5-small"
     tokenizer = transformers.AutoTokenizer.from_pretrained(name)
     example = tokenizer([f"translate English to German: {one}" for one in SENTENCES], padding=True, return_tensors="pt")
     example["decoder_input_ids"] = tokenizer(
         ["<pad> Der Export", "<pad> Ein"], padding=True, return_tensors="pt"
     ).input_ids
-    module = load(transformers.AutoModelForSeq2SeqLM, name, use_cache=False)
+    module = load(transformers.AutoModelForSeq2SeqLM, name, use_cache=False, **options)
     axes = {"input_ids": TOKENS, "attention_mask": TOKENS, "decoder_input_ids": {0: "batch", 1: "target"}}
     return Model(module, example, axes, ["logits", "encoder_last_hidden_state"])
+
+
+def t5_eager():
+    """Dynamo fails to export T5 with its default attention."""
+    return t5(attn_implementation="eager")
 
 
 def flattened(values):
