@@ -63,16 +63,9 @@ def find_axes(arguments: Sequence[Declared], shapes: Shapes) -> list[DynamicAxis
     batch = _batch_places(names)
     by_name: dict[object, list[Place]] = defaultdict(list)
     by_size: dict[object, list[Place]] = defaultdict(list)  # A file need not give equal axes the same name.
-    for place, name in names.items():
+    for place in names:
         size = shapes[place.argument][place.axis]
-        if place in batch:
-            identity: object = "the batch"
-        elif GENERATED_NAME.search(name):
-            # The first such axis of one argument goes with the first of another, as ids and their mask do.
-            identity = sum(one.argument == place.argument and one < place for one in names.keys() - batch)
-        else:
-            identity = name
-        by_name[identity, size].append(place)
+        by_name[_identity(place, names, batch), size].append(place)
         by_size[place in batch, size].append(place)
 
     def axis_of(places: list[Place]) -> DynamicAxis:
@@ -84,6 +77,17 @@ def find_axes(arguments: Sequence[Declared], shapes: Shapes) -> list[DynamicAxis
     equal = [axis_of(places) for places in by_size.values() if linked.isdisjoint(places)]
     axes = dict.fromkeys([*single, *equal, *_multiples(single)])
     return sorted(axes, key=lambda axis: bool(axis.name))
+
+
+def _identity(place: Place, names: dict[Place, str], batch: set[Place]) -> str | int:
+    """Return a key that is the same for the axes that the file declares to be one."""
+    if place in batch:
+        return "the batch"
+    if not GENERATED_NAME.search(names[place]):
+        return names[place]
+    # The first such axis of one argument goes with the first of another, as ids and their mask do.
+    earlier = [one for one in names.keys() - batch if one.argument == place.argument and one < place]
+    return len(earlier)
 
 
 def _batch_places(names: dict[Place, str]) -> set[Place]:

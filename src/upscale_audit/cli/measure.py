@@ -46,10 +46,7 @@ def measure(
     models = list(dict.fromkeys(models or DEFAULT_MODELS))
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder}: is not a folder")
-    if unknown := [model for model in models if model not in (*MODELS, CARD)]:
-        raise InputError(f"--model {unknown[0]}: is not one of {', '.join(MODELS)}, {CARD}")
-    if CARD in models and (len(models) > 1 or images or spot_check):
-        raise InputError("--model card restores no X-rays, so it takes no other --model, --images or --spot-check")
+    _check_models(models, asks_for_xrays=bool(images or spot_check))
     if spot_check and (record or images):
         raise InputError("--spot-check draws its own X-rays and keeps none, so it takes neither --images nor --record")
 
@@ -60,3 +57,13 @@ def measure(
     if record:
         raise Exit(measuring.add_to_records(folder, models, images, dry_run=dry_run))
     raise Exit(measuring.measure(folder, models, images or DEFAULT_IMAGES, dry_run=dry_run))
+
+
+def _check_models(models: list[str], *, asks_for_xrays: bool) -> None:
+    from upscale_audit.imaging.upscalers.plan import CARD
+
+    for model in models:
+        if model not in (*MODELS, CARD):
+            raise InputError(f"--model {model}: is not one of {', '.join(MODELS)}, {CARD}")
+    if CARD in models and (len(models) > 1 or asks_for_xrays):
+        raise InputError("--model card restores no X-rays, so it takes no other --model, --images or --spot-check")

@@ -84,14 +84,7 @@ def add_to_records(folder: Path, models: list[str], images: int | None, *, dry_r
 
 def spot_check(folder: Path, models: list[str], count: int, *, dry_run: bool) -> int:
     seed = secrets.randbits(32)
-    pools, drawn = {}, {}
-    for model in models:
-        pools[model] = {Path(file.path).stem: file for file in _recorded(model)}
-        if not pools[model]:
-            raise InputError(
-                f"--model {model}: has no record to check; make one with `measure --model {model} --record`"
-            )
-        drawn[model] = [pools[model][name] for name in draw(pools[model], seed)[:count]]
+    drawn = {model: _draw_recorded(model, count, seed) for model in models}
 
     catalogue = load_catalogue()
     xrays = catalogue[XRAYS].only(list(dict.fromkeys(file for files in drawn.values() for file in files)))
@@ -115,11 +108,27 @@ def spot_check(folder: Path, models: list[str], count: int, *, dry_run: bool) ->
 
     say(f"The X-rays were drawn from each whole record, and not just from this machine, with the seed {seed}.")
     for model in models:
-        remade, pool = len(drawn[model]), len(pools[model])
+        _say_power(model, len(drawn[model]))
+    return 0
+
+
+def _draw_recorded(model: str, count: int, seed: int) -> list[Remote]:
+    """Draw up to `count` of the X-rays in the model's record."""
+    pool = {Path(file.path).stem: file for file in _recorded(model)}
+    if not pool:
+        raise InputError(f"--model {model}: has no record to check; make one with `measure --model {model} --record`")
+    return [pool[name] for name in draw(pool, seed)[:count]]
+
+
+def _say_power(model: str, remade: int) -> None:
+    """Print the share of false rows that a spot check of this size would catch."""
+    pool = len(_recorded(model))
+    if remade < pool:
         percent = math.ceil(round(100 * share_caught(remade, pool), 9))
         power = f"Were {percent}% of its rows false, such a draw would catch one 95% of the time."
-        say(f"  {TITLES[model]}: {remade:,} of {pool:,}. {power if remade < pool else 'It would catch any false row.'}")
-    return 0
+    else:
+        power = "It would catch any false row."
+    say(f"  {TITLES[model]}: {remade:,} of {pool:,}. {power}")
 
 
 def measure_card(folder: Path, *, record: bool, dry_run: bool) -> int:

@@ -105,40 +105,41 @@ def versions(packages: Sequence[str]) -> dict[str, str]:
 
 
 def _table_result(claim: Claim, checks: Sequence[CheckResult], *, partial: bool) -> TableResult | None:
-    """Only a finding about a cell checks it. A test may read a cell and do nothing with it."""
-    if claim.table is None:
+    """Judge each cell of the claim's table, if it has one."""
+    table = claim.table
+    if table is None:
         return None
-    verdicts: dict[str, list[Verdict | None]] = defaultdict(list)
-    failed_alone = set()
-    for check in checks:
-        for key, findings in _by_figure(check).items():
-            outcome = judge_part(check, findings) if check.outcome in WEAKEST_FIRST else check.outcome
-            verdicts[key].append(
-                check_verdict(check.evidence, outcome, fitted=bool(check.fitted), stand_in=check.stand_in)
-            )
-            if outcome == "fails" and any(one.outcome == "fails" and one.figures == [key] for one in findings):
-                failed_alone.add(key)
-    parts = claim.parts
-
-    def result(name: str) -> CellResult | None:
-        if name not in parts:
-            return None
+    by_figure = [(check, _by_figure(check)) for check in checks]
+    results = {}
+    for name in claim.parts:
         key = f"{claim.id}/{name}"
-        verdict = claim_verdict(verdicts[key], partial=partial)
-        if verdict == "refuted" and key not in failed_alone:
-            return "conflicting"
-        return "unchecked" if verdict == "untested" else verdict
+        evidence = [(check, findings[key]) for check, findings in by_figure if key in findings]
+        results[name] = _cell_result(key, evidence, partial=partial)
 
-    rows = {}
-    for label, texts in claim.table.rows.items():
-        names = [cell_name(label, column) for column in claim.table.columns]
-        rows[label] = [
-            JudgedCell(
-                name=name, text=claim.table.figures.get(name, text), result=result(name), spread=result(name + SPREAD)
-            )
-            for name, text in zip(names, texts, strict=True)
-        ]
-    return TableResult(corner=claim.table.corner, columns=claim.table.columns, rows=rows)
+    rows: dict[str, list[JudgedCell]] = {}
+    for label, texts in table.rows.items():
+        rows[label] = []
+        for column, text in zip(table.columns, texts, strict=True):
+            name = cell_name(label, column)
+            printed = table.figures.get(name, text)
+            cell = JudgedCell(name=name, text=printed, result=results.get(name), spread=results.get(name + SPREAD))
+            rows[label].append(cell)
+    return TableResult(corner=table.corner, columns=table.columns, rows=rows)
+
+
+def _cell_result(key: str, evidence: list[tuple[CheckResult, list[Finding]]], *, partial: bool) -> CellResult:
+    """Judge a cell by each check's findings about it. Reading a cell without a finding does not check it."""
+    verdicts = []
+    fails_alone = False
+    for check, findings in evidence:
+        outcome = judge_part(check, findings) if check.outcome in WEAKEST_FIRST else check.outcome
+        verdicts.append(check_verdict(check.evidence, outcome, fitted=bool(check.fitted), stand_in=check.stand_in))
+        if outcome == "fails":
+            fails_alone |= any(one.outcome == "fails" and one.figures == [key] for one in findings)
+    verdict = claim_verdict(verdicts, partial=partial)
+    if verdict == "refuted" and not fails_alone:
+        return "conflicting"
+    return "unchecked" if verdict == "untested" else verdict
 
 
 def _table_verdict(verdict: Verdict, table: TableResult | None) -> Verdict:

@@ -106,11 +106,16 @@ def _judge_case(findings: list[Finding], case: dict[str, str]) -> Judgement:
     undecided = [finding for finding in own if finding.outcome == "inconclusive"]
     if not reasons and not undecided:
         return Judgement("holds")
-    # A larger sample is the answer only where nothing else stands in the way.
-    obstacles = [finding.waits_for for finding in undecided if finding.waits_for != A_LARGER_SAMPLE]
-    waits_for = A_SHARPER_TEST if reasons else max(obstacles, key=bool, default=A_LARGER_SAMPLE)
+    waits_for = A_SHARPER_TEST if reasons else _what_would_decide(undecided)
     reasons += [finding.text for finding in undecided]
-    return Judgement("inconclusive", " ".join(f"{one.rstrip('.')}." for one in dict.fromkeys(reasons)), waits_for)
+    sentences = [f"{reason.rstrip('.')}." for reason in dict.fromkeys(reasons)]
+    return Judgement("inconclusive", " ".join(sentences), waits_for)
+
+
+def _what_would_decide(undecided: list[Finding]) -> str:
+    """Name the first obstacle. A larger sample is the answer only if there is no other."""
+    obstacles = [finding.waits_for for finding in undecided if finding.waits_for != A_LARGER_SAMPLE]
+    return max(obstacles, key=bool, default=A_LARGER_SAMPLE)
 
 
 def _applies(finding: Finding, case: dict[str, str]) -> bool:

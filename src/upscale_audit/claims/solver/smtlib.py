@@ -95,12 +95,17 @@ def _write(term: Term, parts: list[str], names: Names) -> str:
             return str(term.sexpr())
         case _, [inner] if term.decl().name() == "abs" and z3.is_real(term):  # The standard's takes integers only.
             return f"(let ((x {inner})) (ite (< x 0.0) (- x) x))"
+    return _call(_operator_name(term), parts)
+
+
+def _operator_name(term: Term) -> str:
+    """Return the standard's name for the term's operator, with any indices."""
     name = term.decl().name()
     if name not in OPERATORS and (not name.startswith("fp.") or name == "fp.to_ieee_bv"):
         raise InputError(f"SMT-LIB has no operator {name}")
     if indices := term.decl().params():
-        name = _call("_", [name, *map(str, indices)])
-    return _call(name, parts)
+        return _call("_", [name, *map(str, indices)])
+    return str(name)
 
 
 def _quantifier(term: Term, parts: list[str]) -> str:

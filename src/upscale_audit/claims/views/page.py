@@ -79,45 +79,69 @@ class MarkedBlock:
 
 
 def marked_blocks(coverage: Coverage) -> Iterator[MarkedBlock]:
-    """A paper's own text, cut into the runs that the page marks."""
+    """Split a paper's text into the runs that the page marks."""
     paper = coverage.paper
-    painted: list[Mark | None] = [None] * len(paper.text)
-    endings: dict[int, list[str]] = defaultdict(list)
-    for mark in sorted(coverage.marks, key=lambda mark: (ON_TOP.index(mark.kind), mark.start - mark.end)):
-        in_table = paper.blocks[paper.block_at(mark.start)].kind == "table"
-        if not (in_table and mark.kind == "place"):  # There, a phrase runs over cells that are not the claim's.
-            painted[mark.start : mark.end] = [mark] * (mark.end - mark.start)
-        if mark.kind == "place" and mark.claim:
-            ending = endings[paper.sentence_at(mark.end - 1).end]  # A badge would break up the sentence.
-            if mark.claim not in ending:
-                ending.append(mark.claim)
-    stops = sorted(endings)
-
-    def pieces(start: int, end: int, *, badges: bool) -> list[TextRun]:
-        cut = []
-        inner = stops[bisect_left(stops, start + 1) : bisect_left(stops, end)] if badges else []
-        for stop in [*inner, end]:
-            for mark, run in groupby(range(start, stop), painted.__getitem__):
-                length = len(list(run))
-                cut.append(TextRun(paper.text[start : start + length], mark, []))
-                start += length
-            if cut and badges:
-                cut[-1].ending = endings.get(stop, [])
-        return cut
-
+    marked = _MarkedText(coverage)
     for block, stretch in zip(paper.blocks, paper.stretches, strict=True):
-        if block.kind != "table":
-            yield MarkedBlock(block.kind, [[pieces(stretch.start, stretch.end, badges=True)]])
-            continue
-        rows: list[list[list[TextRun]]] = []
-        start = stretch.start
-        for line in block.text.split("\n"):
-            rows.append([])
+        if block.kind == "table":
+            rows = marked.table_rows(stretch.start, block.text)
+            yield MarkedBlock("table", rows, marked.claims_ending_in(stretch.start, stretch.end))
+        else:
+            runs = marked.runs_with_badges(stretch.start, stretch.end)
+            yield MarkedBlock(block.kind, [[runs]])
+
+
+class _MarkedText:
+    """A paper's text, with the top mark of each character and the claims that end at each position."""
+
+    def __init__(self, coverage: Coverage) -> None:
+        paper = coverage.paper
+        self._text = paper.text
+        self._marks: list[Mark | None] = [None] * len(paper.text)
+        self._endings: dict[int, list[str]] = defaultdict(list)
+        for mark in sorted(coverage.marks, key=lambda mark: (ON_TOP.index(mark.kind), mark.start - mark.end)):
+            in_table = paper.blocks[paper.block_at(mark.start)].kind == "table"
+            if not (in_table and mark.kind == "place"):  # There, a phrase runs over cells that are not the claim's.
+                self._marks[mark.start : mark.end] = [mark] * (mark.end - mark.start)
+            if mark.kind == "place" and mark.claim:
+                sentence = paper.sentence_at(mark.end - 1)  # A badge inside the sentence would break it up.
+                if mark.claim not in self._endings[sentence.end]:
+                    self._endings[sentence.end].append(mark.claim)
+        self._stops = sorted(self._endings)
+
+    def runs_with_badges(self, start: int, end: int) -> list[TextRun]:
+        runs: list[TextRun] = []
+        for stop in [*self._stops_in(start + 1, end), end]:
+            runs += self._runs(start, stop)
+            if runs:
+                runs[-1].ending = self._endings.get(stop, [])
+            start = stop
+        return runs
+
+    def table_rows(self, start: int, table_text: str) -> list[list[list[TextRun]]]:
+        rows = []
+        for line in table_text.split("\n"):
+            cells = []
             for cell in line.split("\t"):
-                rows[-1].append(pieces(start, start + len(cell), badges=False))
+                cells.append(self._runs(start, start + len(cell)))
                 start += len(cell) + 1
-        inside = stops[bisect_left(stops, stretch.start) : bisect_left(stops, stretch.end + 1)]
-        yield MarkedBlock("table", rows, list(dict.fromkeys(claim for stop in inside for claim in endings[stop])))
+            rows.append(cells)
+        return rows
+
+    def claims_ending_in(self, start: int, end: int) -> list[str]:
+        claims = [claim for stop in self._stops_in(start, end + 1) for claim in self._endings[stop]]
+        return list(dict.fromkeys(claims))
+
+    def _stops_in(self, start: int, end: int) -> list[int]:
+        return self._stops[bisect_left(self._stops, start) : bisect_left(self._stops, end)]
+
+    def _runs(self, start: int, end: int) -> list[TextRun]:
+        runs = []
+        for mark, positions in groupby(range(start, end), self._marks.__getitem__):
+            stop = start + len(list(positions))
+            runs.append(TextRun(self._text[start:stop], mark, []))
+            start = stop
+        return runs
 
 
 def figure_results(audit: Audit) -> dict[tuple[str, str], CellResult]:
