@@ -136,7 +136,7 @@ def test_a_control_that_passes_too(start, claim, own, rival, verdict):
 def test_a_check_without_a_control_keeps_its_verdict_and_says_so(start, claim):
     check = start()
     check.finding(True, "")
-    text = "\n".join(explain(claim(check), 200, every_check=True))
+    text = "\n".join(explain(claim(check), 200))
     assert all(part in text for part in ("replicated", "It has no control", "Our qualifier: on a wooden table"))
 
 
@@ -168,7 +168,7 @@ def test_a_stand_in_earns_no_verdict(start, claim, holds):
     check.finding(holds, "by hand")
     found = claim(check)
     assert (found.verdict, found.why) == ("untested", "Needs the authors' tossing machine.")
-    assert "by hand" in "".join(explain(found, 200, every_check=True))
+    assert "by hand" in "".join(explain(found, 200))
 
 
 @pytest.mark.parametrize(

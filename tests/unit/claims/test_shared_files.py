@@ -78,7 +78,7 @@ def test_no_output_of_a_failing_run_names_this_machine(paper, tmp_path):
         assert "Needs …/scan.png on HOST." in texts["json"] and "Needs …/scan.png on HOST." in texts["junit"]
         assert "3 /m/s" in texts["json"] and "https://example.org/a/b" in texts["json"]
         suite = ElementTree.fromstring(texts["junit"])[0]
-        assert (suite.get("tests"), suite.get("failures"), suite.get("skipped")) == ("4", "2", "1")
+        assert (suite.get("tests"), suite.get("failures"), suite.get("skipped")) == ("5", "3", "1")  # with the gate
 
 
 def test_a_baseline_names_no_path_and_still_matches(paper, tmp_path):
@@ -93,6 +93,31 @@ def test_junit_is_an_output_like_any_other(paper, tmp_path):
     for options in (["--junitxml=paper/test_paper.py"], ["--junitxml=a", "--claims-json=a"]):
         paper(*options, status=2)
     assert (tmp_path / "paper/test_paper.py").read_text() == TESTS and not (tmp_path / "a").exists()
+
+
+def junit_failures(path):
+    suite = ElementTree.parse(path).getroot()[0]
+    messages = [failure.get("message") for failure in suite.iter("failure")]
+    assert int(suite.get("failures")) == len(messages)
+    assert int(suite.get("tests")) == len(suite.findall("testcase"))
+    return messages
+
+
+def test_junit_has_a_failure_for_each_problem_of_the_audit(paper, tmp_path):
+    (tmp_path / "paper/test_paper.py").write_text(TESTS.replace("def test_fails", "def fails"))
+    paper("--junitxml=junit.xml", status=0)
+    assert junit_failures(tmp_path / "junit.xml") == []
+    for more in ([], ["-n2"], ["--collect-only"]):
+        said = paper("--junitxml=junit.xml", "--fail-on=proved", "--fail-on=uncovered", *more).stdout
+        problems = [line.removeprefix("FAILED ") for line in said.splitlines() if line.startswith("FAILED ")]
+        assert len(problems) == 2 and junit_failures(tmp_path / "junit.xml") == problems
+
+
+def test_junit_of_a_run_that_bad_input_stopped_has_a_failure(paper, tmp_path):
+    tests = TESTS.replace("pytest.skip(", "raise InputError(")
+    (tmp_path / "paper/test_paper.py").write_text(f"from upscale_audit.base.errors import InputError\n{tests}")
+    paper("--junitxml=junit.xml", status=2)
+    assert len(list(ElementTree.parse(tmp_path / "junit.xml").iter("failure"))) == 1
 
 
 def test_verify_leaves_another_suites_junit(run, tmp_path):

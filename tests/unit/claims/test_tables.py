@@ -88,7 +88,7 @@ def test_a_table_stands_only_as_far_as_its_weakest_cell(tests, verdict, tally):
 
 def test_every_view_shows_what_is_unchecked():
     found = audit(claim(table=TABLE), bicubic)
-    terminal, page = "\n".join(explain(found.claims[0], 100, every_check=True)), render_page(found)
+    terminal, page = "\n".join(explain(found.claims[0], 100)), render_page(found)
     assert "33.66 [R]" in terminal and "36.66 [ ]" in terminal and "2 reproduced, 1 unchecked" in terminal
     assert "2 of 3 checked" in markdown(found) and found.claims[0].unchecked == ["<Ours>/Set5"]
     assert '36.66<div><span class="verdict unchecked">' in page and "<Ours>" not in page

@@ -221,3 +221,27 @@ def test_every_output_tells_of_records_subjects_and_definitions(paper, tmp_path)
 def test_a_run_that_leaves_out_a_premise_does_not_call_the_conclusion_open(paper):
     said = " ".join(paper("--claim=p.first").split())
     assert "The conclusion is not judged: this run left out 1 of the claims that it rests on." in said
+
+
+READINGS = """
+@pytest.mark.claim("p.each", "independent")
+def test_readings(check):
+    check.note("On a rebuild.")
+    for name in check.readings({"first": "declared", "second": "other"}):
+        check.finding(False, f"The {name} part fails.")
+        check.finding(True, "Another part holds.")
+    with check.control("a rival"):
+        check.finding(False, "The rival fails.")
+"""
+
+
+def test_a_plain_run_shows_only_what_decides_and_how_to_see_the_rest(paper, tmp_path):
+    (tmp_path / "test_p.py").write_text(TESTS + READINGS)
+    brief = paper()
+    rest = ["The other part fails.", "Another part holds.", "The rival fails."]
+    assert "The declared part fails." in brief and "On a rebuild." in brief
+    assert not any(finding in brief for finding in rest)
+    assert "select a claim: pytest --claim p.each" in brief
+    for option in ("-v", "--claim=p.each"):
+        whole = paper(option)
+        assert all(finding in whole for finding in rest) and "select a claim" not in whole

@@ -13,7 +13,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from upscale_audit.base.console import warn
+from upscale_audit.base.console import plain, warn
 from upscale_audit.base.errors import InputError
 from upscale_audit.base.output import (
     JUNIT,
@@ -35,6 +35,8 @@ from upscale_audit.claims.views.text import MARKDOWN_MARK, markdown
 # The option is pytest's own, so a file that it wrote without this plugin is an earlier output too.
 FROM_PYTEST = opens_with(r'<\?xml version="1.0" encoding="utf-8"\?><testsuites( name="pytest tests")?><testsuite name=')
 PYTEST_JUNIT = Kind(JUNIT.name, lambda file: FROM_PYTEST(file) or JUNIT.recognises(file))
+AUDIT = pytest.StashKey[Audit]()  # Absent if the run ends without verdicts.
+GREEN = (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
 
 
 def junit_path(config: pytest.Config) -> Path | None:
@@ -78,6 +80,7 @@ class JunitFile:
             yield
             suites = ElementTree.parse(writer.logfile).getroot()
         writer.logfile = str(self.path)  # for pytest's closing line
+        _add_failures(suites[0], session)
         try:
             write_text(self.path, PYTEST_JUNIT, JUNIT_OPENING + self._shared(suites))
         except InputError as error:
@@ -91,6 +94,22 @@ class JunitFile:
                 element.set(name, self.privacy.text(value) if name == "message" else self.privacy.paths(value))
             element.text = element.text and self.privacy.text(element.text)
         return ElementTree.tostring(suites, encoding="unicode") + "\n"
+
+
+def _add_failures(suite: ElementTree.Element, session: pytest.Session) -> None:
+    """Add a failed test case for each of the audit's problems, since CI pages count only test cases."""
+    audit = session.config.stash.get(AUDIT, None)
+    messages = list(audit.problems) if audit else []
+    has_failed = (audit and audit.has_failed) or session.exitstatus not in GREEN
+    shows_failure = any(element.tag in ("failure", "error") for element in suite.iter())
+    if has_failed and not shows_failure and not messages:
+        messages = ["The run failed or was stopped, although no test failed. See pytest's output."]
+    for number, message in enumerate(map(plain, messages), 1):
+        case = ElementTree.SubElement(suite, "testcase", classname="upscale-audit", name=f"problem {number}", time="0")
+        failure = ElementTree.SubElement(case, "failure", message=message)
+        failure.text = message
+    for count in ("tests", "failures"):
+        suite.set(count, str(int(suite.attrib[count]) + len(messages)))
 
 
 def _pytests_writer(config: pytest.Config) -> Any:

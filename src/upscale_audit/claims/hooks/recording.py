@@ -7,7 +7,7 @@ import pytest
 from upscale_audit.base.console import plain
 from upscale_audit.claims.gating.gate import Gate, paper_failures
 from upscale_audit.claims.hooks.collecting import CheckInventory, Collector
-from upscale_audit.claims.hooks.outputs import Outputs
+from upscale_audit.claims.hooks.outputs import AUDIT, GREEN, Outputs
 from upscale_audit.claims.hooks.running import BAD_INPUT
 from upscale_audit.claims.hooks.terminal import show
 from upscale_audit.claims.privacy import Privacy
@@ -16,8 +16,6 @@ from upscale_audit.claims.rules.ledger import Ledger
 from upscale_audit.claims.rules.places import Coverage
 from upscale_audit.claims.rules.results import Audit, CheckResult
 from upscale_audit.claims.rules.sources import PaperSource, paper_sources
-
-GREEN = (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
 
 
 class Recorder:
@@ -39,7 +37,6 @@ class Recorder:
         self._ran: dict[str, CheckResult] = {}
         self._crashes: dict[str, str] = {}
         self._abandoned = False  # by Ctrl-C or bad input, after which earlier outputs stay as they are
-        self._audit: Audit | None = None
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
@@ -63,7 +60,7 @@ class Recorder:
         if self._abandoned or not self._wanted():
             return (yield)
         inventory = self._collector.inventory()
-        self._audit = audit = self._assemble(inventory)
+        audit = self._config.stash[AUDIT] = self._assemble(inventory)
         self._gate.apply(audit, inventory.pins, Privacy(self._config.rootpath))
         if not self._config.getoption("collectonly"):  # Do not replace earlier outputs with an empty audit.
             audit.problems += self._outputs.write(audit)
@@ -76,9 +73,10 @@ class Recorder:
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> Generator[None, None, None]:
         yield
-        if self._audit:
-            every_check = self._config.getoption("claims_detail") or self._collector.patterns not in ([], ["*"])
-            show(self._audit, terminalreporter, every_check=every_check)
+        if audit := self._config.stash.get(AUDIT, None):
+            is_verbose = self._config.getoption("claims_detail") or self._config.get_verbosity() > 0
+            is_selection = self._collector.patterns not in ([], ["*"])
+            show(audit, terminalreporter, every_check=is_verbose or is_selection)
 
     def _wanted(self) -> bool:
         """Whether this run should end with verdicts."""

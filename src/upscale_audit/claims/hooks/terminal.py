@@ -23,9 +23,12 @@ def show(audit: Audit, terminal: pytest.TerminalReporter, *, every_check: bool) 
     """Print the verdicts, the conclusions and each reason for failing."""
     width = min(shutil.get_terminal_size((120, 24)).columns, WIDEST)
     shown = [claim for claim in audit.claims if claim.was_looked_at]
-    for claim in shown:
-        if every_check or claim.verdict in text.EXPLAINED:
-            _explain(claim, terminal, width, every_check=every_check)
+    explained = [claim for claim in shown if every_check or claim.verdict in text.EXPLAINED]
+    for claim in explained:
+        _explain(claim, terminal, width, every_check=every_check)
+    if explained and not every_check:
+        terminal.write_line("")
+        terminal.write_line(plain(f"For all the evidence, add -v, or select a claim: {explained[0].command}"))
     terminal.write_line("")
     terminal.write_sep("=", "verdicts")
     _table(shown, terminal, width)
@@ -44,7 +47,8 @@ def show(audit: Audit, terminal: pytest.TerminalReporter, *, every_check: bool) 
 def _explain(claim: ClaimResult, terminal: pytest.TerminalReporter, width: int, *, every_check: bool) -> None:
     terminal.write_line("")
     terminal.write_line(f"{claim.id}: {claim.verdict}", bold=True, **_colour(claim.verdict))
-    for line in text.explain(claim, width, every_check=every_check):
+    explain = text.explain if every_check else text.explain_briefly
+    for line in explain(claim, width):
         terminal.write_line(plain(line))
 
 

@@ -192,8 +192,34 @@ def proof_lines(proof: Proof) -> Iterator[tuple[str, str]]:
         yield "note", "This only restates a definition or its own premises."
 
 
-def explain(claim: ClaimResult, width: int, *, every_check: bool) -> Iterator[str]:
-    """The statement and its checks; without `every_check`, only those that gave the verdict."""
+def explain(claim: ClaimResult, width: int) -> Iterator[str]:
+    """Yield the lines of a claim's statement, all of its checks, and the choices behind them."""
+    yield from _statement(claim, width)
+    for check in claim.checks:
+        yield from _check(check, width)
+    is_limited_by_cells = claim.table and claim.verdict == "inconclusive" and not claim.deciding
+    lacks_evidence = claim.lacking and claim.verdict in ("consistent", "untested")
+    if is_limited_by_cells or lacks_evidence or claim.by_definition:
+        yield from wrap(claim.why, 2, width)
+    if was_measured(claim):
+        for name, history in claim.choices.items():
+            yield from wrap(f"Free choice, {name}: {history}", 2, width)
+
+
+def explain_briefly(claim: ClaimResult, width: int) -> Iterator[str]:
+    """Yield the lines of a claim's statement, the findings that gave its verdict, and any repair.
+
+    Notes stay, since they can limit the verdict: "This is measured on our rebuild."
+    """
+    yield from _statement(claim, width)
+    for check in claim.deciding:
+        declared = [finding for finding in check.findings if is_declared(check, finding)]
+        deciding = [finding for finding in declared if finding.counts and finding.outcome == check.outcome]
+        shortened = check.model_copy(update={"findings": deciding, "records": [], "tables": []})
+        yield from _check(shortened, width)
+
+
+def _statement(claim: ClaimResult, width: int) -> Iterator[str]:
     yield from wrap(claim.statement, 2, width)
     if claim.qualifier:
         yield from wrap(f"Our qualifier: {claim.qualifier}", 2, width)
@@ -201,17 +227,9 @@ def explain(claim: ClaimResult, width: int, *, every_check: bool) -> Iterator[st
     for line in subject_lines(claim):
         yield from wrap(line, 2, width)
     if claim.table:
-        yield from (f"    {line}".rstrip() for line in table_lines(claim.table, width - 4))
+        for line in table_lines(claim.table, width - 4):
+            yield f"    {line}".rstrip()
         yield from wrap(table_legend(claim.table), 4, width)
-    for check in claim.checks:
-        if every_check or check.verdict == claim.verdict:
-            yield from _check(check, width)
-    capped = claim.table and claim.verdict == "inconclusive" and not claim.deciding
-    if capped or claim.by_definition or (claim.lacking and claim.verdict in ("consistent", "untested")):
-        yield from wrap(claim.why, 2, width)
-    if was_measured(claim):
-        for name, history in claim.choices.items():
-            yield from wrap(f"Free choice, {name}: {history}", 2, width)
 
 
 def verdict_rows(claims: Sequence[ClaimResult], width: int) -> Iterator[tuple[ClaimResult, str]]:
