@@ -48,7 +48,7 @@ def show_every_seed(check, scores):
             check_accuracy(check, accuracy, label=f"Seed {seed} at the card's constant rate")
             rows.append([seed, f"{on_validation:.3f}", *scores.row(AT_CONSTANT_RATE[seed])])
     check.table("At the card's constant learning rate", ["seed", "on validation", *ACCURACY_COLUMNS], rows)
-    check.note("For crops resampled alone, the seed at the card's constant rate that was best on validation decides.")
+    check.note("For crops resampled alone, the constant-rate seed with the best validation score decides.")
 
 
 @claim("card.factor-accuracy", "independent")
@@ -166,4 +166,4 @@ def test_film_scans_as_a_stand_in_for_the_webcam(check, card):
         rows = [["film scans", *film.row()], ["phone", *trial.factor(Treatment.WEBCAM, card.phone).row()]]
         trial.table("Through Motion JPEG", ["source", *ACCURACY_COLUMNS], rows)
     check.note(f"Motion JPEG is quality {WEBCAM_QUALITY}, before the upscaling, as a webcam's would be.")
-    check.note("The five phone pictures are few, and two seem to have been zoomed in the camera.")
+    check.note("There are only five phone photographs, and two seem to have been zoomed in the camera.")

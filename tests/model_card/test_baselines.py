@@ -24,8 +24,8 @@ from upscale_audit.imaging.training.patches import Task
 
 claim = pytest.mark.claim
 RIVAL = "the best single statistic"
-# Anything trivial falls short. What could make that empty is patches so hard that the network falls short too.
-SAME_BAR = "our network held to the same bar"
+# A statistic's low score would show nothing if the patches were so hard that the network scored low too.
+SAME_BAR = "our network under the same test"
 MAX_COIN_FLIPS = 8
 
 

@@ -1,4 +1,4 @@
-"""Each of the card's warnings, as an experiment. Its control is the nearest thing that should be harmless."""
+"""Each of the card's warnings, as an experiment. Its control is the most similar harmless treatment."""
 
 import numpy as np
 import pytest
@@ -36,11 +36,13 @@ def lost_by_class(trial, treatment):
 def test_which_class_jpeg_hurts_most(check, card):
     control = "the lightest JPEG"
     for trial in trials(check, card):
-        lost, trifle = lost_by_class(trial, MODERATE), lost_by_class(trial, LIGHTEST)
-        above_zero_and_beyond(check, control, f"Points that 2× loses to {MODERATE.value}", lost[2], trifle[2])
+        lost, lost_to_control = lost_by_class(trial, MODERATE), lost_by_class(trial, LIGHTEST)
+        above_zero_and_beyond(check, control, f"Points that 2× loses to {MODERATE.value}", lost[2], lost_to_control[2])
         for other in (3, 4):
             label = f"Points that 2× loses more than {other}×"
-            above_zero_and_beyond(check, control, label, lost[2] - lost[other], trifle[2] - trifle[other])
+            above_zero_and_beyond(
+                check, control, label, lost[2] - lost[other], lost_to_control[2] - lost_to_control[other]
+            )
 
 
 @claim("card.never-resize", "independent")

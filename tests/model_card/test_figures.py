@@ -30,7 +30,7 @@ def test_chance_levels_fit_the_commonest_class(check):
             counts = [str(count) for count in range(patches + 1) if Fraction(count, patches) in printed]
             shown = ", ".join(counts) or "none"
             check.finding(bool(counts), f"Counts out of {patches} that print as {printed}: {shown}.")
-    check.note(f"We assume {patches} patches, one from each held-out photograph, so a miss there refutes nothing.")
+    check.note(f"We assume {patches} patches, one from each held-out photograph, so a mismatch refutes nothing.")
 
 
 @claim("card.second-sensor-table", "figures", expect="holds")
@@ -59,7 +59,7 @@ def test_the_3x_class_loses_too(check):
         counterexample=f"The card's own table drops by {each[0]:.3f} for 2×, {each[1]:.3f} for 3× "
         f"({before[1]} to {after[1]}) and {each[2]:.3f} for 4×.",
         assuming="The three classes are about equally large, as the table's overall figures imply.",
-        repaired=f"Most of the loss ({each[0] / sum(each):.0%}) falls on 2×, and 4× is all but untouched.",
+        repaired=f"Most of the loss ({each[0] / sum(each):.0%}) falls on 2×, and 4× is almost unaffected.",
         conclusion="The card's point survives: on that webcam 2× does suffer most.",
         repair_carries=True,
     )

@@ -90,7 +90,7 @@ def test_our_five_kernels_give_five_pictures(check):
         twins = [(a, b) for a, b in combinations(KERNELS, 2) if np.array_equal(pictures[a], pictures[b])]
         label = "Different kernels" + "".join(f" ({a} and {b} give the same pixels)" for a, b in twins)
         check.matches("kernels", len(KERNELS) - len(twins), label=label)
-    check.note("At whole factors OpenCV's area is nearest. A lone 3× crop goes from 21 to 64, which is not whole.")
+    check.note("At integer factors, OpenCV's area equals nearest. A lone 3× crop is 21 to 64 px, a non-integer factor.")
 
 
 @claim("card.split-by-image", "guard")
@@ -111,4 +111,4 @@ def test_our_rebuild_follows_the_recipe_and_splits_by_image(check):
     for layer, width in enumerate(widths, 1):
         check.matches(f"width_{layer}", width)
     check.matches("train_share", 100 - int(check.printed("test_share")))
-    check.note("This reads back our own settings, so it says nothing of the authors' training.")
+    check.note("This reads our own settings, so it says nothing about the authors' training.")

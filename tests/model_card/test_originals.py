@@ -1,4 +1,4 @@
-"""What the authors' model file can settle. Their accuracies would also need their patches, which they do not offer."""
+"""Checks on the authors' model file. Their accuracies would also need their patches, which are not published."""
 
 import pytest
 

@@ -1,4 +1,4 @@
-"""The code that made the card's records is still the code that is here.
+"""Guards that the measuring code still gives the rows in the card's records.
 
 Each claim that reads a record runs that record's guard, so that it is guarded when it is selected alone.
 """

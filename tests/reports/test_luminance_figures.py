@@ -71,5 +71,5 @@ def test_the_exceptions_share_has_the_wrong_denominator(check):
         f"So the share is at least {100 * exceptions / most:.3f}%.",
         assuming="Both reports use the same blocks, since only the masking report prints their total.",
         repaired=f"The exceptions are {share}% of the {ones:,} blocks with SSIM = 1 in all four models together.",
-        conclusion="It does not rest on this. The denominator is mislabelled, and the exceptions are rare either way.",
+        conclusion="It is unaffected. The denominator is mislabelled, and the exceptions are rare either way.",
     )

@@ -82,7 +82,7 @@ def test_lowest_ssim_among_ties(check, xrays):
     check.describes()
     check.waits_for("the authors' files")
     for sample in xrays.each_model(check):
-        # Each order of summation misses a few ties, and a tie that either one finds can contradict a floor.
+        # Each order of summation misses a few ties, and a tie that either one finds can contradict a lower bound.
         declared = measured_under(check, xrays, sample, RESHAPED)
         lowest = min(sample["lowest_ssim"].min(), declared[f"{RESHAPED.key}.lowest_ssim"].min())
         seen = f"{sample.title}: the lowest found in {sample.units} images is {lowest:.4f}"
@@ -90,7 +90,7 @@ def test_lowest_ssim_among_ties(check, xrays):
             check.finding(lowest < 0 or None, f"{seen}, against a printed value below 0")
         else:
             floor = check.printed(f"floor_{sample.model.replace('-', '_')}")
-            text = f"{seen}; a sample can contradict a floor of {floor}, but cannot confirm it"
+            text = f"{seen}; a sample can contradict a lower bound of {floor}, but cannot confirm it"
             check.finding(False if lowest < floor.low else None, text)
 
 

@@ -1,4 +1,4 @@
-"""Guards on the code that makes the records' rows, on the bundled radiographs. These earn no verdict."""
+"""Guards on the code that makes the records' rows, on the bundled radiographs. These give no verdict."""
 
 import duckdb
 import numpy as np

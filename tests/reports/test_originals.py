@@ -182,7 +182,7 @@ def test_domain(check, originals):
 @claim("masking.sanity-check-zero", "original")
 def test_sanity_check(check, originals):
     for name in ("avg_abs_diff_rescaled", "max_abs_diff_rescaled", "n_meaningfully_different"):
-        printed = check.printed(name)  # rounded to 8 places, so 0.0 stands for no more than that
+        printed = check.printed(name)  # rounded to 8 places, so 0.0 need not be exactly 0
         for model, original in originals.supplied(check).items():
             found = original.row("masking/sanity")[name]
             check.finding(found == float(printed), f"{TITLES[model]}: {name}: printed {printed}, found {found}")

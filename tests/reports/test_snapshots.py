@@ -1,4 +1,4 @@
-"""Pins what each query in sql/ returns on two bundled radiographs. These guard the SQL and earn no verdict.
+"""Pins what each query in sql/ returns on two bundled radiographs. These guard the SQL and give no verdict.
 
 The snapshots that compare our figures with the reports' are those of test_recorded_tables.py.
 """

@@ -1,1 +1,1 @@
-"""What the claims' tests stand on, filed by publication."""
+"""Helpers for the claims' tests, by publication."""

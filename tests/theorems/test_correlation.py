@@ -42,7 +42,7 @@ def test_rho_is_bounded_and_ignores_brightness_and_spread(check):
 def test_shipped_rho_ignores_brightness_and_spread(check):
     changes = st.tuples(pairs(), st.integers(1, 3), st.integers(0, 66))
 
-    @for_every(check, "ρ is undefined for flat blocks, and otherwise bounded and blind to gain and offset", changes)
+    @for_every(check, "ρ is undefined for flat blocks, and otherwise bounded and unchanged by gain and offset", changes)
     def _(example):
         pair, gain, offset = example
         before, after = Pair(pair.x, pair.y // 4), Pair(pair.x, pair.y // 4 * gain + offset)
@@ -57,7 +57,9 @@ def test_equal_means_and_deviations_do_not_force_rho_to_be_one(check):
     same_moments = (exact.mean_x, exact.variance_x) == (exact.mean_y, exact.variance_y)
     rho = exact.covariance / exact.variance_x
     check.ranges_over("one pair of 8-bit blocks, in exact fractions")
-    check.finding(same_moments and rho != 1, f"Upright and level stripes share μ and σ, and have ρ = {rho} exactly.")
+    check.finding(
+        same_moments and rho != 1, f"Vertical and horizontal stripes share μ and σ, and have ρ = {rho} exactly."
+    )
 
 
 @claim("luminance.equal-moments-allow-other-content", "property")

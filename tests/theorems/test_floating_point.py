@@ -1,4 +1,4 @@
-"""The luminance report: what survives the step from the reals to floating point."""
+"""The luminance report: which results over the reals also hold in floating point."""
 
 from fractions import Fraction
 from itertools import permutations

@@ -60,7 +60,7 @@ def test_two_deviations_can_give_the_same_contrast_term(check):
 
 @claim("masking.quadratic-is-ambiguous", "property")
 def test_shipped_contrast_falls_on_both_sides_of_the_originals_deviation(check):
-    @for_every(check, "C falls for a weaker and for a stronger copy, so it cannot tell the side", blocks())
+    @for_every(check, "C falls for a weaker and for a stronger copy, so it cannot tell which it is", blocks())
     def _(block):
         weak = block // 4
         below, above = (Pair(2 * weak, gain * weak).terms.contrast for gain in (1, 4))
@@ -81,7 +81,7 @@ def test_the_rule_is_decided_by_the_reconstruction_alone(check):
 def test_the_shipped_mask_agrees_with_the_database_whatever_the_original(check):
     examples = st.tuples(pairs(), st.floats(0, 0.5))
 
-    @for_every(check, "`mask`, given no original, makes the call that Table 2 makes with any original", examples)
+    @for_every(check, "`mask`, given no original, gives the answer that Table 2 counts, for any original", examples)
     def _(example):
         pair, sigma_stat = example
         assert mask(pair.y, sigma_stat).at_risk == (pair.terms.comp_contrast_notta / 255 <= sigma_stat)

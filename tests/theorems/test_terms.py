@@ -40,7 +40,7 @@ def test_contrast_is_one_exactly_when_the_deviations_are_equal(check):
         gap, contrast = pair.exact.variance_y - pair.exact.variance_x, pair.terms.contrast.item()
         finding = check.finding(
             (contrast == 1) == (gap == 0),
-            "The same in float64. Take two 8-bit blocks of 31 black and 31 white pixels, one with 127 and 127 besides, "
+            "The same in float64. Take two 8-bit blocks of 31 black and 31 white pixels, one also with 127 and 127, "
             f"and one with 127 and 128. Their variances differ by {gap} exactly, and C == {contrast}.",
         )
         assert finding.outcome == "fails", "these blocks are no longer a counterexample"

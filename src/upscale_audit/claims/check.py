@@ -100,7 +100,7 @@ class Check:
         request = RecordRequest(name, names, measure, [Path(path) for path in paths], tolerance, at_hand)
         try:
             answer = self._records.answer(request)
-        except RecordError as error:  # Our own frames would bury the message.
+        except RecordError as error:  # Our own frames would obscure the message.
             raise error.with_traceback(None) from None
         answer.use.may_be_partial = partial or self._role == "beside"
         if answer.use not in self.result.records:
@@ -114,7 +114,7 @@ class Check:
         return answer.rows
 
     def finding(self, holds: bool | None, text: str, *, about: Iterable[str] = ()) -> Finding:
-        """Whether a part of the claim holds; None if the evidence cannot tell. The weakest finding decides.
+        """Record whether a part of the claim holds; None if the evidence cannot tell. The weakest finding decides.
 
         `about` names the cells of its table that take this result.
         """
@@ -132,7 +132,7 @@ class Check:
         return finding
 
     def matches(self, name: str, found: float | Fraction | None, *, of: str | None = None, label: str = "") -> None:
-        """Digit for digit: `found` must round to the printed figure. A recomputation may use the ledger's margin."""
+        """Check that `found` rounds to the printed figure. A recomputation may use the ledger's margin."""
         figure = self.printed(name, of=of)
         if found is None or not math.isfinite(found):
             self.finding(False, f"{label or name}: printed {figure}, found undefined").figures = [self._read(name, of)]
@@ -158,7 +158,7 @@ class Check:
 
         A baseline knows the value by its `label`, so words that hold measured numbers belong in `aside`.
         """
-        if self.result.evidence == "recomputed":  # The whole data set is no sample.
+        if self.result.evidence == "recomputed":  # The whole data set has no sampling error.
             self.matches(name, estimate.value, of=of, label=label)
             return
         figure = self.printed(name, of=of)
@@ -173,7 +173,7 @@ class Check:
         finding.figures = [self._read(name, of)]
 
     def arithmetic(self, expression: str) -> None:
-        """The findings of an expression, as in the ledger's `arithmetic`. One that fails explains itself."""
+        """Evaluate an expression, as in the ledger's `arithmetic`. A failure also records a refutation."""
         claim = self._ledger.claims[self.result.claim]
         failures = []
         for worked in work_out(expression, claim, self._ledger.claims):
@@ -193,7 +193,7 @@ class Check:
         self._sampled(against_range(estimate, low, high), label, estimate, low, high, claimed)
 
     def positive(self, label: str, difference: Estimate, *, aside: str = "") -> None:
-        """A direction: holds if the paired interval lies above zero, and fails if it lies below."""
+        """Judge a direction. It holds if the paired interval lies above zero, and fails if it lies below."""
         if self.result.evidence == "recomputed":
             self._recomputed(difference.value > 0, label, difference.value)
             return
@@ -215,7 +215,7 @@ class Check:
             self.result.controls.append(rival)
 
     def observed(self, holds: bool | None, text: str, *, units: int) -> None:
-        """A finding about a sample that has no interval, such as "no exception was seen"."""
+        """Record a finding about a sample that has no interval, such as "no exception was seen"."""
         unit = SETTINGS.get().unit
         advice = "" if self.result.evidence == "recomputed" else too_few(units, unit)
         self._about_sample(Decision(holds, 95, advice), text, units, unit)
@@ -230,9 +230,9 @@ class Check:
         repair_carries: bool = False,
         grids: Mapping[str, Any] = {},
     ) -> None:
-        """Explain a finding that fails. `repair_carries` says that the argument goes through once it is repaired."""
+        """Explain a finding that fails. `repair_carries` says that the argument still works once it is repaired."""
         if repair_carries and not any(finding.role == "repair" for finding in self.result.findings):
-            raise AssertionError("a repair carries an argument only once it is checked, under `with check.repair():`")
+            raise AssertionError("repair_carries needs a repair that is checked, under `with check.repair():`")
         self.result.refutation = Refutation(
             counterexample=counterexample,
             assuming=assuming,
@@ -251,17 +251,17 @@ class Check:
         self.result.tables.append(Table(title=title, rows=cells))
 
     def picture(self, caption: str, png: bytes) -> None:
-        """A small picture for the audit's page."""
+        """Add a small PNG image to the audit's page."""
         if not png.startswith(PNG_SIGNATURE):
             raise ValueError("check.picture takes the bytes of a PNG file")
         self.result.pictures.append(Picture(caption=caption, png=base64.b64encode(png).decode()))
 
     def describes(self) -> None:
-        """The claim only describes the data, and claims no merit, so it takes no control."""
+        """Declare that the claim only describes the data, so it needs no control."""
         self.result.descriptive = True
 
     def waits_for(self, what: str) -> None:
-        """What the check waits for, should it stay open or be skipped. Open claims are counted by these few words."""
+        """Say what the check needs if it stays open or is skipped. Open claims are grouped by these few words."""
         self.result.waits_for = what
 
     def unwritten(self, advice: str) -> None:
@@ -279,7 +279,7 @@ class Check:
             self._subject = outer
 
     def unmeasured(self, subject: str, *, waits_for: str) -> None:
-        """A subject that could not be measured, which keeps the claim open unless another fails."""
+        """Record a subject that could not be measured. It keeps the claim open unless another fails."""
         with self.about(subject):
             finding = self.finding(None, f"{subject} is not measured")
         finding.waits_for = waits_for
@@ -287,7 +287,7 @@ class Check:
             self.result.subjects[subject] = "unmeasured"
 
     def ranges_over(self, what: str) -> None:
-        """What a search or a witness covers, such as "every pair of 8-bit values, in float64"."""
+        """State what a search or a witness covers, such as "every pair of 8-bit values, in float64"."""
         self.result.ranges_over = what
 
     def rests_on(self, name: str, checksum: str, *, option: str = "") -> None:

@@ -33,7 +33,7 @@ def measure(
         ),
     ] = None,
     spot_check: Annotated[
-        int | None, Option(min=1, metavar="N", help="Only restore N recorded X-rays, drawn afresh, and check them.")
+        int | None, Option(min=1, metavar="N", help="Only restore N recorded X-rays, drawn at random, and check them.")
     ] = None,
     record: Annotated[bool, Option("--record", help="Add the results to this clone's records.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="State the size and the time, and stop.")] = False,

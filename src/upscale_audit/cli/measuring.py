@@ -89,7 +89,7 @@ def spot_check(folder: Path, models: list[str], count: int, *, dry_run: bool) ->
     catalogue = load_catalogue()
     xrays = catalogue[XRAYS].only(list(dict.fromkeys(file for files in drawn.values() for file in files)))
     weights = {model: catalogue[model] for model in models}
-    # A new folder, so that no earlier reconstruction passes for a fresh one, and no X-ray joins the user's own.
+    # A new folder, so that no earlier reconstruction is mistaken for a new one, and no X-ray joins the user's own.
     with tempfile.TemporaryDirectory(prefix="upscale-audit-") as name:
         scratch = Path(name)
         _copy([folder / file.path for file in xrays.files if _is_available(file, folder)], folder, scratch)
@@ -125,7 +125,7 @@ def _say_power(model: str, remade: int) -> None:
     pool = len(_recorded(model))
     if remade < pool:
         percent = math.ceil(round(100 * share_caught(remade, pool), 9))
-        power = f"Were {percent}% of its rows false, such a draw would catch one 95% of the time."
+        power = f"If {percent}% of its rows were false, such a draw would catch one 95% of the time."
     else:
         power = "It would catch any false row."
     say(f"  {TITLES[model]}: {remade:,} of {pool:,}. {power}")
@@ -159,7 +159,7 @@ def _require_clone() -> None:
 
 
 def _require_only_listed(downloads: dict[str, Entry], folder: Path) -> None:
-    """One more photograph would make another set, which is measured but not recorded."""
+    """Refuse extra photographs, which would make a different set that is measured but not recorded."""
     for entry in downloads.values():
         listed = {folder / file.path for file in entry.files}
         homes = {path.parent for path in listed if path.parent.is_dir()}
@@ -200,7 +200,7 @@ def _compare_with_records(jobs: Sequence[Job], scratch: Path) -> int:
     if status := run_suite(parse_options([*claims, f"--data={scratch}", "--spot-check=all", f"--claims-json={audit}"])):
         return status
 
-    # A green run is not enough: the suite may have passed over a record, or measured a folder live.
+    # A passing run is not enough: the suite may have ignored a record, or measured a folder live.
     checks = [check for claim in json.loads(audit.read_bytes())["claims"] for check in claim["checks"]]
     uses = [use for check in checks for use in check.get("records", []) if use.get("spot_check")]
     remade = {(use["name"], use["spot_check"]["remade"]) for use in uses}
@@ -230,8 +230,8 @@ def _state(plan: Plan, folder: Path, then: str) -> None:
     _state_downloads(_bytes_left(plan.downloads, folder))
     _state_jobs(plan.jobs, folder)
     for output in plan.left_alone:
-        say(f"{output.relative_to(folder)}: is left as it is, having no record of these settings")
-    say(f"{then} You can stop at any time: the same command carries on.\n")
+        say(f"{output.relative_to(folder)}: is left unchanged, since it has no record of these settings")
+    say(f"{then} You can stop at any time: the same command resumes.\n")
 
 
 def _bytes_left(downloads: dict[str, Entry], folder: Path) -> dict[str, int | None]:
@@ -273,14 +273,14 @@ def _carry_out(plan: Plan, folder: Path) -> None:
     models = list(dict.fromkeys(job.model for job in plan.jobs))
     _require_extras(models)
     _download(plan.downloads, folder)
-    for model in models:  # So that a file that cannot run is not found an hour in.
+    for model in models:  # Fail early if a weights file cannot run.
         load_upscaler(model, folder)
     for job in plan.jobs:
         _reconstruct(job, folder)
 
 
 def _require_extras(models: Iterable[str]) -> None:
-    """Before anything is downloaded for a model that could not run."""
+    """Require each model's optional packages, before anything is downloaded for it."""
     for model in models:
         if extra := EXTRAS.get(Path(WEIGHT_FILES[model]).suffix):
             require_extra(extra, TITLES[model])

@@ -34,7 +34,7 @@ class Authors:
 
     @property
     def inputs(self) -> tuple[Path, ...]:
-        """What its records depend on."""
+        """Return the inputs that its records depend on."""
         return *self.files, *FITTED
 
     @property
@@ -42,7 +42,7 @@ class Authors:
         return self.model.provenance if self.model else f"{THE_AUTHORS_MODEL} at commit {self.commit:.7}"
 
     def record(self, photographs: str) -> str:
-        """The name holds the commit, since a record's rows hold only numbers."""
+        """Name the model's record. The name includes the commit, since a record's rows hold only numbers."""
         return f"{PREFIX}{self.commit[:COMMIT_DIGITS]}-{photographs}" if self.commit else photographs
 
     def cite(self, check: Check) -> None:
@@ -54,7 +54,7 @@ class Authors:
 
 
 def recorded_authors(ledger_folder: Path, data: Path) -> Authors | None:
-    """The model behind the records that were sent in. Of several commits, the one that was recorded last counts."""
+    """Return the model that made the contributed records. If there are several commits, use the last recorded."""
     found = []
     for path in sorted(record_path(ledger_folder, PREFIX).parent.glob("*.jsonl")):
         if (named := RECORD_NAME.fullmatch(path.stem)) and (record := read_record(path)):

@@ -42,7 +42,7 @@ class Classifiers:
     authors_model: Model | None = None
 
     def networks(self, name: str, task: Task, reading: Reading) -> list[Model]:
-        """The models behind a classifier's name."""
+        """Return the models that a classifier's name refers to."""
         for names, constant_rate in ((BY_SEED, False), (AT_CONSTANT_RATE, True)):
             for seed, known in names.items():
                 if name == known:
@@ -56,7 +56,7 @@ class Classifiers:
 
 
 def measure(study: Study, classifiers: Classifiers, photo: Photo, restored: Photo | None = None) -> dict[str, float]:
-    """The photograph's row, which depends on no other photograph."""
+    """Measure the photograph's row, which depends on no other photograph."""
 
     @cache
     def cut(task: Task, treatment: Treatment, reading: Reading) -> Sample:
@@ -91,7 +91,7 @@ def measure(study: Study, classifiers: Classifiers, photo: Photo, restored: Phot
 
 
 def credit(name: str, answers: NDArray[np.intp], sample: Sample) -> NDArray[Any]:
-    """What the networks' answers earn. Both are models × patches, and a draw's credit goes to its first patch."""
+    """Score the networks' answers. Both are models × patches, and a draw's credit goes to its first patch."""
     right, starts = answers == sample.labels, _starts(sample)
     if name == VOTE:  # A plurality, in which a tie gets its share of the credit.
         votes = np.add.reduceat(answers[:, :, None] == np.arange(len(FACTORS)), starts, axis=1, dtype=np.intp)

@@ -15,14 +15,14 @@ EARLIER = "on the earlier photographs"  # which we had seen when we chose the te
 
 
 def waits_for_the_authors_model(check: Check, card: Card) -> None:
-    """For a claim about whole frames, on which our rebuilds of the two training orders can disagree."""
+    """Note what would decide a claim about whole frames, since our two training orders can disagree on it."""
     if not card.theirs:
         check.waits_for(THE_AUTHORS_MODEL)
         check.note(f"On the authors' own model the training order does not matter. {COMMAND} scores it.")
 
 
 def falls_short(check: Check, label: str, accuracy: Share) -> None:
-    """Of the card's accuracy on the binary task, by more than its margin."""
+    """Check that an accuracy is below the card's on the binary task, by more than its margin."""
     printed = check.printed("accuracy", of="card.binary-accuracy")
     margin = check.margin("accuracy", of="card.binary-accuracy")
     claimed = f"claimed over {margin} short of the network's {printed}"
@@ -42,13 +42,13 @@ def above_chance(check: Check, label: str, accuracy: Share) -> None:
 
 
 def beyond(check: Check, control: str, label: str, effect: Share, control_effect: Share) -> None:
-    """The claim's effect minus its control's, paired, in points of accuracy."""
+    """Check that the effect exceeds its control's. The difference is paired, in points of accuracy."""
     aside = f"{100 * effect.value:z.1f} against {100 * control_effect.value:z.1f}"
     check.leads(control, f"{label}, beyond {control}", ((effect - control_effect) * 100).estimate(), aside=aside)
 
 
 def above_zero_and_beyond(check: Check, control: str, label: str, effect: Share, control_effect: Share) -> None:
-    """A lead alone can refute nothing, so a direction is judged by itself as well."""
+    """Check that the effect is positive, and exceeds its control's. The second check alone can refute nothing."""
     check.positive(label, (effect * 100).estimate())
     beyond(check, control, label, effect, control_effect)
 

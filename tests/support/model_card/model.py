@@ -52,7 +52,7 @@ class Model:
         return checksums[0] if len(checksums) == 1 else fingerprint(*checksums)
 
     def run(self, inputs: NDArray[np.float32]) -> list[Any]:
-        """Every output, for one batch."""
+        """Run one batch, and return every output."""
         (port,) = self.session.get_inputs()
         return self.session.run(None, {port.name: inputs.astype(INPUT_TYPES.get(port.type, np.float32), copy=False)})
 
@@ -82,7 +82,7 @@ def weight_file(task: Task, reading: Reading, seed: int, *, constant_rate: bool 
 
 
 def validation_accuracies() -> dict[int, float]:
-    """Of the factor rebuilds at the card's constant rate, by seed, as training recorded them."""
+    """Return the validation accuracy of each factor rebuild at the card's constant rate, by seed."""
     files = {seed: weight_file(Task.FACTOR, Reading.CROP, seed, constant_rate=True) for seed in CONSTANT_RATE_SEEDS}
     return {
         seed: json.loads(file.with_suffix(".json").read_bytes())["validation_accuracy"] for seed, file in files.items()
@@ -90,7 +90,7 @@ def validation_accuracies() -> dict[int, float]:
 
 
 def load_authors_model(path: Path) -> Model:
-    """Reads from the file how to run it, since the card does not say how it was exported."""
+    """Load the authors' model. Its file tells how to run it, since the card does not say how it was exported."""
     from upscale_audit.imaging.upscalers.downloads.hub import read_source
 
     if not path.is_file():
@@ -145,7 +145,7 @@ def convolution_widths(path: Path) -> list[int]:
 
 
 def half_precision(path: Path, folder: Path) -> Path:
-    """A copy in `folder` that stores its weights in 16 bits, and still computes in 32: a subtly broken export."""
+    """Write a copy to `folder` that stores its weights in 16 bits, and still computes in 32: a subtly broken export."""
     import onnx  # late, so that one theorem does not wait for it
 
     model = onnx.load(path)

@@ -1,4 +1,4 @@
-"""The card's sets of photographs, and their rows: from a record where it knows them, and otherwise measured live."""
+"""The card's sets of photographs, and their rows: from a record if it has them, and otherwise measured now."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
@@ -54,7 +54,7 @@ class Gallery:
     record: str
     title: str
     study: Study
-    files: tuple[Files, ...]  # those at hand
+    files: tuple[Files, ...]  # those that are available
     download: str = ""  # the catalogue's name for it, unless it is bundled
     authors: Authors | None = None  # Their model takes our networks' place.
 
@@ -102,7 +102,7 @@ def unit(*files: Path) -> str:
 
 
 def unseen(paths: Iterable[Path]) -> list[Photo]:
-    """Those that may be scored: large enough, no repeats, and none that our weights have seen, under any name."""
+    """Return the photographs that may be scored: large enough, not repeated, and not in our training set."""
     photos = [photo for photo in map(load_photo, paths) if min(photo.pixels.shape) >= 2 * SIDE]
     trained = read_split(WEIGHTS, "training", "validation")
     return distinct(photos, besides=trained)
@@ -124,7 +124,7 @@ def measure(study: Study, files: Files, in_sample: dict[str, Any], authors_model
 
 
 def needs_extra(name: str) -> None:
-    """For measuring. Judging from a record needs none."""
+    """Require an optional package that measuring needs. Judging from a record needs none."""
     if advice := missing_extra(name):
         pytest.skip(f"Measuring photographs {advice}.")
 
@@ -159,7 +159,7 @@ class Card:
 
     @cached_property
     def ours(self) -> "Card":
-        """With our rebuilds, even if the authors' model was supplied or recorded."""
+        """Return the study of our rebuilds, even if the authors' model was supplied or recorded."""
         return replace(self, authors_model=None, reads_authors_records=False)
 
     @cached_property
@@ -216,7 +216,7 @@ class Card:
         }
 
     def scoring(self, *galleries: Gallery) -> "Card":
-        """With the authors' model if it can be scored on one of these sets, and otherwise with our rebuilds."""
+        """Use the authors' model if it can be scored on one of these sets, and otherwise our rebuilds."""
         return self if any(map(self.can_score, galleries)) else self.ours
 
     def can_score(self, gallery: Gallery) -> bool:
@@ -238,7 +238,7 @@ class Card:
         return self._measured_live(check, gallery)
 
     def authors(self, check: Check) -> Model:
-        """For a check that needs the file itself."""
+        """Return the authors' model, or skip the check if its file is not available."""
         if self.authors_model is None:
             pytest.skip(f"Needs the file of {THE_AUTHORS_MODEL}: run {COMMAND}, or pass --card-onnx=FILE.")
         Authors.of(self.authors_model).cite(check)
@@ -261,7 +261,7 @@ class Card:
             advice = f"run `upscale-audit download {gallery.download}`, or pass --data=DIR"
             pytest.skip(f"Needs {gallery.title} photographs that our weights have not seen: {advice}.")
         if left_out := len(gallery.files) - len(units):
-            check.note(f"{gallery.title}: {left_out} left out as trained on, repeated or too small.")
+            check.note(f"{gallery.title}: {left_out} left out because they were trained on, repeated or too small.")
         check.rests_on(gallery.title, fingerprint(*units), option="--data=DIR" if gallery.download else "")
         check.note(f"{gallery.title}: measured in this run. No record covers this model and these photographs.")
         key = gallery.record, gallery.authors

@@ -1,4 +1,4 @@
-"""The simple classifiers that the card's network is held against. Once fitted, each is a dict that JSON can hold."""
+"""The simple classifiers that the card's network is compared with. Once fitted, each is a dict that JSON can hold."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
@@ -37,7 +37,7 @@ def answers(rival: Rival, sample: Sample) -> NDArray[np.intp]:
 
 
 def fit_in_sample(photos: Sequence[Photo]) -> dict[str, Rival]:
-    """The card's baseline: each of its statistics, with the best thresholds for the very patches that are scored."""
+    """The card's baseline: each of its statistics, with the best thresholds for the same patches that are scored."""
     rivals = {}
     for reading, task, sample in _samples(photos):
         for kernels, scored in _kernel_sets(sample):
@@ -65,7 +65,7 @@ def fit_on_training(photos: Sequence[Photo]) -> dict[str, Any]:
 
 
 def logistic_regression(features: Floats, labels: NDArray[np.intp]) -> tuple[Floats, Floats]:
-    """Multinomial, with a ridge, by Newton's method. The logits are `features @ weights + offsets`."""
+    """Fit a multinomial ridge regression by Newton's method. The logits are `features @ weights + offsets`."""
     mean, spread = features.mean(axis=0), features.std(axis=0)
     x = np.column_stack([(features - mean) / spread, np.ones(len(features))])
     classes = np.eye(labels.max() + 1)
@@ -82,7 +82,7 @@ def logistic_regression(features: Floats, labels: NDArray[np.intp]) -> tuple[Flo
 
 
 def _best_statistic(sample: Sample, scored: NDArray[np.bool_], task: Task) -> Rival:
-    """The strongest that we know: of the card's ten and the singular values, with a stretch for every class."""
+    """Fit the best single statistic, of the card's ten and the singular values, with an interval for every class."""
     statistics: Mapping[str, NDArray[Any]] = sample.scalars | sample.singular_values
     cuts, labels = len(CLASSES[task]) - 1, sample.labels[scored]
     fitted = [_threshold(name, values[scored], labels, cuts) for name, values in statistics.items()]

@@ -30,7 +30,7 @@ JPEG_QUALITY = {Treatment.JPEG_100: 100, Treatment.JPEG_90: 90, Treatment.JPEG_7
 CRF = {Treatment.H264_23: 23, Treatment.H264_18: 18}
 CRF_ON_TILES = {Treatment.H264_23_TILES: 23, Treatment.H264_18_TILES: 18}
 PILLOW_KERNEL = {Treatment.BICUBIC: Image.Resampling.BICUBIC, Treatment.HAMMING: Image.Resampling.HAMMING}
-# What a user has is the same, however the network was trained.
+# A user's frames are the same, however the network was trained.
 SAME_FOR_BOTH_READINGS = {Treatment.FRAMES, Treatment.VOTING, Treatment.RESIZED, Treatment.NATIVE, Treatment.BLUR, *CRF}
 SAME_FOR_BOTH_READINGS |= {Treatment.TILES, Treatment.VOTING_TILES, *CRF_ON_TILES}
 
@@ -54,7 +54,7 @@ class Sample:
 def sample(
     photo: Photo, task: Task, treatment: Treatment, reading: Reading, *, restored: Photo | None = None
 ) -> Sample:
-    """`restored` is the photograph as a learned upscaler gave it back."""
+    """`restored` is the photograph as restored by a learned upscaler."""
     image = photo.pixels
     step = LEARNED_FACTOR if reading is Reading.CROP else 1  # A crop resampled alone starts on the grid.
     match treatment:
@@ -87,7 +87,7 @@ def sample(
             return replace(usual, patches=spectra.scrambled(usual.patches, np.random.default_rng(_seed(photo))))
         case Treatment.RESIZED:
             return _cut(photo, task, task.factors, lambda factor, kernel, _: _resized(image, factor, kernel))
-        case Treatment.NATIVE:  # They have no right factor, so they are filed under the first.
+        case Treatment.NATIVE:  # They have no right factor, so they are labelled with the first.
             return _crops_of(image, photo, task, task.factors[0])
         case Treatment.BLUR:
             return _crops_of(np.asarray(cv2.GaussianBlur(image, (0, 0), BLUR_SIGMA)), photo, task, 1)
@@ -140,7 +140,7 @@ def _tiles_of_frames(
 
 
 def _crops_of(image: Pixels, photo: Photo, task: Task, factor: int, step: int = 1) -> Sample:
-    """No kernel of the card's has a part in these, so each one's draw only adds crops."""
+    """Cut patches that use none of the card's kernels, so that each kernel's draw only adds crops."""
     return _cut(photo, task, [factor], lambda _, __, rng: crops(image, PATCHES_PER_DRAW, rng, step=step))
 
 
@@ -156,7 +156,7 @@ def _cut(photo: Photo, task: Task, factors: Sequence[int], cutter: Cutter) -> Sa
 
 
 def _seed(photo: Photo) -> int:
-    """From the file's bytes, so that neither its name, its neighbours nor a decoder's rounding moves its patches."""
+    """Derive a seed from the file's bytes, so that its name, other files and the decoder do not move its patches."""
     return int(str(photo.marks["sha256"]), 16)
 
 
@@ -189,5 +189,5 @@ def _pan(frame: Pixels, top: int, left: int, side: int) -> list[Pixels]:
 
 
 def _middle_frame(pan: Sequence[Pixels], crf: int) -> Pixels:
-    """As it comes back from H.264. An encoder treats a lone frame more harshly than a stream's."""
+    """Encode and decode with H.264, as a stream, since an encoder degrades a single frame more."""
     return through_video(pan, "libx264", {"crf": str(crf), "x264-params": "cpu-independent=1"})[CLIP_FRAMES // 2]

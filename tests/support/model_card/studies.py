@@ -1,4 +1,4 @@
-"""What is counted on each photograph, and under which key. Measuring and judging both go by this."""
+"""What is counted on each photograph, and under which key. Measuring and judging both use these keys."""
 
 import json
 from dataclasses import dataclass, replace

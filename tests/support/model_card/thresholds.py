@@ -11,14 +11,14 @@ from numpy.typing import NDArray
 @dataclass(frozen=True)
 class Rule:
     cuts: tuple[float, ...]
-    answers: tuple[int, ...]  # one for each stretch; a value on a cut belongs to the stretch below
+    answers: tuple[int, ...]  # one for each interval; a value on a cut belongs to the interval below
 
     def __call__(self, values: NDArray[Any]) -> NDArray[np.intp]:
         return np.array(self.answers)[np.searchsorted(self.cuts, values)]
 
 
 def fit(values: NDArray[Any], labels: NDArray[Any], cuts: int = 1) -> Rule:
-    """Exact: it tries every labelling of the stretches, and every place between two values."""
+    """Find the best rule exactly, by trying every labelling of the intervals and every cut between two values."""
     distinct, position = np.unique(values, return_inverse=True)
     # Midway, so that another processor's rounding cannot carry a value across its own cut.
     padded = np.concatenate([[distinct[0] - 1], distinct, [distinct[-1] + 1]], dtype=np.float64)
@@ -27,7 +27,7 @@ def fit(values: NDArray[Any], labels: NDArray[Any], cuts: int = 1) -> Rule:
     below = {c: np.bincount(position[labels == c] + 1, minlength=len(places)).cumsum() for c in classes}
     best, best_rule = -1, Rule((), ())
     for answers in product(classes, repeat=cuts + 1):
-        # right[i]: the most correct answers up to place i, with the last stretch so far ending there.
+        # right[i]: the most correct answers up to place i, with the last interval so far ending there.
         right, gains = below[answers[0]], []
         for answer in answers[1:]:
             gains.append(right - below[answer])

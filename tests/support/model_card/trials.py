@@ -50,7 +50,7 @@ class Scores:
         return {factor: self._share(classifier, [f"{factor}x"]) for factor in FACTORS}
 
     def balanced_accuracy(self) -> Share:
-        """Guessing scores a third, however unequal the classes are."""
+        """Estimate the mean recall, on which guessing scores a third however unequal the classes are."""
         two, three, four = self.by_class().values()
         return (two + three + four) * (1 / 3)
 
@@ -111,7 +111,7 @@ class Trial:
         return str(fitted_rivals()["trained"][rival_key(self.reading, self.kernels, task, BEST_STATISTIC)]["statistic"])
 
     def table(self, title: str, header: Sequence[object], rows: Sequence[Sequence[object]]) -> None:
-        """One for each order of cropping and resampling, since four would bury the findings."""
+        """Tabulate the rows once for each order of cropping and resampling. Four tables would be too many to read."""
         if self.kernels == "five":
             self.check.table(title if self.any_order else f"{title}, for {self.reading.meaning}", header, rows)
 
@@ -138,5 +138,5 @@ def trials(check: Check, card: Card, *, whole_frames: bool = False) -> Iterator[
 
 
 def _about_the_model(check: Check, card: Card) -> AbstractContextManager[None]:
-    """So that the claim's own row names the authors' model and its commit."""
+    """Name the authors' model and its commit as the subject of the findings."""
     return check.about(card.theirs.name) if card.theirs else nullcontext()

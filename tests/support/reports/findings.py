@@ -1,4 +1,4 @@
-"""The findings that the reports' claims make about a sample: a model's, or a rival's alike."""
+"""The findings that the reports' claims make about a sample: a model's or a rival's."""
 
 import io
 import math
@@ -51,7 +51,7 @@ def table_2_rates(check: Check, sample: Sample) -> None:
     for name, misses in MISSES.items():
         printed = 100 - float(check.printed(name))
         low, high = 100 - printed * MISS_FACTOR, 100 - printed / MISS_FACTOR
-        claimed = f"{low:.3f} to {high:.3f} keeps within a factor of {MISS_FACTOR} of the print"
+        claimed = f"{low:.3f} to {high:.3f} is within a factor of {MISS_FACTOR} of the printed figure"
         check.within(f"{LABELS[name].capitalize()}, by its {misses}", estimate(sample.rate(name)), low, high, claimed)
 
 

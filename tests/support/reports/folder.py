@@ -86,7 +86,7 @@ class Folder:
         return _load(self.originals[name].path).picture.pixels
 
     def read_pair(self, model: str, name: str) -> tuple[Pixels, dict[str, Pixels]]:
-        """No option admits a wrong picture as evidence."""
+        """Read an X-ray and its reconstructions. No option lets a wrong image count as evidence."""
         original, pictures = _load(self.originals[name].path), {}
         for resize, file in self.restorations(model).files[name].items():
             restored = _load(file.path)
@@ -107,7 +107,7 @@ class Folder:
             settings = read_record(folder)
             resize = settings["resize_back"] if settings else named_resize or "lanczos"
             if fault := _wrong_maker(settings, model, named_resize or resize):
-                found.remarks.append(f"{place} is no evidence on {TITLES[model]}, since {fault}.")
+                found.remarks.append(f"{place} is not evidence about {TITLES[model]}, since {fault}.")
                 continue
             for name, path in self._pair(folder).items():
                 found.files.setdefault(name, {}).setdefault(resize, Restored(path, settings))
@@ -126,14 +126,14 @@ class Folder:
 
 def made_by(settings: dict[str, Any] | None) -> str:
     if settings is None:
-        return "have no note of how they were made, so we take their folder's name on trust"
+        return "have no record of how they were made, so we rely on their folder's name"
     weights = " ".join(checksum[:12] for checksum in settings.get("weights_sha256", []))
     reduction = f"a {settings.get('reduce')}× {settings.get('filter')} reduction"
     return f"were made with {settings.get('model')} ({weights}) after {reduction}"
 
 
 def _wrong_maker(settings: dict[str, Any] | None, model: str, resize: str) -> str | None:
-    """So that a folder's name alone never earns a verdict against a model."""
+    """Say how a folder's settings differ from the reports', so that its name alone cannot give a verdict."""
     if settings is None:
         return None
     if settings.get("tta"):
@@ -152,5 +152,5 @@ def _wrong_maker(settings: dict[str, Any] | None, model: str, resize: str) -> st
 def _load(path: Path) -> loading.Loaded:
     loaded = loading.load(path)
     if loaded.picture.data_range != 255:
-        raise InputError(f"{path}: the reports' claims are about 8-bit images, and this one is deeper")
+        raise InputError(f"{path}: the reports' claims are about 8-bit images, and this one has more bits")
     return loaded

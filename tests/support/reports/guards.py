@@ -12,7 +12,7 @@ UNIT = "ankle"
 
 @dataclass(frozen=True)
 class Guard:
-    """Stops a change in the measuring code from hiding behind a record, on a machine with no X-rays."""
+    """Detects a change in the measuring code, even on a machine that has the records and no X-rays."""
 
     record: str
     measure: Callable[[str], Row]  # by the code that made the X-rays' records; cached, since many checks ask

@@ -1,4 +1,4 @@
-"""The counts and sums that one X-ray gives: a row of a record. A change here means recording afresh."""
+"""The counts and sums that one X-ray gives: a row of a record. After a change here, record them again."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -67,7 +67,7 @@ def measure_original(original: Pixels) -> Row:
 
 
 def measure_restored(original: Pixels, restored: Mapping[str, Pixels], sigma_stat: float) -> Row:
-    """`restored` holds a picture for each resize at hand. The rivals need only the original."""
+    """Measure one X-ray. `restored` has an image for each available resize. The rivals need only the original."""
     found: Row = {}
     for resize, picture in restored.items():
         sums = pair_sums(original, picture)
@@ -87,7 +87,7 @@ def measure_restored(original: Pixels, restored: Mapping[str, Pixels], sigma_sta
 
 
 def against_copies(blocks: NDArray[Any], arithmetic: Arithmetic) -> Row:
-    """What floating point makes of blocks that are scored against themselves."""
+    """Count the floating-point errors in blocks that are scored against themselves."""
     luminance, contrast, structure = ssim_terms(float_terms(blocks, blocks, arithmetic))
     ssim = luminance * contrast * structure
     high, low = np.maximum(contrast, structure), np.minimum(contrast, structure)
@@ -179,7 +179,7 @@ def count_ties(original: Pixels, restored: Pixels, sums: Sums, arithmetics: Iter
 
 
 def _ties_before_rounding(original: Pixels) -> Row:
-    """Of a plain enlargement, since the networks' outputs are kept only in 8 bits."""
+    """Count the ties of a plain enlargement, since the networks' outputs are kept only in 8 bits."""
     height, width = original.shape
     small = Image.fromarray(original).resize((width // 2, height // 2), Image.Resampling.BICUBIC).convert("F")
     unrounded = np.asarray(small.resize((width, height), Image.Resampling.BICUBIC)).clip(0, 255)

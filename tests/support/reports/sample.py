@@ -137,7 +137,7 @@ class Sample:
         return Confusion(*self.cells.sum(axis=0))
 
     def rate(self, name: str) -> Share:
-        """One of Table 2's three."""
+        """Return one of Table 2's three rates."""
         tp, fn, fp, tn = self.cells.T
         rates = {
             "accuracy_pct": (tp + tn, tp + fn + fp + tn),
@@ -147,7 +147,7 @@ class Sample:
         return pct(*rates[name])
 
     def correlation(self, name: str) -> Estimate:
-        """One of Table 1's three."""
+        """Return one of Table 1's three figures."""
         blocks = {"inside": self["tp"] + self["fn"], "outside": self["fp"] + self["tn"]}
         moments = sum(
             np.column_stack([blocks[region], *(self[f"{region}.{moment}"] for moment in MOMENTS)])

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from functools import cache
 
-ANY = 2.0**48  # for checksums, which say whose files these were and are no measurement
-# Pillow resizes floats in C, which a compiler may round otherwise. The last digit of a moment may turn as well.
+ANY = 2.0**48  # for checksums, which say whose files these were and are not measurements
+# Pillow resizes floats in C, which a compiler may round differently. The last digit of a moment may change too.
 OF_ORIGINALS = {"*rounded.ties": 5, "other_kernel.ties": 5, "*side.*": 1e-3}
 # Other ways of convolving moved 63 to 89 of an X-ray's million pixels by one level. Each comment gives the most that a
 # key moved in 8 such pairs, and then in 32 reconstructions with 300 pixels moved at random. The first match counts.

@@ -151,7 +151,7 @@ class XRays:
         return rows
 
     def _measure_live(self, model: str | None) -> tuple[Rows, str]:
-        """A key that an X-ray lacks, for want of one resize, is NaN."""
+        """A key that an X-ray lacks, because one resize is missing, is NaN."""
         originals = self.folder.originals
         files = self.folder.restorations(model).files if model else {name: {} for name in originals}
         order = {name: place for place, name in enumerate(catalogue().values())}
@@ -194,14 +194,14 @@ class XRays:
             if same_weights and all(file.settings.get(key) == value for key, value in RECORDED_SETTINGS.items()):
                 return True
         if name not in record:
-            return self._recording and file.settings is None  # Whoever records vouches for a folder's name.
-        if record[name][f"{resize}.file"] == _digest(file.path.read_bytes()):  # This spares decoding it.
+            return self._recording and file.settings is None  # With --record, the folder's name is trusted.
+        if record[name][f"{resize}.file"] == _digest(file.path.read_bytes()):  # This avoids decoding it.
             return True
         return record[name][f"{resize}.pixels"] == _digest(read_grey(file.path).pixels.tobytes())
 
 
 def in_turn(check: Check, samples: dict[str, Sample]) -> Iterator[Sample]:
-    """So that each model gets a result of its own."""
+    """Yield each sample with its model as the subject, so that each model gets its own result."""
     for sample in samples.values():
         with check.about(sample.title):
             yield sample
@@ -209,7 +209,7 @@ def in_turn(check: Check, samples: dict[str, Sample]) -> Iterator[Sample]:
 
 @cache
 def measure_bundled(name: str) -> Row:
-    """By the code that measures every X-ray, with a plain enlargement in the upscaler's place."""
+    """Measure a bundled radiograph as every X-ray is measured, with a plain enlargement as the upscaler."""
     original = bundled(name)
     return measure_original(original) | measure_restored(original, {"plain": bicubic(original, 4)}, BUNDLED_SIGMA_STAT)
 
@@ -229,7 +229,7 @@ def _recorded_rows(ledger_folder: Path, name: str) -> dict[str, Row]:
 
 
 def _digest(content: bytes) -> int:
-    """48 bits, which a float holds exactly."""
+    """Return a 48-bit checksum, which a float holds exactly."""
     return int.from_bytes(hashlib.sha256(content).digest()[:6])
 
 

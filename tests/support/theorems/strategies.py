@@ -24,12 +24,12 @@ class Pair:
 
     @cached_property
     def terms(self) -> BlockTerms:
-        """From the shipped code."""
+        """Compute the terms with the shipped code."""
         return block_terms(self.x, self.y)
 
     @cached_property
     def exact(self) -> Moments:
-        """From the definitions, in fractions."""
+        """Compute the moments from their definitions, in fractions."""
         return exact_moments(self.x, self.y)
 
     @property

@@ -22,7 +22,7 @@ NOT_FLAT = spread > 0
 
 
 def prove_covariance_bound(check: Check) -> bool:
-    """The premise in COVARIANCE (Cauchy–Schwarz), by induction over the pixels. With no pixel, all sums are 0."""
+    """Prove the premise in COVARIANCE (Cauchy–Schwarz), by induction over the pixels. With no pixel, all sums are 0."""
 
     def bounded(xx: z3.ArithRef, yy: z3.ArithRef, xy: z3.ArithRef) -> list[z3.BoolRef]:
         return [xx >= 0, yy >= 0, xy * xy <= xx * yy]
@@ -34,7 +34,7 @@ def prove_covariance_bound(check: Check) -> bool:
     )
     return prove(
         check,
-        "the bound xy² ≤ xx·yy survives adding a pixel",
+        "the bound xy² ≤ xx·yy still holds after adding a pixel",
         given=bounded(xx, yy, xy),
         then=z3.And(bounded(xx + dx * dx, yy + dy * dy, xy + dx * dy)),
     )
@@ -52,7 +52,7 @@ def prove_bounds(check: Check) -> bool:
 
 
 def prove_product_forces_ones(check: Check) -> bool:
-    """For any three numbers within the bounds of `prove_bounds`, and so for L, C and S."""
+    """Prove that a product of 1 needs each factor to be 1, for any three within the bounds of `prove_bounds`."""
     first, second, third = z3.Reals("l c s")
     return prove(
         check,

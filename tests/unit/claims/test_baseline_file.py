@@ -42,7 +42,7 @@ def test_a_fault_is_named(tmp_path, content, message):
 )
 def test_an_update_refuses_another_programs_json(tmp_path, text):
     (tmp_path / "b.json").write_text(text, "utf-8")
-    with pytest.raises(InputError, match=r"'issuer', which is no part of a baseline|its format is 2"):
+    with pytest.raises(InputError, match=r"'issuer', which is not part of a baseline|its format is 2"):
         read_baseline(tmp_path / "b.json", to_replace=True)
 
 

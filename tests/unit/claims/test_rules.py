@@ -312,7 +312,7 @@ def test_a_conclusion_is_open_on_printed_figures_alone_or_without_a_premise(star
 def test_a_repair_must_be_checked_and_hold(start):
     check = start("lemma", "proof")
     check.finding(False, "")
-    with pytest.raises(AssertionError, match="only once it is checked"):
+    with pytest.raises(AssertionError, match="needs a repair that is checked"):
         check.refute(counterexample="", assuming="", repaired="", conclusion="", repair_carries=True)
     with check.repair():
         check.finding(False, "")
@@ -357,7 +357,7 @@ def test_readings_that_disagree_wait_for_the_authors(start, claim):
     check = start()
     for value in check.readings({"the face": 43, "the arms": 57}):
         check.measured("share", around(value))
-    assert claim(check).waits_for == "the authors' word on a reading"
+    assert claim(check).waits_for == "the authors' confirmation of a reading"
 
 
 def test_a_description_needs_no_control(start):

@@ -210,8 +210,8 @@ def test_every_output_tells_of_records_subjects_and_definitions(paper, tmp_path)
     assert (properties["p.each"], properties["p.each:waits_for"]) == ("inconclusive", "a GPU")
     assert terminal.partition("= conclusions =")[2].splitlines()[1:-1] == [
         "A paper: Both models work.",
-        "  The conclusion is open: nothing here overturns it, but not all that it rests",
-        "    on is settled.",
+        "  The conclusion is open: nothing contradicts it, but some claims that it",
+        "    depends on are undecided.",
         "  Small: survives; Large: open.",
         "1 open claim waits for:",
         "   1  a GPU",
@@ -220,7 +220,7 @@ def test_every_output_tells_of_records_subjects_and_definitions(paper, tmp_path)
 
 def test_a_run_that_leaves_out_a_premise_does_not_call_the_conclusion_open(paper):
     said = " ".join(paper("--claim=p.first").split())
-    assert "The conclusion is not judged: this run left out 1 of the claims that it rests on." in said
+    assert "The conclusion is not judged: this run left out 1 of the claims that it depends on." in said
 
 
 READINGS = """

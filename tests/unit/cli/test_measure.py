@@ -197,7 +197,7 @@ def test_a_new_record_passes_a_spot_check_until_it_is_falsified(tmp_path, projec
     drawn = re.search(r"seed \d+: (\d), (\d)\n", done.stdout).groups()
     assert sorted(server.asked) == [*sorted(f"/nih/gt/{name}.png" for name in drawn), "/weights/digital-art.onnx"]
     # Two draws from four miss two false rows one time in six, and cannot miss three.
-    assert "Digital-Art: 2 of 4. Were 75% of its rows false" in done.stdout and "4 images made" in done.stderr
+    assert "Digital-Art: 2 of 4. If 75% of its rows were false" in done.stdout and "4 images made" in done.stderr
     assert contents(tmp_path / "data/nih") | contents(tmp_path / "data/nih-restored") == before
     assert contents(project / RECORDS) == records
 

@@ -186,4 +186,4 @@ def test_a_fresh_draft_under_the_gates_and_on_its_page(write, run, tmp_path, mon
     failures = re.search(r'<ul class="failures">(.*?)</ul>', page)[1]
     assert "comes to 499" in failures and "comes to 361" in failures
     assert page.count('<td data-result="conflicting">') == 8 and "the ledger reads 490" in page
-    assert "What nobody has tested" in page and "What stands" not in page and "turned into a test" not in page
+    assert "What is untested" in page and "What holds" not in page and "turned into a test" not in page

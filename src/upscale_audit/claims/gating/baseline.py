@@ -1,4 +1,4 @@
-"""What a baseline locks, and how a run departs from it."""
+"""What a baseline locks, and how a run differs from it."""
 
 import json
 import math
@@ -29,7 +29,7 @@ class LockedValue(BaseModel):
 
     @classmethod
     def rounded(cls, value: float | None, tolerance: float, accepted: tuple[float | None, ...] = (None, None)) -> Self:
-        """To the digits that every machine shares."""
+        """Round to the digits that are the same on every machine."""
         tolerance = float(f"{tolerance:.1g}")
         if value is not None and tolerance:
             value = round(value, 1 - math.floor(math.log10(tolerance)))
@@ -66,7 +66,7 @@ class LockedCheck(BaseModel):
 
 
 class LockedClaim(ClaimKeys):
-    """It locks each of the ledger's keys, but for those in NOT_COMPARED."""
+    """It locks each of the ledger's keys, except those in NOT_COMPARED."""
 
     statement: str = ""
     section: str = Field(default="", exclude=True)
@@ -137,7 +137,7 @@ def read_baseline(path: Path, *, to_replace: bool = False) -> Baseline:
 
 
 def baseline_text(baseline: Baseline) -> str:
-    """Sorted, with one fact a line, so that a change makes a short diff."""
+    """Serialise the baseline sorted, with one fact a line, so that a change makes a short diff."""
     document: dict[str, Any] = {"format": FORMAT} | baseline.model_dump(mode="json", exclude_defaults=True)
     claims = ({"id": claim["id"], "verdict": claim["verdict"]} | claim for claim in document["claims"])
     document["claims"] = sorted(claims, key=itemgetter("id"))
@@ -154,7 +154,7 @@ def _from_document(document: Any) -> Baseline:
 
 
 def _from_claims_json(document: Any) -> Baseline:
-    """Of any release. What an older one did not write stays unset."""
+    """Read the --claims-json output of any release. Fields that an older one did not write stay unset."""
     try:
         for claim in document["claims"]:
             if "table" in claim:
@@ -168,13 +168,13 @@ def _from_claims_json(document: Any) -> Baseline:
 
 
 def _require_only_ours(document: dict[str, Any]) -> None:
-    """Another program's JSON may have a list of `claims` too."""
+    """Refuse a file with unknown keys, since another program's JSON may have a list of `claims` too."""
     claim_keys = {*ClaimResult.model_fields, *ClaimResult.model_computed_fields, *LockedClaim.model_fields}
     foreign = document.keys() - {"format", *Audit.model_fields}
     foreign |= {key for claim in document["claims"] for key in claim} - claim_keys
     if foreign:
         raise InputError(
-            f"holds {min(foreign)!r}, which is no part of a baseline and would be lost; choose another file"
+            f"holds {min(foreign)!r}, which is not part of a baseline and would be lost; choose another file"
         )
 
 
@@ -241,7 +241,7 @@ def _by_label(values: list[tuple[str, LockedValue]]) -> dict[str, LockedValue]:
 
 
 def _no_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """A bad merge can leave two answers, of which one would silently win."""
+    """Refuse a repeated key. A bad merge can leave two, and one would silently win."""
     for key, count in Counter(key for key, _ in pairs).items():
         if count > 1:
             raise InputError(f"has {key!r} twice")
@@ -277,7 +277,7 @@ def differences(old: Baseline, new: Baseline, patterns: Sequence[str]) -> list[D
 
 
 def updated(old: Baseline | None, new: Baseline, patterns: Sequence[str]) -> Baseline:
-    """The new run, with the claims that it did not select. Values within tolerance stay, so that the file is steady."""
+    """Merge the new run with the claims that it did not select. Values within tolerance are not rewritten."""
     if old is None:
         return new
     new = new.model_copy(deep=True)

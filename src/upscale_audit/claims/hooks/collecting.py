@@ -61,7 +61,7 @@ class CheckInventory(BaseModel):
         accounted |= {name for claims in self.skipped_modules.values() for name in claims}
         accounted |= {name for name, claim in ledger.claims.items() if claim.lacking or claim.draft}
         untested = [name for name in ledger.claims if name not in accounted]
-        return [f"{name}: has no test that can earn a verdict" for name in untested]
+        return [f"{name}: has no test that can give a verdict" for name in untested]
 
 
 def count_whole_suite(config: pytest.Config, folders: list[Path], ledger_folder: Path) -> CheckInventory:

@@ -51,7 +51,7 @@ def add_verdicts(config: pytest.Config, audit: Audit) -> None:
 
 
 def _properties(audit: Audit) -> Iterator[tuple[str, str]]:
-    """All but the verdicts have a colon in their names, which no claim's id has."""
+    """Yield the suite's properties. Names other than claim ids contain a colon, so they cannot clash with one."""
     for claim in audit.claims:
         yield claim.id, claim.verdict
         facts = {
@@ -121,7 +121,7 @@ MARKDOWN_END = "<!-- end of upscale-audit summary -->"
 
 
 def _is_summary(file: BinaryIO) -> bool:
-    """With nothing after it, since people add their own text to Markdown."""
+    """Whether the file is our summary with nothing after it. People add their own text to Markdown."""
     if not starts_with(f"{MARKDOWN_MARK}\n")(file):
         return False
     file.seek(0)
@@ -181,7 +181,7 @@ class Outputs:
         return bool(self.paths or self.smt_folder)
 
     def write(self, audit: Audit) -> list[str]:
-        """Returns what could not be written."""
+        """Write each output, and return a message for each that failed."""
         add_verdicts(self.config, audit)
         if not self.any:
             return []

@@ -56,7 +56,7 @@ DRAW_SEED = "claims draw seed"
 
 
 class Disagreement(AssertionError):
-    """The authors' file or the ledger's arithmetic disagrees: a verdict, and also a red run until it is pinned."""
+    """The authors' file or the ledger's arithmetic disagrees: a verdict that also fails the run until it is pinned."""
 
 
 @contextmanager
@@ -73,7 +73,7 @@ class Runner:
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
-        """So that xdist's workers share one draw."""
+        """Give xdist's workers one seed, so that they draw the same units."""
         node.workerinput[DRAW_SEED] = self._records.seed
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -98,7 +98,7 @@ class Runner:
         result = item.stash[CHECK].result
         if result.outcome == "not run":
             _conclude(item.stash[MARKER], result)
-        elif result.outcome == "skipped":  # A subtest was, so the check is not whole.
+        elif result.outcome == "skipped":  # A subtest was skipped, so the check is incomplete.
             pytest.skip(result.reason)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -128,7 +128,7 @@ def _gathering_queries(item: pytest.Item) -> AbstractContextManager[None]:
 
 
 def _note_interruption(result: CheckResult, call: pytest.CallInfo[None], report: pytest.TestReport) -> None:
-    """A crash or a skip. Nothing later takes back an error, and a check that has found a failure cannot skip."""
+    """Record a crash or a skip. An error is final, and a check that has found a failure cannot skip."""
     if result.outcome == "error" or (call.excinfo and call.excinfo.errisinstance(Disagreement)):
         return
     found_failure = any(finding.counts and finding.outcome == "fails" for finding in result.findings)
@@ -165,6 +165,6 @@ def _require_expected_outcome(marker: Marker, result: CheckResult) -> None:
     if result.verdict != "refuted":
         return
     if marker.evidence == "original" and not expected:
-        raise Disagreement(f'the supplied file disagrees with the print (expect="fails" pins that): {because}')
+        raise Disagreement(f'the supplied file contradicts the paper (expect="fails" accepts that): {because}')
     if marker.evidence != "original" and result.refutation is None:
         raise AssertionError("a refutation must explain itself with check.refute(...)")

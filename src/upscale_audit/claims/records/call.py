@@ -161,7 +161,7 @@ class Call:
         if seconds > SLOWEST_UNIT_SECONDS:
             return f"a unit takes about {seconds:,} seconds; --spot-check=N measures N"
         if self.measurement.remade:
-            return "the time went on another check's units"
+            return "another check's units used up the time"
         return f"no unit is available{self.request.because}"
 
     def remeasuring(self, measurement: Measurement) -> Remeasuring:

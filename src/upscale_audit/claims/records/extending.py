@@ -103,7 +103,7 @@ class Extension:
         self.use.resumed += len(waiting)
         self.use.resumed_and_remeasured += len(trial.remade)
         self.call.measurement.made |= trial.remade
-        if trial.remade:  # These rows have had their time.
+        if trial.remade:  # These rows have already been measured again.
             self.call.measurement.seconds_left = 0
         return waiting
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from upscale_audit.base.files import sha256
 
 CHUNK_BYTES = 2**20
-# Programs leave these in a folder that they only read. Hidden files are passed over for the same reason.
+# Programs leave these in a folder that they only read. Hidden files are ignored for the same reason.
 LITTER = frozenset({"__pycache__", "__MACOSX", "Thumbs.db", "desktop.ini"})
 
 

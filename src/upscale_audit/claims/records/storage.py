@@ -76,7 +76,7 @@ def read_record(path: Path) -> Record | None:
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:
-        raise InputError(f"{path}: is not UTF-8 text, so it is no record. {REMEDY}.") from None
+        raise InputError(f"{path}: is not UTF-8 text, so it is not a record. {REMEDY}.") from None
     header, footer = _object(lines[0]), _object(lines[-1])
     if header.get("format") != FORMAT:
         raise InputError(f"{path}: does not begin as an {FORMAT} does. {REMEDY}.")
@@ -130,7 +130,7 @@ class Journal:
         self._inputs = fingerprint(_line([{"file": one.name, "sha256": one.checksum} for one in inputs]))
 
     def rows(self) -> dict[str, TimedRow]:
-        """Read the rows, but for a line that a kill cut short or that was measured on other inputs."""
+        """Read the rows, except a line that a kill cut short or that was measured on other inputs."""
         lines = self.path.read_text("utf-8", "replace").split("\n") if self.path.exists() else []
         entries = [entry for entry in map(_object, lines) if entry.get("inputs") == self._inputs]
         return {entry["unit"]: TimedRow(entry["row"], entry.get("seconds", 0)) for entry in entries}

@@ -143,7 +143,7 @@ def _cell_result(key: str, evidence: list[tuple[CheckResult, list[Finding]]], *,
 
 
 def _table_verdict(verdict: Verdict, table: TableResult | None) -> Verdict:
-    """A table stands only as far as its weakest cell does."""
+    """Limit a table's verdict to that of its weakest cell."""
     if table is None or verdict not in STANDING:
         return verdict
     results = table.tally

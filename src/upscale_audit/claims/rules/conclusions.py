@@ -1,4 +1,4 @@
-"""Derives each publication's conclusion from the verdicts of the claims that it rests on."""
+"""Derives each publication's conclusion from the verdicts of the claims that it depends on."""
 
 from collections.abc import Iterable
 from pathlib import PurePath
@@ -80,7 +80,7 @@ def _check_verdict(check: CheckResult, subject: str, *, fitted: bool) -> Verdict
 
 
 def _status(claim: ClaimResult, verdict: Verdict) -> Status:
-    """Return the status of a conclusion that rests on this claim alone."""
+    """Return the status of a conclusion that depends on this claim alone."""
     if verdict == "refuted":
         return "survives after repair" if _repair_carries(claim) else "does not survive"
     if verdict == "differs":

@@ -151,7 +151,7 @@ class Figure(Span):
         return Fraction(10) ** -self.places / 2
 
     def meets(self, other: Span) -> bool:
-        """Two figures of one precision touch at a boundary, but were they one value they would be printed alike."""
+        """Two figures of one precision touch at a boundary, but one value would not be printed in two ways."""
         if isinstance(other, Figure) and self.places == other.places and not (self.bound or other.bound):
             return self.number == other.number
         return super().meets(other)
@@ -252,7 +252,7 @@ def _rounding_interval(number: Fraction, places: int, bound: str) -> tuple[End, 
 
 
 def _tidy(text: str) -> str:
-    """A ledger's figure stands alone, so a plain space between its thousands is no doubt part of it."""
+    """A ledger's figure stands alone, so a plain space between its thousands is certainly part of it."""
     for command, symbol in LATEX.items():
         text = text.replace(command, symbol)
     return re.sub(r"(?<=[0-9]) (?=[0-9]{3})", THIN[0], " ".join(text.split()))

@@ -24,7 +24,7 @@ STEP = 1e-6  # of a column's total, for the statistic's slope
 SMALL_SAMPLE_ALLOWANCE = 20
 # A resample that misses the few odd units has no spread, and would make the interval endless.
 MIN_ERROR_RATIO = 0.25
-# A figure that rests on a unit or two is undefined in many resamples, and has no honest interval.
+# A figure that depends on a unit or two is undefined in many resamples, and has no reliable interval.
 MIN_DEFINED_SHARE = 0.975
 ROUNDING = 1e-12
 
@@ -48,7 +48,7 @@ class Resampled:
     def interval(self, tail: float) -> tuple[float, float]:
         """Each end is the further of the percentile and the studentised (bootstrap-t) interval's."""
         tail *= self.units / (self.units + SMALL_SAMPLE_ALLOWANCE)
-        # By twice the noise of resampling, so that no verdict rests on a lucky seed.
+        # By twice the noise of resampling, so that no verdict depends on a lucky seed.
         tail -= 2 * math.sqrt(tail / RESAMPLES)
         low, high = np.quantile(self.values, [tail, 1 - tail])
         if self.error > 0:  # A statistic that moves in steps has no slope.

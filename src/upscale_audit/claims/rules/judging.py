@@ -11,7 +11,7 @@ from upscale_audit.claims.rules.results import CheckResult, Finding, SubjectOutc
 from upscale_audit.claims.rules.verdicts import WEAKEST_FIRST, Outcome
 
 SAID = {"holds": "holds", "fails": "fails", "inconclusive": "is undecided"}
-A_READING, A_SHARPER_TEST = "the authors' word on a reading", "a test that its control fails"
+A_READING, A_SHARPER_TEST = "the authors' confirmation of a reading", "a test that its control fails"
 MISSING_UNITS = "the units that are missing"
 
 
@@ -23,19 +23,19 @@ class Judgement:
 
 
 def judge(result: CheckResult) -> Judgement:
-    """It holds if the declared reading does, and fails only if every reading does."""
+    """Judge a check. It holds if the declared reading does, and fails only if every reading does."""
     _require_findings(result)
     return judge_findings(result, result.findings)
 
 
 def judge_part(result: CheckResult, findings: list[Finding]) -> Outcome:
-    """Some of a check's own findings, by the same rules. The controls count against them as against the whole."""
+    """Judge some of a check's findings by the same rules, and with the same controls, as the whole check."""
     controls = [finding for finding in result.findings if finding.control] if result.controls else []
     return judge_findings(result, findings + controls).outcome
 
 
 def judge_subjects(result: CheckResult) -> dict[str, SubjectOutcome]:
-    """Each subject's own findings, against its own controls and those of the whole check."""
+    """Judge each subject's own findings, against its own controls and those of the whole check."""
     outcomes = {}
     for subject in dict.fromkeys(one.subject for one in result.findings if one.subject and one.counts):
         findings = [one for one in result.findings if one.subject == subject or (one.control and not one.subject)]
@@ -54,10 +54,10 @@ def judge_findings(result: CheckResult, findings: list[Finding]) -> Judgement:
         return declared
     name, *others = cases
     contrary = next(other for other in others if cases[other].outcome != declared.outcome)
-    kinder = next((other for other in others if cases[other].outcome == "holds"), contrary)
+    alternative = next((other for other in others if cases[other].outcome == "holds"), contrary)
     reason = (
         f"It depends on how the source is read: it {SAID[declared.outcome]} under the declared "
-        f"“{name}”, and {SAID[cases[kinder].outcome]} under “{kinder}”."
+        f"“{name}”, and {SAID[cases[alternative].outcome]} under “{alternative}”."
     )
     return Judgement("inconclusive", f"{reason} {declared.reason}".strip(), declared.waits_for or A_READING)
 
@@ -68,7 +68,7 @@ def weakest(findings: Iterable[Finding]) -> Outcome:
 
 
 def _require_findings(result: CheckResult) -> None:
-    """So that a loop left early, or an empty control, cannot pass for a judgement."""
+    """Raise if the check, a control or a reading has no finding, as after a loop that was left early."""
     if not any(finding.counts for finding in result.findings):
         raise AssertionError("the check recorded no finding, so it shows nothing")
     for name in result.controls:
@@ -88,7 +88,7 @@ def _open_questions(result: CheckResult) -> dict[str, list[str]]:
 
 
 def _cases(result: CheckResult) -> Iterator[dict[str, str]]:
-    """Each way to answer every question that the source leaves open. The declared answers come first."""
+    """Yield each way to answer every question that the source leaves open. The declared answers come first."""
     questions = _open_questions(result)
     for answers in product(*questions.values()):
         yield dict(zip(questions, answers, strict=True))

@@ -90,6 +90,6 @@ def _sample_needed(estimate: Estimate, level: Level, low: float, high: float) ->
 
     needed = bisect_left(range(MAX_UNITS), True, lo=estimate.units + 1, key=is_enough)
     if needed >= MAX_UNITS:
-        return "no sample would decide, since the value lies on the very edge of what is claimed"
+        return "no sample would decide, since the value lies on the edge of what is claimed"
     step = 10 ** max(0, math.floor(math.log10(needed)) - 1)
     return f"about {math.ceil(needed / step) * step:,} {estimate.unit} would decide"

@@ -93,7 +93,7 @@ class Refutation(BaseModel):
     assuming: str
     repaired: str
     conclusion: str
-    repair_carries: bool = False  # whether the publication's argument goes through with the repaired statement
+    repair_carries: bool = False  # whether the publication's argument still works with the repaired statement
     grids: dict[str, list[list[int]]] = {}  # small squares of values on [0, 255] to draw
 
 
@@ -124,7 +124,7 @@ class SpotCheck(BaseModel):
         if self.remade == self.pool:
             return f"{drawn} It would have caught any false row in that pool."
         share = math.ceil(round(100 * self.catches, 9))
-        return f"{drawn} Were {share}% of that pool's rows false, it would have caught one 95% of the time."
+        return f"{drawn} If {share}% of that pool's rows were false, it would have caught one 95% of the time."
 
 
 class RecordUse(BaseModel):
@@ -169,7 +169,7 @@ class RecordUse(BaseModel):
             (self.remeasured, f"Measured again, with the same result: {_units(self.remeasured)}."),
             (self.not_remeasured, f"Not measured again, since {self.not_remeasured}."),
             (self.measured, f"Measured in this run, with no record: {_units(self.measured)} of {self.name}."),
-            (self.left_out, f"Left out, being neither recorded nor available: {_units(self.left_out)}."),
+            (self.left_out, f"Left out, since they are neither recorded nor available: {_units(self.left_out)}."),
         ]
         return [sentence for applies, sentence in sentences if applies]
 
@@ -261,7 +261,7 @@ class CheckResult(BaseModel):
         return ""
 
     def after(self, earlier: "CheckResult | None") -> "CheckResult":
-        """For a check that ran twice, as under a rerun plugin. It is not judged by its luckier run."""
+        """Combine two runs of a check, as under a rerun plugin. Different outcomes are an error."""
         if earlier is None or earlier.outcome == self.outcome:
             return self
         if "error" in (earlier.outcome, self.outcome):
@@ -298,7 +298,7 @@ class ClaimResult(ClaimKeys):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def why(self) -> str:
-        """Why it does not simply stand, and what would settle it."""
+        """Say why the claim is not confirmed, and what would decide it."""
         if self.by_definition:
             return "It only restates a definition or its own premises, so it supports no conclusion."
         if self.verdict in STANDING:
@@ -307,7 +307,7 @@ class ClaimResult(ClaimKeys):
             return self._next_step()
         if self.table and not self.deciding:
             results = ", ".join(f"{count:,} {result}" for result, count in self.table.tally.items())
-            return f"A table stands only if each of its figures does, and this one has {results}."
+            return f"A table holds only if each of its figures does, and this one has {results}."
         check = self.deciding[0]
         if self.verdict == "consistent":
             if fitted := [name for check in self.deciding for name in check.fitted]:
@@ -320,7 +320,7 @@ class ClaimResult(ClaimKeys):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def waits_for(self) -> str:
-        """For an open claim, in a few words that many claims share, so that they can be counted."""
+        """Say what an open claim needs, in a few words that many claims share, so that they can be counted."""
         if self.verdict not in OPEN:
             return ""
         if self.partial or self.skipped_modules:
@@ -374,7 +374,7 @@ class ClaimResult(ClaimKeys):
             return skipped[0].reason
         if self.draft and self.verdict == "untested":
             return "A draft. Next, add its `arithmetic` in the ledger, write a test for it, or make it an [[excuse]]."
-        return "None of its tests can earn a verdict." if self.verdict == "untested" else ""
+        return "None of its tests can give a verdict." if self.verdict == "untested" else ""
 
 
 class Conclusion(BaseModel):
@@ -396,7 +396,7 @@ class Conclusion(BaseModel):
 
 
 class Departure(BaseModel):
-    """One way in which a run departs from its baseline. None stands for absent."""
+    """One way in which a run differs from its baseline. None stands for absent."""
 
     subject: str  # a claim's id, or a publication's title
     fact: str
@@ -408,8 +408,8 @@ class Audit(BaseModel):
     claims: list[ClaimResult]
     conclusions: list[Conclusion]
     partial: bool
-    problems: list[str]  # faults of the suite and failed gates; any makes the run red
-    notices: list[str] = []  # what the run could not look at, without failing
+    problems: list[str]  # faults of the suite and failed gates; any fails the run
+    notices: list[str] = []  # what the run could not check, without failing
     coverage: list[Coverage] = []  # of the publications whose papers were given
     differences: list[Departure] = []
     baseline_updated: bool = False

@@ -86,7 +86,7 @@ class Source(LedgerEntry):
     conclusion: Text | None = None
     qualifier: Text | None = None  # what we add to the conclusion, shown wherever its status is
     rests_on: list[str] = []  # ids or globs of the claims that the conclusion needs
-    remarks: list[Text] = []  # what we noticed that is no claim of theirs
+    remarks: list[Text] = []  # what we noticed that is not one of their claims
 
 
 class Question(LedgerEntry):

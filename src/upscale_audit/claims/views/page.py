@@ -14,7 +14,7 @@ from upscale_audit.claims.views import text
 from upscale_audit.claims.views.plots import claim_plots
 from upscale_audit.claims.views.summary import Summary, summaries
 
-# So that the tiles can be told apart without colour
+# Symbols make the tiles readable without colour.
 SYMBOLS: dict[Verdict, str] = {
     "error": "!",
     "refuted": "✗",
@@ -51,12 +51,12 @@ def render_page(audit: Audit) -> str:
 
 
 def exhibit(summary: Summary) -> ClaimResult | None:
-    """One of the claims that the conclusion depends on, for the first screen: if it can be, one with a drawing."""
+    """Choose a claim that the conclusion depends on, for the first screen. Prefer one with a drawing."""
     return max(summary.turning, key=_has_drawing, default=None)
 
 
 def pictures(claim: ClaimResult) -> list[Picture]:
-    """Each once, since a check that runs for each of several subjects may give the same one."""
+    """List the claim's images without repeats, since a check may give the same one for several subjects."""
     return list({(one.caption, one.png): one for check in claim.checks for one in check.pictures}.values())
 
 
@@ -74,7 +74,7 @@ class TextRun:
 @dataclass
 class MarkedBlock:
     kind: str
-    rows: list[list[list[TextRun]]]  # What is no table has one row of one cell.
+    rows: list[list[list[TextRun]]]  # A block that is not a table has one row of one cell.
     below: list[str] = field(default_factory=list)  # the claims that hold this table
 
 
@@ -145,7 +145,7 @@ class _MarkedText:
 
 
 def figure_results(audit: Audit) -> dict[tuple[str, str], CellResult]:
-    """By claim and name, for the figures that do not take their claim's verdict: cells, and those that nothing read."""
+    """Return the results of cells and unread figures, by claim and name. Others take their claim's verdict."""
     results: dict[tuple[str, str], CellResult] = {}
     for claim in audit.claims:
         if claim.verdict != "untested":

@@ -28,7 +28,7 @@ class PlotAxis:
     high: float
 
     def place(self, value: float) -> float:
-        """In percent of the width. What lies beyond an edge is put on it."""
+        """In percent of the width. A value beyond an edge is clamped to it."""
         inner = (value - self.low) / (self.high - self.low)
         return round(min(max(PADDING + (100 - 2 * PADDING) * inner, 0), 100), 2)
 
@@ -90,19 +90,19 @@ class ClaimPlot:
 
     @property
     def rank(self) -> tuple[bool, int]:
-        """The weakest finding decides a check, so its plot comes first."""
+        """Sort by outcome. The weakest finding decides a check, so its plot comes first."""
         own = [WEAKEST_FIRST.index(row.outcome) for row in self.rows if row.kind == "own"]
         return self.stand_in, min(own, default=len(WEAKEST_FIRST))
 
 
 def claim_plots(claim: ClaimResult) -> list[ClaimPlot]:
-    """Those of the checks that gave the verdict come first."""
+    """Return a claim's plots, starting with those of the checks that gave the verdict."""
     ranked = [(check.verdict != claim.verdict, plot) for check in claim.checks for plot in check_plots(check)]
     return [plot for _, plot in sorted(ranked, key=lambda pair: (pair[0], pair[1].rank))]
 
 
 def check_plots(check: CheckResult) -> list[ClaimPlot]:
-    """One for each figure and subject, with all its readings. Controls are drawn for the declared reading."""
+    """Make a plot for each figure and subject, with all its readings, and the declared reading's controls."""
     measured = [(finding, finding.measurement) for finding in check.findings if finding.measurement]
     groups: dict[Hashable, list[Measured]] = defaultdict(list)
     for finding, found in sorted(measured, key=lambda pair: not pair[0].counts):
@@ -166,7 +166,7 @@ def _axis(leading: list[Measurement], everything: list[Measurement], target: flo
 
 
 def _rows(check: CheckResult, group: list[Measured], axis: PlotAxis) -> Iterator[PlotRow]:
-    """Other readings share a row if they have the same outcome."""
+    """Make a plot's rows. Other readings share a row if they have the same outcome."""
     readings: dict[Outcome, list[Measured]] = defaultdict(list)
     for finding, found in group:
         if finding.counts and is_declared(check, finding):
@@ -212,6 +212,6 @@ def _mark(value: float, found: Measurement, axis: PlotAxis) -> PlotMark:
 
 
 def _value(found: Measurement) -> str:
-    """To the digits that its interval earns."""
+    """Format a value with as many digits as its interval supports."""
     value, low, high = (math.nan if number is None else number for number in (found.value, found.low, found.high))
     return Estimate(value, low, high, found.units, unit=found.unit).show().partition(" ")[0]

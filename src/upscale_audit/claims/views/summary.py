@@ -1,4 +1,4 @@
-"""What the audit found for each publication, arranged for a reader with two minutes."""
+"""What the audit found for each publication, arranged for quick reading."""
 
 from dataclasses import dataclass
 
@@ -6,19 +6,19 @@ from upscale_audit.claims.rules.results import Audit, ClaimResult, Conclusion, S
 from upscale_audit.claims.rules.verdicts import STANDING, VERDICTS, Verdict
 
 BECAUSE: dict[Status, str] = {
-    "does not survive": "it rests on a claim that is false",
-    "in doubt": "a claim that it rests on came out otherwise when it was measured again",
-    "open": "nothing here overturns it, but not all that it rests on is settled",
+    "does not survive": "it depends on a claim that is false",
+    "in doubt": "a claim that it depends on gave a different result when measured again",
+    "open": "nothing contradicts it, but some claims that it depends on are undecided",
     "survives after repair": "a premise is false, but the argument works once it is corrected",
-    "survives": "every claim that it rests on stands",
+    "survives": "every claim that it depends on holds",
 }
 GROUPS: dict[str, tuple[Verdict, ...]] = {
-    "Where a check broke": ("error",),
+    "Where a check had an error": ("error",),
     "What is false": ("refuted",),
-    "What came out otherwise when it was measured again": ("differs",),
-    "What stands": STANDING,
+    "What gave a different result when measured again": ("differs",),
+    "What holds": STANDING,
     "What is open": ("inconclusive", "consistent"),
-    "What nobody has tested": ("untested",),
+    "What is untested": ("untested",),
 }
 BY_DEFINITION = "What is true by definition"
 
@@ -30,17 +30,17 @@ class Summary:
 
     @property
     def status(self) -> str:
-        """A run that left out a premise has not found the conclusion to be open."""
+        """The conclusion's status. It is "not judged", rather than open, if the run left out a premise."""
         return "not judged" if self.left_out and self.publication.status == "open" else self.publication.status
 
     @property
     def because(self) -> str:
         if not self.publication.rests_on:
-            return "the ledger does not say what it rests on"
+            return "the ledger does not say what it depends on"
         reason = BECAUSE[self.publication.status]
         if not self.left_out:
             return reason
-        lacking = f"this run left out {len(self.left_out)} of the claims that it rests on"
+        lacking = f"this run left out {len(self.left_out)} of the claims that it depends on"
         return lacking if self.publication.status == "open" else f"{reason}, and {lacking}"
 
     @property
@@ -65,7 +65,7 @@ class Summary:
 
     @property
     def left_out(self) -> list[str]:
-        """The claims that the conclusion rests on, and that this run did not select."""
+        """The claims that the conclusion depends on, and that this run did not select."""
         ran = {claim.id for claim in self.claims if claim.was_looked_at}
         return [name for name in self.publication.rests_on if name not in ran]
 
@@ -80,7 +80,7 @@ class Summary:
 
     @property
     def groups(self) -> dict[str, list[ClaimResult]]:
-        """Every claim once, under a heading. Those that the conclusion rests on come first."""
+        """Every claim once, under a heading. Those that the conclusion depends on come first."""
         ordered = sorted(self.claims, key=self._rank)
         groups = {
             title: [claim for claim in ordered if claim.verdict in verdicts and not claim.by_definition]

@@ -83,7 +83,7 @@ def waiting_heading(claims: Sequence[ClaimResult]) -> str:
 
 
 def from_record(claim: ClaimResult) -> str:
-    """Says so if the verdict comes from a record. Its checks may each have used a different number of units."""
+    """Say if the verdict comes from a record. Its checks may each have used a different number of units."""
     checks = [check for check in claim.deciding or claim.checks if check.recorded]
     sizes = sorted({check.recorded.units for check in checks if check.recorded})
     if not sizes:
@@ -97,7 +97,7 @@ def from_record(claim: ClaimResult) -> str:
 
 
 def record_lines(audit: Audit) -> list[str]:
-    """Each record and its spot check once, however many checks used it."""
+    """Describe each record and its spot check once, however many checks used it."""
     said: dict[str, list[str]] = defaultdict(list)
     uses = [use for claim in audit.claims for check in claim.checks for use in check.records]
     for use in uses:
@@ -128,7 +128,7 @@ def subject_lines(claim: ClaimResult) -> Iterator[str]:
 
 
 def flagged(claim: ClaimResult) -> str:
-    """The statement, after a word on whatever limits its verdict."""
+    """Return the statement, prefixed with a tag for anything that limits its verdict."""
     flags = ["[by definition]"] if claim.by_definition else []
     if claim.table:
         flags.append(f"[table: {cells_checked(claim.table)}]")
@@ -142,7 +142,7 @@ def was_measured(claim: ClaimResult) -> bool:
 
 
 def heading(check: CheckResult) -> str:
-    return "A stand-in, which earns no verdict" if check.stand_in else EVIDENCE_NAMES[check.evidence]
+    return "A stand-in, which gives no verdict" if check.stand_in else EVIDENCE_NAMES[check.evidence]
 
 
 def caveats(check: CheckResult) -> Iterator[str]:
@@ -151,7 +151,7 @@ def caveats(check: CheckResult) -> Iterator[str]:
     if check.ranges_over:
         yield f"It ranges over {check.ranges_over}."
     if check.verdict == "consistent" and check.fitted:
-        yield f"It holds, but earns no more, since a free choice was fitted to it: {', '.join(check.fitted)}."
+        yield f"It holds, but is only consistent, since a free choice was fitted to it: {', '.join(check.fitted)}."
     if check.lacks_control:
         yield "It has no control, so a trivial rival might pass too."
 
@@ -174,7 +174,7 @@ def about_subject(subject: str | None, text: str) -> str:
 
 
 def repeats_a_finding(check: CheckResult, text: str) -> bool:
-    """As the counterexample of a ledger's expression does."""
+    """Whether the text repeats a finding, as the counterexample of a ledger's expression does."""
     return any(text.startswith(finding.text) for finding in check.findings if finding.figures)
 
 
@@ -233,7 +233,7 @@ def _statement(claim: ClaimResult, width: int) -> Iterator[str]:
 
 
 def verdict_rows(claims: Sequence[ClaimResult], width: int) -> Iterator[tuple[ClaimResult, str]]:
-    """Each claim with the rest of its lines. Many are untested for one reason, so reasons are footnotes."""
+    """Yield each claim with its row. Many are untested for one reason, so reasons are footnotes."""
     reasons = untested_reasons(claims)
     id_width = max(len(claim.id) for claim in claims)
     room = width - id_width - VERDICT_WIDTH - 2
@@ -253,7 +253,7 @@ def untested_reasons(claims: Sequence[ClaimResult]) -> list[str]:
 
 
 def warnings(audit: Audit) -> Iterator[str]:
-    """What this run did not look at."""
+    """Yield a warning for each thing that this run did not check."""
     yield from audit.notices
     if left_out := sum(claim.partial for claim in audit.claims):
         yield f"Partial run: checks of {left_out} claims were left out, and those claims count as untested."
@@ -265,7 +265,7 @@ def warnings(audit: Audit) -> Iterator[str]:
 
 
 def _unchecked(claim: ClaimResult) -> list[str]:
-    """A table's are counted, since it shows them itself."""
+    """List a claim's unchecked figures. A table's are only counted, since the table marks them."""
     cells = set(claim.table.unchecked if claim.table else ())
     named = [f"{claim.id}/{name}" for name in claim.unchecked if name not in cells]
     return [*named, f"{len(cells):,} in the table of {claim.id}"] if cells else named
@@ -370,7 +370,7 @@ def table_legend(table: TableResult) -> str:
 
 
 def table_lines(table: TableResult, width: int) -> Iterator[str]:
-    """Columns that do not fit go in a further block below."""
+    """Format a table. Columns that do not fit go in another block below."""
     labels = _padded([table.corner, *table.rows], "<")
     block = labels
     for index, column in enumerate(table.columns):
