@@ -17,6 +17,7 @@ RELATIVE_BOUND = 10
 ABSOLUTE_BOUND = 0.1
 NOISE_FACTOR = 4  # A difference is rounding if it is at most this many times the largest move in a few noisy runs.
 ROUNDED_PIXELS = 1e-3  # the share of an 8-bit image that may be one level off; truncation in one runtime moves half
+MIN_IMAGE_LEVELS = 64  # With fewer, it may be a mask or a map of classes, where one level off is another answer.
 # What `masked_fill` is given in place of minus infinity. As an output's largest value, it would hide any fault.
 MASK_FILLS = np.array([*-np.logspace(4, 38, 35), np.finfo(np.float16).min, np.finfo(np.float32).min], np.float32)
 MAX_LISTED = 4  # indices along one axis
@@ -100,9 +101,8 @@ class Difference:
         text = f"differs in {len(self.wrong):,} of {self._expected.size:,} values"
         if region := _region(self.wrong, self._shape):
             text += f", all within [{region}]"
-        digits = ".7g" if self._is_float else ".0f"
-        found, expected = float(self._found[worst]), float(self._expected[worst])
-        text += f"; at [{index}] the file gives {found:{digits}} and PyTorch {expected:{digits}}"
+        text += f"; at [{index}] the file gives {_written(self._found[worst])}"
+        text += f" and PyTorch {_written(self._expected[worst])}"
         if not self._is_float:
             return text
         if self.gap > self._bounds.tolerance:
@@ -121,9 +121,12 @@ class Difference:
         return suspects
 
     def _is_rounded_image(self, expected: Array) -> bool:
-        is_image = expected.dtype == np.uint8 and expected.ndim >= 2
+        is_8_bit = expected.dtype == np.uint8 and expected.ndim >= 2
         is_rare = len(self.wrong) <= ROUNDED_PIXELS * expected.size
-        return is_image and is_rare and self._distance.max(initial=0) == 1
+        if not (is_8_bit and is_rare and self._distance.max(initial=0) == 1):
+            return False
+        levels = np.count_nonzero(np.bincount(self._expected))
+        return bool(levels >= MIN_IMAGE_LEVELS)
 
     def _excuse(self, chosen: Array) -> None:
         cleared = self.wrong[chosen]
@@ -161,6 +164,10 @@ def largest(values: Array) -> float:
         return max(-low, high)
     is_counted = np.isfinite(values) & ~np.isin(values, MASK_FILLS)
     return float(np.abs(values[is_counted], dtype=np.float64).max(initial=0))
+
+
+def _written(value: np.generic) -> str:
+    return f"{value:.7g}" if value.dtype.kind == "f" else str(int(value.item()))
 
 
 def _relative(distance: float, scale: float) -> float:

@@ -18,6 +18,7 @@ Symptom: TypeAlias = tuple[Literal["refusal", "count", "shape", "values"], int |
 # The two noisy runs of a seed leave the middle of a three-way tie in place one time in three. Runs stop once all is
 # explained, so only a real fault takes them all.
 NOISY_SEEDS = 10
+REPEATS = 5  # of a failing call. Dropout over a few features often gives the same answer twice.
 SWAP_RATIO = 1000  # An output that fits another this much better than its own is called swapped.
 
 
@@ -135,17 +136,19 @@ class Trials:
         return f"{name} {problem}"
 
     def _random_side(self, example: int, call: Call, expected: Outputs, found: Outputs) -> str:
-        """Name the runtime that gives another answer to a second call, if one does."""
+        """Name the runtime that gives another answer when a call is repeated, if one does."""
         try:
             # A GPU may sum in another order each time, which is no fault.
             repeated = self._runtimes.pytorch(example, call, seed=1)
             if max(map(gap_between, expected, repeated)) > (self._tolerance or 0):
                 return "the module"
-            repeated = self._runtimes.onnx(call)
+            for _ in range(REPEATS):
+                repeated = self._runtimes.onnx(call)
+                if not all(np.array_equal(*pair, equal_nan=True) for pair in zip(found, repeated, strict=False)):
+                    return "the file"
         except Refusal:
             return ""
-        is_same = all(np.array_equal(*pair, equal_nan=True) for pair in zip(found, repeated, strict=False))
-        return "" if is_same else "the file"
+        return ""
 
 
 def _failure(symptom: Symptom, text: str, ignored: Collection[Symptom]) -> Trial:

@@ -323,3 +323,23 @@ def test_the_gap_of_a_failure_is_that_of_the_worst_example(path):
     module, (picture,) = exported_with(path, Net().eval(), before=lambda x: 2 * x)
     gaps = [parity(module, path, examples).gap for examples in ([picture / 2], [picture / 2, picture], [picture])]
     assert gaps[0] < 0.9 * gaps[1] and gaps[1] == pytest.approx(gaps[2], rel=0.05)
+
+
+def test_an_8_bit_mask_that_loses_a_small_object_fails(path):
+    class Threshold(torch.nn.Module):
+        level = 0.9
+
+        def forward(self, scan):
+            return (scan > self.level).to(torch.uint8)
+
+    scan = torch.zeros(1, 3, 64, 64)
+    scan[0, 0, 10:13, 10:13] = 0.8
+    module, *_ = export(Threshold(), (scan,), path)
+    module.level = 0.799
+    result = parity(module, path, [scan])
+    assert "on example 1 itself: the output differs in 9 of 12,288 values" in result.text
+
+
+def test_a_float_in_place_of_an_integer_is_shown_with_its_decimals(path):
+    module, *_ = exported_with(path, Net(after=lambda y: y.argmax(1)), after=lambda y: y.argmax(1) + 0.25)
+    assert ".25 and PyTorch" in parity(module, path, [image()]).text
