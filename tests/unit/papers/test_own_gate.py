@@ -157,6 +157,16 @@ def test_a_changed_table_fails_until_it_is_updated(audit, old, new, message):
     assert audit.update() == []
 
 
+def test_a_new_row_fails_a_drafted_table_that_has_no_inferred_arithmetic(tmp_path, run):
+    audit = Audit(tmp_path, run, PAPER.replace("**", ""))
+    assert not audit.table.inferred
+    audit.write_check('check.matches("Ours/Set5 ↑", 29.04)')
+    edit(audit.ledger, 'id = "paper.table-1"\ndraft = true', 'id = "paper.table-1"')
+    audit.revise(LANCZOS, LANCZOS + WEAK_RIVAL)
+    assert "row “Sharpen” has figures that the ledger lacks" in audit.run(status=1)
+    audit.run("--ledger-update", status=0)
+
+
 def test_an_update_puts_new_rows_and_columns_where_the_paper_has_them(audit):
     audit.revise(LANCZOS, LANCZOS + WEAK_RIVAL)
     for label, cell in (("Method", "Manga"), ("Bicubic", "24.8"), ("Lanczos", "25.1"), ("Sharpen", "25.2")):

@@ -106,9 +106,9 @@ class Account:
         return [mark for mark in marks if placed.cells.get(mark.name) in plain]
 
     def _require_current_table(self, claim: Claim) -> None:
-        """Report new figures and moved marks: inferred arithmetic reads the whole table as it was drafted."""
+        """Report new figures and moved marks, since a drafted claim stands for the whole table."""
         placed = self.tables.get(claim.id)
-        if not claim.inferred or placed is None or placed.grid is None or claim.id in self.lost:
+        if not claim.is_drafted or placed is None or placed.grid is None or claim.id in self.lost:
             return
         grid = placed.grid
         known = self.seen | self.figures.keys()

@@ -39,7 +39,11 @@ class Draft:
 
     def _keys(self) -> dict[str, Any]:
         order = ("id", "draft", "section", "at", "statement", "printed", "table", "margins", "counts", "rounded")
-        return {key: value for key in (*order, "ambiguous", "inferred") if (value := getattr(self, key))}
+        keys = {key: value for key in (*order, "ambiguous") if (value := getattr(self, key))}
+        # An empty list still marks the claim as the paper's whole table, once its `draft` line is deleted.
+        if self.inferred or self.table:
+            keys["inferred"] = self.inferred
+        return keys
 
 
 def toml_value(value: bool | str | list[str] | dict[str, str]) -> str:
