@@ -76,8 +76,8 @@ def check_gains(
     used = {own[0].numbers[1:] for gain, own in supported.items() if own and gain.figure.unit != "%"}
     unused = [pair for pair in named if _numbers(pair) not in used]
     for gain in gains:
-        if not supported[gain] and not _first_support(gain, map(_numbers, possible)):
-            yield from _against_nearest(paper, sentence, gain, unused)
+        failures = [] if supported[gain] else _against_nearest(paper, sentence, gain, unused)
+        yield from (failure for failure in failures if not _first_support(gain, map(_numbers, possible)))
 
 
 def _numbers(pair: Pair) -> tuple[Number, Number]:
@@ -143,20 +143,13 @@ def _is_about(sentence: Sentence, table: NamedGrid, levels: list[int]) -> bool:
 
 def _rival_groups(sentence: Sentence, table: NamedGrid, level: int, levels: list[int]) -> list[list[NamedCell]]:
     """Group the cells that differ at `level`, and have one of the sentence's names at the other levels."""
-    fixed = [other for other in range(table.row_levels) if other != level and _is_setting(table, other, level)]
-    if level >= table.row_levels:
-        fixed = [other for other in range(len(table.levels)) if other != level]
+    depth = table.row_levels if level < table.row_levels else len(table.levels)
+    fixed = [other for other in range(depth) if other != level]
     groups = defaultdict(list)
     for cell in sentence.cells_in(table, [other for other in levels if other != level]):
         line = cell.entry.column if level < table.row_levels else (cell.entry.row, cell.entry.part)
         groups[line, *(cell.names[other] for other in fixed)].append(cell)
     return list(groups.values())
-
-
-def _is_setting(table: NamedGrid, other: int, level: int) -> bool:
-    """Return whether a method has several values at the other level, as with scales, and not one, as with its venue."""
-    pairs = {(cell.names[level], cell.names[other]) for cell in table.cells}
-    return len(pairs) > len(dict(pairs))
 
 
 def _named_pairs(sentence: Sentence, own: list[NamedCell], group: list[NamedCell], level: int) -> list[Pair]:

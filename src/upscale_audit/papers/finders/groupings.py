@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from upscale_audit.papers.finders import roles
-from upscale_audit.papers.finders.rounding import value
+from upscale_audit.papers.finders.rounding import dimension, is_like, value
 from upscale_audit.papers.reading.grids import Grid, GridEntry, Label
 
 SPLITS_TRIED = 6  # horizontal rules that are each tried as the only one that matters, which bounds the time
@@ -27,21 +27,27 @@ class Grouping:
         """Return the row or the column that stands for the cell's method."""
         return entry.row if self.is_down else entry.column
 
+    def are_alike(self, group: list[GridEntry], other: list[GridEntry]) -> bool:
+        """Return whether another group holds the same quantity: both its ends have the same method and a like value."""
+        for one, twin in (group[0], other[0]), (group[-1], other[-1]):
+            if one is twin or self.line(one) != self.line(twin) or not is_like(one.number, twin.number):
+                return False
+        return len(group) > 2  # Two methods are in the same order half of the time.
+
 
 def groupings_of(grid: Grid, entries: list[GridEntry], styles: list[str]) -> Iterator[Grouping]:
-    ranked = sorted(entries, key=lambda entry: -value(entry.number))
+    ranked = sorted(entries, key=lambda entry: -float(value(entry.number)))
     marks = [entry for entry in entries if set(styles).intersection(entry.emphasis)]
-    rows = {entry.row for entry in marks}
-    marked, references = _marked_and_references(grid.rows, rows)
+    marked, references = _marked_and_references(grid.rows, {entry.row for entry in marks})
     down = [entry for entry in ranked if _competes(grid.rows[entry.row])]
-    for classes in _distinct(_row_partitions(grid, rows)):
-        keys = [(entry.column, classes[entry.row], entry.number.figure.unit == "%") for entry in down]
+    for classes in _distinct(_row_partitions(grid, marks)):
+        keys = [(entry.column, classes[entry.row], dimension(entry.number)) for entry in down]
         yield Grouping(True, grid.rows, marked, references, _grouped(down, keys))
     marked, references = _marked_and_references(grid.columns, {entry.column for entry in marks})
     along = [entry for entry in ranked if _competes(grid.columns[entry.column])]
     for classes in _distinct(_column_partitions(grid, entries)):
-        groups = _grouped(along, [(entry.row, classes[entry.column]) for entry in along])
-        yield Grouping(False, grid.columns, marked, references, groups)
+        keys = [(entry.row, classes[entry.column], dimension(entry.number)) for entry in along]
+        yield Grouping(False, grid.columns, marked, references, _grouped(along, keys))
 
 
 def _marked_and_references(labels: list[Label], with_marks: set[int]) -> tuple[set[int], set[int]]:
@@ -60,16 +66,19 @@ def _competes(label: Label) -> bool:
     return not roles.has_role(roles.DERIVED, name)
 
 
-def _row_partitions(grid: Grid, marked: set[int]) -> list[Partition]:
+def _row_partitions(grid: Grid, marks: list[GridEntry]) -> list[Partition]:
     count = len(grid.rows)
     by_label = _by_label(grid.rows)
     starts = [block.start for block in grid.row_blocks]
     # A rule often separates only the authors' rows from their rivals above.
-    after_marks = [block.stop for block in grid.row_blocks if marked.intersection(block)]
+    after_marks = [block.stop for block in grid.row_blocks if any(entry.row in block for entry in marks)]
     cuts = [starts, after_marks]
     cuts += [[start] for start in starts[1:SPLITS_TRIED]]
-    for size in (2, 3):  # Each baseline may have its variants just below it, with marks in every such set.
-        if len({row // size for row in marked}) * size == count and not _labels_form_groups(by_label):
+    labels_form_groups = any(1 < len(set(classes)) < count for classes in by_label)
+    for size in (2, 3):  # Each baseline may have its variants just below it, if a column has a mark in every such set.
+        marked_sets = {(entry.column, entry.emphasis, entry.row // size) for entry in marks}
+        per_column = Counter((column, emphasis) for column, emphasis, _ in marked_sets)
+        if count / size in per_column.values() and not labels_form_groups:
             cuts.append(list(range(0, count, size)))
     runs = [_runs(cut, count) for cut in cuts]
     crossed = [list(zip(run, classes, strict=True)) for run in runs[:2] for classes in by_label]
@@ -90,10 +99,6 @@ def _by_label(labels: list[Label]) -> list[Partition]:
     padded = [("",) * (depth - len(label.parts)) + label.parts for label in labels]
     choices = [levels for count in range(3) for levels in combinations(range(depth), count)]
     return [[tuple(parts[level] for level in levels) for parts in padded] for levels in choices]
-
-
-def _labels_form_groups(by_label: list[Partition]) -> bool:
-    return any(1 < len(set(classes)) < len(classes) for classes in by_label)
 
 
 def _repeats(labels: list[Label]) -> Partition:

@@ -24,7 +24,8 @@ UNMARKED_GROUP_COST = 0.7
 MIN_LEAD = 2.0  # of the best grouping over one that excuses a mark
 MIN_LEAD_SHARE = 0.25  # the same, as a share of the best one's evidence
 MAX_MARKED_SHARE = 0.6  # A style on more of a table's cells is its ordinary type.
-MAX_RIVALS_AHEAD = 3  # A mark further down than that means something else.
+MAX_RIVALS_AHEAD = 3  # A mark further down than that means something else, unless a caption says what it means.
+MIN_VOTES = 2  # of the caption and of like groups, to settle a direction that a group's labels leave open
 MIN_HELD = 4  # marks for each that fails, where no caption says that they mark the best
 MIN_WINS = 8  # the same, in a row that is bold throughout
 MIN_OUTSIDER_WINS = 2  # marks that a line which is never marked must beat, to be taken as a reference
@@ -35,7 +36,7 @@ MIN_OUTSIDER_SHARE = 1 / 3  # the same, as a share of the marks that it meets
 class _Mark:
     entry: GridEntry
     direction: int  # 1 if higher is better, −1 if lower is
-    is_direction_stated: bool  # by the labels
+    is_direction_stated: bool  # by the labels, or by like groups
     peers: list[GridEntry]  # the cells of its group with the same mark, best first; itself among them
     rivals: list[GridEntry]  # those that it claims to beat
     ahead: list[GridEntry]  # those of them that beat it, best first
@@ -82,7 +83,7 @@ def _ranks(grid: Grid, entries: list[GridEntry]) -> Iterator[list[_Reading]]:
     if not groupings:
         return
     firsts = {style: [_read(grid, one, style, None) for one in groupings] for style in styles}
-    best = max(styles, key=lambda style: _evidence(firsts[style]))
+    best = roles.style_of_best(styles, grid.caption) or max(styles, key=lambda style: _evidence(firsts[style]))
     yield firsts[best]
     seconds = [[_read(grid, one, style, best) for one in groupings] for style in styles if style != best]
     seconds = [readings for readings in seconds if _evidence(readings) >= _evidence(firsts[readings[0].style])]
@@ -100,10 +101,14 @@ def _read(grid: Grid, grouping: Grouping, style: str, best_style: str | None) ->
     evidence = -UNMARKED_GROUP_COST * (len(contests) - len(groups))
     labels = [_shared_labels(grid, group) for group in groups]
     leanings = [_leaning(group, best_style or style) for group in groups]
+    named = [roles.direction_of(*own_labels) for own_labels in labels]
+    unnamed = [(group, leaning) for group, leaning, own in zip(groups, leanings, named, strict=True) if not own]
+    of_caption = roles.direction_of_table(grid.caption)
     marks: list[_Mark] = []
-    for group, own_labels, voted in zip(groups, labels, _voted_directions(labels, leanings), strict=True):
-        stated = roles.direction_of(*own_labels)
-        direction = stated or roles.direction_of_table(grid.caption) or voted
+    for group, of_labels, voted in zip(groups, named, _voted_directions(labels, leanings), strict=True):
+        neighbours = (leaning for other, leaning in unnamed if grouping.are_alike(group, other))
+        stated = of_labels or _confirmed([of_caption, *neighbours])
+        direction = stated or of_caption or voted
         own = _group_marks(group[::direction], style, best_style, direction, is_stated=bool(stated))
         own = _set_aside(own, grouping, grouping.references)
         evidence += _group_evidence(own)
@@ -130,6 +135,11 @@ def _voted_directions(labels: list[list[str]], leanings: list[int]) -> Iterator[
 def _agreed(votes: list[int]) -> int:
     """Return 1 or −1 if some votes have that sign and none has the other, and otherwise 0."""
     return any(vote > 0 for vote in votes) - any(vote < 0 for vote in votes)
+
+
+def _confirmed(votes: list[int]) -> int:
+    """Return the direction that several votes agree on, or 0."""
+    return _agreed(votes) if abs(sum(votes)) >= MIN_VOTES else 0
 
 
 def _leaning(group: list[GridEntry], style: str) -> int:
@@ -206,7 +216,7 @@ def _judge(paper: Paper, grid: Grid, readings: list[_Reading], *, is_said: bool)
     excused = _excused(reading, readings)
     asides = _aside(paper, grid, reading, marks)
     for mark in marks:
-        if not mark.ahead or not (mark.entry in excused or _is_doubtful(mark, reading)):
+        if not mark.ahead or not (mark.entry in excused or _is_doubtful(mark, reading, is_said=is_said)):
             yield replace(_relation(paper, grid, reading, mark), aside=asides if mark.references else "")
 
 
@@ -249,9 +259,9 @@ def _excused(best: _Reading, readings: list[_Reading]) -> set[GridEntry]:
     return {mark.entry for mark in held if may_be_equal(mark.peers[0].number, mark.entry.number)}
 
 
-def _is_doubtful(mark: _Mark, reading: _Reading) -> bool:
+def _is_doubtful(mark: _Mark, reading: _Reading, *, is_said: bool) -> bool:
     """Return whether a beaten mark may mean something else."""
-    if len(mark.ahead) > MAX_RIVALS_AHEAD or _keeps_its_place(mark):
+    if (len(mark.ahead) > MAX_RIVALS_AHEAD and not is_said) or _keeps_its_place(mark):
         return True
     return not reading.best_style and _suggests_other_direction(mark)
 
@@ -262,7 +272,7 @@ def _keeps_its_place(mark: _Mark) -> bool:
 
 
 def _suggests_other_direction(mark: _Mark) -> bool:
-    """Unless the labels state the direction, a best that most rivals beat shows that we have it wrong."""
+    """Unless the direction is stated, a best that most rivals beat shows that we have it wrong."""
     beaten = len(mark.rivals) - len(mark.ahead)
     return not mark.is_direction_stated and len(mark.ahead) > max(beaten, 1)
 

@@ -6,7 +6,6 @@ case, spaces or punctuation.
 
 import re
 import unicodedata
-from collections import Counter
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -14,12 +13,10 @@ from upscale_audit.papers.finders import roles
 from upscale_audit.papers.finders.rounding import is_plain
 from upscale_audit.papers.reading.grids import CONDITION, Grid, GridEntry
 from upscale_audit.papers.reading.numbers import Number
-from upscale_audit.papers.reading.paper import Paper
 
 LONGEST_NAME = 5  # words
 OURS = "\0ours"  # the key of the authors' method, whatever its label
 OUR_RESULT = re.compile(r"(?i)\bwe (?:achiev|obtain|reach|outperform|improv|surpass|get)")
-COINED = re.compile(r"\b(?:[Oo]ur|proposed|dubbed|named|called|termed)(?: proposed| as)? ([A-Z][\w+-]+)")
 SCALE = re.compile(r"(?i)(?<![\w.])(?:[×x] ?(\d)|(\d) ?[×x]|(?:scale|factor)(?: factor)?(?: of)? (\d))(?![\w]|\.\d)")
 NO_NAME = re.compile(r"\d*|.|the|and|all|our|with|for|model|method|result|no|yes|of|in|on|to|by")
 OTHER_SETTING = re.compile(
@@ -84,15 +81,6 @@ class Sentence:
         return is_foreign or bool(OTHER_SETTING.search(self.text))
 
 
-def named_grids(paper: Paper, grids: list[Grid]) -> list[NamedGrid]:
-    parts = {part for grid in grids for label in (*grid.rows, *grid.columns) for part in label.parts}
-    known = {name for part in parts for name in _label_names(part)}
-    # The authors' method is the label that most often follows "our" or "proposed".
-    coined = Counter(name for word in COINED.findall(paper.text) for name in _label_names(word) & known)
-    own = {name for name, _ in coined.most_common(1)}
-    return [_named_grid(grid, own) for grid in grids if grid.entries]
-
-
 @lru_cache(maxsize=64)
 def names_in(text: str, vocabulary: Names) -> Names:
     """Find the names in a text. The longest wins, so that "Sharpnet small" does not also name Sharpnet."""
@@ -137,12 +125,11 @@ def _label_names(label: str) -> Names:
     return frozenset(names | _role_names(label))
 
 
-def _named_grid(grid: Grid, own: set[str]) -> NamedGrid:
+def named_grid(grid: Grid) -> NamedGrid:
     has_scales = any(CONDITION.fullmatch(word) for word in grid.corner.text.split())
 
     def names(part: str) -> Names:
-        found = _label_names(f"x{part}" if has_scales and part.isdigit() else part)
-        return found | {OURS} if found & own else found
+        return _label_names(f"x{part}" if has_scales and part.isdigit() else part)
 
     depth = max(len(label.parts) for label in grid.columns)
     rows = [tuple(map(names, label.parts)) for label in grid.rows]

@@ -9,12 +9,11 @@ from collections.abc import Iterator
 
 from upscale_audit.papers.finders import roles
 from upscale_audit.papers.finders.relations import Relation, cell_place, digits
-from upscale_audit.papers.finders.rounding import is_plain, value
+from upscale_audit.papers.finders.rounding import is_like, is_plain, value
 from upscale_audit.papers.reading.grids import Grid, GridEntry
 from upscale_audit.papers.reading.paper import Paper
 
 MIN_OTHERS = 4  # cells of the column, to show how its numbers are written
-MAX_SPREAD = 1.6  # the largest of them, over the smallest. In a wider column a real result may lie anywhere.
 MIN_FACTOR = 2.5  # between the cell and the nearest of them
 
 
@@ -24,9 +23,9 @@ def check_outliers(paper: Paper, grids: list[Grid]) -> Iterator[Relation]:
         for entry in grid.entries:
             if is_plain(entry.number) and not roles.has_role(roles.TOTAL, *grid.rows[entry.row].parts):
                 columns[entry.column].append(entry)
-        ranked = [sorted(column, key=lambda entry: value(entry.number)) for column in columns.values()]
+        ranked = [sorted(column, key=lambda entry: float(value(entry.number))) for column in columns.values()]
         for column in ranked:
-            if _are_alike(column[1:-1]) and len(column) > MIN_OTHERS:
+            if len(column) > MIN_OTHERS and _are_alike(column[1:-1]):
                 yield from (_check(paper, grid, entry, column, ranked) for entry in column)
 
 
@@ -52,7 +51,7 @@ def _are_alike(ranked: list[GridEntry]) -> bool:
     """Return whether the cells are decimals of one shape and of similar size."""
     if len(set(map(_shape, ranked))) != 1 or ranked[0].number.figure.places < 1:
         return False
-    return 0 < value(ranked[-1].number) <= MAX_SPREAD * value(ranked[0].number)
+    return is_like(ranked[0].number, ranked[-1].number)
 
 
 def _is_mistyped(entry: GridEntry, others: list[GridEntry]) -> bool:

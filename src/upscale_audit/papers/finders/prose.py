@@ -12,7 +12,7 @@ from fractions import Fraction
 from itertools import chain
 
 from upscale_audit.papers.finders.gains import check_gains, stated_gains
-from upscale_audit.papers.finders.names import NamedCell, NamedGrid, Sentence, named_grids, names_in
+from upscale_audit.papers.finders.names import NamedCell, NamedGrid, Sentence, named_grid, names_in
 from upscale_audit.papers.finders.relations import Relation, digits, place, table_name
 from upscale_audit.papers.finders.roles import is_interval_end
 from upscale_audit.papers.finders.rounding import is_plain, last_digit, value
@@ -29,7 +29,7 @@ FIGURE_CAPTION = re.compile(r"(?i)fig(?:ure|\.) ?\w+[:.]")
 
 
 def check_prose(paper: Paper, grids: list[Grid]) -> Iterator[Relation]:
-    tables = named_grids(paper, grids)
+    tables = [named_grid(grid) for grid in grids if grid.entries]
     vocabulary = frozenset(name for table in tables for level in table.levels for name in level)
     for stretch, numbers in _sentences_with_results(paper).items():
         text, block = paper.text[stretch.start : stretch.end], paper.block_at(stretch.start)
@@ -79,9 +79,12 @@ def _check_quotes(
         else:
             others.append(number)
     meant = [cells for table, cells in named.items() if _is_about(sentence, table, quoted)]
-    unmatched = [number for number in others if meant and not _is_in_a_table(number, tables)]
-    if len(unmatched) == 1:  # With more, the sentence gives results of its own.
-        yield from _misquote(paper, unmatched[0], set(chain(*meant)) - quoted)
+    unquoted = set(chain(*meant)) - quoted
+    for number in others:
+        for misquote in _misquote(paper, number, unquoted):
+            unmatched = [other for other in others if not _is_in_a_table(other, tables)]
+            if unmatched == [number]:  # With more, the sentence gives results of its own.
+                yield misquote
 
 
 def _is_comparable(number: Number, cell: Number) -> bool:

@@ -18,7 +18,6 @@ AVERAGE = re.compile(r"(?i)averag|\b(?:avg|ave|mean)\b|^overall$")
 ORDER_STATISTIC = re.compile(r"(?i)^(?:min|max)(?:imum|\.)?$|\bmedian\b")
 SPREAD = re.compile(r"(?i)\b(?:sd|std|iqr|range)\b|^(?:lower|upper|(?:95 ?% )?CI)$")
 MISSING = re.compile(r"(?i)\b(?:missing|unknown|not (?:known|stated|reported))\b")
-SAMPLE_SIZE = re.compile(r"(?i)^(?:n|number of|no\.? of)\b")
 PERCENT = re.compile(r"(?i)%|percent")
 
 OURS = re.compile(r"(?i)\b(?:ours?|proposed|this (?:paper|work))\b")
@@ -41,18 +40,20 @@ RECALL = re.compile(rf"(?i)^(?:r|rec|recall){METRIC_SUFFIX}")
 F1 = re.compile(rf"(?i)^f(?:[-_ ]?[1₁])?(?:[- ](?:score|measure))?{METRIC_SUFFIX}")
 
 HIGHER_IS_BETTER = re.compile(
-    r"(?i:psnr|ssim|accuracy|bleu|rouge|recall|precision|ndcg|\b(?:acc|f-?1|auc|m?iou|dice|fps)\b)|\bm?AP\b"
+    r"(?i:psnr|[sf]sim|accuracy|bleu|rouge|recall|precision|ndcg|musiq|maniqa|clip-?iqa"
+    r"|\b(?:acc|f-?1|auc|auroc|m?iou|dice|fps|snr|vif|mrr|sro?cc|plcc)\b)|\bm?AP\b"
 )
 # "Error", "time" and "memory" count only as a label's first word: "Printing error" is a kind of damage.
 LOWER_IS_BETTER = re.compile(
-    r"(?i)lpips|dists|niqe|perplexity|param|flops|multi?-?adds|runtime|latency"
-    r"|\b(?:fid|r?mse|mae|wer|ppl|macs)\b|^(?:err|error|time|memory)\b"
+    r"(?i)lpips|dists|niqe|brisque|ergas|perplexity|param|flops|multi?-?adds|runtime|latency"
+    r"|\b(?:[fk]id|n?r?mse|map?e|[wc]er|ppl|macs)\b|^(?:err|error|time|memory)\b"
 )
 
 # What a caption says of its marks
 STYLE_WORDS = {"bold": r"bold|highlight", "underline": r"underlin", "italic": r"italic"}
 CLAUSE_END = re.compile(r"[.;] ")
 SAYS_BEST = re.compile(r"(?i)\b(?:best|highest|lowest|top|better|winn\w+|first|1st|second)\b")
+BEST_THEN_SECOND = re.compile(r"(?i)(?<!second.)\bbest\b.*\bsecond\b")
 SAYS_NO_RANK = re.compile(r"(?i)signific|worst")  # even beside "best"
 SAYS_OTHER = re.compile(
     r"(?i)\bp ?[<≤]|default|baseline|degrad|decreas|\bdrop|third|within|loading"
@@ -100,6 +101,12 @@ def is_interval_end(paper: Paper, number: Number) -> bool:
 def clauses_about(style: str, caption: str) -> tuple[str, ...]:
     words = STYLE_WORDS.get(style, rf"\b{style}\b")
     return tuple(clause for clause in CLAUSE_END.split(caption) if re.search(words, clause, re.IGNORECASE))
+
+
+def style_of_best(styles: list[str], caption: str) -> str | None:
+    """Return the first of the styles that a caption names, if it names them all and lists the best first."""
+    named = re.findall(rf"\b({'|'.join(styles)})(?:d|faced?)?\b", caption.lower())
+    return named[0] if set(named) == set(styles) and BEST_THEN_SECOND.search(caption) else None
 
 
 def says_best(style: str, caption: str) -> bool:

@@ -9,6 +9,7 @@ from upscale_audit.claims.rules.units import unit_of
 from upscale_audit.papers.reading.numbers import Number
 
 MAX_DIGITS = 30  # before or after the point. Such a number is no result, and may not fit a float.
+MAX_LIKE_FACTOR = 1.6  # between two results of one quantity. Further apart, a real result may lie anywhere.
 
 
 def is_plain(number: Number) -> bool:
@@ -27,6 +28,13 @@ def is_count(number: Number) -> bool:
 def unit_size(unit: str) -> Fraction:
     known = unit_of(unit)
     return known.sizes[0] if known else Fraction(1)
+
+
+@lru_cache(maxsize=2**14)
+def dimension(number: Number) -> str:
+    """Return what the number's unit measures, such as time. Only numbers of one dimension compete."""
+    known = unit_of(number.figure.unit)
+    return known.dimension if known else ""
 
 
 @lru_cache(maxsize=2**14)
@@ -58,6 +66,12 @@ def may_be_equal(one: Number, other: Number) -> bool:
     if one.figure.unit == other.figure.unit:
         return one.figure.meets(other.figure)
     return span(one).meets(span(other))
+
+
+def is_like(one: Number, other: Number) -> bool:
+    """Return whether two numbers have the same decimals, and a similar size."""
+    low, high = sorted((float(value(one)), float(value(other))))
+    return one.figure.places == other.figure.places and 0 < high <= MAX_LIKE_FACTOR * low
 
 
 def is_within_a_digit(computed: Span, number: Number) -> bool:

@@ -131,7 +131,7 @@ def _check_column(paper: Paper, grid: Grid, column: int, columns: dict[int, list
     pairs = columns[column]
     stated = _stated_sizes(paper, grid, column)
     groups = dict(_whole_groups(pairs))
-    bases = [(number,) for number in filter(is_count, (*stated, *_totals(grid, column)))]
+    bases = [(number,) for number in filter(is_count, stated)]
     base = max([*bases, *groups], key=lambda base: _fitting(pairs, base), default=())
     held = _fitting(pairs, base)
     if held < 2 or 3 * held < len(pairs):
@@ -169,13 +169,6 @@ def _bases_in_column(pairs: list[_Pair], base: Base, groups: dict[Base, list[_Pa
         elif _fitting(group, own) == len(group):
             bases |= dict.fromkeys(group, own)
     return bases | {pair: base for pair in pairs if pair.fits(base)}
-
-
-def _totals(grid: Grid, column: int) -> Iterator[Number]:
-    for label, cells in zip(grid.rows, grid.cells, strict=True):
-        is_total = roles.has_role(roles.TOTAL, label.text) or roles.has_role(roles.SAMPLE_SIZE, label.text)
-        if is_total and (number := cells[column]):
-            yield number
 
 
 def _bases_by_row(grid: Grid, pairs: list[_Pair], columns: dict[int, list[_Pair]]) -> dict[_Pair, Base]:

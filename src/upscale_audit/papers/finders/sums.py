@@ -231,12 +231,7 @@ def _check_f1_scores(paper: Paper, grid: Grid, view: _View) -> list[Relation]:
     failed = len(relations) - held
     if held < failed - 1:
         return []
-    return [one for one in relations if one.holds or held >= 3 * failed or _is_too_high(one)]
-
-
-def _is_too_high(relation: Relation) -> bool:
-    """An F1 that is averaged over classes lies lower than that of the averages, but none lies higher."""
-    return float(relation.against) < relation.numbers[0].figure.number
+    return [one for one in relations if one.holds or held >= 2 * failed]
 
 
 def _f1_scores(paper: Paper, grid: Grid, view: _View) -> Iterator[Relation]:

@@ -198,11 +198,13 @@ def test_marks_that_mostly_fail_mean_something_else():
     assert findings(table(wide(4, Ash=[0], Box=[1], Fig=[2]), BEST)) == []
 
 
-def test_a_mark_far_down_its_column_means_something_else():
+def test_a_mark_far_down_its_column_means_something_else_unless_a_caption_explains_it():
     rows = wide(9, Ash=[0], Box=[0], Fig=[0])
     rows[0][1] = "Set0↑"
+    assert findings(table(rows)) == [("best", "15.5", "19.5")]
+    rows.append(["Yew", "18.0", *rows[1][2:]])
+    assert findings(table(rows)) == []
     assert findings(table(rows, BEST)) == [("best", "15.5", "19.5")]
-    assert findings(table([*rows, ["Yew", "18.0", *rows[1][2:]]], BEST)) == []
 
 
 @pytest.mark.parametrize(
@@ -215,6 +217,8 @@ def test_a_mark_far_down_its_column_means_something_else():
         ("RMSE", "90.0", [("best", "90.0", "70.4")]),
         ("Error", "90.0", [("best", "90.0", "70.4")]),
         ("Printing error", "90.0", []),
+        ("SROCC", "60.0", [("best", "60.0", "80.9")]),
+        ("BRISQUE", "90.0", [("best", "90.0", "70.4")]),
     ],
 )
 def test_a_label_states_the_direction_and_otherwise_the_mark_does(heading, marked, expected):
@@ -228,6 +232,79 @@ def test_a_caption_with_one_metric_states_the_direction(title, expected):
 
 def test_a_column_that_is_best_at_the_other_end_is_not_of_the_captions_metric():
     assert findings(table(RANKED, f"PSNR on three sets. {BEST}").replace("80.2", "60.0")) == []
+
+
+MOVED = [
+    "Method|Harbour|Orchard|Meadow",
+    "Ash|**27.15**|25.41|23.62",
+    "Box|27.93|25.88|23.97",
+    "Fig|28.26|26.02|24.13",
+    "Oak|28.71|**26.57**|**24.49**",
+]
+WORST = [("best", "27.15", "28.71")]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "why"),
+    [
+        (r"2([78]\.)", r"9\1", "its values are of another size"),
+        (r"(2[78]\.\d)\d", r"\1", "it has other decimals"),
+        ("28.26", "28.96", "it puts the methods in another order"),
+        ("Orchard . Meadow", "PSNR | SNR", "the neighbours name metrics of their own"),
+        ("Meadow", "PSNR", "one neighbour is too few"),
+        (r"\| (Box|Fig).*\n", "", "two methods are too few"),
+    ],
+)
+def test_like_columns_show_that_a_mark_is_on_the_worst_cell(old, new, why):
+    text = table(MOVED, BEST)
+    assert findings(text) == WORST
+    assert findings(re.sub(old, new, text)) == [], why
+
+
+def test_a_captions_metric_and_one_like_column_show_the_direction():
+    rows = [row.rpartition("|")[0] for row in MOVED]
+    assert findings(table(rows, f"PSNR on two sets. {BEST}")) == WORST
+
+
+def test_marks_on_the_first_and_last_rows_do_not_make_two_sets_of_rows():
+    rows = [*MOVED[:4], "Elm|28.31|26.11|24.22", "Yew|28.44|26.25|24.30", MOVED[4]]
+    assert findings(table(rows, BEST)) == WORST
+
+
+@pytest.mark.parametrize(
+    ("caption", "expected"),
+    [
+        ("Best in bold, second underlined.", ("best", "83.3", "85.1")),
+        ("Underlined and bold mark the best and the second best.", ("best", "89.9", "91.2")),
+    ],
+)
+def test_the_caption_tells_which_column_has_its_marks_swapped(caption, expected):
+    rows = [
+        "Method|Wheat|Rye",
+        "Ash|85.0|80.2",
+        "Box|88.4|82.0",
+        "Fig|<u>89.9</u>|**83.3**",
+        "Oak|**91.2**|<u>85.1</u>",
+    ]
+    assert findings(table(rows, f"Accuracy. {caption}")) == [expected]
+
+
+def test_a_caption_may_name_the_second_best_first():
+    text = SCORES.replace("29.98", "30.52").replace("The best is bold, and the second best is underlined.", "{}")
+    assert findings(text.format("The second best is underlined, and the best is bold.")) == [("best", "30.48", "30.52")]
+
+
+def test_cells_along_a_row_compete_only_in_one_dimension():
+    rows = ["Set|Ash|Box|Oak", *(f"Set{at}|{at}4.5 s|{at}7.5 s|**{at}1.5 s**" for at in range(1, 5))]
+    text = table(rows, BEST)
+    assert findings(text.replace("27.5 s", "27.5 ms")) == [("best", "21.5", "27.5")]
+    assert findings(text.replace("27.5 s", "17.5 px")) == []
+
+
+def test_cells_down_a_column_compete_only_in_one_dimension():
+    text = re.sub(r"(7[02]|80)\.\d", r"\g<0> fps", table(RANKED, BEST))
+    assert findings(text) == BEATEN
+    assert findings(text.replace("80.9 fps", "80.9 ms")) == []
 
 
 def latex_relations(read, columns, body, caption):

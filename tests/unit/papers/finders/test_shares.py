@@ -32,12 +32,6 @@ def test_a_count_in_a_column_of_known_size(row, expected):
     assert findings(f"{COUNTS}| {row} | |\n") == expected
 
 
-@pytest.mark.parametrize("label", ["Total", "n", "Number of growers"])
-def test_a_row_may_give_the_size(label):
-    rows = ["Trait|Soaked", f"{label}|80", "Tall|20 (25.0)", "Red|10 (12.5)", "Late|40 (45.0)"]
-    assert findings(table(rows)) == [("share", "45.0", "50.0")]
-
-
 def test_a_table_that_cuts_its_shares_short_is_not_accused():
     rows = ["Trait|All (n = 60)", "Tall|15 (25.0)", "Red|20 (33.3)", "Late|40 (66.6)", "Soft|10 (16.6)"]
     assert [one.holds for one in relations(table(rows))] == [True] * 4
