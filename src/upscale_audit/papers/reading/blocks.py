@@ -21,7 +21,7 @@ DIGIT_GROUP_SPACE = re.compile(r"(?<=\d)[\u00a0\u2006-\u200a\u202f](?=\d{3}(?!\d
 OTHER_SPACE = re.compile(rf"[^\S\n\t{THIN}]|(?<!\d){THIN}|{THIN}(?!\d{{3}}(?!\d))")
 # A line may also end in a whole number and a comma or a full stop, so each of these asks for more.
 SPLIT_NUMBER = re.compile(
-    r"""(?P<left>
+    r"""(?=[\d−-])(?P<left>  # The look ahead only saves time.
       \d,\d{3},(?=\n\d{3}(?!\d))
     | (?<![\d.,])(?<!\d,\ )\d{1,3},(?=\n\d{3}(?!\d|,\ \d|,?\ (?:and|or)\ \d))
     | \d(?=\n[.,]\d)

@@ -56,6 +56,8 @@ USUAL_SECTION = re.compile(
     r"(?i:introduction|background|related work|methods?|experiments?|evaluation|results|discussion|conclusions?)\b"
 )
 NAMING_PATTERNS = [re.compile(pattern) for pattern in NAMING]
+REACH_BEFORE, REACH_AFTER = 20, 20  # characters from a digit to the furthest word that those patterns read
+DIGITLESS = re.compile(r"(?<!\D)\D{60,}")
 FORMULA_NUMBER = re.compile(r"(?<= )\(\d{1,2}(?:\.\d{1,2})?\)$")
 
 CITED = r"[1-9]\d{0,2}"
@@ -73,12 +75,25 @@ FIRST_PERSON = re.compile(r"\b(?:[Ww]e|[Oo]ur)\b")
 
 
 def naming_spans(block: Block) -> Iterator[tuple[int, int]]:
-    for pattern in NAMING_PATTERNS:
-        yield from (found.span() for found in pattern.finditer(block.text))
+    for start, end in _stretches_with_digits(block.text):
+        for pattern in NAMING_PATTERNS:
+            yield from map(re.Match.span, pattern.finditer(block.text, start, end))
     if block.kind == "text" and (mark := LIST_MARK.match(block.text)):
         yield mark.span()
     if block.kind == "text" and "=" in block.text and (number := FORMULA_NUMBER.search(block.text)):
         yield number.span()
+
+
+def _stretches_with_digits(text: str) -> Iterator[tuple[int, int]]:
+    """Yield the parts of a text that are near a digit, in whole words. Searching only those saves much time."""
+    start = 0
+    for gap in DIGITLESS.finditer(text):
+        first = text.find(" ", gap.start() + REACH_AFTER, gap.end()) if gap.start() else 0
+        last = text.rfind(" ", gap.start(), gap.end() - REACH_BEFORE) if gap.end() < len(text) else len(text)
+        if 0 <= first < last:
+            yield start, first
+            start = last
+    yield start, len(text)
 
 
 def section_numbers(blocks: list[Block]) -> Iterator[tuple[int, int]]:

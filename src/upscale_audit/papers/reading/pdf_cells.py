@@ -55,8 +55,10 @@ class Rules:
 
     @classmethod
     def of(cls, drawn: list[Rectangle], turns: int) -> "Rules":
-        upright = [rule.turned(-1) for rule in _level_rules([rule.turned(turns + 1) for rule in drawn])]
-        return cls(_level_rules([rule.turned(turns) for rule in drawn]), upright)
+        turned = [rule.turned(turns) for rule in drawn] if turns else drawn
+        on_their_side = [rule.turned(1) for rule in turned if rule.height > rule.width]
+        upright = [rule.turned(-1) for rule in _level_rules(on_their_side)]
+        return cls(_level_rules(turned), upright)
 
     def between(self, bottom: float, top: float) -> list[Rectangle]:
         return self.level[bisect_left(self.level, bottom, key=TOP) : bisect_right(self.level, top, key=TOP)]

@@ -136,7 +136,7 @@ class _Run(NamedTuple):
 
 def _unchecked(function: Any, result: Any = ctypes.c_int) -> Callable[..., Any]:
     """Wrap a function of PDFium without ctypes' type checks, which take longer than the call itself."""
-    return ctypes.cast(function, ctypes.CFUNCTYPE(result))
+    return ctypes.cast(function, ctypes.PYFUNCTYPE(result))  # Releasing the GIL for each call is slow too.
 
 
 _code_at = _unchecked(pdfium.FPDFText_GetUnicode, ctypes.c_uint)

@@ -135,15 +135,18 @@ def _is_stacked(word: PlacedWord, last: PlacedWord, em: float) -> bool:
 
 def _text(words: list[PlacedWord], main: PlacedWord, *, marked: bool) -> str:
     """Join a chunk's words, with its powers and indices, and with each number's emphasis if `marked`."""
+    if not marked and min(map(SIZE, words)) >= SCRIPT_SIZE * main.size:  # Most chunks are so plain.
+        later = [_space(before, word, main.size) + word.text for before, word in pairwise(words)]
+        return _with_accents(words[0].text + "".join(later))
     pieces: list[str] = []
-    before = None
+    last = None
     for shift, run in groupby(words, lambda word: _shift(word, main) if word.size < SCRIPT_SIZE * main.size else 0):
         opening = len(pieces)
         for word in run:
-            if before:
-                pieces.append(_space(before, word, main.size))
+            if last:
+                pieces.append(_space(last, word, main.size))
             pieces.append(_marked(word) if marked and not shift else word.text)
-            before = word
+            last = word
         if shift:
             pieces[opening:] = [script("".join(pieces[opening:]), raised=shift > 0)]
     return _with_accents("".join(pieces))
