@@ -17,8 +17,8 @@ INVISIBLE = re.compile(
 )
 # A font may not say what its signs are. Dropping one would make 1015 of 10–15, and hide that "p < .05" was not read.
 UNKNOWN_SIGN = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\ue000-\uf8ff](?=\.?\d|(?<=\s.)\s[−-]?\.?\d)")
-DIGIT_GROUP_SPACE = re.compile(r"(?<=\d)[\u00a0\u2006-\u200a\u202f](?=\d{3}(?!\d))")
-OTHER_SPACE = re.compile(rf"[^\S\n\t{THIN}]|(?<!\d){THIN}|{THIN}(?!\d{{3}}(?!\d))")
+DIGIT_GROUP_SPACE = re.compile(r"[\u00a0\u2006-\u200a\u202f](?<=\d.)(?=\d{3}(?!\d))")
+OTHER_SPACE = re.compile(rf"[^\S \n\t](?!(?<=\d{THIN})\d{{3}}(?!\d))")
 # A line may also end in a whole number and a comma or a full stop, so each of these asks for more.
 SPLIT_NUMBER = re.compile(
     r"""(?=[\d−-])(?P<left>  # The look ahead only saves time.
@@ -109,7 +109,7 @@ def one_line(text: str) -> str:
     """Joins the lines of a paragraph, and each number that a line's end has split."""
     lines = (line.strip() for line in regular(text).split("\n"))
     joined = SPLIT_NUMBER.sub(r"\g<left>", "\n".join(filter(None, lines)))
-    return re.sub(r"[ \t\n]+", " ", joined)
+    return re.sub("  +", " ", joined.replace("\t", " ").replace("\n", " "))
 
 
 def paragraph(text: str, page: int | None = None) -> Block:

@@ -27,35 +27,44 @@ PARTS = r"(?i:tables|fig(?:ure)?s\.?|sections|eq(?:uation|n)?s\.?|chapters|parts
 PART_NUMBER = rf"\(?(?:[A-Z]\.?)?[1-9]\d?(?:\.\d\d?)*[a-z]?{END}\)?"
 PART_RANGE = rf"{PART_NUMBER}(?:[–/-]{PART_NUMBER})?"
 MORE_PARTS = rf"(?:, {PART_RANGE}){{0,9}}(?:,? (?:and|to|&) {PART_RANGE}|(?! [a-z]))"
-NAMING = [
+# Each pattern is listed under a cue that each match with a digit contains, and that is much faster to search for.
+NAMING = {
     # Addresses and identifiers
-    r"(?:https?://|www\.|(?i:doi:|arxiv:) ?|\babs/|\b10\.\d{4,9}/)[^\s,]+|(?<!\S)[\w.+-]{1,64}@[\w.-]+",
-    rf"\b(?:DOI|ISBN|ISSN|PMID):? \d[\d.X-]*(?:(?:/|,? and )\d+\.\d+{END})*",
-    rf"\b{NOT_A_COMMON_NOUN}[Vv]ersion \d+(?:\.\d+)*(?:-\d+)?{END}",
-    r"\b\d+(?:\.\d+){2,}(?:-\d+)?",
-    r"\b\d+(?!(?:h|m|min)\d)(?:_\d(?!\d*\.\d)|[A-DF-WYZa-df-wyz]{1,9}\d)\w*|\b[1-4]D\b",
-    r"\b(?=(?:\d*[a-f]){2})[0-9a-f]{7,64}\b",  # a hash
-    rf"\b[A-Z][A-Za-z]\w{{0,30}}-(?!0\.)\d+(?:\.\d)?{END}",  # ResNet-50
+    r"[/:@]|www": [r"(?:https?://|www\.|(?i:doi:|arxiv:) ?|\babs/|\b10\.\d{4,9}/)[^\s,]+|(?<!\S)[\w.+-]{1,64}@[\w.-]+"],
+    r"DOI|IS[BS]N|PMID": [rf"\b(?:DOI|ISBN|ISSN|PMID):? \d[\d.X-]*(?:(?:/|,? and )\d+\.\d+{END})*"],
+    r"ersion": [rf"\b{NOT_A_COMMON_NOUN}[Vv]ersion \d+(?:\.\d+)*(?:-\d+)?{END}"],
+    r"\.\d+\.\d": [r"\b\d+(?:\.\d+){2,}(?:-\d+)?"],
+    r"\d[_A-Za-z]|[a-f]\d": [
+        r"\b\d+(?!(?:h|m|min)\d)(?:_\d(?!\d*\.\d)|[A-DF-WYZa-df-wyz]{1,9}\d)\w*|\b[1-4]D\b",
+        r"\b(?=(?:\d*[a-f]){2})[0-9a-f]{7,64}\b",  # a hash
+    ],
+    r"-\d": [rf"\b[A-Z][A-Za-z]\w{{0,30}}-(?!0\.)\d+(?:\.\d)?{END}"],  # ResNet-50
     # Dates
-    rf"\b{YEAR}[-/][01]\d[-/][0-3]\d(?:[T ]\d\d:\d\d(?::\d\d)?)?|\b[0-3]?\d/[0-3]?\d/{YEAR}",
-    rf"\b(?:{DAY} (?:of )?)?{MONTH}(?: {DAY},?)? {YEAR}|\b{DAY} {MONTH}|\b{MONTH} {DAY}{END}(?= ?[,.;)])",
-    rf"(?:\b(?i:copyright)|©) {YEAR}(?:[–-]{YEAR})?",
-    rf"\b(?i:in|since|until|during|from|between|year) {RECENT_YEAR}"
-    rf"(?:(?:[–-]| to | and ){RECENT_YEAR}|(?!(?:[–-]| to | and )\d))"
-    r"(?! (?!(?:the|a|an|and|we|by|at|to|with|was|were|for|in|on|it)\b)[A-Za-z])",
-    # Citations
-    rf"\b{AUTHOR} [(\[]{YEAR}(?:[,;] {YEAR})*(?=[)\],;])",
-    rf"\b{AUTHOR},? {YEAR}(?:, {YEAR})*(?=[)\];]|, (?:pp?\.|[A-Z]))",
-    rf"(?<!\d )\bpp?\. ?\d+(?:[–-]\d+)?|\b{NOT_A_COMMON_NOUN}[Pp]age \d+(?: of \d+)?",
+    MONTH: [
+        rf"\b(?:{DAY} (?:of )?)?{MONTH}(?: {DAY},?)? {YEAR}|\b{DAY} {MONTH}|\b{MONTH} {DAY}{END}(?= ?[,.;)])",
+    ],
+    r"[12]\d{3}": [
+        rf"\b{YEAR}[-/][01]\d[-/][0-3]\d(?:[T ]\d\d:\d\d(?::\d\d)?)?|\b[0-3]?\d/[0-3]?\d/{YEAR}",
+        rf"(?:\b(?i:copyright)|©) {YEAR}(?:[–-]{YEAR})?",
+        rf"\b(?i:in|since|until|during|from|between|year) {RECENT_YEAR}"
+        rf"(?:(?:[–-]| to | and ){RECENT_YEAR}|(?!(?:[–-]| to | and )\d))"
+        r"(?! (?!(?:the|a|an|and|we|by|at|to|with|was|were|for|in|on|it)\b)[A-Za-z])",
+        # Citations
+        rf"\b{AUTHOR} [(\[]{YEAR}(?:[,;] {YEAR})*(?=[)\],;])",
+        rf"\b{AUTHOR},? {YEAR}(?:, {YEAR})*(?=[)\];]|, (?:pp?\.|[A-Z]))",
+    ],
+    r"p\.|age \d": [rf"(?<!\d )\bpp?\. ?\d+(?:[–-]\d+)?|\b{NOT_A_COMMON_NOUN}[Pp]age \d+(?: of \d+)?"],
     # The paper's own parts
-    rf"(?:\b{NOT_A_COMMON_NOUN}{PART} |§ ?){PART_NUMBER}(?:[–-]{PART_NUMBER})?",
-    rf"\b{PARTS} {PART_RANGE}(?:{MORE_PARTS})?",
-    r"(?<=[:;,.] )\(\d\)(?= \w)|(?<= and )\(\d\)(?= \w)",
-]
+    r"[ §]\(?(?:[A-Z]\.?)?[1-9]": [
+        rf"(?:\b{NOT_A_COMMON_NOUN}{PART} |§ ?){PART_NUMBER}(?:[–-]{PART_NUMBER})?",
+        rf"\b{PARTS} {PART_RANGE}(?:{MORE_PARTS})?",
+    ],
+    r"\(\d\)": [r"(?<=[:;,.] )\(\d\)(?= \w)|(?<= and )\(\d\)(?= \w)"],
+}
 USUAL_SECTION = re.compile(
     r"(?i:introduction|background|related work|methods?|experiments?|evaluation|results|discussion|conclusions?)\b"
 )
-NAMING_PATTERNS = [re.compile(pattern) for pattern in NAMING]
+NAMING_PATTERNS = {re.compile(cue): list(map(re.compile, patterns)) for cue, patterns in NAMING.items()}
 REACH_BEFORE, REACH_AFTER = 20, 20  # characters from a digit to the furthest word that those patterns read
 DIGITLESS = re.compile(r"(?<!\D)\D{60,}")
 FORMULA_NUMBER = re.compile(r"(?<= )\(\d{1,2}(?:\.\d{1,2})?\)$")
@@ -76,8 +85,9 @@ FIRST_PERSON = re.compile(r"\b(?:[Ww]e|[Oo]ur)\b")
 
 def naming_spans(block: Block) -> Iterator[tuple[int, int]]:
     for start, end in _stretches_with_digits(block.text):
-        for pattern in NAMING_PATTERNS:
-            yield from map(re.Match.span, pattern.finditer(block.text, start, end))
+        for cue, patterns in NAMING_PATTERNS.items():
+            for pattern in patterns if cue.search(block.text, start, end) else ():
+                yield from map(re.Match.span, pattern.finditer(block.text, start, end))
     if block.kind == "text" and (mark := LIST_MARK.match(block.text)):
         yield mark.span()
     if block.kind == "text" and "=" in block.text and (number := FORMULA_NUMBER.search(block.text)):

@@ -55,7 +55,7 @@ class Rules:
 
     @classmethod
     def of(cls, drawn: list[Rectangle], turns: int) -> "Rules":
-        turned = [rule.turned(turns) for rule in drawn] if turns else drawn
+        turned = [rule.turned(turns) for rule in drawn]
         on_their_side = [rule.turned(1) for rule in turned if rule.height > rule.width]
         upright = [rule.turned(-1) for rule in _level_rules(on_their_side)]
         return cls(_level_rules(turned), upright)

@@ -64,6 +64,8 @@ class Rectangle(NamedTuple):
 
     def turned(self, turns: int) -> "Rectangle":
         """Return the rectangle as it lies once the page is turned clockwise by so many quarters."""
+        if not turns:
+            return self
         left, bottom, right, top = self
         for _ in range(turns % 4):
             left, bottom, right, top = bottom, -right, top, -left
@@ -382,9 +384,8 @@ class _TextReader:
         if key not in self.styles:
             self.styles[key] = _style(*key)
         emphasis, signs, is_bitmap = self.styles[key]
-        clip = _clip(handle, self.frames[address])
+        clip = _clip(handle, self.frames[address]).turned(turns)
         baseline = (y[0], -x[0], -y[0], x[0])[turns]
-        clip = clip.turned(turns) if turns else clip
         self.runs[address] = _Run(baseline, size, turns, emphasis, clip, signs, is_bitmap)
         return self.runs[address]
 

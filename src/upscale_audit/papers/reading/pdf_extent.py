@@ -72,8 +72,8 @@ def is_seed(chunk: Chunk) -> bool:
     """Tell whether a chunk is a number, or a row of four or more narrow cells that are mostly numbers."""
     if is_figure(chunk.text):
         return True
-    numbers = sum(word.text[-1].isdigit() for word in chunk.words)
-    return len(chunk.words) > 3 and 2 * numbers > len(chunk.words)
+    numbers = [word for word in chunk.words if word.text[-1].isdigit()]
+    return len(chunk.words) > 3 and 2 * len(numbers) > len(chunk.words)
 
 
 def rows_around(sheet: Sheet, seed: Chunk) -> list[Row]:
