@@ -21,7 +21,7 @@ GAIN_NOUN = r"(?:gains?|improvements?|margins?|increases?|boost|advantage|lead|g
 COMPARES = re.compile(rf"(?i)outperform|surpass|exceed|improv|beat|better|higher|lower|worse|reduc|\b{GAIN_NOUN}s?\b")
 BEFORE_GAIN = re.compile(
     rf"(?i)(?:\bby|\b{GAIN_NOUN}(?: \w+){{0,3}}? (?:of|is|are|was|reaches))(?: an? \w+ of)?"
-    r"(?: (?:about|around|nearly|almost|roughly|approximately|over|more than|at least|up to|only))? [~\u223c≈]?$"
+    r"(?: (?:about|around|nearly|almost|roughly|approximately|over|more than|at least|only))? [~\u223c≈]?$"
 )
 AFTER_GAIN = re.compile(rf"(?i)(?: [\w-]+)?? (?:higher|better|lower|worse|{GAIN_NOUN})\b")
 LIST_JOINT = re.compile(r",? (?:and )?| ?/ ?")

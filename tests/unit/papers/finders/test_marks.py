@@ -304,7 +304,7 @@ def test_cells_along_a_row_compete_only_in_one_dimension():
 def test_cells_down_a_column_compete_only_in_one_dimension():
     text = re.sub(r"(7[02]|80)\.\d", r"\g<0> fps", table(RANKED, BEST))
     assert findings(text) == BEATEN
-    assert findings(text.replace("80.9 fps", "80.9 ms")) == []
+    assert findings(text.replace("80.9 fps", "80.9 px")) == []
 
 
 def latex_relations(read, columns, body, caption):

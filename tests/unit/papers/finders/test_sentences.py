@@ -129,6 +129,7 @@ SMALL = ["Method|Harbour|Meadow", "Sharp net|84.3|71.5", "Zoomer|86.1|74.9"]
         ("Zoomer beats Sharp net on Harbour by 2.3 s.", []),
         ("Zoomer is followed by 2.3 of Sharp net on Harbour over Sharp net.", []),
         ("Yield improves by 4.3, and cost falls from 71.2 to 74.5.", []),
+        ("Yield improves by up to 40% (71.2 vs 104.5).", []),
         ("Yield improves by 4.3 at 71.2 degrees or 74.5 degrees.", []),
     ],
 )
