@@ -31,7 +31,7 @@ class Case:
     name: str
     peer: str
     commands: Callable
-    sizes: tuple[int, ...]  # small, usual and large, or just one
+    sizes: tuple[int, ...]  # The last is ten times the one before it.
     unit: str
     needs_release: bool
 
@@ -403,7 +403,7 @@ def reconstruct(inputs, images, folder):
     return [*OURS, "reconstruct", originals, "out", "--model", "bicubic"], python(peer, originals)
 
 
-@case("`train`, one epoch", "Decoding with Pillow", (12, 24, 240), "photographs")
+@case("`train`, one epoch", "Decoding with Pillow", (24, 240), "photographs")
 def train(inputs, photos, folder):
     paths = sorted((inputs.data / "coco/val2017").glob("*.jpg"))
     chosen = repeated(paths, photos, folder / "photos")

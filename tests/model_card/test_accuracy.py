@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-import onnxruntime
 import pytest
 
 from tests.support.model_card.findings import EARLIER, points_lost, waits_for_the_authors_model
@@ -122,6 +121,8 @@ def test_the_model_works_on_the_tiles_of_an_upscaled_frame(check, card):
 
 @claim("card.usage-example", "guard")
 def test_the_cards_calling_convention_works_on_our_file():
+    import onnxruntime  # Late, since one theorem collects this module too.
+
     session = onnxruntime.InferenceSession(SHIPPED, providers=["CPUExecutionProvider"])
     patches, labels = bundled_patches()
     answers = []

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
 
 from upscale_audit.base.errors import InputError
@@ -71,6 +70,8 @@ class Model:
 
 @cache
 def load_model(path: Path) -> Model:
+    import onnxruntime  # Late, since one theorem collects this module too.
+
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4  # Errors arrive as exceptions.
     options.intra_op_num_threads = 1  # The batches are small, and many models share the cores.
