@@ -173,7 +173,8 @@ class Comparison:
         remarks = []
         if self.deep_ranges:
             ranges = " or ".join(map(str, self.deep_ranges))
-            remarks.append(f"Images of over 8 bits are scored at full depth, with white at {ranges}.")
+            floats = " Floats are first scaled from their own range to 65535." if 65535 in self.deep_ranges else ""
+            remarks.append(f"Images of over 8 bits are scored at full depth, with white at {ranges}.{floats}")
         if len(self.windows) > MAX_WINDOWS:
             remarks.append("Scans are scored in their own units, each over the range that its original can store.")
         elif self.windows:
