@@ -20,7 +20,7 @@ def verify(context: typer.Context) -> None:
     raise typer.Exit(run_suite(options))
 
 
-def claims(claim: Annotated[str | None, Argument(metavar="[ID]", help="Show this claim in detail.")] = None) -> None:
+def claims(claim: Annotated[str | None, Argument(metavar="ID", help="Show this claim in detail.")] = None) -> None:
     """List the bundled claims, or show one. Run `verify` for their verdicts."""
     from upscale_audit.claims.rules.ledger import load_ledger
 

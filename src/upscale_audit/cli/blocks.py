@@ -149,7 +149,7 @@ def calibrate(database: DatabaseFile, as_json: Json = False, tta: UseTta = False
 
 
 def mask(
-    images: Annotated[list[Path], Argument(metavar="IMAGE...", help="Reconstructions, or folders of them.")],
+    images: Annotated[list[Path], Argument(metavar="IMAGE", help="Reconstructions, or folders of them.")],
     sigma_stat: SigmaStat,
     output: Annotated[Path | None, Option("--output", "-o", metavar="DIR", help="Write overlays here.")] = None,
     as_json: Json = False,

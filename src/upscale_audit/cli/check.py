@@ -16,7 +16,7 @@ CHECK_PAGE = Kind("check page", page("check"))
 
 
 def check(
-    papers: Annotated[list[Path], Argument(metavar="PAPER...", help="PDF, LaTeX, Markdown or text files, or folders.")],
+    papers: Annotated[list[Path], Argument(metavar="PAPER", help="PDF, LaTeX, Markdown or text files, or folders.")],
     as_json: Annotated[bool, Option("--json", help="Print a line of JSON for each paper, with its tables.")] = False,
     html: Annotated[
         Path | None, Option(metavar="FILE", help="Write a page that shows each finding in the paper.")

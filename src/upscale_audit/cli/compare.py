@@ -19,7 +19,7 @@ def compare(
     reference: Annotated[
         Path, Argument(metavar="REFERENCE", help="The originals: a folder, a quoted pattern or one file.")
     ],
-    upscaled: Annotated[list[Path], Argument(metavar="UPSCALED...", help="Each method's outputs, in the same form.")],
+    upscaled: Annotated[list[Path], Argument(metavar="UPSCALED", help="Each method's outputs, in the same form.")],
     from_inputs: Annotated[
         bool, Option("--from-inputs", help="REFERENCE is the low-resolution inputs. Scores consistency, not quality.")
     ] = False,

@@ -20,7 +20,7 @@ class Verdict(StrEnum):
 
 
 def detect(
-    paths: Annotated[list[Path], Argument(metavar="PATH...", help="Images, videos, folders, or - for a pipe.")],
+    paths: Annotated[list[Path], Argument(metavar="PATH", help="Images, videos, folders, or - for a pipe.")],
     fail_on: Annotated[
         list[Verdict] | None,
         Option(help="Exit with 1 if a file, or a shot of a video, has this verdict; may be repeated."),
@@ -76,7 +76,7 @@ def detect(
 
 
 def train_detector(
-    photos: Annotated[list[Path], Argument(metavar="PHOTO_DIR...", help="Photographs that were never upscaled.")],
+    photos: Annotated[list[Path], Argument(metavar="PHOTO_DIR", help="Photographs that were never upscaled.")],
     output: Annotated[Path, Option("--output", "-o", metavar="DIR")],
     upscaler: Annotated[
         list[str] | None, Option(metavar="NAME_OR_FILE", help="A learned 2×, 3× or 4× upscaler; may be repeated.")

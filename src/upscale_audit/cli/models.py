@@ -57,7 +57,7 @@ def reconstruct(
 
 
 def download(
-    names: Annotated[list[str] | None, Argument(metavar="[NAME]...", help="Default: list the available names.")] = None,
+    names: Annotated[list[str] | None, Argument(metavar="NAME", help="Default: list the available names.")] = None,
     data: Data = None,
     yes: Annotated[bool, Option("--yes", "-y", help="Do not ask before more than 1 GB.")] = False,
 ) -> None:
