@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.model_card.model import convolution_widths
+from tests.support.model_card.model import convolution_widths, layer_weights
 from upscale_audit.cards import check_parameters, check_size
 
 claim = pytest.mark.claim
@@ -10,7 +10,11 @@ claim = pytest.mark.claim
 
 @claim("card.parameter-count", "original")
 def test_the_authors_file_has_that_many_parameters(check, card):
-    check_parameters(check, card.authors(check).path)
+    path = card.authors(check).path
+    check_parameters(check, path)
+    # In general a file cannot refute a count. This card lists its layers, and none is tied or fixed.
+    least = layer_weights(path)
+    check.finding(least <= int(check.printed("parameters")), f"Its layers alone have {least:,} weights")
 
 
 @claim("card.file-size", "original")

@@ -145,6 +145,15 @@ def convolution_widths(path: Path) -> list[int]:
     return widths[:-1] if widths[-1:] == [len(FACTORS)] else widths
 
 
+def layer_weights(path: Path) -> int:
+    """Count the weights of the convolutions and linear layers, without their biases."""
+    import onnx
+
+    graph = onnx.load(path, format="protobuf", load_external_data=False).graph
+    names = {node.input[1] for node in graph.node if node.op_type in (*CONVOLUTIONS, "Gemm", "MatMul")}
+    return sum(int(np.prod(tensor.dims)) for tensor in graph.initializer if tensor.name in names)
+
+
 def half_precision(path: Path, folder: Path) -> Path:
     """Write a copy to `folder` that stores its weights in 16 bits, and still computes in 32: a subtly broken export."""
     import onnx  # late, so that one theorem does not wait for it

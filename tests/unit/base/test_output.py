@@ -213,7 +213,7 @@ def test_an_input_named_like_an_overlay_is_read_and_kept(tmp_path, save, overlay
 def test_evidence_pictures_whose_names_collide_across_runs(tmp_path, save, run):
     for folder, value in (("one", 1), ("two", 200)):
         done = run("detect", save(flat(value), tmp_path / folder / "a.png"), "-o", "out")
-    assert len({path.read_bytes() for path in (tmp_path / "out").iterdir()}) == 2 and "its picture is" in done.stderr
+    assert len({path.read_bytes() for path in (tmp_path / "out").iterdir()}) == 2 and "is shown in" in done.stderr
 
 
 @pytest.mark.parametrize("path", [None, 3, "", "a\0.png", "x" * 300, "notes.txt", "notes.txt/a.png"])

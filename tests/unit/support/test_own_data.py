@@ -1,6 +1,7 @@
 """The suite on a user's own data folder."""
 
 import json
+import re
 import shutil
 
 import numpy as np
@@ -48,7 +49,9 @@ def test_any_model_with_a_folder_is_measured(verify, tmp_path, save):
     verdicts, text = verify(*MEASURED)
     # Without Upscayl's resize, the declared reading is missing.
     assert set(verdicts.values()) == {"inconclusive"} and "nothing under nih-restored/swinir.upscayl" in text
-    assert "SwinIR minus Standard" in text and "From the record" not in text
+    assert "SwinIR minus Standard" in text
+    records_used = re.findall(r"From the record ([\w-]+)", text)
+    assert all(name.startswith("xrays-bundled") for name in records_used)  # Only the guards read a record.
 
 
 @pytest.mark.parametrize("count", [1, 3])
