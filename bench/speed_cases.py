@@ -185,8 +185,7 @@ def verify(inputs, _, folder):
 
 @case("One theorem", "Importing its libraries")
 def theorem(*_):
-    suite = [ROOT / "tests" / name for name in ("theorems", "reports", "model_card")]
-    ours = [*PYTEST, *suite, "--claim=luminance.one-iff-equal-means"]
+    ours = ["env", "--chdir", ROOT, *PYTEST, "--claim=luminance.one-iff-equal-means"]  # in the clone, as in the README
     return ours, python("import pytest, hypothesis, numpy, duckdb, z3")
 
 
