@@ -55,6 +55,7 @@ def compare(
     import cv2
 
     from upscale_audit.base.output import COMPARE_PAGE, check_outputs, write_text
+    from upscale_audit.base.workers import worker_processes
     from upscale_audit.imaging.compare import tables
     from upscale_audit.imaging.compare.latex import LATEX_TABLE, as_latex
     from upscale_audit.imaging.compare.protocol import CompareOptions, Protocol
@@ -67,7 +68,8 @@ def compare(
         regions = PAGE_REGIONS if html else 0
     ranges = Ranges.checked(parse_max_values(max_value), parse_window(window))
     options = CompareOptions(Protocol(channel, shave, from_inputs, grey_rgb), regions, ranges, allow_mismatch)
-    comparison = compare_files(reference, upscaled, options, names=names, show_progress=True)
+    with worker_processes():
+        comparison = compare_files(reference, upscaled, options, names=names, show_progress=True)
     if csv:
         write_text(csv, tables.CSV_TABLE, tables.as_csv(comparison))
     if latex:

@@ -15,7 +15,7 @@ from upscale_audit.imaging.compare.regions import find_regions
 from upscale_audit.imaging.compare.result import ImageResult
 from upscale_audit.imaging.images import alignment, likeness, loading, pair_check
 from upscale_audit.imaging.images.likeness import Means
-from upscale_audit.imaging.images.loading import Loaded, UsageCheck
+from upscale_audit.imaging.images.loading import Loaded
 from upscale_audit.imaging.images.read import Grey, Source
 
 
@@ -32,12 +32,10 @@ class Aligned:
     objections: list[str]
 
 
-def read_pictures(
-    sources: Sequence[Source], options: CompareOptions, *, as_colour: bool = False, check: UsageCheck | None = None
-) -> Aligned:
-    """Read and align one image's files. `as_colour` scores a grey reference as colour, and `check` tests its range."""
+def read_pictures(sources: Sequence[Source], options: CompareOptions, *, as_colour: bool = False) -> Aligned:
+    """Read and align one image's files. `as_colour` scores a grey reference as colour. The caller tests its range."""
     from_inputs = options.protocol.from_inputs
-    reference, *counterparts = loading.load_pair(sources, options.ranges, keep_colour=True, check=check)
+    reference, *counterparts = loading.load_pair(sources, options.ranges, keep_colour=True)
     _check_not_all_clipped(reference)
     for counterpart in counterparts:
         _check_sizes(reference, counterpart, from_inputs)

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral
+from os import PathLike
 from statistics import fmean, median
 from typing import get_args
 
@@ -14,6 +15,7 @@ from upscale_audit.base.console import progress, warn
 from upscale_audit.base.errors import InputError, check_flags, option
 from upscale_audit.base.extras import require_extra
 from upscale_audit.base.parallel import stream
+from upscale_audit.base.workers import in_a_worker
 from upscale_audit.imaging.compare.differences import differences, folder_differences
 from upscale_audit.imaging.compare.protocol import CHANNELS, Channel, CompareOptions, GreyRgb, Protocol
 from upscale_audit.imaging.compare.result import Comparison, ImageResult, Method, Scored
@@ -24,6 +26,7 @@ from upscale_audit.imaging.images.formats import header_pixels
 from upscale_audit.imaging.images.pairing import Pairing
 from upscale_audit.imaging.images.range_check import RangeCheck
 from upscale_audit.imaging.images.read import Source
+from upscale_audit.imaging.images.usage import Usage
 
 # An upscaler may move one image's edges by chance. So a lesser shift counts only where most images share it.
 SURE_SHIFT, SURE_SHARE = 0.75, 0.25  # in pixels, and of the squared error
@@ -45,6 +48,7 @@ class Measured:
     clipped: int
     cropped: bool
     mismatched: bool
+    usage: Usage | None  # of the reference's data range, which the caller tests
 
 
 def compare(
@@ -152,9 +156,24 @@ def _measure_all(
     """The images that could be used, and what is wrong with each of the others."""
     files = found.pairing.paired
 
+    in_worker = in_a_worker(functools.partial(_measure, options=options, as_colour=as_colour))
+
+    def measure(image: str) -> Measured:
+        """Score an image in a worker, and test its range here, where the whole set is known."""
+        sources = found.images[image]
+        original = sources[0]
+        name = original if isinstance(original, str | PathLike) else "the reference"
+        try:
+            row = in_worker((image, sources))
+        except InputError:
+            range_check.check(name, range_check.usage_of(original))  # A wrong range is the cause to report.
+            raise
+        range_check.check(name, row.usage)
+        return row
+
     def attempt(image: str) -> Measured | str:
         try:
-            return _measure(image, found.images[image], options, range_check, as_colour)
+            return measure(image)
         except InputError as error:
             return str(error) if image in files or len(found.images) == 1 else f"image {image}: {error}"
 
@@ -172,12 +191,11 @@ def _measure_all(
     return rows, problems
 
 
-def _measure(
-    image: str, sources: Sequence[Source], options: CompareOptions, range_check: RangeCheck, as_colour: bool
-) -> Measured:
+def _measure(job: tuple[str, Sequence[Source]], options: CompareOptions, as_colour: bool) -> Measured:
     from upscale_audit.imaging.compare.pair import compare_pair, read_pictures  # They need the `images` extra.
 
-    read = read_pictures(sources, options, as_colour=as_colour, check=range_check.check)
+    image, sources = job
+    read = read_pictures(sources, options, as_colour=as_colour)
     if read.objections and not options.allow_mismatch:
         raise InputError(read.objections[0])
     reference = read.reference
@@ -200,6 +218,7 @@ def _measure(
         clipped=clipped,
         cropped=read.cropped,
         mismatched=bool(read.objections),
+        usage=reference.usage,
     )
 
 
