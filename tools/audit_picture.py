@@ -11,8 +11,10 @@ from pathlib import Path
 
 from PIL import Image
 
-from tools.compare_picture import BROWSER, QUIET, ROOT
-
+ROOT = Path(__file__).parents[1]
+# The page is our own file, and Chromium's sandbox does not start in a container.
+BROWSER = ["chromium", "--headless", "--no-sandbox", "--disable-gpu", "--hide-scrollbars"]
+QUIET = "--disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
 WINDOW = "1180,1000"
 
 
