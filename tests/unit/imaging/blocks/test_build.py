@@ -15,6 +15,7 @@ import pytest
 from upscale_audit import InputError, build, report
 from upscale_audit.base.files import sha256
 from upscale_audit.base.parallel import cores
+from upscale_audit.imaging.blocks.store import Store
 from upscale_audit.imaging.images.read import read_grey
 
 needs_posix = pytest.mark.skipif(sys.platform == "win32", reason="Needs POSIX signals and limits.")
@@ -224,6 +225,24 @@ def test_a_build_stopped_three_times_equals_an_unbroken_one(tmp_path, long_job, 
         assert b"Traceback" not in process.communicate()[1] and process.returncode != 0
         with pytest.raises(InputError, match="is unfinished"):
             report(tmp_path / "a.duckdb")
+    assert_carries_on(long_job, tmp_path)
+
+
+def test_checksums_survive_a_recovery_from_the_write_ahead_log(tmp_path, long_job, monkeypatch):
+    add, stored = Store.add, []
+
+    def add_and_stop(store, batch):
+        add(store, batch)
+        stored.append(batch)
+        if len(stored) == 3:
+            store._connection.execute("PRAGMA disable_checkpoint_on_shutdown")
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("upscale_audit.imaging.blocks.build.BATCH_BLOCKS", 40_000)
+    monkeypatch.setattr(Store, "add", add_and_stop)
+    for _ in range(3):
+        with pytest.raises(KeyboardInterrupt):
+            build(tmp_path / "gt", tmp_path / "notta", tmp_path / "a.duckdb")
     assert_carries_on(long_job, tmp_path)
 
 
